@@ -1,0 +1,23 @@
+"""Small pieces of English for notes, verdicts and errors."""
+
+from collections.abc import Iterable
+
+
+def count(n: int, noun: str, plural: str | None = None) -> str:
+    """``count(1200, "row")`` is "1,200 rows"."""
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def quote(value: object, longest: int = 60) -> str:
+    """A user's label, name or cell in quotes, with control characters spelled out."""
+    text = str(value)
+    return repr(text if len(text) <= longest else text[: longest - 1] + "…")
+
+
+def listing(values: Iterable[object], most: int = 6) -> str:
+    """Quote the first few values: "'a', 'b' and 3 more"."""
+    values = list(values)
+    parts = [quote(value) for value in values[:most]]
+    if len(values) > most:
+        parts.append(f"{len(values) - most:,} more")
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

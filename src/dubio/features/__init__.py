@@ -1,0 +1,1 @@
+"""From the columns a user has to the matrix the maths needs."""

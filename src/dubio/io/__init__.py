@@ -1,0 +1,1 @@
+"""Tables, instrument files, result files and model files."""

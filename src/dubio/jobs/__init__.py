@@ -1,0 +1,1 @@
+"""Read, fit, write: one function per command."""

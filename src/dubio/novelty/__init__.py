@@ -1,0 +1,1 @@
+"""Classifying a batch that may hold classes which training never showed."""
