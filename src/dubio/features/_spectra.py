@@ -1,0 +1,291 @@
+"""Spectra: recognising an axis, moving between axes, and the usual preprocessing.
+
+Every step treats each spectrum alone, so nothing is learnt from the data and nothing can leak
+from one row to another.
+"""
+
+import re
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage, sparse
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._errors import InputError
+from .._wording import quote
+
+MIN_POINTS = 10  # fewer columns named by numbers are more likely doses or time points
+FIRST_WAVE = 100  # no instrument counts whole numbers from below this; column numbers do
+MIN_NEIGHBOURS = 3  # a curve needs three points; on fewer, the steps that fit one have nothing to do
+
+SPIKE_WINDOW = 5  # a running median this wide removes spikes of one or two points
+SPIKE_SIGMAS = 8.0  # noise never reaches this, though it is stronger under a band
+SPIKE_SHARPNESS = 4.0  # a band two points wide at half height stays below this
+BASELINE_ASYMMETRY = 0.01  # the weight of a point above the baseline
+MAX_STIFFNESS = 1e11  # past this the baseline's banded system loses its precision
+CHUNK_CELLS = 2**20  # bounds the temporary arrays, and the wait for Ctrl-C
+
+_AXIS_NAME = re.compile(
+    r"""(?: (?P<minus>X\.) | X | (?:wl|wn|nm|wavelength|wavenumber)[ _]? )?  # R writes -5 as X.5
+        (?P<number>[-+]?\d+(?:[.,]\d*)?(?:e[-+]?\d+)?)
+        [ _.]* [(\[]? (?: nm | [uµμ]m | cm\^?[-.]1 | cm⁻¹ | 1/cm )? [)\]]?""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+
+
+class Steps(NamedTuple):
+    """What to do to each spectrum, in this order. `SpectraPreprocessor` describes the fields."""
+
+    crop: tuple[float, float] | None = None
+    despike: bool = False
+    baseline: float | None = None
+    smooth: int | None = None
+    derivative: int = 0
+    normalize: str | None = None
+
+
+PRESETS = {
+    "raman": Steps(despike=True, baseline=300.0, smooth=7, normalize="vector"),
+    "nir": Steps(smooth=11, derivative=1, normalize="snv"),
+}
+
+
+def axis_value(name: object) -> float | None:
+    """The wavenumber or wavelength in a column's name, such as "400,5", "X400.5" or "400 nm"."""
+    match = _AXIS_NAME.fullmatch(str(name).strip())
+    if match is None:
+        return None
+    value = float(match["number"].replace(",", "."))
+    return -value if match["minus"] else value
+
+
+def spectral_axis(names: Iterable[object]) -> np.ndarray | None:
+    """The axis that these column names spell, in their order, or None if they are not one."""
+    values = [axis_value(name) for name in names]
+    if len(values) < MIN_POINTS or None in values:
+        return None
+    axis = np.array(values, dtype=np.float64)
+    if not np.isfinite(axis).all():
+        return None
+    gaps = np.diff(axis)
+    in_order = (gaps > 0).all() or (gaps < 0).all()
+    column_numbers = (axis % 1 == 0).all() and abs(np.median(gaps)) == 1 and 0 <= axis.min() < FIRST_WAVE
+    return axis if in_order and not column_numbers else None
+
+
+def resample(values: np.ndarray, axis: np.ndarray, onto: np.ndarray) -> np.ndarray:
+    """Interpolate (n, points) spectra linearly from ``axis`` onto another, each in any order.
+
+    Beyond the ends of ``axis`` a spectrum keeps its last value.
+    """
+    order = np.argsort(axis)
+    position = np.interp(onto, axis[order], np.arange(len(axis)))
+    below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
+    share = (position - below).astype(np.result_type(values, np.float32))
+    return values[:, order[below]] * (1 - share) + values[:, order[above]] * share
+
+
+def preprocess(values: np.ndarray, axis: np.ndarray, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
+    """Apply ``steps`` to finite (n, points) spectra. Returns them with the axis that cropping left.
+
+    The axis may be uneven and in any order, and keeps that order.
+    """
+    kept = np.flatnonzero(_in_crop(axis, steps.crop))
+    rank = np.argsort(axis[kept])
+    ascending = kept[rank]
+    result = np.empty((len(values), len(kept)), dtype=np.result_type(values, np.float32))
+    rows = max(1, CHUNK_CELLS // len(kept))
+    for start in range(0, len(values), rows):
+        chunk = values[start : start + rows, ascending].astype(np.float64)
+        result[start : start + rows, rank] = _apply(chunk, axis[ascending], steps)
+    return result, axis[kept]
+
+
+def _in_crop(axis: np.ndarray, crop: tuple[float, float] | None) -> np.ndarray:
+    low, high = crop or (-np.inf, np.inf)
+    inside = (low <= axis) & (axis <= high)
+    if not inside.any():
+        raise InputError(
+            f"Cropping to {low:g}–{high:g} leaves nothing of spectra that run from {axis.min():g} "
+            f"to {axis.max():g}. Give crop in the units of the axis."
+        )
+    return inside
+
+
+def _apply(values: np.ndarray, axis: np.ndarray, steps: Steps) -> np.ndarray:
+    if len(axis) >= MIN_NEIGHBOURS:
+        if steps.baseline or steps.derivative or steps.normalize == "snv":
+            # These ignore an offset. Without it a flat spectrum is exactly zero, and normalising
+            # cannot blow its rounding errors up into a signal.
+            values = values - values.min(axis=1, keepdims=True)
+        if steps.despike:
+            values = _despike(values)
+        if steps.baseline:
+            values = values - _baselines(values, axis, steps.baseline)
+        if steps.smooth or steps.derivative:
+            values = values @ _local_quadratic(axis, steps.smooth or MIN_NEIGHBOURS, steps.derivative).T
+    if steps.normalize is None:
+        return values
+    if steps.normalize == "snv":
+        values = values - values.mean(axis=1, keepdims=True)
+        size = values.std(axis=1, keepdims=True)
+    else:
+        size = np.linalg.norm(values, axis=1, keepdims=True)
+    return values / np.where(size > 0, size, 1.0)
+
+
+def _despike(values: np.ndarray) -> np.ndarray:
+    """Replace by the running median each point that towers over both the noise and its surroundings.
+
+    A real band lifts its neighbours, and so the running median, with it. A cosmic ray does not.
+    """
+    median = ndimage.median_filter(values, size=(1, SPIKE_WINDOW), mode="mirror")
+    relief = ndimage.morphological_gradient(median, size=(1, SPIKE_WINDOW + 2), mode="mirror")
+    # For Gaussian noise, the median gap between neighbours is 0.954 standard deviations.
+    noise = np.median(np.abs(np.diff(values, axis=1)), axis=1, keepdims=True) / 0.954
+    spike = values - median > np.maximum(SPIKE_SIGMAS * noise, SPIKE_SHARPNESS * relief)
+    return np.where(spike, median, values)
+
+
+def _baselines(values: np.ndarray, axis: np.ndarray, width: float) -> np.ndarray:
+    """Asymmetric least squares, as stiff as a smoother that halves a wave of length ``width``."""
+    from pybaselines import Baseline  # imports numba, which is slow to load
+
+    stiffness = min((width / np.median(np.diff(axis)) / (2 * np.pi)) ** 4, MAX_STIFFNESS)
+    fitter = Baseline(axis, check_finite=False, assume_sorted=True)
+    return np.array([fitter.asls(row, lam=stiffness, p=BASELINE_ASYMMETRY)[0] for row in values])
+
+
+def _local_quadratic(axis: np.ndarray, window: int, derivative: int) -> sparse.csr_array:
+    """The Savitzky-Golay filter of any ascending axis, as a (points, points) matrix.
+
+    Row i gives the value or derivative at point i of the quadratic fitted to the window around it.
+    """
+    n = len(axis)
+    window = min(window, n)
+    columns = np.clip(np.arange(n) - window // 2, 0, n - window)[:, None] + np.arange(window)
+    offsets = axis[columns] - axis[:, None]
+    reach = np.abs(offsets).max(axis=1, keepdims=True)
+    coefficients = np.linalg.pinv((offsets / reach)[:, :, None] ** np.arange(3))
+    weights = coefficients[:, derivative] * max(derivative, 1) / reach**derivative
+    return sparse.csr_array((weights.ravel(), columns.ravel(), np.arange(n + 1) * window), shape=(n, n))
+
+
+class SpectraPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Crop, despike, subtract the baseline, smooth or differentiate, and normalise, in that order.
+
+    The defaults are the ``"raman"`` preset. None or False turns a step off.
+
+    Parameters
+    ----------
+    crop : (low, high) or None
+        The part of the axis to keep, ends included.
+    despike : bool
+        Remove cosmic spikes of one or two points.
+    baseline : float or None
+        Subtract an asymmetric least squares baseline (Eilers and Boelens). It follows humps broader
+        than about this width, in the units of the axis; raise it for a stiffer baseline.
+    smooth : odd int or None
+        The points in the window of a quadratic Savitzky-Golay filter.
+    derivative : 0, 1 or 2
+        Differentiate with respect to the axis, with the same filter.
+    normalize : "vector", "snv" or None
+        Scale each spectrum to unit length, or to mean 0 and standard deviation 1.
+    axis : array of shape (points,) or None
+        Each column's wavenumber or wavelength. By default it is read from a frame's column names;
+        failing that, the columns count as 0, 1, 2, …
+
+    Attributes
+    ----------
+    axis_ : ndarray
+        The axis of the transformed spectra.
+    """
+
+    def __init__(
+        self,
+        *,
+        crop: tuple[float, float] | None = None,
+        despike: bool = True,
+        baseline: float | None = 300.0,
+        smooth: int | None = 7,
+        derivative: int = 0,
+        normalize: str | None = "vector",
+        axis: ArrayLike | None = None,
+    ) -> None:
+        self.crop = crop
+        self.despike = despike
+        self.baseline = baseline
+        self.smooth = smooth
+        self.derivative = derivative
+        self.normalize = normalize
+        self.axis = axis
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Note the axis of the (n, points) spectra ``X``."""
+        self._steps = steps_for(self)
+        axis = spectral_axis(getattr(X, "columns", ())) if self.axis is None else self.axis
+        n_points = validate_data(self, X).shape[1]
+        self._axis = np.asarray(np.arange(n_points) if axis is None else axis, dtype=np.float64)
+        if self._axis.shape != (n_points,) or len(np.unique(self._axis[np.isfinite(self._axis)])) < n_points:
+            raise InputError(f"axis must hold {n_points:,} different finite numbers, one for each column.")
+        self._kept = _in_crop(self._axis, self._steps.crop)
+        self.axis_ = self._axis[self._kept]
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The preprocessed spectra, with one column for each point of ``axis_``."""
+        check_is_fitted(self)
+        values = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        return preprocess(values, self._axis, self._steps)[0]
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """The names of the columns that cropping keeps."""
+        return super().get_feature_names_out(input_features)[self._kept]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def steps_for(preprocess: str | SpectraPreprocessor) -> Steps:
+    """The checked steps of a preset's name or of a preprocessor, fitted or not."""
+    if isinstance(preprocess, str) and preprocess in PRESETS:
+        return PRESETS[preprocess]
+    if not isinstance(preprocess, SpectraPreprocessor):
+        raise InputError(
+            f"preprocess is {quote(preprocess)}. Use 'raman', 'nir', a SpectraPreprocessor or None."
+        )
+    crop, baseline, smooth = preprocess.crop, preprocess.baseline, preprocess.smooth
+    rules = {
+        "crop": (
+            crop is None or (np.shape(crop) == (2,) and all(isinstance(end, Real) for end in crop)),
+            "a pair (low, high) or None",
+        ),
+        "despike": (preprocess.despike in (True, False, None), "True or False"),
+        "baseline": (
+            not baseline or (isinstance(baseline, Real) and baseline is not True and 0 < baseline < np.inf),
+            "a width in the units of the axis, such as 300, or None",
+        ),
+        "smooth": (
+            not smooth or (isinstance(smooth, Integral) and smooth >= MIN_NEIGHBOURS and smooth % 2 == 1),
+            "an odd number of points, at least 3, or None",
+        ),
+        "derivative": (preprocess.derivative in (0, 1, 2, None), "0, 1 or 2"),
+        "normalize": (preprocess.normalize in ("vector", "snv", None, False), "'vector', 'snv' or None"),
+    }
+    for name, (valid, expected) in rules.items():
+        if not valid:
+            raise InputError(f"{name} must be {expected}, not {getattr(preprocess, name)!r}.")
+    return Steps(
+        crop=None if crop is None else (float(min(crop)), float(max(crop))),
+        despike=bool(preprocess.despike),
+        baseline=float(baseline) if baseline else None,
+        smooth=int(smooth) if smooth else None,
+        derivative=int(preprocess.derivative or 0),
+        normalize=preprocess.normalize or None,
+    )
