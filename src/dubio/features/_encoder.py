@@ -1,0 +1,224 @@
+"""The recipe, learnt from the training table, that turns any table like it into a matrix."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from .._errors import InputError
+from .._wording import count, listing, quote
+from ._columns import Columns, as_columns, as_text
+from ._missing import Imputer, fill_gaps, fit_imputer
+from ._roles import Roles
+from ._spectra import MIN_POINTS, Steps, axis_value, preprocess, resample, spectral_axis
+
+MOST_LEVELS = 50  # of one categorical column; rarer values get no indicator of their own
+LEAST_OVERLAP = 0.6  # of the training axis; below this, a batch's spectra would be largely guessed
+
+
+class Encoded(NamedTuple):
+    X: np.ndarray  # (n, p) finite, in the user's units: the spectrum, other numbers, then indicators
+    notes: tuple[str, ...]
+
+
+class Gaps(NamedTuple):
+    """How many cells were filled in, and in how many rows."""
+
+    cells: int
+    rows: int
+
+    def notes(self) -> tuple[str, ...]:
+        if not self.cells:
+            return ()
+        return (
+            f"Filled in {count(self.cells, 'missing cell')} in {count(self.rows, 'row')} from the other "
+            "values of the same row. Results for those rows are less certain.",
+        )
+
+
+class Category(NamedTuple):
+    column: str
+    levels: tuple[str, ...]  # in lower case
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    columns: tuple[str, ...]  # of the training table, used or not
+    named: bool  # whether a batch is matched by name, or by position
+    numeric: tuple[str, ...]  # the spectrum's columns come first
+    categories: tuple[Category, ...]
+    ignored: dict[str, str]  # column: reason
+    imputer: Imputer
+    input_axis: np.ndarray | None  # of the spectrum as measured
+    axis: np.ndarray | None  # of the spectrum in the matrix, which fills its first len(axis) columns
+    steps: Steps | None
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The user's columns that are used."""
+        return self.numeric + tuple(category.column for category in self.categories)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """One name for each column of the matrix."""
+        kept = np.ones(len(self.numeric), bool)
+        if self.input_axis is not None and self.axis is not None:
+            kept[: len(self.input_axis)] = np.isin(self.input_axis, self.axis)
+        indicators = [f"{column} = {level}" for column, levels in self.categories for level in levels]
+        return (*(name for name, keep in zip(self.numeric, kept, strict=True) if keep), *indicators)
+
+    @property
+    def n_numeric(self) -> int:
+        return len(self.names) - sum(len(category.levels) for category in self.categories)
+
+    def transform(self, X: Any, owner: str = "the model") -> Encoded:
+        encoded, gaps = self.encode(as_columns(X), owner)
+        return Encoded(encoded.X, encoded.notes + gaps.notes())
+
+    def encode(self, columns: Columns, owner: str = "the model") -> tuple[Encoded, Gaps]:
+        """The gaps are reported apart, so that they can be summed over the parts of a batch."""
+        if not (self.named and columns.named):
+            if len(columns.names) != len(self.columns):
+                raise InputError(
+                    f"X has {len(columns.names)} features, but {owner} is expecting {len(self.columns)} "
+                    "features as input. Give the columns of the training data, in the same order."
+                )
+            columns = columns.renamed(self.columns)
+        spectrum = self._other_spectrum(columns)
+        n_points = 0 if spectrum is None or self.input_axis is None else len(self.input_axis)
+        notes = self._match(columns.names, self.features[n_points:], spectrum[0] if spectrum else ())
+        numbers, strays = columns.numbers(self.numeric[n_points:])
+        gaps = np.sum(~np.isfinite(numbers), axis=1)
+        if spectrum is not None:
+            values, more_strays = columns.numbers(spectrum[0])
+            gaps += np.sum(~np.isfinite(values), axis=1)
+            values, note = self._interpolate(values, spectrum[1])
+            numbers, notes = np.hstack([values, numbers]), [note, *notes, *more_strays]
+        if spectrum is not None or gaps.any():
+            numbers = fill_gaps(self.imputer, numbers)
+        blocks = [self._preprocess(numbers)]
+        for category in self.categories:
+            text = _category_text(columns.series(columns.names.index(category.column)))
+            blocks.append(_indicators(text, category.levels).astype(numbers.dtype))
+            notes += _unseen_levels(text, category)
+        matrix = np.hstack(blocks) if self.categories else blocks[0]
+        return Encoded(matrix, (*notes, *strays)), Gaps(int(gaps.sum()), int(np.count_nonzero(gaps)))
+
+    def _other_spectrum(self, columns: Columns) -> tuple[tuple[str, ...], np.ndarray] | None:
+        """The batch's spectral columns and their axis, unless they include the training ones."""
+        if self.input_axis is None or set(self.numeric[: len(self.input_axis)]) <= set(columns.names):
+            return None
+        names = sorted((name for name in columns.names if axis_value(name) is not None), key=axis_value)  # type: ignore[arg-type]
+        axis = spectral_axis(names)
+        return None if axis is None else (tuple(names), axis)
+
+    def _match(self, given: tuple[str, ...], wanted: tuple[str, ...], spectrum: tuple[str, ...]) -> list[str]:
+        present = set(given)
+        if missing := [name for name in wanted if name not in present]:
+            raise InputError(
+                f"The batch lacks {count(len(missing), 'column')} that training used: {listing(missing)}. "
+                "Add what is missing, or train without it (--ignore)."
+            )
+        expected = {*self.columns, *spectrum}
+        if extra := [name for name in given if name not in expected]:
+            return [f"Left out of the batch, since training had no such column: {listing(extra)}."]
+        return []
+
+    def _interpolate(self, values: np.ndarray, axis: np.ndarray) -> tuple[np.ndarray, str]:
+        """Spectra on the training axis, with gaps where their own axis does not reach."""
+        onto = self.input_axis
+        assert onto is not None
+        slack = np.median(np.diff(axis)) / 2
+        covered = (onto >= axis[0] - slack) & (onto <= axis[-1] + slack)
+        ranges = f"{axis[0]:g} to {axis[-1]:g}", f"{onto.min():g} to {onto.max():g}"
+        if covered.mean() < LEAST_OVERLAP:
+            raise InputError(
+                f"The batch's spectra ({ranges[0]}) overlap only {covered.mean():.0%} of the training axis "
+                f"({ranges[1]}), and {LEAST_OVERLAP:.0%} is needed. Check that both use the same units, "
+                "or crop the training spectra to the batch's range."
+            )
+        note = (
+            f"The batch's spectra are on another axis ({len(axis):,} points, {ranges[0]}), so they were "
+            f"interpolated onto the overlap with the training axis ({len(onto):,} points, {ranges[1]})."
+        )
+        if not covered.all():
+            note += f" The {count(int(np.sum(~covered)), 'point')} beyond it were estimated from the rest."
+        return np.where(covered, resample(values, axis, onto), np.nan), note
+
+    def _preprocess(self, numbers: np.ndarray) -> np.ndarray:
+        if self.steps is None or self.input_axis is None:
+            return numbers
+        n_points = len(self.input_axis)
+        spectra, _ = preprocess(numbers[:, :n_points], self.input_axis, self.steps)
+        return np.hstack([spectra, numbers[:, n_points:]])
+
+
+def fit_encoder(columns: Columns, roles: Roles, steps: Steps | None, axis: Any = None) -> Encoder:
+    """Learn the recipe. ``axis`` is that of the numeric columns, for a table whose header does not give it."""
+    numeric, input_axis = _spectrum_first(roles.numeric)
+    if axis is not None or (steps is not None and input_axis is None):
+        numeric, input_axis = roles.numeric, _stated_axis(axis, len(roles.numeric))
+    numbers, _ = columns.numbers(numeric)
+    kept_axis = input_axis
+    if steps is not None and input_axis is not None:
+        kept_axis = preprocess(np.empty((0, len(input_axis))), input_axis, steps)[1]
+    categories = tuple(
+        Category(name, _levels(columns.series(columns.names.index(name)))) for name in roles.categorical
+    )
+    imputer = fit_imputer(numbers)
+    return Encoder(
+        columns.names,
+        columns.named,
+        numeric,
+        categories,
+        roles.ignored,
+        imputer,
+        input_axis,
+        kept_axis,
+        steps,
+    )
+
+
+def _spectrum_first(numeric: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray | None]:
+    points = [name for name in numeric if axis_value(name) is not None]
+    axis = spectral_axis(points)
+    if axis is None:
+        return numeric, None
+    return (*points, *(name for name in numeric if axis_value(name) is None)), axis
+
+
+def _stated_axis(axis: Any, n_points: int) -> np.ndarray:
+    if axis is None:
+        if n_points < MIN_POINTS:
+            raise InputError(
+                f"Preprocessing is for spectra, and this table has only {count(n_points, 'numeric column')}. "
+                "Leave out the preprocess option."
+            )
+        return np.arange(n_points, dtype=np.float64)
+    axis = np.asarray(axis, dtype=np.float64)
+    if axis.shape != (n_points,) or len(np.unique(axis[np.isfinite(axis)])) < n_points:
+        raise InputError(f"axis must hold {n_points:,} different finite numbers, one per numeric column.")
+    return axis
+
+
+def _category_text(column: pl.Series) -> pl.Series:
+    return as_text(column).str.to_lowercase()
+
+
+def _levels(column: pl.Series) -> tuple[str, ...]:
+    counts = _category_text(column).drop_nulls().rename("level").value_counts()
+    commonest = counts.sort("count", "level", descending=[True, False]).head(MOST_LEVELS)
+    return tuple(sorted(commonest["level"]))
+
+
+def _indicators(text: pl.Series, levels: tuple[str, ...]) -> np.ndarray:
+    """A blank or unseen value switches none of them on."""
+    return np.column_stack([text.eq_missing(level).to_numpy() for level in levels])
+
+
+def _unseen_levels(text: pl.Series, category: Category) -> list[str]:
+    unseen = text.filter(~text.is_in(category.levels)).unique().sort()
+    if unseen.is_empty():
+        return []
+    return [f"In {quote(category.column)}, rare or unseen values were read as blank: {listing(unseen)}."]

@@ -1,0 +1,97 @@
+"""The front door of the two default estimators: from what a user passes to what the maths needs."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._wording import count, listing
+from ._columns import as_columns
+from ._encoder import Encoded, Encoder, fit_encoder
+from ._labels import encode_labels, group_codes, group_keys
+from ._roles import GROUP, ID, LABEL_COPY, assign_roles
+from ._spectra import steps_for
+
+__all__ = [
+    "Encoded",
+    "Encoder",
+    "Training",
+    "encode_training",
+    "group_keys",
+    "prepare_batch",
+    "prepare_training",
+]
+
+
+class Training(NamedTuple):
+    X: np.ndarray  # (n, p) as in Encoded
+    y: np.ndarray  # (n,) positions in classes, or -1 for a blank label
+    classes: np.ndarray  # (c,) in the labels' own type
+    groups: np.ndarray | None  # (n,) dense codes
+    encoder: Encoder
+    notes: tuple[str, ...]
+
+
+def encode_training(
+    X: Any, y: Any, groups: Any = None, *, preprocess: Any = None, keep: Any = None
+) -> Training:
+    """Learn an encoder from a labelled table, and apply it."""
+    columns = as_columns(X)
+    n_rows = len(columns.data)
+    labels = encode_labels(y, n_rows)
+    codes = group_codes(groups, n_rows)
+    roles = assign_roles(columns, labels, [keep] if isinstance(keep, str) else [*map(str, keep or ())])
+    steps = None if preprocess is None else steps_for(preprocess)
+    encoder = fit_encoder(columns, roles, steps, getattr(preprocess, "axis", None))
+    encoded, gaps = encoder.encode(columns)
+    notes = (
+        *labels.notes,
+        *_column_notes(encoder, grouped=groups is not None),
+        *encoded.notes,
+        *gaps.notes(),
+    )
+    return Training(encoded.X, labels.codes, labels.classes, codes, encoder, notes)
+
+
+def prepare_training(estimator: Any, X: Any, y: Any, groups: Any) -> Training:
+    """Encode with the estimator's settings, and record on it what scikit-learn expects of ``fit``."""
+    training = encode_training(X, y, groups, preprocess=estimator.preprocess, keep=estimator.keep)
+    record_columns(estimator, training.encoder)
+    return training
+
+
+def record_columns(estimator: Any, encoder: Encoder) -> None:
+    estimator.n_features_in_ = len(encoder.columns)
+    if encoder.named:
+        estimator.feature_names_in_ = np.array(encoder.columns, dtype=object)
+    else:
+        vars(estimator).pop("feature_names_in_", None)
+
+
+def prepare_batch(estimator: Any, X: Any) -> Encoded:
+    """Encode new rows as a fitted estimator's training rows were."""
+    check_is_fitted(estimator)
+    return estimator._encoder.transform(X, type(estimator).__name__)
+
+
+def _column_notes(encoder: Encoder, *, grouped: bool) -> list[str]:
+    keep = " To use it all the same, name it with --keep (keep= in Python)."
+    group = " If its rows are replicates, pass it with --group (groups= in Python)."
+    remedies = {LABEL_COPY: keep, ID: keep, GROUP: keep if grouped else group}
+    by_reason = defaultdict(list)
+    for name, reason in encoder.ignored.items():
+        by_reason[reason].append(name)
+    notes = [
+        f"Left out {'each of ' * (len(names) > 1)}{listing(names)}, because {reason}.{remedies.get(reason, '')}"
+        for reason, names in by_reason.items()
+    ]
+    if encoder.categories:
+        notes.append(f"Used as categories: {listing(category.column for category in encoder.categories)}.")
+    if encoder.axis is not None:
+        notes.append(
+            f"The rows were read as spectra of {count(len(encoder.axis), 'point')}, from "
+            f"{encoder.axis.min():g} to {encoder.axis.max():g}, and "
+            + ("preprocessed as asked." if encoder.steps else "used as they are, with no preprocessing.")
+        )
+    return notes

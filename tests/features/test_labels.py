@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dubio.features._labels import encode_labels, group_codes, group_keys
+
+
+@pytest.mark.parametrize(
+    ("y", "classes", "kind"),
+    [
+        (["b", None, "a", "b"], ["a", "b"], "U"),
+        (["b", float("nan"), "a", "b"], ["a", "b"], "U"),
+        (np.array(["b", "  ", "a", "b"]), ["a", "b"], "U"),
+        (["b", pd.NA, "NA", "b"], ["NA", "b"], "U"),
+        ([70, None, 3, 70], [3, 70], "i"),
+        ([True, None, False, True], [False, True], "b"),
+        (np.array([2.5, np.nan, 0.5, 2.5]), [0.5, 2.5], "f"),
+        (pd.Series([70, None, 3, 70], dtype="Int64"), [3, 70], "i"),
+        (pd.Series(["b", None, "a", "b"], dtype="category"), ["a", "b"], "U"),
+        (pd.Series([True, None, False, True], dtype="boolean"), [False, True], "b"),
+        (pl.Series([70, None, 3, 70]), [3, 70], "i"),
+        (pl.Series(["b", None, "007", "b"], dtype=pl.Categorical), ["007", "b"], "U"),
+    ],
+)
+def test_labels_keep_their_type_and_blanks_are_unlabelled(y, classes, kind):
+    labels = encode_labels(y, 4)
+    assert labels.classes.tolist() == classes
+    assert labels.classes.dtype.kind == kind
+    assert labels.codes.tolist() == [1, -1, 0, 1]
+
+
+def test_case_and_outer_spaces_make_one_class_under_its_commonest_spelling():
+    labels = encode_labels(["Rosa", "rosa ", "Rosa", "ROSA", "Kama", None], 6)
+    assert labels.classes.tolist() == ["Kama", "Rosa"]
+    assert labels.codes.tolist() == [1, 1, 1, 1, 0, -1]
+    assert "'rosa '" in labels.notes[0]
+
+
+@given(st.lists(st.sampled_from(["a", "B", "c c", "7", "007", None]), min_size=1).filter(any))
+def test_codes_spell_the_labels_again(y):
+    labels = encode_labels(y, len(y))
+    assert [None if code < 0 else labels.classes[code] for code in labels.codes] == y
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        ([f"s{i}" for i in range(40)], "Nearly every label differs"),
+        (np.linspace(0, 1, 40), "continuous"),
+        ([None] * 40, "Every label is blank"),
+        (["a"] * 39, "40 rows of data but 39 labels"),
+    ],
+)
+def test_a_column_that_cannot_be_labels_is_refused(y, message):
+    with pytest.raises(ValueError, match=message):
+        encode_labels(y, 40)
+
+
+def test_too_many_classes_are_refused():
+    with pytest.raises(ValueError, match="limit is 5,000"):
+        encode_labels(np.arange(18_000) % 6000, 18_000)
+
+
+def test_a_row_with_a_blank_group_stands_alone():
+    assert group_codes(["p", None, "p", None, "q"], 5).tolist() == [0, 2, 0, 3, 1]
+
+
+def test_group_keys_do_not_depend_on_where_a_batch_is_cut():
+    groups = ["p", None, "q", "p", None, "r"]
+    whole = group_keys(groups, 6)
+    assert whole.tolist() == [*group_keys(groups[:2], 2), *group_keys(groups[2:], 4, start=2)]
+    assert len(set(whole)) == 5
