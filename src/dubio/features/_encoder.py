@@ -155,7 +155,7 @@ class Encoder:
 
 
 def fit_encoder(columns: Columns, roles: Roles, steps: Steps | None, axis: Any = None) -> Encoder:
-    """Learn the recipe. ``axis`` is that of the numeric columns, for a table whose header does not give it."""
+    """Learn the recipe. ``axis`` is that of the numeric columns, where no header gives it."""
     numeric, input_axis = _spectrum_first(roles.numeric)
     if axis is not None or (steps is not None and input_axis is None):
         numeric, input_axis = roles.numeric, _stated_axis(axis, len(roles.numeric))

@@ -83,7 +83,8 @@ def _column_notes(encoder: Encoder, *, grouped: bool) -> list[str]:
     for name, reason in encoder.ignored.items():
         by_reason[reason].append(name)
     notes = [
-        f"Left out {'each of ' * (len(names) > 1)}{listing(names)}, because {reason}.{remedies.get(reason, '')}"
+        f"Left out {'each of ' * (len(names) > 1)}{listing(names)}, because {reason}."
+        + remedies.get(reason, "")
         for reason, names in by_reason.items()
     ]
     if encoder.categories:

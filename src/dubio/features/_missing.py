@@ -64,7 +64,7 @@ def _principal_axes(X: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Imput
     Z = (X - mean) / scale / np.sqrt(len(X))
     n, p = Z.shape
     k = min(MOST_COMPONENTS, p - 1, n // ROWS_PER_COMPONENT)
-    if k == 0:
+    if k < 1:
         return Imputer(mean, scale, np.zeros((p, 0)), 1.0)
     _, singular, axes = randomized_svd(Z, k, n_iter=2, random_state=0)
     noise = max(float(np.sum(Z**2) - np.sum(singular**2)) / (p - k), LEAST_NOISE)

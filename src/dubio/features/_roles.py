@@ -53,7 +53,9 @@ def assign_roles(columns: Columns, labels: Labels, keep: Collection[str]) -> Rol
     """Sort the columns. Those in ``keep`` are used even if they look like IDs, groups or the label."""
     if unknown := [name for name in keep if name not in columns.names]:
         raise InputError(f"There is no feature column {listing(unknown)} to keep. Check the spelling.")
-    numeric, categorical, ignored = [], [], {}
+    numeric: list[str] = []
+    categorical: list[str] = []
+    ignored: dict[str, str] = {}
     measured = _plainly_measured(columns)
     for position, name in enumerate(columns.names):
         if measured[position]:
@@ -73,7 +75,7 @@ def assign_roles(columns: Columns, labels: Labels, keep: Collection[str]) -> Rol
             return assign_roles(columns, labels, columns.names)
         reasons = "; ".join(f"{listing([name])}: {reason}" for name, reason in list(ignored.items())[:6])
         raise InputError(
-            f"No column can serve as a feature ({reasons}). Add measurements, or name a column to keep (--keep)."
+            f"No column can serve as a feature ({reasons}). Add measurements, or keep one (--keep)."
         )
     return Roles(tuple(numeric), tuple(categorical), ignored)
 
