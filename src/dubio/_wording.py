@@ -21,3 +21,13 @@ def listing(values: Iterable[object], most: int = 6) -> str:
     if len(values) > most:
         parts.append(f"{len(values) - most:,} more")
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def quote_path(path: object) -> str:
+    """A path in quotes, whole, since the user has to find it."""
+    return f"'{printable(str(path))}'"
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelled out, so that a terminal shows and does not obey them."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
