@@ -1,0 +1,21 @@
+"""Run a suite, and print each figure beside its target. Exit status 0 means that every target is met."""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+
+from . import data
+from .verdict import conclude
+
+SIMULATED = ["scale", "stream"]
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("suite", choices=["papers", "audit", "discovery", "speed", *SIMULATED])
+parser.add_argument("data", nargs="?", type=Path, help="the folder of real data sets")
+arguments = parser.parse_args()
+if arguments.suite not in SIMULATED:
+    if arguments.data is None or not (arguments.data / "wheat_seeds.csv").exists():
+        parser.error("this suite needs the folder of real data sets that docs/benchmarks.md describes")
+    data.FOLDER = arguments.data
+sys.exit(conclude(importlib.import_module(f"benchmarks.{arguments.suite}").run()))

@@ -1,0 +1,124 @@
+"""Wall time as a ratio to a peer run in turn with it. Both may use every core."""
+
+import time
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from arviz_stats.base import array_stats
+from joblib import parallel_config
+from sklearn.covariance import MinCovDet
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score, f1_score
+from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
+from sklearn.model_selection import GridSearchCV
+from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
+
+from dubio import BrandClassifier, LabelAuditor, OpenSetClassifier, OutlierNetClassifier, RobustCovariance
+
+from . import data, peers
+from .verdict import Target
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def ratio(ours: Callable[[], object], theirs: Callable[[], object]) -> float:
+    """Median of three pairs, which leaves out the pair that pays for compiling."""
+    return float(np.median([seconds(ours) / seconds(theirs) for _ in range(3)]))
+
+
+def gibbs(name: str, split: data.Split, limit: float, in_r: float, least_ari: float) -> list[Target]:
+    """One chain's sweep against one scikit-learn EM step, a yardstick that R's brand was held to."""
+    model = BrandClassifier(n_chains=1, n_warmup=1000, n_draws=3000, random_state=0).fit(split.X, split.y)
+    em = GaussianMixture(len(set(split.y)) + 10, max_iter=100, tol=0, init_params="random", reg_covar=1e-3)
+    found = model.discover(split.batch)
+    draws = found.draws["novelty_share"].reshape(1, 3000)
+    with threadpool_limits(1):
+        cost = ratio(lambda: model.discover(split.batch), lambda: em.fit(split.batch)) * 100 / 4000
+    return [
+        Target(f"Gibbs sweep / EM step, {name}", cost, "<=", limit, in_r),
+        Target(f"Gibbs effective draws of 3000, {name}", array_stats.ess(draws), ">=", 100),
+        Target(f"Gibbs ARI, {name}", adjusted_rand_score(split.truth, found.labels), ">=", least_ari),
+    ]
+
+
+def mcd(n: int, p: int, limit: float) -> list[Target]:
+    X = np.random.default_rng(0).normal(size=(n, p))
+    X[: n // 10] += 5
+    fits = [cls(support_fraction=0.75, random_state=0) for cls in (RobustCovariance, MinCovDet)]
+    cost = ratio(lambda: fits[0].fit(X), lambda: fits[1].fit(X))
+    ours, theirs = (np.linalg.slogdet(np.cov(X[fit.raw_support_].T))[1] for fit in fits)
+    return [
+        Target(f"MCD time / MinCovDet, {n} x {p}", cost, "<=", limit),
+        Target(f"MCD log-determinant above MinCovDet's, {n} x {p}", ours - theirs, "<=", 0.01),
+    ]
+
+
+def network() -> list[Target]:
+    """The skin-lesion study's size: evidence against cross-validating the weight decay."""
+    _, X, y = data.blobs(177, 25, 5, np.random.default_rng(0))
+    search = GridSearchCV(MLPClassifier(20, max_iter=500, random_state=0), {"alpha": np.logspace(-3, 1, 5)})
+    ours = OutlierNetClassifier(n_hidden=20, random_state=0)
+    cost = ratio(lambda: ours.fit(X, y), lambda: search.fit(X, y))
+    return [
+        Target("network fit / MLP grid search", cost, "<=", 0.5),
+        Target("network converged", float(ours.converged_), ">=", 1),
+    ]
+
+
+def audit(one: data.Dataset, model: str) -> list[Target]:
+    y = data.flip_uniform(one.y, 0.1, np.random.default_rng(0))
+    ours, theirs = LabelAuditor(random_state=0), []
+
+    def cleanlab() -> None:
+        with parallel_config(backend="threading", n_jobs=-1):
+            theirs.append(peers.cleanlab_audit(model, one.X, y))
+
+    cost = ratio(lambda: ours.fit(one.X, y), cleanlab)
+    peer = f1_score(y != one.y, theirs[0].flagged)
+    return [
+        Target(f"audit time / cleanlab with {model}, {one.name}", cost, "<=", 0.8),
+        Target(f"audit F1, {one.name}", f1_score(y != one.y, ours.flagged_), ">=", peer, peer),
+    ]
+
+
+def discover() -> list[Target]:
+    _, X, y = data.blobs(110_000, 20, 8, np.random.default_rng(0))
+    train, batch = np.flatnonzero(y[:10_000] < 6), X[10_000:]
+    model, found = OpenSetClassifier(random_state=0).fit(X[train], y[train]), []
+    mixture = BayesianGaussianMixture(n_components=16, max_iter=50, random_state=0)
+    cost = ratio(lambda: found.append(model.discover(batch)), lambda: mixture.fit(batch))
+    peer = adjusted_rand_score(y[10_000:], mixture.predict(batch))
+    return [
+        Target("discover time / BayesianGaussianMixture, 100000 x 20", cost, "<=", 0.1),
+        Target(
+            "discover ARI, 100000 x 20",
+            adjusted_rand_score(y[10_000:], found[0].labels),
+            ">=",
+            peer - 0.005,
+            peer,
+        ),
+    ]
+
+
+def run() -> list[Target]:
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    rng = np.random.default_rng(0)
+    return [
+        *gibbs("wheat", data.split("wheat1"), 0.08, in_r=0.97, least_ari=0.72),
+        *gibbs("simulation", data.split("sim1"), 0.10, in_r=1.4, least_ari=0.92),
+        *gibbs("Landsat", data.landsat(), 0.35, in_r=14, least_ari=0.45),
+        *mcd(1000, 10, 0.1),
+        *mcd(10_000, 36, 0.2),
+        *mcd(100_000, 10, 0.02),
+        *network(),
+        *audit(data.sample(data.keel("satimage"), 1000, rng), "trees"),
+        *audit(data.keel("letter"), "trees"),
+        *audit(data.blobs(50_000, 384, 50, rng), "logistic"),
+        *discover(),
+    ]
