@@ -46,6 +46,7 @@ class Category(NamedTuple):
 class Encoder:
     columns: tuple[str, ...]  # of the training table, used or not
     named: bool  # whether a batch is matched by name, or by position
+    label_name: str | None  # so that a batch's own labels can be recognised
     numeric: tuple[str, ...]  # the spectrum's columns come first
     categories: tuple[Category, ...]
     ignored: dict[str, str]  # column: reason
@@ -154,7 +155,7 @@ class Encoder:
         return np.hstack([spectra, numbers[:, n_points:]])
 
 
-def fit_encoder(columns: Columns, roles: Roles, steps: Steps | None, axis: Any = None) -> Encoder:
+def fit_encoder(columns: Columns, roles: Roles, steps: Steps | None, axis: Any, label_name: str | None) -> Encoder:
     """Learn the recipe. ``axis`` is that of the numeric columns, where no header gives it."""
     numeric, input_axis = _spectrum_first(roles.numeric)
     if axis is not None or (steps is not None and input_axis is None):
@@ -166,17 +167,17 @@ def fit_encoder(columns: Columns, roles: Roles, steps: Steps | None, axis: Any =
     categories = tuple(
         Category(name, _levels(columns.series(columns.names.index(name)))) for name in roles.categorical
     )
-    imputer = fit_imputer(numbers)
     return Encoder(
-        columns.names,
-        columns.named,
-        numeric,
-        categories,
-        roles.ignored,
-        imputer,
-        input_axis,
-        kept_axis,
-        steps,
+        columns=columns.names,
+        named=columns.named,
+        label_name=label_name,
+        numeric=numeric,
+        categories=categories,
+        ignored=roles.ignored,
+        imputer=fit_imputer(numbers),
+        input_axis=input_axis,
+        axis=kept_axis,
+        steps=steps,
     )
 
 

@@ -43,7 +43,8 @@ def encode_training(
     codes = group_codes(groups, n_rows)
     roles = assign_roles(columns, labels, [keep] if isinstance(keep, str) else [*map(str, keep or ())])
     steps = None if preprocess is None else steps_for(preprocess)
-    encoder = fit_encoder(columns, roles, steps, getattr(preprocess, "axis", None))
+    label_name = str(y.name) if getattr(y, "name", None) else None
+    encoder = fit_encoder(columns, roles, steps, getattr(preprocess, "axis", None), label_name)
     encoded, gaps = encoder.encode(columns)
     notes = (
         *labels.notes,
