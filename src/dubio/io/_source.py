@@ -1,0 +1,86 @@
+"""What the readers hand on: a table, where each row came from, and the choices made on the way."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import polars as pl
+
+from .. import _limits
+from .._errors import InputError
+from .._wording import count, quote
+
+LABEL_NAMES = ("label", "class")
+TextColumns: TypeAlias = Collection[str | int]  # names, or numbers from 1
+
+
+class Table(NamedTuple):
+    frame: pl.DataFrame
+    source: pl.Series  # each row's line in the user's sheet, or its file's name
+    notes: tuple[str, ...]  # every choice made for the user
+    files: tuple[Path, ...]  # everything that was read
+
+
+class Caution(str):
+    """A note that some of the file's data was changed, left out or open to another reading."""
+
+
+def text_names(text_columns: TextColumns) -> set[str]:
+    """The names, in lower case, of the columns that must stay text."""
+    return {*LABEL_NAMES, *(column.strip().casefold() for column in text_columns if isinstance(column, str))}
+
+
+def text_positions(names: Sequence[str], text_columns: TextColumns) -> set[int]:
+    """Where those columns are. Digits are a column's number unless a column has them as its name."""
+    wanted = text_names(text_columns)
+    numbers = {int(c) for c in text_columns if str(c).isdecimal() and c not in names}
+    return {i for i, name in enumerate(names) if name.casefold() in wanted or i + 1 in numbers}
+
+
+def line_list(lines: Iterable[int], most: int = 5) -> str:
+    """ "line 3", "lines 3 and 4" or "lines 3, 4, 5, 6, 7 and 2 more"."""
+    parts = [str(line) for line in lines]
+    if len(parts) == 1:
+        return f"line {parts[0]}"
+    if len(parts) > most:
+        parts[most:] = [f"{len(parts) - most:,} more"]
+    return f"lines {', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def check_width(n_columns: int) -> None:
+    if n_columns > _limits.MAX_COLUMNS:
+        raise InputError(
+            f"It has {count(n_columns, 'column')}, and the limit is {_limits.MAX_COLUMNS:,}. "
+            "Put one sample in each row, and bin or select the columns."
+        )
+
+
+def check_unpacked(n_bytes: int) -> None:
+    if n_bytes > _limits.MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"It unpacks to more than the limit of {_limits.MAX_UNPACKED_BYTES / 2**30:g} GiB. "
+            "Use fewer rows or columns; a batch of any size can be a folder of Parquet files."
+        )
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Put the file's name to any fault met while reading it."""
+    name = quote(path, longest=300)
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{name} does not exist. Check the path.") from error
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {name}: {error.strerror or error}. Check the path and its permissions."
+        ) from error
+    except InputError as error:
+        raise InputError(f"Cannot read {name}. {error}") from error
+
+
+def signature(path: Path) -> bytes:
+    """A file's first bytes, which tell its format more surely than its name."""
+    with path.open("rb") as stream:
+        return stream.read(4)
