@@ -38,7 +38,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    support_fraction : float in [0.5, 1], default 0.75
+    support_fraction : float in [0.5, 1], default 0.95
         Share of each class that the MCD trusts. Lower it if more of the labels may be wrong.
     mean_precision, degrees_of_freedom : float or None
         λ_tr and ν_tr. Raising them holds a known class's mean and covariance closer to the
@@ -49,7 +49,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         γ. Raising it favours more novel clusters.
     concentration_prior : (shape, rate) or None
         A Gamma prior, under which γ is sampled, starting from ``concentration``. Gibbs only.
-    novelty_mean_precision : float, default 0.01
+    novelty_mean_precision : float, default 0.001
         Lowering it expects new classes to lie farther from the known ones.
     novelty_degrees_of_freedom : float or None
         Raising it holds a new class's covariance closer to its expectation. The default is p + 2.
@@ -63,9 +63,9 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         Gibbs chains, or variational searches to keep the best of.
     n_warmup, n_draws : int, default 1000
         Sweeps that each chain discards, and then keeps.
-    partition_loss : "vi" or "binder"
-        What the novel rows' partition minimises. Binder's loss splits off more doubtful rows than
-        the variation of information does.
+    partition_loss : "binder" or "vi"
+        What the novel rows' partition minimises. The variation of information ("vi") gives fewer
+        clusters than Binder's loss, and joins two that overlap.
     n_jobs : int or None
         Threads for the chains. None means one per core. The answer does not depend on it.
     random_state : int, RandomState or None
@@ -80,13 +80,13 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         *,
-        support_fraction: float = 0.75,
+        support_fraction: float = 0.95,
         mean_precision: float | None = None,
         degrees_of_freedom: float | None = None,
         novelty_weight: float = 0.1,
         concentration: float = 1.0,
         concentration_prior: tuple[float, float] | None = None,
-        novelty_mean_precision: float = 0.01,
+        novelty_mean_precision: float = 0.001,
         novelty_degrees_of_freedom: float | None = None,
         novelty_spread: float = 1.0,
         max_novel_components: int = 30,
@@ -94,7 +94,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         n_chains: int = 4,
         n_warmup: int = 1000,
         n_draws: int = 1000,
-        partition_loss: Loss = "vi",
+        partition_loss: Loss = "binder",
         n_jobs: int | None = None,
         random_state: RandomState = None,
         verbose: bool = False,

@@ -33,7 +33,9 @@ def known_prior(fits: list[RobustFit], mean_precision: float | None, dof: float 
     kept = np.array([fit.support.sum() for fit in fits])
     p = locations.shape[1]
     _check_dof("degrees_of_freedom", dof, p)
-    covariances = np.array([fit.covariance for fit in fits])
+    # A covariance from m rows makes fresh rows look too far by this factor, and so look novel.
+    m = np.maximum(kept, 2 * (p + 2))
+    covariances = np.array([fit.covariance for fit in fits]) * ((m - 1) / (m - p - 2))[:, None, None]
     return centred_on(locations, covariances, mean_precision or kept, dof or kept + p + 1)
 
 
