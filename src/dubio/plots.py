@@ -1,0 +1,94 @@
+"""The report's figures, as Plotly figures for notebooks.
+
+Each function takes a fitted estimator or its `Discovery`, and the data that produced it. Maps of
+long tables show the notable rows and a random sample of the rest.
+"""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import plotly.graph_objects as go
+import polars as pl
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._errors import InputError
+from ._wording import count, listing, quote
+from .report._audit import AuditView, flip_figure
+from .report._classify import BatchView, chains_figure
+from .report._samples import Features, Samples
+
+if TYPE_CHECKING:
+    from . import BrandClassifier, Discovery, LabelAuditor, OpenSetClassifier
+
+__all__ = ["audit_map", "chains", "discovery_map", "explain_row", "flip_matrix", "new_class"]
+
+
+def audit_map(auditor: "LabelAuditor", X: Any, *, ids: Any = None) -> go.Figure:
+    """The audited rows ``X`` on a plane, by label, with suspects ringed. ``ids`` name them on hover."""
+    return go.Figure(AuditView(_samples(auditor, auditor.to_frame(), X, ids)).map())
+
+
+def explain_row(auditor: "LabelAuditor", X: Any, position: int) -> go.Figure:
+    """One audited row beside its given and suggested classes. ``position`` counts from 0."""
+    samples = _samples(auditor, auditor.to_frame(), X)
+    if not 0 <= position < len(samples.X):
+        raise InputError(f"There is no row at position {position}. Give 0 to {len(samples.X) - 1}.")
+    return go.Figure(AuditView(samples).explanation(position))
+
+
+def flip_matrix(auditor: "LabelAuditor") -> go.Figure:
+    """The estimated share of each true class that carries each wrong label."""
+    check_is_fitted(auditor)
+    return go.Figure(flip_figure(auditor.classes_, auditor.flip_matrix_))
+
+
+def discovery_map(
+    model: "OpenSetClassifier | BrandClassifier",
+    discovery: "Discovery",
+    batch: Any,
+    *,
+    by: Literal["class", "novelty"] = "class",
+    ids: Any = None,
+) -> go.Figure:
+    """The batch on a plane, coloured by class or by the probability of being of no known class."""
+    if by not in ("class", "novelty"):
+        raise InputError(f"by is {quote(by)}. Give 'class' or 'novelty'.")
+    view = BatchView(_samples(model, discovery.to_frame(), batch, ids), discovery.new_classes)
+    return go.Figure(view.class_map() if by == "class" else view.novelty_map())
+
+
+def new_class(
+    model: "OpenSetClassifier | BrandClassifier", discovery: "Discovery", batch: Any, name: str
+) -> go.Figure:
+    """The new class called ``name``, beside the batch's rows of the nearest known class."""
+    found = {new.name: new for new in discovery.new_classes}
+    if name not in found:
+        raise InputError(f"No new class is called {quote(name)}. The batch has {listing(found) or 'none'}.")
+    view = BatchView(_samples(model, discovery.to_frame(), batch), discovery.new_classes)
+    return go.Figure(view.new_class(found[name]))
+
+
+def chains(discovery: "Discovery") -> go.Figure:
+    """The Gibbs sampler's draws, one line per chain."""
+    if not discovery.draws:
+        raise InputError("This result has no chains. They come from BrandClassifier(inference='gibbs').")
+    return go.Figure(chains_figure(discovery.draws))
+
+
+def _samples(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> Samples:
+    check_is_fitted(model)
+    if hasattr(model, "_encoder"):
+        matrix, encoder = model._encoder.transform(X).X, model._encoder
+    else:
+        matrix = validate_data(model, X, dtype=np.float64, reset=False)
+        names = getattr(model, "feature_names_in_", [f"x{j}" for j in range(matrix.shape[1])])
+        encoder = Features(tuple(names), len(names), None)
+    for what, values in [("The data has", matrix), ("ids has", ids)]:
+        if values is not None and len(values) != len(rows):
+            raise InputError(
+                f"{what} {count(len(values), 'row')}, but the result has {len(rows):,}. "
+                "Give the rows that produced the result, in the same order."
+            )
+    if ids is not None:
+        rows = rows.with_columns(id=pl.Series([None if one is None else str(one) for one in ids]))
+    return Samples(rows, matrix, encoder)

@@ -1,0 +1,85 @@
+"""Rows as points on a plane."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._samples import Samples, at_most
+from ._space import Space
+from ._style import GREY, INK, RULE, Figure, Trace, axis, class_marker, figure
+from ._text import plotly_text
+
+MOST_POINTS = 4000  # besides the notable rows; SVG draws so many at once, and needs no graphics card
+LEAST_PER_CLASS = 30  # so that sampling hides no small class
+MOST_IN_LEGEND = 16
+REACH = 1.0  # how far beyond the bulk of the points the map extends, in widths of that bulk
+
+
+class Points(NamedTuple):
+    positions: np.ndarray  # (m,) among the samples' rows
+    xy: np.ndarray  # (m, 2)
+    hover: np.ndarray  # (m,) Plotly text
+    titles: tuple[str, str]
+
+
+def choose(codes: np.ndarray, notable: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
+    """The ``notable`` positions, and a sample of the ``ordinary`` ones."""
+    largest = np.argsort(-np.bincount(codes[ordinary] + 1), kind="stable")[: 2 * MOST_IN_LEGEND] - 1
+    floors = [at_most(LEAST_PER_CLASS, ordinary[codes[ordinary] == k]) for k in largest]
+    return np.unique(np.concatenate([notable, at_most(MOST_POINTS, ordinary), *floors]))
+
+
+def locate(samples: Samples, space: Space, positions: np.ndarray, hover: Sequence[str]) -> Points:
+    """Two columns are their own map. A point that would squash the rest is drawn at the edge."""
+    X, names = samples.X[positions], samples.features.names
+    if len(names) == 2:
+        return Points(positions, X, np.array(hover), (plotly_text(names[0]), plotly_text(names[1])))
+    xy = space.place(X)[:, :2]
+    low, high = np.quantile(xy, [0.02, 0.98], axis=0, method="nearest")
+    reach = np.where(high > low, REACH * (high - low), np.inf)
+    xy = np.clip(xy, low - reach, high + reach).astype(np.float32)
+    return Points(positions, xy, np.array(hover), ("", ""))
+
+
+def layer(points: Points, mask: np.ndarray, name: str, **marker: Any) -> list[Trace]:
+    """A trace of the masked points, if there are any. Each carries its position, for clicks."""
+    trace = {
+        "type": "scatter",
+        "mode": "markers",
+        "name": name,
+        "x": points.xy[mask, 0],
+        "y": points.xy[mask, 1],
+        "customdata": points.positions[mask].tolist(),
+        "hovertext": points.hover[mask].tolist(),
+        "hoverinfo": "text",
+        "marker": {"size": 8 if len(mask) < MOST_POINTS / 4 else 5, **marker},
+    }
+    return [trace] if mask.any() else []
+
+
+def class_layers(points: Points, codes: np.ndarray, names: Sequence[str], n_new: int = 0) -> list[Trace]:
+    """One layer for each class that the legend has room for. The last ``n_new`` are outlined."""
+    codes, is_new = codes[points.positions], np.arange(len(names)) >= len(names) - n_new
+    sizes = np.bincount(codes[codes >= 0], minlength=len(names))
+    named = np.sort(np.lexsort((-sizes, ~is_new))[:MOST_IN_LEGEND])
+    traces = layer(points, (codes >= 0) & ~np.isin(codes, named), "Other classes", color=GREY, opacity=0.4)
+    for rank, k in enumerate(named):
+        style = {"line": {"color": INK, "width": 1}} if is_new[k] else {"opacity": 0.75}
+        traces += layer(points, codes == k, plotly_text(names[k]), **class_marker(rank), **style)
+    return traces
+
+
+def map_figure(points: Points, traces: list[Trace]) -> Figure:
+    x, y = (
+        axis(
+            title,
+            showticklabels=bool(title),
+            showgrid=bool(title),
+            showline=True,
+            mirror=True,
+            linecolor=RULE,
+        )
+        for title in points.titles
+    )
+    return figure(traces, 520, xaxis=x, yaxis=y, showlegend=True)

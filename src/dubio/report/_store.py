@@ -1,0 +1,45 @@
+"""The page's data: JSON in which a part that many figures share is written once."""
+
+import base64
+import json
+from typing import Any
+
+import numpy as np
+
+LEAST_SHARED = 60  # characters; a shorter part gains little from being replaced by a reference
+
+
+class Store:
+    """Numbered parts. ``{"$": n}`` stands for part n, and report.js puts it back."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+        self.size = 0  # characters so far
+
+    def add(self, value: Any) -> int:
+        """Keep a figure, or any other tree of JSON values and float arrays, and return its number."""
+        return self._number(self._json(value))
+
+    def to_json(self) -> str:
+        """All the parts, safe inside a script element."""
+        return f"[{','.join(self._numbers)}]"
+
+    def _number(self, text: str) -> int:
+        if text not in self._numbers:
+            self._numbers[text] = len(self._numbers)
+            self.size += len(text)
+        return self._numbers[text]
+
+    def _json(self, value: Any) -> str:
+        if isinstance(value, np.ndarray):  # as Plotly's typed arrays
+            kind = "f4" if value.dtype == np.float32 else "f8"
+            value = {"dtype": kind, "bdata": base64.b64encode(value.astype(f"<{kind}").tobytes()).decode()}
+        elif isinstance(value, dict):
+            return "{" + ",".join(f'"{key}":{self._part(item)}' for key, item in value.items()) + "}"
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            return f"[{','.join(map(self._part, value))}]"
+        return json.dumps(value, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+
+    def _part(self, value: Any) -> str:
+        text = self._json(value)
+        return text if len(text) < LEAST_SHARED else f'{{"$":{self._number(text)}}}'
