@@ -16,11 +16,11 @@ from .._errors import InputError
 from .._runtime import RandomState, blas_threads, generator, progress
 from ..features._labels import group_codes
 from ._brand_classes import Cluster, supported_clusters
-from ._brand_model import BrandPrior, Posterior, known_prior, novel_prior
+from ._brand_model import BrandPrior, Posterior, fit_class, known_prior, novel_prior
 from ._brand_space import fit_space
 from ._brand_variational import approximate
 from ._discovery import Discovery, NewClass, unused_name
-from ._mcd import fit_mcd, robust_scale, support_size
+from ._mcd import robust_scale
 from ._niw import log_predictive
 from ._partition import Loss, best_partition
 from ._robust_covariance import check_support_fraction
@@ -38,8 +38,9 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    support_fraction : float in [0.5, 1], default 0.95
-        Share of each class that the MCD trusts. Lower it if more of the labels may be wrong.
+    support_fraction : float in [0.5, 1] or None
+        Share of each class that the MCD trusts. Lower it if more of the labels may be wrong. The
+        default is 0.75, rising to the paper's 0.95 for a class with few rows per column.
     mean_precision, degrees_of_freedom : float or None
         λ_tr and ν_tr. Raising them holds a known class's mean and covariance closer to the
         training set's. By default they are m and m + p + 1, where the MCD kept m rows of the class.
@@ -60,7 +61,6 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
     inference : "gibbs" or "variational"
         The second is a fast approximation, whose probabilities are too close to 0 and 1.
     n_chains : int, default 4
-        Gibbs chains, or variational searches to keep the best of.
     n_warmup, n_draws : int, default 1000
         Sweeps that each chain discards, and then keeps.
     partition_loss : "binder" or "vi"
@@ -80,7 +80,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         *,
-        support_fraction: float = 0.95,
+        support_fraction: float | None = None,
         mean_precision: float | None = None,
         degrees_of_freedom: float | None = None,
         novelty_weight: float = 0.1,
@@ -128,10 +128,9 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         self._space = fit_space(rows, codes)
         fits, profiles = [], []
         with blas_threads(1), progress("Learning the classes", len(sizes), self.verbose) as advance:
-            for code, size in enumerate(sizes):
+            for code in range(len(sizes)):
                 members = rows[codes == code]
-                h = support_size(self.support_fraction, size)
-                fits.append(fit_mcd(self._space.project(members), h, rng))
+                fits.append(fit_class(self._space.project(members), self.support_fraction, rng))
                 profiles.append(robust_scale(members))
                 advance(1)
         self._profiles = profiles
@@ -224,8 +223,8 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
     def _infer(self, Z: np.ndarray) -> Posterior:
         rng = generator(self.random_state)
         if self.inference == "variational":
-            with progress("Searching the batch", self.n_chains, self.verbose) as advance:
-                return approximate(Z, self._prior, self.n_chains, rng, advance)
+            with progress("Searching the batch", None, self.verbose):
+                return approximate(Z, self._prior, rng)
         from ._gibbs import Schedule, sample  # imports numba
 
         schedule = Schedule(self.n_chains, self.n_warmup, self.n_draws)
@@ -240,7 +239,8 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         def is_positive(value: object) -> bool:
             return isinstance(value, Real) and 0 < float(value) < np.inf
 
-        check_support_fraction(self.support_fraction)
+        if self.support_fraction is not None:
+            check_support_fraction(self.support_fraction)
         for name in ("novelty_weight", "concentration", "novelty_mean_precision", "novelty_spread"):
             require(name, is_positive(getattr(self, name)), "a positive number")
         for name in ("mean_precision", "degrees_of_freedom", "novelty_degrees_of_freedom"):

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._errors import InputError
-from ._mcd import RobustFit
+from ._mcd import RobustFit, fit_mcd, support_size
 from ._niw import NIW, centred_on, log_predictive
 
+AMPLE_ROWS_PER_COLUMN = 10  # trimming a class below this leaves its covariance far too narrow
 MOST_STARTING_CLUSTERS = 10
 
 
@@ -22,9 +23,17 @@ class BrandPrior(NamedTuple):
 
 class Posterior(NamedTuple):
     shares: np.ndarray  # (n, g + 1) each row's probability of each known class, then of novelty
-    partitions: np.ndarray  # (s, n) draws of each row's component; the first g are the known classes
+    partitions: np.ndarray  # (s, n) draws of each row's component
     draws: dict[str, np.ndarray] | None = None  # (chains, draws) each
     doubts: tuple[str, ...] = ()  # reasons not to trust the rest
+
+
+def fit_class(Z: np.ndarray, fraction: float | None, rng: np.random.Generator) -> RobustFit:
+    """A class's MCD. By default it trims a quarter of the rows, or as few as 5% if they are scarce."""
+    n, p = Z.shape
+    if fraction is None:
+        fraction = float(np.clip(AMPLE_ROWS_PER_COLUMN * p / n, 0.75, 0.95))
+    return fit_mcd(Z, support_size(fraction, n), rng)
 
 
 def known_prior(fits: list[RobustFit], mean_precision: float | None, dof: float | None) -> NIW:

@@ -63,7 +63,10 @@ def fit_space(X: np.ndarray, y: np.ndarray) -> Space:
     medians = np.array([np.median(scores[y == g], axis=0) for g in range(n_classes)])
     residuals = _tamed(scores - medians[y])
     within, rotation = np.linalg.eigh(residuals.T @ residuals / max(len(X) - n_classes, 1))
-    return Space(centre, scale, axes @ rotation / np.sqrt(np.maximum(within, LEAST_WITHIN_SHARE)), rank)
+    axes = axes @ rotation / np.sqrt(np.maximum(within, LEAST_WITHIN_SHARE))
+    # Rounding decides an eigenvector's sign, and would otherwise send a seed down another path.
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(within))])
+    return Space(centre, scale, axes * signs, rank)
 
 
 def _tamed(Z: np.ndarray) -> np.ndarray:

@@ -158,7 +158,7 @@ def _sweeps_per_block(Z: np.ndarray, prior: BrandPrior) -> int:
 
 
 def _start(rng: np.random.Generator, Z: np.ndarray, prior: BrandPrior) -> Chain:
-    z = starting_allocation(Z, prior, rng).astype(np.int16)
+    z = starting_allocation(Z, prior, rng)
     tally = np.zeros((len(Z), len(prior.dirichlet)), dtype=np.int64)
     return Chain(rng, z, np.array([float(prior.concentration)]), tally)
 

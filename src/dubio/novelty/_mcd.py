@@ -19,8 +19,8 @@ N_STARTS = 500  # as published; larger problems get as many as START_BUDGET pays
 START_BUDGET = 2**19  # starts × rows × columns: 4 MB a temporary
 FEWEST_STARTS = 10
 SAMPLE_ROWS = 300  # starts are tried on this many rows, as published, and the best on five times more
+SURVIVORS = 30  # of each sample
 FINALIST_BUDGET = 2**20  # finalists × rows × columns
-MOST_FINALISTS = 30
 MAX_STEPS = 100
 SETTLED = 1e-5  # a fall in log-determinant too small to pay another step for
 
@@ -112,11 +112,12 @@ def _search(Z: np.ndarray, h: int, ridge: float, rng: np.random.Generator) -> np
     starts = _fit(first[elemental], ridge), _fit(central[None], ridge)
     candidates = Candidates(*map(np.concatenate, zip(*starts, strict=True)))
 
-    for rows in samples or [Z]:
+    for rows in samples:
         for _ in range(2):
             candidates = _concentrate(rows, candidates, h * len(rows) // n, ridge)
-        candidates = candidates.best(MOST_FINALISTS)
-    candidates = candidates.best(max(2, FINALIST_BUDGET // Z.size))
+        candidates = candidates.best(SURVIVORS)
+    if samples:
+        candidates = candidates.best(max(2, FINALIST_BUDGET // Z.size))
     candidates = _concentrate(Z, candidates, h, ridge)
     for _ in range(MAX_STEPS):
         improved = _concentrate(Z, candidates, h, ridge)
@@ -125,7 +126,7 @@ def _search(Z: np.ndarray, h: int, ridge: float, rng: np.random.Generator) -> np
             break
         # Steps shrink, so a candidate that trails by many times its last one will not catch up.
         in_reach = improved.log_det - 20 * np.maximum(fall, 0) <= improved.log_det.min()
-        candidates = Candidates(*(field[in_reach] for field in improved))
+        candidates = Candidates(*(field[in_reach] for field in improved)).best(N_STARTS)
     return np.argpartition(_distances(Z, improved.best(1))[0], h - 1)[:h]
 
 
