@@ -136,8 +136,11 @@ def _diagnostics(draws: Mapping[str, np.ndarray]) -> list[tuple[str, float | Non
     from arviz_stats.base import array_stats  # slow to import, and needed only after a Gibbs run
 
     def measure(statistic: Callable[[np.ndarray], Any], chains: np.ndarray) -> float | None:
+        if len(chains) == 1:  # then its two halves must agree
+            chains = chains[0, chains.size % 2 :].reshape(2, -1)
+        chains = chains.round(6)  # both statistics use ranks, which would magnify rounding error
         with np.errstate(all="ignore"):
-            value = float(statistic(chains.astype(float))) if np.ptp(chains) else np.nan
+            value = float(statistic(chains)) if chains.size and np.ptp(chains) else np.nan
         return None if np.isnan(value) else value
 
     return [

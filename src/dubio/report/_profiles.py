@@ -56,7 +56,7 @@ def comparison(
 
 
 def telling_columns(sides: Sequence[Side], row: np.ndarray | None) -> list[int]:
-    """Where the row is much nearer one class than the other, whichever it is; or farthest from the only one."""
+    """Where the row is much nearer either class than the other, or farthest from the only one."""
     profiles = [side.profile for side in sides]
     if not profiles:
         return list(range(0 if row is None else min(len(row), MOST_COLUMNS)))
@@ -124,7 +124,7 @@ def _columns(features: Features, sides: Sequence[Side], row: np.ndarray | None, 
 
 
 def _spectra(points: np.ndarray, sides: Sequence[Side], row: np.ndarray | None, marked: list[int]) -> Figure:
-    """The spectra above, and below their differences from the first class, which are often too small to see."""
+    """The spectra, and below them their differences from the first class, which can be hard to see."""
     order = np.argsort(points)
     starts = np.arange(0, len(order), -(-len(order) // MOST_POINTS))
     widths = np.diff(starts, append=len(order))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
 from ._samples import at_most
@@ -36,17 +37,20 @@ def learn_space(X: np.ndarray, codes: np.ndarray) -> Space:
     rows = affordable(np.flatnonzero((codes >= 0) | (codes < 0).all()), X.shape[1])
     low, high = (np.quantile(X[rows], q, axis=0, method="nearest") for q in (TAIL, 1 - TAIL))
     tamed = np.clip(X[rows], low, high).astype(np.float64)
-    centre, scale = tamed.mean(axis=0), np.where(high > low, tamed.std(axis=0), np.inf)
+    centre = tamed.mean(axis=0)
     if not (high > low).any():
         return Space(centre, np.eye(len(centre), 2))
+    _, members, sizes = np.unique(codes[rows], return_inverse=True, return_counts=True)
+    averaging = csr_array((1 / sizes[members], (members, np.arange(len(rows)))))
+    # In units of the spread within classes, a column that separates them leads the components.
+    variance = (tamed - (averaging @ tamed)[members]).var(axis=0) + SHRINKAGE * tamed.var(axis=0)
+    scale = np.where(high > low, np.sqrt(variance), np.inf)
     standard = (tamed - centre) / scale
     size = min(max(2, len(rows) // ROWS_PER_DIMENSION), MOST_DIMENSIONS, *standard.shape)
     components = randomized_svd(standard, size, random_state=0)[2].T
     scores = standard @ components
 
-    _, members, sizes = np.unique(codes[rows], return_inverse=True, return_counts=True)
-    means = np.zeros((len(sizes), size))
-    np.add.at(means, members, scores / sizes[members, None])
+    means = averaging @ scores
     total, residuals = scores.T @ scores / len(rows), scores - means[members]
     within = residuals.T @ residuals / len(rows) + SHRINKAGE * np.trace(total) / size * np.eye(size)
     weights = np.sqrt(sizes) / np.sqrt(sizes).sum()  # a small class gets more of a say than its share

@@ -17,6 +17,8 @@ def percent(share: float) -> str:
     """A share, with a decimal only where it is small."""
     if 0 < share < 0.0005:
         return "<0.1%"
+    if 0.99 < share < 1:
+        return ">99%"
     return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 
@@ -39,7 +41,8 @@ def headline(summary: Summary) -> str:
             return f"Nothing new: {rows} the known classes."
         case "strays_only":
             n = summary["n_stray"]
-            return f"No new class, but {n:,} of {count(n_rows, 'row')} {'fits' if n == 1 else 'fit'} no known class."
+            fit = "fits" if n == 1 else "fit"
+            return f"No new class, but {n:,} of {count(n_rows, 'row')} {fit} no known class."
         case "new_classes":
             classes = count(summary["n_new_classes"], "new class", "new classes")
             return f"Found {classes}, holding {summary['n_new']:,} of {count(n_rows, 'row')}."

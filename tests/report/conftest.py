@@ -1,0 +1,145 @@
+"""Results with known answers, built without an estimator, and a browser to open their pages in."""
+
+import shutil
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+
+from dubio.novelty._discovery import NewClass
+from dubio.report._page import Labelled, Samples, audit_page, classify_page
+from dubio.report._samples import Features
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+def measurements(n, p, n_classes, text, spectra):
+    """Classes in turn, where class k is high in column k alone."""
+    rng, truth = np.random.default_rng(0), np.arange(n) % n_classes
+    X = rng.standard_normal((n, p), dtype=np.float32)
+    X[np.arange(n), truth % p] += 12
+    names = tuple(f"{text}column {j}" for j in range(p))
+    rows = pl.DataFrame({"row": np.arange(1, n + 1)}).with_columns(
+        source=text + pl.col("row").add(1).cast(pl.String), id=text + "S" + pl.col("row").cast(pl.String)
+    )
+    return X, truth, rows, Features(names, p, 400.0 + np.arange(p) if spectra else None)
+
+
+def provenance(n, features, text):
+    return {
+        "n_rows": n,
+        "notes": [f"{text}A note."],
+        "features": list(features.names),
+        "ignored_columns": {f"{text}operator": "it is free text"},
+        "settings": {"method": "auto", "seed": 7, "ignore": [f"{text}operator"]},
+        "inputs": [{"name": f"{text}data.csv", "sha256": "ab" * 32}],
+        "version": "9.8.7",
+    }
+
+
+@pytest.fixture(scope="session")
+def audit_result():
+    def build(n=120, p=5, n_classes=3, text="", spectra=False):
+        """Every tenth row carries the next class's label, later ones more surely. Row 2 has none."""
+        X, truth, rows, features = measurements(n, p, n_classes, text, spectra)
+        classes, wrong = pl.Series([f"{text}class {k}" for k in range(n_classes)]), np.arange(n) % 10 == 0
+        proba = np.where(wrong, np.linspace(0.35, 1, n), 0.001)
+        status = pl.Series(["ok", "disputed", "flagged"]).gather(wrong.astype(int) + (proba > 0.5))
+        rows = rows.with_columns(
+            label=classes.gather((truth + wrong) % n_classes).scatter(1, None),
+            suggested_label=classes.gather(truth),
+            mislabel_proba=pl.Series(proba).scatter(1, None),
+            status=status.scatter(1, "unlabelled"),
+        )
+        summary = provenance(n, features, text) | {
+            "verdict": "errors_found",
+            "noise_rate": 0.1,
+            "noise_rate_interval": [0.06, 0.16],
+            "n_flagged": (rows["status"] == "flagged").sum(),
+            "n_disputed": (rows["status"] == "disputed").sum(),
+        }
+        flips = 0.9 * np.eye(n_classes) + 0.1 * np.roll(np.eye(n_classes), 1, axis=1)
+        return summary, Samples(rows, X, features), classes.to_list(), flips
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def batch_result():
+    def build(n=120, p=5, text="", spectra=False):
+        """Two known classes and a new one, in turn. Rows 1 and 2 are strays."""
+        X, truth, rows, features = measurements(n, p, 3, text, spectra)
+        names, codes = pl.Series([f"{text}class 0", f"{text}class 1", "new-1", "stray"]), truth.copy()
+        training = Labelled(X[truth < 2], names.gather(truth[truth < 2]))
+        X[:2, -1], codes[:2] = 1e6, 3
+        rows = rows.with_columns(
+            label=names.gather(codes),
+            nearest_known=names.gather(truth % 2),
+            known_proba=0.9,
+            novelty_proba=np.where(codes < 2, 0.01, 0.98),
+            status=pl.Series(["known", "known", "new", "stray"]).gather(codes),
+        )
+        counts, telling = dict(Counter(rows["label"])), {features.names[2]: 12.0, features.names[0]: -11.5}
+        new = NewClass("new-1", counts["new-1"], 41.0, names[0], telling, (8, 2))
+        table = {f"{text}theirs": {names[0]: 3, "new-1": 40}}
+        summary = provenance(n, features, text) | {
+            "verdict": "new_classes",
+            "n_new_classes": 1,
+            "n_new": new.size,
+            "n_stray": 2,
+            "counts": counts,
+            "comparison": {"n_compared": 43, "agreement": 0.93, "adjusted_rand_index": 0.8, "table": table},
+        }
+        draws = {"novelty_share": np.random.default_rng(0).random((2, 300)), "n_clusters": np.ones((2, 300))}
+        return summary, Samples(rows, X, features), (new,), draws, training
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def pages(audit_result, batch_result):
+    return {
+        "audit": lambda **settings: audit_page(*audit_result(**settings)),
+        "classify": lambda **settings: classify_page(*batch_result(**settings)),
+    }
+
+
+@pytest.fixture(scope="package")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("there is no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a page from a file. The test fails if the page logs an error or asks for anything else."""
+    context, complaints = browser.new_context(offline=True), []
+
+    def open_page(html, width=1280):
+        path, page = tmp_path / "report.html", context.new_page()
+        path.write_text(html, encoding="utf-8")
+        own = (path.as_uri(), "data:", "blob:")
+        page.set_viewport_size({"width": width, "height": 900})
+        page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield open_page
+    context.close()
+    assert complaints == []

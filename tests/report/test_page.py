@@ -1,0 +1,172 @@
+"""What the pages hold, as far as that can be seen without a browser."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from dubio.report._audit import AuditView, flip_figure
+from dubio.report._classify import BatchView
+from dubio.report._page import Samples, audit_page, classify_page
+from dubio.report._samples import class_codes, class_names
+from dubio.report._space import learn_space, nearest
+from dubio.report._text import probability, shown
+from dubio.report._verdict import headline, next_steps, percent
+
+
+def prose(html):
+    return " ".join(html[html.index("<main>") : html.index("</main>")].split())
+
+
+@pytest.mark.parametrize("job", ["audit", "classify"])
+def test_verdict_comes_first_and_provenance_last(pages, job):
+    html = pages[job]()
+    marks = ["<h1>", "What to do next", "A note.", 'id="map"', "dubio 9.8.7", "<dd>7</dd>", "ab" * 32]
+    places = [prose(html).index(mark) for mark in marks]
+    assert places == sorted(places)
+    assert html == pages[job]()
+
+
+AUDIT = {"n_rows": 2000, "noise_rate": 0.031, "n_flagged": 0, "n_disputed": 0}
+BATCH = {"n_rows": 2000, "n_new_classes": 0, "n_new": 0, "n_stray": 0}
+
+
+@pytest.mark.parametrize(
+    ("summary", "answer", "first_step"),
+    [
+        (AUDIT | {"verdict": "clean"}, "No sign", "Use the labels"),
+        (AUDIT | {"verdict": "errors_found", "n_flagged": 1}, "1 of 2,000 rows is", "the 1 flagged row,"),
+        (AUDIT | {"verdict": "errors_found", "n_disputed": 4}, "About 3.1%", "Check the 4 disputed rows"),
+        (AUDIT | {"verdict": "cannot_tell"}, "cannot tell", "Do not take this"),
+        (BATCH | {"verdict": "nothing_new"}, "all 2,000 rows fit", "Use the assigned"),
+        (BATCH | {"verdict": "strays_only", "n_stray": 2}, "2 of 2,000 rows fit no", "the 2 strays"),
+        (
+            BATCH | {"verdict": "new_classes", "n_new_classes": 2, "n_new": 9},
+            "2 new classes",
+            "each new class",
+        ),
+        (BATCH | {"verdict": "shifted"}, "shifted", "change of instrument"),
+    ],
+)
+def test_every_verdict_has_words_and_a_next_step(summary, answer, first_step):
+    assert answer in headline(summary)
+    assert first_step in next_steps(summary)[0]
+
+
+def test_rounding_claims_no_certainty():
+    assert [probability(p) for p in (0, 0.5, 0.999)] == ["<1%", "50%", ">99%"]
+    assert [percent(p) for p in (0, 1e-5, 0.0123, 0.25, 0.9996, 1)] == [
+        "0%",
+        "<0.1%",
+        "1.2%",
+        "25%",
+        ">99%",
+        "100%",
+    ]
+
+
+def test_unshowable_and_long_text():
+    assert shown("a\x1b[2J\u202e\udcff\nµ") == r"a\x1b[2J\u202e\udcff\nµ"
+    assert shown("a" * 50 + "z", 10) == "aaaaa…aaaz"
+
+
+@pytest.mark.parametrize("labels", [[10, 2, None, 2], [True, False, None, False], [2.5, 1.0, None, 1.0]])
+def test_labels_of_any_type_keep_their_order(labels):
+    names = class_names(pl.Series(labels))
+    assert names == [str(labels[1]), str(labels[0])]
+    assert class_codes(pl.Series(labels), names).tolist() == [1, 0, -1, 0]
+
+
+def test_explanation_leads_with_the_columns_that_separate_the_two_classes(audit_result):
+    samples = audit_result(p=30)[1]
+    layout = AuditView(samples).explanation(40)["layout"]  # of class 1, labelled class 2
+    assert set(layout["yaxis"]["ticktext"][:2]) == {"column 1", "column 2"}
+    value = layout["yaxis2"]["ticktext"][layout["yaxis"]["ticktext"].index("column 1")]
+    assert float(value) == pytest.approx(samples.X[40, 1], abs=0.01)
+
+
+def test_a_spectrum_is_drawn_over_the_means_of_unflagged_rows(audit_result):
+    samples = audit_result(p=30, spectra=True)[1]
+    curves = {t["name"]: t["y"] for t in AuditView(samples).explanation(40)["data"] if t["showlegend"]}
+    trusted = (samples.rows["label"].eq_missing("class 2")).to_numpy() & ~samples.having("flagged")
+    np.testing.assert_allclose(curves["class 2 (label)"], samples.X[trusted].mean(axis=0), atol=1e-5)
+    np.testing.assert_array_equal(curves["This row"], samples.X[40])
+
+
+def test_confusions_count_the_suspects(audit_result):
+    samples = audit_result()[1]
+    flagged = samples.rows.filter(status="flagged").group_by("label", "suggested_label").len()
+    assert {pair[:3] for pair in AuditView(samples).confusions()} == set(flagged.rows())
+
+
+def test_flip_figure_keeps_the_worst_pair_of_many_classes():
+    flips = np.full((300, 300), 1e-4)
+    flips[250, 100] = 0.3
+    figure = flip_figure(range(300), flips)
+    names = figure["layout"]["xaxis"]["ticktext"]
+    assert figure["data"][0]["text"][names.index("250")][names.index("100")] == "30%"
+
+
+def test_map_finds_classes_that_differ_in_a_quiet_direction_in_any_units():
+    rng, codes = np.random.default_rng(0), np.arange(400) % 2
+    X = rng.normal(size=(400, 1)) + rng.normal(size=(400, 10)) / 30
+    X[:, 3] += 0.4 * codes
+    first = learn_space(X, codes).place(X)[:, 0]
+    assert abs(np.corrcoef(first, codes)[0, 1]) > 0.95
+    other = X * np.logspace(-5, 5, 10)
+    np.testing.assert_allclose(np.abs(learn_space(other, codes).place(other)[:, 0]), np.abs(first), atol=1e-6)
+
+
+def test_map_finds_one_telling_column_among_many():
+    X, codes = np.random.default_rng(0).normal(size=(100, 500)), np.arange(100) % 2
+    X[:, 7] += 12 * codes
+    assert abs(np.corrcoef(learn_space(X, codes).place(X)[:, 0], codes)[0, 1]) > 0.95
+
+
+def test_map_does_not_separate_classes_on_noise():
+    X, codes = np.random.default_rng(0).normal(size=(40, 2000)), np.arange(40) % 2
+    assert abs(np.corrcoef(learn_space(X, codes).place(X)[:, 0], codes)[0, 1]) < 0.6
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(50) // 10])
+def test_neighbours_are_the_nearest_rows_of_other_groups(groups):
+    X, everyone = np.random.default_rng(0).normal(size=(50, 4)), np.arange(50)
+    space, owners = learn_space(X, everyone % 2), everyone if groups is None else groups
+    for row, found in enumerate(nearest(space, X, everyone, everyone, groups, 3)):
+        order = np.argsort(np.linalg.norm(space.place(X) - space.place(X[row]), axis=1))
+        assert found.tolist() == order[owners[order] != owners[row]][:3].tolist()
+
+
+def test_a_sampled_batch_keeps_true_counts_and_row_numbers(batch_result):
+    summary, samples, new_classes, _, _ = batch_result()
+    kept = [0, 2, 3, 8, 50, 70]
+    sample = Samples(samples.rows[kept].drop("id"), samples.X[kept], samples.encoder)
+    assert BatchView(sample, new_classes).typical(new_classes[0]).tolist() == [3, 1]
+    text = prose(classify_page(summary, sample, new_classes))
+    assert all(
+        part in text for part in ["holding 40 of 120 rows", "Row 9", "6 of 120 rows", "1 of 2 such rows"]
+    )
+
+
+@pytest.mark.parametrize("spectra", [False, True])
+@pytest.mark.parametrize("kept", [[0], [2], [3], [2, 5, 8], [0, 1]])
+def test_tiny_batches_with_no_training_rows_to_compare_with(batch_result, kept, spectra):
+    summary, samples, new_classes, _, _ = batch_result(spectra=spectra)
+    sample = Samples(samples.rows[kept], samples.X[kept], samples.encoder)
+    assert f"It shows {len(kept)} of 120" in prose(classify_page(summary, sample, new_classes))
+
+
+@pytest.mark.parametrize(("p", "scale"), [(1, 1), (2, 0), (5, 0), (5, 1e30), (5, 1e-30)])
+@pytest.mark.filterwarnings("error")
+def test_one_column_constant_columns_and_extreme_units(audit_result, p, scale):
+    summary, samples, *rest = audit_result(p=p)
+    samples = replace(samples, X=samples.X * np.float32(scale))
+    assert "S111" in prose(audit_page(summary, samples, *rest))
+    assert all(np.isfinite([t["x"], t["y"]]).all() for t in AuditView(samples).map()["data"])
+
+
+def test_long_spectra_of_many_classes_stay_under_15_mb(pages):
+    html = pages["audit"](n=6000, p=1200, n_classes=301, spectra=True, text="é<" * 60)
+    assert len(html.encode()) < 15e6
+    assert "of 601 such rows" in prose(html)
