@@ -8,7 +8,7 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, quote
-from ._cells import finite, first_few
+from ._column_types import finite, first_few
 from ._source import Table, TextColumns, check_unpacked, check_width, text_positions
 
 PARQUET_SIGNATURE, NUMPY_SIGNATURE = b"PAR1", b"\x93NUM"

@@ -1,5 +1,6 @@
 """Text files of rows: CSV in its dialects, TSV, and columns separated by spaces."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -15,10 +16,12 @@ import charset_normalizer
 import polars as pl
 
 from .._errors import InputError
-from ._cells import PADDING, Body, is_number, proven_mark
+from ._cells import PADDING, is_number, proven_mark
+from ._column_types import Body
 from ._layout import HEAD_ROWS, MIN_HEAD_ROWS, Layout, Row
 from ._source import Caution, check_unpacked, check_width, line_list
 
+ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}  # the strictest first
 SEPARATORS = ("\t", ";", "|", ",")  # on a tie, the one less likely to stand inside a cell
 HEAD_BYTES = 2**18
 BLOCK_ROWS = 10_000  # held as Python strings at one time
@@ -33,18 +36,13 @@ def read_text(path: Path) -> tuple[bytes, list[str]]:
     data = path.read_bytes()
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(data)
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(data, cp_isolation=list(ENCODINGS), threshold=1.0)
+    # Not `best`, which takes UTF-8 with a few symbols, such as − or ℃, for cp1252.
+    encoding = next((e for e in ENCODINGS if any(e in m.could_be_from_charset for m in matches)), None)
+    if encoding is None:
         raise _not_text()
-    notes = (
-        []
-        if match.encoding == "utf_8"
-        else [f"The text is read as {match.encoding.replace('utf_', 'UTF-')}."]
-    )
-    if notes or match.bom:
-        data = str(match).encode()
+    notes = [] if encoding == "utf_8" else [f"The text is read as {ENCODINGS[encoding]}."]
+    data = (data if encoding == "utf_8" else data.decode(encoding).encode()).removeprefix(codecs.BOM_UTF8)
     start = data[:HEAD_BYTES]
     if len(_CONTROL.findall(start)) > 1 + len(start) / 20:
         raise _not_text()
@@ -55,7 +53,7 @@ def read_text(path: Path) -> tuple[bytes, list[str]]:
 
 def _not_text() -> InputError:
     return InputError(
-        "It is not text in UTF-8, UTF-16 or Windows-1252, nor another format that dubio knows. "
+        "It is not text in UTF-8, Windows-1252 or UTF-16 with a byte order mark, nor another known format. "
         "Save it as CSV UTF-8, xlsx or Parquet."
     )
 
@@ -185,13 +183,14 @@ class Delimited:
         if short and self.spaced:
             raise InputError(
                 f"There are fewer than {n_named} cells on {line_list(short)}, and spaces do not show which "
-                "is missing. Write NA for a missing cell and put quotes around text with spaces, or save as CSV."
+                "is missing. Write NA for a missing cell and put quotes around text with spaces, "
+                "or save the file as CSV."
             )
         if short:
             self.notes.append(
                 Caution(
-                    f"There are fewer than {n_named} cells on {line_list(short)}, so the last columns are read "
-                    "as missing there. Check that no cell was lost and that the file is whole."
+                    f"There are fewer than {n_named} cells on {line_list(short)}, so the last columns are "
+                    "read as missing there. Check that no cell was lost and that the file is whole."
                 )
             )
 

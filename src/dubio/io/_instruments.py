@@ -3,9 +3,10 @@
 import contextlib
 import importlib
 import io
+import logging
 import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -61,18 +62,31 @@ def read_scans(path: Path) -> list[Scan]:
         scans = [two_columns(read_text(path)[0])]
     else:
         try:
-            with contextlib.redirect_stdout(io.StringIO()):  # the libraries print their doubts
+            with _quietly():
                 scans = reader(path)
         except (InputError, PermissionError):
             raise
         except Exception as error:  # the libraries have no error of their own for a damaged file
             raise InputError(
                 f"It is damaged, or a kind of {path.suffix} file that dubio does not know "
-                f"({quote(error or type(error).__name__)}). Export it again, or as two columns of text."
+                f"({quote(str(error) or type(error).__name__)}). Export it again, or as two columns of text."
             ) from error
     if not scans:
         raise InputError("It holds no spectrum. Export it again.")
     return [_checked(scan) for scan in scans]
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """The libraries print and log their doubts about details that do not matter here, such as dates."""
+    logger = logging.getLogger("spc_io")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        logger.setLevel(level)
 
 
 def _checked(scan: Scan) -> Scan:

@@ -12,7 +12,7 @@ from .._wording import count, listing, quote
 from ._arrays import NUMPY_SIGNATURE, PARQUET_SIGNATURE, as_text, load_array, read_parquet
 from ._layout import Layout, find_layout
 from ._sheet import Sheet, open_sheet, read_sheet
-from ._source import LABEL_NAMES, Table, TextColumns, reading, signature, text_names
+from ._source import LABEL_NAMES, Caution, Table, TextColumns, reading, signature, text_names
 
 
 def labels_by_row(path: Path, n_rows: int, text_columns: TextColumns) -> Table:
@@ -56,9 +56,12 @@ def labels_by_file(path: Path, files: Sequence[str], text_columns: TextColumns) 
         verbatim = read_sheet(sheet, path, range(1, layout.n_cells + 2), layout).frame
         key = max(verbatim, key=lambda column: len({i for cell in column for i in matches(cell)[:1]})).name
         table = read_sheet(sheet, path, [*text_columns, key, *_sole_other(verbatim.columns, key)], layout)
-        rows = _rows_of_files(table, key, [matches(cell) for cell in table.frame[key]], files)
+        found = [matches(cell) for cell in table.frame[key]]
+        rows = _rows_of_files(table, key, found, files)
     frame = _name_label(table.frame.drop(key), text_columns)
     notes = tuple(dict.fromkeys(table.notes))
+    if absent := [name for name, hits in zip(table.frame[key], found, strict=True) if name and not hits]:
+        notes += (Caution(f"No spectrum was found for {listing(absent)}."),)
     return Table(frame.select(pl.all().gather(rows)), table.source.gather(rows), notes, table.files)
 
 
@@ -74,16 +77,11 @@ def _rows_of_files(table: Table, key: str, found: list[list[int]], files: Sequen
     names = table.frame[key]
     if not any(found):
         raise InputError(f"None of its columns holds the names of files, such as {quote(files[0])}. Add one.")
-    if absent := [name for name, hits in zip(names, found, strict=True) if name and not hits]:
-        raise InputError(
-            f"It lists {count(len(absent), 'file')} that the folder does not hold: {listing(absent)}. "
-            "Correct the names, or remove those rows."
-        )
     rows: list[int | None] = [None] * len(files)
     for row, hits in enumerate(found):
         if len(hits) > 1:
             raise InputError(
-                f"{quote(names[row])} on line {table.source[row]} could be {listing(files[i] for i in hits)}. "
+                f"{quote(names[row])} (line {table.source[row]}) could be {listing(files[i] for i in hits)}. "
                 "Write the file's whole path within the folder."
             )
         for i in hits:

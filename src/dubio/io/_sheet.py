@@ -1,18 +1,19 @@
 """From the rows of a text file or a workbook to a typed frame of samples."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 import polars as pl
 
 from .._errors import InputError
 from .._wording import listing, quote
 from . import _workbook
-from ._cells import PADDING, Body, is_number, rough_value, type_columns
+from ._cells import PADDING, is_number, rough_value
+from ._column_types import Body, type_columns
 from ._delimited import Delimited
 from ._layout import Layout, Row, find_layout
 from ._source import Caution, Table, TextColumns, line_list, signature, text_names, text_positions
@@ -113,12 +114,12 @@ def _filled(column: pl.Series) -> pl.Series:
 
 
 def _filled_rows(cells: pl.DataFrame) -> pl.Series:
-    filled = pl.repeat(False, cells.height, eager=True)
+    blank = pl.int_range(cells.height, eager=True)
     for column in cells:
-        filled |= _filled(column)
-        if filled.all():
+        blank = blank.filter(~_filled(column.gather(blank)))
+        if blank.is_empty():
             break
-    return filled
+    return pl.repeat(True, cells.height, eager=True).scatter(blank, False)
 
 
 def _name_columns(body: Body, header: Row | None, margin: int) -> Body:
@@ -157,7 +158,7 @@ def _drop_footer(body: Body, has_numbers: bool) -> tuple[Body, list[str]]:
     """Leave out the totals, statistics and remarks under a table."""
     notes: list[str] = []
     height = body.cells.height
-    while has_numbers and height > 1 and len(notes) < MAX_FOOTER_ROWS:
+    while has_numbers and body.cells.width > 1 and height > 1 and len(notes) < MAX_FOOTER_ROWS:
         row = body.cells.row(height - 1)
         cells = {
             j: text for j, cell in enumerate(row) if cell is not None and (text := str(cell).strip(PADDING))
@@ -174,17 +175,13 @@ def _drop_footer(body: Body, has_numbers: bool) -> tuple[Body, list[str]]:
             alone and (_TOTAL.fullmatch(word) or _STATISTIC.fullmatch(word))
         ):
             reason = "it sums up the rows above"
-        elif len(words) == len(cells) and _is_remark(len(cells), len(row), above):
+        elif len(words) == len(cells) and len(cells) < max(2, len(row) / 2):
             reason = "it holds no measurements"
         else:
             break
         height -= 1
         notes.insert(0, Caution(f"Line {body.lines[height]} ({quote(word)}) is left out: {reason}."))
     return body.filter(pl.int_range(body.cells.height, eager=True) < height), notes
-
-
-def _is_remark(n_words: int, width: int, above: pl.Series) -> bool:
-    return n_words < width / 2 or (n_words == 1 and is_number(above[0] or ""))
 
 
 def _ends_in_sums(frame: pl.DataFrame) -> bool:
@@ -199,7 +196,7 @@ def _ends_in_sums(frame: pl.DataFrame) -> bool:
         if not column.dtype.is_numeric():
             if (above == last).any():
                 return False
-        elif np.isclose(last, above.cast(pl.Float64).sum(), rtol=SUM_TOLERANCE, atol=0):
+        elif math.isclose(last, above.cast(pl.Float64).sum(), rel_tol=SUM_TOLERANCE):
             summed += (above != 0).sum() >= MIN_ROWS_SUMMED
         elif (others := others + 1) > 1:  # one may be a serial number
             return False

@@ -9,7 +9,7 @@ import polars as pl
 
 from .. import _limits
 from .._errors import InputError
-from .._wording import count, quote
+from .._wording import count, quote_path
 
 LABEL_NAMES = ("label", "class")
 TextColumns: TypeAlias = Collection[str | int]  # names, or numbers from 1
@@ -67,7 +67,7 @@ def check_unpacked(n_bytes: int) -> None:
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Put the file's name to any fault met while reading it."""
-    name = quote(path, longest=300)
+    name = quote_path(path)
     try:
         yield
     except FileNotFoundError as error:

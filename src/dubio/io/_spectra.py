@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from .._wording import count, listing, quote
+from .._wording import count, listing, quote, quote_path
 from ..features._spectra import resample
 from ._instruments import MissingExtraError, Scan, may_be_spectrum, read_scans
 from ._labels import labels_by_file
@@ -157,7 +157,7 @@ def _read_folder(folder: Path, paths: list[Path]) -> tuple[dict[str, list[Scan]]
         )
     if not scans:
         raise InputError(
-            f"The folder {quote(folder, longest=300)} holds no spectra. Give a folder of JCAMP-DX, SPC, WDF, "
+            f"The folder {quote_path(folder)} holds no spectra. Give a folder of JCAMP-DX, SPC, WDF, "
             "OPUS or two-column text files, or the path of a table."
         )
     left_out = Caution(f"Left out, as not in a format of spectra: {listing(others, most=20)}.")
@@ -180,7 +180,7 @@ def _describe(files: list[str], labels: Path | None, text_columns: TextColumns) 
         return about
     if labels is not None and subfolders.n_unique() == 1:
         return about
-    note = f"The labels are the names of the subfolders: {listing(subfolders.drop_nulls().unique(maintain_order=True))}."
+    note = f"The labels are the names of the subfolders: {listing(subfolders.drop_nulls().unique().sort())}."
     return about._replace(frame=pl.DataFrame([subfolders, *about.frame]), notes=(*about.notes, note))
 
 

@@ -11,7 +11,8 @@ import polars as pl
 from .. import _limits
 from .._errors import InputError
 from .._wording import listing, quote
-from ._cells import PADDING, Body
+from ._cells import PADDING
+from ._column_types import Body
 from ._layout import HEAD_ROWS, MIN_HEAD_ROWS, Layout, Row, find_layout
 from ._source import check_unpacked, check_width
 
@@ -41,9 +42,7 @@ class Workbook:
                 "It is damaged, protected by a password, or an archive that is not a workbook. "
                 "Unpack it, or open it and save it again as xlsx or CSV."
             ) from error
-        pairs = [_exact(*columns) for columns in zip(text, numbers, truths, strict=True)]
-        self._text = pl.DataFrame([pair[0] for pair in pairs])
-        self._stored = pl.DataFrame([pair[1] for pair in pairs])
+        self._text, self._stored = _exact(text, numbers, truths) if text.width else (text, numbers)
         self.head = _head(self._text)
 
     def body(self, layout: Layout, header: Row | None, as_text: set[int]) -> Body:
@@ -106,19 +105,24 @@ def _check_extent(xml: bytes) -> None:
         width = sum((letter - ord("A") + 1) * 26**i for i, letter in enumerate(reversed(last[1])))
         if width * int(last[2]) * CELL_BYTES > _limits.MAX_UNPACKED_BYTES:
             raise InputError(
-                f"A sheet reaches to cell {(last[1] + last[2]).decode()}, which is past the limit on unpacked "
-                "size. Delete the rows and columns beyond the table, or save it as CSV."
+                f"A sheet reaches to cell {(last[1] + last[2]).decode()}, which is past the limit on "
+                "unpacked size. Delete the rows and columns beyond the table, or save it as CSV."
             )
 
 
-def _exact(text: pl.Series, numbers: pl.Series, truths: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """A column as text and as stored numbers. fastexcel's own text has only nine decimals."""
+def _exact(*readings: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A sheet as text and as stored numbers. fastexcel's own text has only nine decimals."""
+    text, numbers, truths = (pl.concat(frame.get_columns(), rechunk=True) for frame in readings)
     shown = text.cast(pl.Float64, strict=False)
     stored = numbers.set(truths.is_null() | shown.is_null(), None)
-    rounded = (stored != shown).fill_null(False)
-    if rounded.any():
-        text = stored.cast(pl.String).zip_with(rounded, text)
-    return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1"), stored
+    text = stored.cast(pl.String).zip_with((stored != shown).fill_null(False), text)
+    text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+    height, width = readings[0].shape
+
+    def unstacked(cells: pl.Series) -> pl.DataFrame:
+        return pl.DataFrame({str(j): cells.slice(j * height, height) for j in range(width)})
+
+    return unstacked(text), unstacked(stored)
 
 
 def _head(text: pl.DataFrame) -> list[Row]:
