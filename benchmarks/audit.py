@@ -10,7 +10,18 @@ from dubio import LabelAuditor
 from . import data, peers
 from .verdict import Target, against_peers, at_most
 
-KEEL = ["iris", "wine", "wdbc", "vehicle", "segment", "vowel", "satimage", "optdigits", "banana", "ionosphere"]
+KEEL = [
+    "iris",
+    "wine",
+    "wdbc",
+    "vehicle",
+    "segment",
+    "vowel",
+    "satimage",
+    "optdigits",
+    "banana",
+    "ionosphere",
+]
 REAL = ["wheat_seeds", "meat_nir", "raman_stem_cells"]
 
 

@@ -1,0 +1,51 @@
+"""The ``dubio`` command."""
+
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from .._errors import InputError
+from .._wording import quote_path
+from ._audit import audit
+from ._classify import classify
+from ._demo import demo
+from ._fit import fit
+from ._terminal import complain, tolerate_any_text
+
+BAD_INPUT = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo, audit, fit, classify):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"dubio {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _dubio(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Find wrong labels in a data set, and discover classes that training never showed."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    tolerate_any_text()
+    try:
+        app(arguments, prog_name="dubio")
+    except InputError as error:
+        complain(str(error))
+        raise SystemExit(BAD_INPUT) from None
+    except OSError as error:
+        where = f" ({quote_path(error.filename)})" if error.filename else ""
+        complain(
+            f"{error.strerror or error}{where}. Check the path, its permissions and the free space. "
+            "Earlier results are unchanged."
+        )
+        raise SystemExit(BAD_INPUT) from None

@@ -1,0 +1,57 @@
+"""How a batch's own labels compare with what was found."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from math import comb
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from .._limits import MAX_CLASSES
+from ..features._labels import spelling_key
+
+Tally: TypeAlias = Counter[tuple[str, str, str]]  # (given label, found label, status): rows
+
+
+def tally(given: pl.Series | None, rows: pl.DataFrame) -> Tally:
+    """Count the pairs. Tallies of the parts of a batch add up. A column of IDs gives an empty one."""
+    if given is None or given.n_unique() > MAX_CLASSES:
+        return Counter()
+    pairs = rows.select(
+        given.str.strip_chars().replace("", None).alias("given"), "label", "status"
+    ).drop_nulls()
+    return Counter({tuple(cell[:3]): cell[3] for cell in pairs.group_by(pl.all()).len().iter_rows()})
+
+
+def compare(pairs: Tally, classes: Iterable[object]) -> dict[str, Any]:
+    """A row agrees if it got its own label, or was called novel and its label is no known class."""
+    known = {spelling_key(str(name)): str(name) for name in classes}
+    spellings = dict(known)
+    table: dict[str, Counter[str]] = defaultdict(Counter)
+    clustered: Counter[tuple[str, str]] = Counter()
+    agreed = 0
+    for (given, found, status), n in sorted(pairs.items()):
+        name = spellings.setdefault(spelling_key(given), given)
+        table[name][found] += n
+        agreed += n * (found == name if spelling_key(given) in known else status != "known")
+        if status != "stray":
+            clustered[name, found] += n
+    return {
+        "n_compared": pairs.total(),
+        "agreement": agreed / pairs.total(),
+        "adjusted_rand_index": _adjusted_rand_index(clustered, [row.total() for row in table.values()]),
+        "table": {name: dict(row) for name, row in table.items()},
+    }
+
+
+def _adjusted_rand_index(cells: Counter[tuple[str, str]], given_sizes: list[int]) -> float:
+    """From the counts alone. Strays are absent from ``cells``: each is a group of one, and has no pairs."""
+    found_sizes: Counter[str] = Counter()
+    for (_, found), n in cells.items():
+        found_sizes[found] += n
+    both, given, ours = (
+        sum(comb(n, 2) for n in sizes) for sizes in (cells.values(), given_sizes, found_sizes.values())
+    )
+    chance = given * ours / max(comb(sum(given_sizes), 2), 1)
+    most = (given + ours) / 2
+    return 1.0 if most == chance else (both - chance) / (most - chance)

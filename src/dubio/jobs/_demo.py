@@ -1,0 +1,81 @@
+"""The demo: both jobs on a real table that was spoilt on purpose, scored against the truth."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from sklearn.datasets import load_wine
+
+from .._wording import count
+from ..io._results import REPORT
+from ..io._staging import staged_folder
+from ..report._demo import demo_page
+from ..report._verdict import headline
+from ._audit import run_audit
+from ._classify import run_classify
+from ._options import Options
+
+FLIP_RATE = 0.1
+CULTIVARS = np.array(["cultivar A", "cultivar B", "cultivar C"])
+HIDDEN = CULTIVARS[2]
+CONTENTS = ("wine-spoilt.csv", "wine-train.csv", "wine-batch.csv", "wine-audit", "wine-classify", REPORT)
+
+
+class Section(NamedTuple):
+    title: str
+    lines: list[str]
+    report: str  # where the job's own report is, within the demo's folder
+
+
+def run_demo(options: Options, out: Path) -> list[Section]:
+    wine, rng = load_wine(), np.random.default_rng(options.seed)
+    table = pl.DataFrame(wine.data, schema=wine.feature_names, orient="row").select(
+        pl.format("wine-{}", pl.int_range(1, pl.len() + 1)).alias("wine"),
+        pl.all(),
+        label=CULTIVARS[wine.target],
+    )
+    options = replace(options, id="wine")
+    with staged_folder(out, CONTENTS) as draft:
+        sections = [_audit(table, wine.target, rng, options, draft), _classify(table, rng, options, draft)]
+        (draft / REPORT).write_text(demo_page(sections), encoding="utf-8")
+    return sections
+
+
+def _audit(
+    table: pl.DataFrame, truth: np.ndarray, rng: np.random.Generator, options: Options, folder: Path
+) -> Section:
+    wrong = rng.permutation(len(truth)) < round(FLIP_RATE * len(truth))
+    spoilt = (truth + wrong * rng.integers(1, len(CULTIVARS), len(truth))) % len(CULTIVARS)
+    table.with_columns(label=CULTIVARS[spoilt]).write_csv(folder / "wine-spoilt.csv")
+    summary, rows = run_audit(folder / "wine-spoilt.csv", options, folder / "wine-audit")
+    flagged = (rows["status"] == "flagged").to_numpy()
+    mended = (rows["suggested_label"] == table["label"]).to_numpy()
+    lines = [
+        f"Verdict: {headline(summary)}",
+        f"Against the truth: it found {np.sum(flagged & wrong)} of the {wrong.sum()} wrong labels, suggested the "
+        f"right class for {np.sum(flagged & wrong & mended)}, and raised "
+        f"{count(int(np.sum(flagged & ~wrong)), 'false alarm')}.",
+    ]
+    title = f"Audit: {len(table)} Italian wines, with {wrong.sum()} labels changed on purpose"
+    return Section(title, lines, f"wine-audit/{REPORT}")
+
+
+def _classify(table: pl.DataFrame, rng: np.random.Generator, options: Options, folder: Path) -> Section:
+    in_training = (table["label"] != HIDDEN) & pl.Series(rng.random(len(table)) < 0.6)
+    batch = table.filter(~in_training)
+    table.filter(in_training).write_csv(folder / "wine-train.csv")
+    batch.write_csv(folder / "wine-batch.csv")
+    summary, rows = run_classify(
+        folder / "wine-train.csv", folder / "wine-batch.csv", options, folder / "wine-classify"
+    )
+    hidden = batch["label"] == HIDDEN
+    lines = [
+        f"Verdict: {headline(summary)}",
+        f"Against the truth: {(hidden & (rows['label'] == 'new-1')).sum()} of the {hidden.sum()} hidden wines "
+        f"form the first new class, and {(rows['label'] == batch['label']).sum()} of the other "
+        f"{(~hidden).sum()} got their own cultivar.",
+    ]
+    title = f"Classify: a batch of {len(batch)} wines, with {HIDDEN} hidden from training"
+    return Section(title, lines, f"wine-classify/{REPORT}")

@@ -1,0 +1,37 @@
+"""What the user asked for. This module imports nothing heavy, so that the command line can start at once."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Options:
+    label: str | None = None
+    id: str | None = None
+    group: str | None = None
+    ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    sheet: str | None = None
+    batch_sheet: str | None = None
+    labels: Path | None = None
+    preprocess: str | None = None
+    method: str = "auto"
+    seed: int = 0
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: bool = False
+
+    def settings(self) -> dict[str, Any]:
+        """The options that were set and that bear on the result, as JSON can hold them."""
+        chosen = asdict(self) | {"labels": self.labels and self.labels.name}
+        how_it_runs = ("jobs", "scheduler", "progress")
+        return {
+            name: value
+            for name, value in chosen.items()
+            if name not in how_it_runs and value not in (None, ())
+        }
+
+    def shared_parameters(self) -> dict[str, Any]:
+        """What every estimator takes."""
+        return {"random_state": self.seed, "n_jobs": self.jobs, "verbose": self.progress}
