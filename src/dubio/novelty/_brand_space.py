@@ -6,7 +6,7 @@ import numpy as np
 
 from .._errors import InputError
 from .._wording import count
-from ._mcd import NO_VARIANCE, ROWS_PER_COLUMN, robust_scale, standardise
+from ._mcd import NO_VARIANCE, ROWS_PER_COLUMN, central_rows, robust_scale, standardise
 
 MAX_DIMENSIONS = 50  # past this a full covariance per cluster is slow to sample and mixes badly
 LEAST_WITHIN_SHARE = 1e-4  # of a direction's variance, for a column that is constant within each class
@@ -44,7 +44,8 @@ def fit_space(X: np.ndarray, y: np.ndarray) -> Space:
     """Whiten by the pooled within-class covariance, on principal components if ``X`` is too wide."""
     centre, scale = robust_scale(X)
     Z = standardise(X, centre, scale)
-    variances, axes = _principal_axes(_tamed(Z))
+    # A mean of rows obeys every linear relation among the columns, as the medians need not.
+    variances, axes = _principal_axes(_tamed(Z - central_rows(Z, -(-len(Z) // 2)).mean(axis=0)))
     rank = len(variances)
     if rank == 0:
         raise InputError(

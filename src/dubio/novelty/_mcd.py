@@ -77,7 +77,7 @@ def fit_mcd(Z: np.ndarray, h: int, rng: np.random.Generator) -> RobustFit:
     is_short = h < ROWS_PER_COLUMN * p
     ridge = NO_VARIANCE
     if is_short:
-        shrinkage = _shrinkage(_nearest(Z, h))
+        shrinkage = _shrinkage(central_rows(Z, h))
         ridge = shrinkage / max(1 - shrinkage, LEAST_SHRINKAGE)
     # Distances and determinants depend only on the span of the rows, which is smaller for wide data.
     spanned = np.linalg.qr(Z.T, mode="r").T if p > n else Z
@@ -108,7 +108,7 @@ def _search(Z: np.ndarray, h: int, ridge: float, rng: np.random.Generator) -> np
     n_starts = np.clip(START_BUDGET // first.size, FEWEST_STARTS, N_STARTS)
     elemental = rng.random((n_starts, len(first))).argsort(axis=1)[:, : min(p + 1, h)]
     # With many columns hardly any random start is free of outliers, so one starts from the median.
-    central = _nearest(first, h * len(first) // n)
+    central = central_rows(first, h * len(first) // n)
     starts = _fit(first[elemental], ridge), _fit(central[None], ridge)
     candidates = Candidates(*map(np.concatenate, zip(*starts, strict=True)))
 
@@ -159,7 +159,7 @@ def _distances(Z: np.ndarray, candidates: Candidates) -> np.ndarray:
     return np.einsum("spn,spn->sn", whitened, whitened)
 
 
-def _nearest(Z: np.ndarray, h: int) -> np.ndarray:
+def central_rows(Z: np.ndarray, h: int) -> np.ndarray:
     """The h rows nearest to the median."""
     distances = np.square(Z - np.median(Z, axis=0)).sum(axis=1)
     return Z[np.argsort(distances)[:h]]
