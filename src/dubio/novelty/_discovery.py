@@ -1,6 +1,6 @@
 """What ``discover`` returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 Verdict: TypeAlias = Literal["nothing_new", "strays_only", "new_classes", "shifted"]
+BANDS_PER_SPECTRUM = 50
 
 
 @dataclass(frozen=True)
@@ -79,3 +80,20 @@ def unused_name(name: str, classes: Iterable[object]) -> str:
     while name in taken:
         name = "_" + name
     return name
+
+
+def telling_features(
+    names: Sequence[str], gaps: np.ndarray, n_spectral: int = 0, most: int = 5
+) -> dict[str, float]:
+    """The largest of the (p,) ``gaps``, for `NewClass.features`.
+
+    The first ``n_spectral`` features are points of a spectrum, of which each band is named once.
+    """
+    size, band = np.abs(gaps), n_spectral // BANDS_PER_SPECTRUM
+    features = {}
+    while len(features) < most and size.max() > 0:
+        best = int(size.argmax())
+        features[names[best]] = float(gaps[best])
+        size[best] = 0
+        size[max(best - band, 0) : min(best + band + 1, n_spectral) if best < n_spectral else 0] = 0
+    return features

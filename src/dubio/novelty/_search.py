@@ -1,0 +1,129 @@
+"""The search for new classes among training rows and a bounded sample of the batch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ._class_prior import first_prior, learnt_prior
+from ._evidence import Evidence, weigh
+from ._grouping import group
+from ._held_out import Assignment, assignment, reassign, statistics_of
+from ._moves import removals, splits, start, sweep
+from ._neighbours import batch_share, clusters
+from ._pool import Pool
+from ._variational import Prior
+
+SEED_SHARE = 0.4  # a batch row whose `batch_share` is past this starts in a new component
+FEWEST_SEEDS = 12  # if fewer pass, the best so many are tried all the same
+SEEDS_PER_COMPONENT = 25
+MOST_SEEDED = 12  # components; moves add more if the rows ask for them
+MOST_MOVES = 20
+N_PASSES = 4  # between two updates of the prior
+DOUBTS = (0.0, 2.0)  # nats that a component needs to outlast the first round, and the second
+DECISIVE = 4.5  # nats that a class needs: odds of 90 to 1, to allow for the many regions tried
+FEWEST_IN_COMPONENT = 3.0
+FEWEST_IN_CLASS = 5.5  # halfway between counts, as sizes are expected values
+LOOSE = 2.5  # times the widest known class's spread, past which a few rows are scattered strays
+
+
+class Candidate(NamedTuple):
+    components: np.ndarray
+    evidence: Evidence
+
+
+class Outcome(NamedTuple):
+    prior: Prior
+    assigned: Assignment  # whose novel components are those of the classes
+    classes: tuple[Candidate, ...]
+    share: np.ndarray  # (n,) `batch_share`
+
+
+def search(pool: Pool, rng: np.random.Generator, *, only_remote: bool = False) -> Outcome:
+    rows = pool.rows
+    share = batch_share(pool.graph, rows.label < 0)
+    prior = first_prior(rows.label.max() + 1, rows.X.shape[1])
+    assigned = _seeded(pool, share, prior.novel)
+    for doubt in DOUBTS:
+        prior, assigned = _settle(prior, pool, assigned)
+        assigned = _sifted(pool, assigned, prior.novel, doubt)
+    if np.any(assigned.owner == prior.novel):
+        assigned = _reshaped(prior, pool, reassign(prior, rows, assigned, 1), rng)
+        prior, assigned = _settle(prior, pool, assigned)
+
+    owner, classes = assigned.owner.copy(), []
+    for components in group(pool, assigned, prior.novel):
+        evidence = weigh(rows, assigned, components, prior.novel, pool.remote)
+        supported = evidence.nats >= DECISIVE and evidence.size >= FEWEST_IN_CLASS
+        if supported and (evidence.remote or not only_remote) and not _scattered(pool, assigned, components):
+            classes.append(Candidate(components, evidence))
+        else:
+            owner[components] = evidence.nearest
+    return Outcome(prior, assigned._replace(owner=owner), tuple(classes), share)
+
+
+def _seeded(pool: Pool, share: np.ndarray, novel: int) -> Assignment:
+    """The known components as they were learnt, and new ones where the batch is on its own."""
+    component, owner = pool.component.copy(), pool.owner
+    in_batch = np.flatnonzero(pool.rows.label < 0)
+    remote = in_batch[pool.remote[in_batch]]
+    ranked = in_batch[np.argsort(-share[in_batch], kind="stable")]
+    n_seeds = max(np.sum(share[in_batch] > SEED_SHARE), min(FEWEST_SEEDS, len(in_batch) // 3))
+    seeds = np.union1d(ranked[:n_seeds], remote)
+    if len(seeds) >= FEWEST_IN_COMPONENT:
+        k = min(int(pool.rows.weight[seeds].sum()) // SEEDS_PER_COMPONENT, MOST_SEEDED)
+        code = clusters(pool.damped[seeds], max(k, 1) + (0 < len(remote) < len(seeds)))
+        component[seeds] = len(owner) + code
+        owner = np.append(owner, np.full(code.max() + 1, novel))
+    return assignment(owner, 1.0 * (component[:, None] == np.arange(len(owner))))
+
+
+def _settle(prior: Prior, pool: Pool, assigned: Assignment) -> tuple[Prior, Assignment]:
+    assigned = reassign(prior, pool.rows, assigned, N_PASSES // 2)
+    prior = learnt_prior(prior, statistics_of(pool.rows, assigned))
+    return prior, reassign(prior, pool.rows, assigned, N_PASSES + 2)
+
+
+def _sifted(pool: Pool, assigned: Assignment, novel: int, doubt: float) -> Assignment:
+    """Drop the new components that are nearly empty, and give the doubtful to their nearest class."""
+    owner, kept = assigned.owner.copy(), np.ones(len(assigned.owner), dtype=bool)
+    for component in np.flatnonzero(owner == novel):
+        evidence = weigh(pool.rows, assigned, np.array([component]), novel, pool.remote)
+        kept[component] = evidence.size >= FEWEST_IN_COMPONENT
+        if evidence.nats < doubt:
+            owner[component] = evidence.nearest
+    return assigned._replace(owner=owner).take(np.flatnonzero(kept))
+
+
+def _reshaped(prior: Prior, pool: Pool, assigned: Assignment, rng: np.random.Generator) -> Assignment:
+    """Let the bound decide how many components the novel rows take."""
+    is_new = assigned.owner == prior.novel
+    held = assigned.responsibility[:, is_new].sum(axis=1)
+    members = np.flatnonzero((held > 0.5) & (pool.rows.label < 0))
+    if not len(members):
+        return assigned
+    rows = pool.rows.take(members)
+    fit = start(prior, rows, assigned.owner[is_new], assigned.responsibility[np.ix_(members, is_new)])
+    for propose in (
+        lambda fit, component: splits(prior, rows, fit, component, rng),
+        lambda fit, component: removals(rows, fit, component, -1),
+    ):
+        *_, fit = fit, *sweep(prior, rows, fit, propose, MOST_MOVES)
+    new = np.zeros((len(held), len(fit.owner)))
+    new[members] = fit.responsibility * held[members, None]
+    owner = np.concatenate([assigned.owner[~is_new], fit.owner])
+    return assignment(owner, np.hstack([assigned.responsibility[:, ~is_new], new]))
+
+
+def _scattered(pool: Pool, assigned: Assignment, components: np.ndarray) -> bool:
+    """Whether the rows are too few for how far apart they lie."""
+
+    def spread(Z: np.ndarray) -> float:
+        return float(np.median(np.linalg.norm(Z - np.median(Z, axis=0), axis=1)))
+
+    rows, best = pool.rows, assigned.log_blind.argmax(axis=1)
+    members = np.isin(best, components) & (rows.label < 0)
+    if not members.any():
+        return True
+    widest = max(spread(pool.damped[rows.label == known]) for known in range(rows.label.max() + 1))
+    allowed = max(LOOSE, np.sqrt(rows.weight[members].sum()) / 1.5)
+    return spread(pool.damped[members]) > allowed * max(widest, 1.0)
