@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import charset_normalizer
+import numpy as np
 import polars as pl
 
 from .._errors import InputError
@@ -82,9 +83,8 @@ class Delimited:
         if self.spaced:
             self.data = b"\n".join(map(_with_tabs, io.BytesIO(self.data)))
             self.notes.append("Any run of spaces or tabs is read as one separator.")
-        self.separator: str | None = "\t" if self.spaced else separator
-        self._separator = self.separator
-        self.head, self._first_line = _split(_first_lines(self.data), self._separator)
+        self.separator = "\t" if self.spaced else separator
+        self.head, self._first_line = _split(_first_lines(self.data), self.separator)
         check_width(max(map(len, self.head), default=0))
 
     def body(self, layout: Layout, header: Row | None, as_text: set[int]) -> Body:
@@ -108,33 +108,41 @@ class Delimited:
 
         None if the rows are too irregular for it.
         """
-        if b' "' in self.data and f'{self._separator} "'.encode() in self.data:
-            return None  # polars would keep the quotes of a cell that starts with a space
+        offset = sum(map(len, islice(io.BytesIO(self.data), skip)))
+        if not _well_quoted(self.data, offset, self.separator):
+            return None
         rows = [row for row in self.head[layout.start :] if len(row) == layout.n_cells]
         marks = {j: proven_mark(row[j] for row in rows) for j in layout.numeric - as_text}
-        mark = "." if "." in marks.values() or self._separator == "," or self._has_points(skip) else ","
-        decimal = {j for j in marks if marks[j] == mark}
-        for floats in (decimal, set()) if decimal else (decimal,):
+        # With decimal_comma polars still takes a point for a decimal mark, which in 1.234 it may not be.
+        mark = "." if self.separator == "," or self.data.find(b".", offset) >= 0 else ","
+        floats = {j for j in marks if marks[j] == mark}
+
+        def attempt(floats: set[int], lenient: bool = False) -> pl.DataFrame | None:
             try:
-                cells = pl.read_csv(
+                return pl.read_csv(
                     self.data,
                     has_header=False,
-                    separator=self._separator,
+                    separator=self.separator,
                     skip_lines=skip,
                     schema={str(j): pl.Float64 if j in floats else pl.String for j in range(width)},
                     null_values={str(j): "NA" for j in floats} or None,
                     decimal_comma=bool(floats) and mark == ",",
+                    ignore_errors=lenient,
                     missing_columns="insert",
                     raise_if_empty=False,
                 )
             except pl.exceptions.PolarsError:
-                continue
-            return cells, mark if floats else "."
-        return None
+                return None
 
-    def _has_points(self, skip: int) -> bool:
-        stream = io.BytesIO(self.data)
-        return self.data.find(b".", sum(map(len, islice(stream, skip)))) >= 0
+        cells = attempt(floats)
+        if cells is None and floats and (cells := attempt(floats, lenient=True)) is not None:
+            gaps = cells.null_count().row(0)  # the columns with the fewest are likely to be clean
+            fewest = min(gaps)
+            del cells
+            cells = attempt({j for j in floats if gaps[j] == fewest})
+        if cells is None and floats:
+            cells = attempt(set())
+        return None if cells is None else (cells, mark)
 
     def _records(self, layout: Layout) -> Iterator[tuple[int, Row]]:
         """The rows of data with their line numbers, slowly but whatever their length."""
@@ -142,7 +150,7 @@ class Delimited:
         lines = islice(text, self._first_line[layout.start], None)
         line = layout.start
         try:
-            for row in csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True):
+            for row in csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True):
                 line += 1
                 yield line, row
         except csv.Error as error:
@@ -158,7 +166,7 @@ class Delimited:
             for line, row in self._records(layout):
                 if len(row) > width and any(cell.strip(PADDING) for cell in row[n_named:]):
                     row = list(filter(None, row))
-                    if self._separator != "\t" or len(row) != n_named:
+                    if self.separator != "\t" or len(row) != n_named:
                         raise _too_long(line, n_named)
                     closed_up.append(line)
                 yield row[:width] + [""] * (width - len(row))
@@ -173,7 +181,7 @@ class Delimited:
 
     def _check_short_rows(self, layout: Layout, cells: pl.DataFrame, n_named: int) -> None:
         """A row that stops early may have lost any of its cells, and both readers pad it in silence."""
-        if self.data.count(self._separator.encode()) == (cells.height + layout.start) * (cells.width - 1):
+        if self.data.count(self.separator.encode()) == (cells.height + layout.start) * (cells.width - 1):
             return
         short = [
             line
@@ -193,6 +201,16 @@ class Delimited:
                     "read as missing there. Check that no cell was lost and that the file is whole."
                 )
             )
+
+
+def _well_quoted(data: bytes, offset: int, separator: str) -> bool:
+    """Whether quotes stand only around whole cells. polars misreads any other, such as an inch mark."""
+    if data.find(b'"', offset) < 0:
+        return True
+    text = np.frombuffer(data, np.uint8)[offset:]
+    quotes = np.flatnonzero(text == ord('"'))
+    outside = np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1]).clip(0, len(text) - 1)
+    return len(quotes) % 2 == 0 and bool(np.isin(text[outside], list(f'{separator}"\r\n'.encode())).all())
 
 
 def _too_long(line: int, n_columns: int) -> InputError:

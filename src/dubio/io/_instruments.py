@@ -147,6 +147,8 @@ def _jcamp(path: Path) -> list[Scan]:
     blocks = [
         block for block in content.get("children", [content]) if "xydata" in block or "xypoints" in block
     ]
+    if any(len(block["y"]) < block.get("npoints", 0) for block in blocks):
+        raise InputError("It has fewer points than its header says, so it may be cut short. Export it again.")
     return [Scan(block["x"], block["y"]) for block in blocks]
 
 

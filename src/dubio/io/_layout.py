@@ -35,7 +35,7 @@ class Layout(NamedTuple):
 
 def find_layout(head: list[Row], known_names: set[str]) -> Layout:
     """Find the header, if there is one. ``known_names`` are column names to expect, in lower case."""
-    filled = [i for i, row in enumerate(head) if any(row)]
+    filled = [i for i, row in enumerate(head) if any(row) and not _is_echo(i, head, known_names)]
     if not filled:
         raise InputError("It is empty. Export the data again.")
     sample = _Sample([head[i] for i in filled[len(filled) // 2 :]])
@@ -64,6 +64,14 @@ def find_layout(head: list[Row], known_names: set[str]) -> Layout:
         return Layout(None, start, sample.n_cells, sample.numeric)
     start = next((i for i in filled if i > best and not sample.is_units(head[i])), len(head))
     return Layout(best, start, sample.n_cells, sample.numeric)
+
+
+def _is_echo(i: int, head: list[Row], known_names: set[str]) -> bool:
+    """Whether a row may be the header again, as in files joined end to end."""
+    row = head[i]
+    return head.index(row) < i and (
+        not any(map(is_number, row)) or any(c.casefold() in known_names for c in row)
+    )
 
 
 class _Sample:

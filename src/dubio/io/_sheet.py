@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
 
@@ -48,7 +49,7 @@ def open_sheet(
 def read_sheet(sheet: Sheet, path: Path, text_columns: TextColumns, layout: Layout | None = None) -> Table:
     """The samples in a sheet, without the titles, units, totals and footnotes around them."""
     layout = layout or find_layout(sheet.head, text_names(text_columns))
-    header, notes = _header(sheet.head, layout)
+    header, notes = _header(sheet, layout)
     rows = [header or [], *sheet.head[layout.start :]]
     margin = min((next(j for j, cell in enumerate(row) if cell) for row in rows if any(row)), default=0)
     as_text = text_positions(_names(header, margin, max(map(len, rows))), text_columns)
@@ -73,9 +74,9 @@ def read_sheet(sheet: Sheet, path: Path, text_columns: TextColumns, layout: Layo
     return Table(frame, lines, (*sheet.notes, *notes, *footer_notes, *cell_notes), (path,))
 
 
-def _header(head: list[Row], layout: Layout) -> tuple[Row | None, list[str]]:
+def _header(sheet: Sheet, layout: Layout) -> tuple[Row | None, list[str]]:
     """The header's cells, each above its column, and notes on the rows that are passed over."""
-    notes = []
+    head, notes = sheet.head, []
     top = layout.start if layout.header is None else layout.header
     if titles := [i + 1 for i in range(top) if any(head[i])]:
         first = " ".join(filter(None, head[titles[0] - 1]))
@@ -89,14 +90,21 @@ def _header(head: list[Row], layout: Layout) -> tuple[Row | None, list[str]]:
     header = head[top]
     if header[0] == "#" and len(header) == layout.n_cells + 1:  # numpy.savetxt
         return header[1:], notes
-    rows = [row for row in head[layout.start :] if len(row) == layout.n_cells]
-    indexed = len({row[0] for row in rows}) == len(rows) and any(row[-1] for row in rows)
-    if len(header) == layout.n_cells - 1 and indexed:
+    if len(header) == layout.n_cells - 1 and _has_row_names(sheet, layout):
         return ["", *header], [
             *notes,
             "The header is one name short, so the first column is read as row names.",
         ]
     return [header[0].removeprefix("# "), *header[1:]], notes
+
+
+def _has_row_names(sheet: Sheet, layout: Layout) -> bool:
+    """Whether the cell that rows have over the header is R's row name, not half a number or a blank."""
+    rows = [row for row in sheet.head[layout.start :] if len(row) == layout.n_cells]
+    whole = [all(cell.lstrip("-").isdecimal() for cell in column) for column in zip(*rows, strict=True)]
+    if sheet.separator == "," and any(map(all, pairwise(whole[1:]))):
+        return False
+    return len({row[0] for row in rows}) == len(rows) and any(row[-1] for row in rows)
 
 
 def _names(header: Row | None, first: int, stop: int) -> list[str]:

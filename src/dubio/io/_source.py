@@ -82,5 +82,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def signature(path: Path) -> bytes:
     """A file's first bytes, which tell its format more surely than its name."""
+    if path.exists() and not path.is_file():  # a pipe would lose these bytes
+        raise InputError("It is not an ordinary file. Save the data to a file, and give its path.")
     with path.open("rb") as stream:
         return stream.read(4)

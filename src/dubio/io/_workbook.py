@@ -26,7 +26,7 @@ _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 class Workbook:
     """One sheet's first rows, and the means to read the rest once its layout is known."""
 
-    separator: str | None = None
+    separator = None
 
     def __init__(self, path: Path, sheet: str | int | None, known_names: set[str]) -> None:
         self.notes: list[str] = []
