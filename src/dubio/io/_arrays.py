@@ -1,6 +1,7 @@
 """Files that carry their own types: Parquet and NumPy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,8 @@ PARQUET_SIGNATURE, NUMPY_SIGNATURE = b"PAR1", b"\x93NUM"
 
 
 def read_parquet(paths: Sequence[Path], text_columns: TextColumns) -> Table:
-    """The rows of Parquet files, in order. A column of vectors becomes one column for each element."""
-    try:
+    """The rows of Parquet files, in order."""
+    with parquet_faults():
         scan = pl.concat(
             [pl.scan_parquet(path.absolute(), glob=False) for path in paths], how="diagonal_relaxed"
         )
@@ -24,15 +25,26 @@ def read_parquet(paths: Sequence[Path], text_columns: TextColumns) -> Table:
         check_width(width)
         check_unpacked(4 * width * scan.select(pl.len()).collect().item())  # as float32, the least it needs
         frame = scan.collect()
+    return _table(flatten(frame), paths, text_columns)
+
+
+@contextmanager
+def parquet_faults() -> Iterator[None]:
+    """Turn polars' complaints about a Parquet file into bad input."""
+    try:
+        yield
     except pl.exceptions.PolarsError as error:
         cause = quote(str(error).partition("\n")[0], longest=200)
         raise InputError(f"It is not readable as Parquet ({cause}). Copy or write it again.") from error
+
+
+def flatten(frame: pl.DataFrame) -> pl.DataFrame:
+    """Give each element of a column of vectors its own column, and pandas' index its name in a CSV file."""
     columns = [part for column in frame for part in _flatten(column)]
     check_width(len(columns))
     if len({column.name for column in columns}) < len(columns):
         raise InputError("A column has the name that an element of a vector column needs. Rename it.")
-    frame = pl.DataFrame(columns).rename({"__index_level_0__": "unnamed_1"}, strict=False)
-    return _table(frame, paths, text_columns)
+    return pl.DataFrame(columns).rename({"__index_level_0__": "unnamed_1"}, strict=False)
 
 
 def read_numpy(path: Path, text_columns: TextColumns) -> Table:

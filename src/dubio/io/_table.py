@@ -20,8 +20,6 @@ from ._sheet import open_sheet, read_sheet
 from ._source import Caution, Table, TextColumns, reading, signature, text_names, text_positions
 from ._spectra import list_files, spectra_table
 
-__all__ = ["Table", "read_source", "read_table"]
-
 MIN_SPECTRUM_POINTS = 32  # different intensities; a column of class codes has fewer
 MAX_SPECTRUM_BYTES = 2**23  # two columns of text this long would pass the limit on columns
 _AXIS_WORD = re.compile(r"wave|shift|raman|axis|\bnm\b|cm\W{0,2}1|1/cm|cm⁻¹", re.IGNORECASE)
@@ -79,11 +77,18 @@ def read_source(
     return Table(table.frame.hstack(extra.frame), table.source, notes, table.files + extra.files)
 
 
+def parquet_files(path: Path) -> list[Path]:
+    """The files of a folder that holds only Parquet, in name order. Empty for any other path."""
+    if not path.is_dir():
+        return []
+    files = [file for file in list_files(path) if not file.name.startswith("_")]  # Spark's _SUCCESS
+    return files if all(file.suffix.lower() == ".parquet" for file in files) else []
+
+
 def _read_rows(path: Path, sheet: str | int | None, text_columns: TextColumns) -> Table | None:
     """The table at ``path``, or None if it is instrument files that are there."""
     if path.is_dir():
-        files = [file for file in list_files(path) if not file.name.startswith("_")]  # Spark's _SUCCESS
-        if not files or any(file.suffix.lower() != ".parquet" for file in files):
+        if not (files := parquet_files(path)):
             return None
         with reading(path):
             return read_parquet(files, text_columns)
