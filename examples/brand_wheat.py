@@ -95,6 +95,7 @@ def main() -> None:
             support_fraction=0.95,
             mean_precision=mean_precision,
             degrees_of_freedom=dof,
+            n_draws=5000,
             random_state=args.seed,
         )
         results[scenario] = model.fit(features.filter(train), labels[train]).discover(batch)

@@ -110,6 +110,7 @@ def test_one_replicated_specimen_is_not_a_class():
     grouped = model.discover(BATCH, groups=np.where(TRUTH == "small", -1, np.arange(125) // 2))
     assert set(grouped.labels[TRUTH == "small"]) == {"stray"}
     assert grouped.new_classes[0].evidence == pytest.approx(alone.new_classes[0].evidence / 2)
+    assert "replicates" in grouped.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -141,14 +142,23 @@ def test_wide_data_is_reduced_with_a_note():
     assert "600 columns" in found.notes[0]
 
 
+def test_a_new_class_is_found_in_twenty_dimensions():
+    rng = np.random.default_rng(0)
+    truth = np.arange(400) % 3
+    X = rng.normal(size=(400, 20)) + 6 * np.eye(20)[truth]
+    train = (np.arange(400) < 200) & (truth < 2)
+    found = brand().fit(X[train], truth[train]).discover(X[200:])
+    assert np.mean(found.labels == np.array(["0", "1", "new-1"])[truth[200:]]) > 0.98
+
+
 def test_redundant_columns_and_a_class_of_one_row():
     def pad(X):
         return np.column_stack([X, np.ones(len(X)), X[:, 0] + X[:, 1]])
 
     X, y = blobs(0, a=100, b=100, small=1)
-    found = brand().fit(pad(X), y).discover(pad(BATCH))
+    found = brand(n_draws=2000).fit(pad(X), y).discover(pad(BATCH))
     assert_array_equal(found.labels, np.where(TRUTH == "big", "new-1", TRUTH))
-    assert "3 directions" in found.notes[0]
+    assert "3 directions" in found.notes[-1]
 
 
 @pytest.mark.parametrize(

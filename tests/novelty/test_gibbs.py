@@ -79,7 +79,7 @@ def p_value(path, probabilities):
 
 def chain(n_sweeps, target, run=_gibbs_sweep.run_sweeps, thinning=10):
     state = _gibbs.make_state(target, np.zeros(len(ROWS), dtype=int), np.array([FIXED.concentration]))
-    trace, path = np.empty((n_sweeps, 4)), np.empty((n_sweeps, len(ROWS)), dtype=np.int16)
+    trace, path = np.empty((n_sweeps, 4)), np.empty((n_sweeps, len(ROWS)), dtype=np.int32)
     run(np.random.default_rng(0), target, state, trace, path)
     return trace[100::thinning], path[100::thinning]
 
@@ -168,7 +168,7 @@ def test_chains_are_summed_up_in_bounded_memory(monkeypatch):
     assert_allclose(found.shares, expected, atol=0.025)  # 5 standard errors of 10,000 effective draws
 
 
-def test_a_batch_that_would_take_hours_is_refused_with_the_remedy():
+def test_a_batch_too_large_to_sample_is_refused_with_the_remedy():
     huge = np.broadcast_to(0.0, (10**8, 2))
     with pytest.raises(InputError, match="variational"):
         _gibbs.sample(huge, FIXED, _gibbs.Schedule(1, 1, 1), np.random.default_rng(0), 1, no_progress)

@@ -19,13 +19,19 @@ from ._brand_classes import Cluster, supported_clusters
 from ._brand_model import BrandPrior, Posterior, fit_class, known_prior, novel_prior
 from ._brand_space import fit_space
 from ._brand_variational import approximate
-from ._discovery import Discovery, NewClass, unused_name
+from ._census import N_TYPICAL
+from ._discovery import Discovery, NewClass, telling_features, unused_name
 from ._mcd import robust_scale
 from ._niw import log_predictive
 from ._partition import Loss, best_partition
 from ._robust_covariance import check_support_fraction
 
-MOST_NOVEL_COMPONENTS = 1000
+MOST_NOVEL_COMPONENTS = 1000  # each costs a (p, p) matrix or two for every chain
+TIE_BREAK = 1e-3  # weight of the prior's opinion, for a row that was never drawn into a known class
+REPLICATES_NOTE = (
+    "BRAND treats replicates as independent rows, so it may call them novel too readily. "
+    "The groups were used only to weigh the evidence for each new class."
+)
 
 
 class BrandClassifier(ClassifierMixin, BaseEstimator):
@@ -53,7 +59,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
     novelty_mean_precision : float, default 0.001
         Lowering it expects new classes to lie farther from the known ones.
     novelty_degrees_of_freedom : float or None
-        Raising it holds a new class's covariance closer to its expectation. The default is p + 2.
+        Raising it holds a new class's covariance closer to its expectation. The default is 2p + 2.
     novelty_spread : float, default 1
         That expectation, as a multiple of the known classes' average covariance.
     max_novel_components : int, default 30
@@ -121,7 +127,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the priors from rows ``X`` (n, p) and their classes ``y`` (n,)."""
         self._check_settings()
-        rows, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         rng = generator(self.random_state)
@@ -131,9 +137,10 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
             for code in range(len(sizes)):
                 members = rows[codes == code]
                 fits.append(fit_class(self._space.project(members), self.support_fraction, rng))
-                profiles.append(robust_scale(members))
+                centre, scale = robust_scale(members)
+                profiles.append((centre, np.where(np.ptp(members, axis=0) > 0, scale, self._space.scale)))
                 advance(1)
-        self._profiles = profiles
+        self._profiles = profiles  # each class's centre and spread, in the user's own columns
         self._prior = BrandPrior(
             known=known_prior(fits, self.mean_precision, self.degrees_of_freedom),
             novel=novel_prior(
@@ -174,8 +181,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
 
         novelty_proba = posterior.shares[:, -1]
         is_novel = novelty_proba > 0.5
-        # A row that was never drawn into a known class is placed among them by the prior alone.
-        known = posterior.shares[:, :-1] + 1e-3 * self._known_proba(Z)
+        known = posterior.shares[:, :-1] + TIE_BREAK * self._known_proba(Z)
         known /= known.sum(axis=1, keepdims=True)
         partition = best_partition(posterior.partitions[:, is_novel], self.partition_loss)
         clusters = supported_clusters(Z, self._prior, np.flatnonzero(is_novel), partition, replicates)
@@ -195,7 +201,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
             known_proba=known.max(axis=1),
             verdict="new_classes" if clusters else "strays_only" if is_novel.any() else "nothing_new",
             new_classes=new_classes,
-            notes=(*posterior.doubts, *self._space.notes()),
+            notes=(*posterior.doubts, *self._space.notes(), *([] if groups is None else [REPLICATES_NOTE])),
             draws=posterior.draws,
         )
 
@@ -209,12 +215,12 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
             size=len(cluster.rows),
             evidence=cluster.evidence,
             nearest_known=self.classes_.tolist()[nearest],
-            features={names[j]: float(gaps[j]) for j in np.argsort(-np.abs(gaps))[:5]},
-            typical_rows=tuple(cluster.rows[:5].tolist()),
+            features=telling_features(names, gaps),
+            typical_rows=tuple(cluster.rows[:N_TYPICAL].tolist()),
         )
 
     def _rows(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
+        check_is_fitted(self, "_prior")
         return validate_data(self, X, dtype=np.float64, reset=False)
 
     def _known_proba(self, Z: np.ndarray) -> np.ndarray:
@@ -248,7 +254,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
             require(name, value is None or is_positive(value), "a positive number, or None")
         for name, least in (("n_chains", 1), ("n_warmup", 0), ("n_draws", 1), ("max_novel_components", 1)):
             value = getattr(self, name)
-            require(name, isinstance(value, Integral) and value >= least, f"a whole number from {least}")
+            require(name, isinstance(value, Integral) and int(value) >= least, f"a whole number from {least}")
         most = MOST_NOVEL_COMPONENTS
         require("max_novel_components", self.max_novel_components <= most, f"at most {most}")
         require("inference", self.inference in ("gibbs", "variational"), '"gibbs" or "variational"')

@@ -55,19 +55,21 @@ def novel_prior(fits: list[RobustFit], mean_precision: float, dof: float | None,
     pooled = np.average([fit.covariance for fit in fits], axis=0, weights=kept)
     p = len(centre)
     _check_dof("novelty_degrees_of_freedom", dof, p)
-    return centred_on(centre[None], spread * pooled[None], mean_precision, dof or p + 2)
+    # Under the customary p + 2 most prior covariances are nearly flat, and real classes go unfound.
+    return centred_on(centre[None], spread * pooled[None], mean_precision, dof or 2 * p + 2)
 
 
-def starting_allocation(Z: np.ndarray, prior: BrandPrior, rng: np.random.Generator) -> np.ndarray:
-    """Put rows in their likeliest known class, and a random share of the worst fits in random clusters."""
+def starting_allocation(
+    Z: np.ndarray, prior: BrandPrior, share: float, n_clusters: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Put rows in their likeliest known class, and at least ``share``, the worst fits, in random clusters."""
     scores = log_predictive(prior.known, Z)
     z = scores.argmax(axis=1)
     misfit = log_predictive(prior.novel, Z)[:, 0] - scores.max(axis=1)
-    n_novel = max(np.sum(misfit > 0), int(rng.uniform(0, 0.5) * len(Z)))
+    n_novel = max(np.sum(misfit > 0), int(share * len(Z)))
     if n_novel:
         novel = np.argsort(misfit)[-n_novel:]
-        n_clusters = rng.integers(min(MOST_STARTING_CLUSTERS, prior.n_sticks, n_novel)) + 1
-        seeds = Z[rng.choice(novel, n_clusters, replace=False)]
+        seeds = Z[rng.choice(novel, min(n_clusters, prior.n_sticks, n_novel), replace=False)]
         z[novel] = scores.shape[1] + (np.square(seeds).sum(axis=1) - 2 * Z[novel] @ seeds.T).argmin(axis=1)
     return z
 

@@ -28,9 +28,9 @@ class Space(NamedTuple):
         p, q = self.axes.shape
         if q < self.rank:
             return (
-                f"BRAND cannot fit a covariance to {count(p, 'column')} from these rows, so it used their first "
-                f"{count(q, 'principal component')}. A row that differs only in other ways is not seen as "
-                "novel. The default method, OpenSetClassifier, does see it.",
+                f"BRAND cannot fit a covariance to {count(p, 'column')} from these rows, so it used their "
+                f"first {count(q, 'principal component')}. A row that differs only in other ways is "
+                "not seen as novel. The default method, OpenSetClassifier, does see it.",
             )
         if q < p:
             return (
@@ -49,15 +49,17 @@ def fit_space(X: np.ndarray, y: np.ndarray) -> Space:
     rank = len(variances)
     if rank == 0:
         raise InputError(
-            "No column varies among the training rows. Give columns that tell the classes apart."
+            f"No column varies in the training data ({count(len(X), 'sample')}). "
+            "Give columns that tell the classes apart."
         )
     n_classes = y.max() + 1
     affordable = int(np.clip((len(X) - n_classes) // ROWS_PER_COLUMN, 1, MAX_DIMENSIONS))
     if rank > affordable:
         # No more than a typical class can fit a covariance to, and none that is only noise.
-        supported = np.median(np.bincount(y)) // (2 * ROWS_PER_COLUMN)
-        wanted = max(min(supported, _n_above_noise(variances, X.shape)), 2)
-        variances, axes = variances[: int(min(wanted, affordable))], axes[:, : int(min(wanted, affordable))]
+        supported = np.median(np.bincount(y)) // ROWS_PER_COLUMN
+        wanted = max(min(int(supported), _n_above_noise(variances, X.shape)), 2)
+        kept = slice(min(wanted, affordable))
+        variances, axes = variances[kept], axes[:, kept]
     axes = axes / np.sqrt(variances)
 
     scores = Z @ axes

@@ -11,14 +11,14 @@ from .._errors import InputError
 from .._runtime import Advance, thread_map
 from .._wording import count
 from . import _niw
-from ._brand_model import BrandPrior, Posterior, starting_allocation
+from ._brand_model import MOST_STARTING_CLUSTERS, BrandPrior, Posterior, starting_allocation
 from ._gibbs_components import log_normaliser
 from ._gibbs_moves import State, Target
 from ._gibbs_sweep import TRACED, run_sweeps
 
 TILE_ROWS = 256  # a tile and its whitened copy fit the level-2 cache
 BLOCK_WORK = 2e9  # multiply-adds between returns to Python, where Ctrl-C is seen: a few tenths of a second
-MOST_SWEEP_WORK = 2e10
+MOST_SWEEP_WORK = 1e10  # a sweep cannot be interrupted, and one this large takes up to a second
 KEPT_PARTITIONS = 200  # over all chains: enough for an expected loss, however long they run
 RHAT_LIMIT = 1.05
 FEWEST_DRAWS = 100  # below this R-hat itself is noise
@@ -129,7 +129,7 @@ def mixing_doubts(draws: dict[str, np.ndarray]) -> list[str]:
     if not worst > RHAT_LIMIT:
         return []
     return [
-        f"The sampler has not converged (R-hat is {min(worst, 99):.2f}, and should be under {RHAT_LIMIT}), so "
+        f"The sampler has not converged (R-hat is {worst:.3g}, and should be under {RHAT_LIMIT}), so "
         "another seed may give another answer. Raise n_warmup and n_draws. If that does not help, the "
         "classes are probably far from Gaussian: use the default method, OpenSetClassifier."
     ]
@@ -151,14 +151,16 @@ def _sweeps_per_block(Z: np.ndarray, prior: BrandPrior) -> int:
     work = (n + 10 * p + 10) * (len(prior.dirichlet) + prior.n_sticks) * (p * p + overhead)
     if work > MOST_SWEEP_WORK:
         raise InputError(
-            f"Gibbs sampling would take hours on {count(n, 'row')}. "
+            f"Gibbs sampling is too slow for {count(n, 'row')}. "
             'Use inference="variational", or the default method, OpenSetClassifier.'
         )
     return max(1, int(BLOCK_WORK / work))
 
 
 def _start(rng: np.random.Generator, Z: np.ndarray, prior: BrandPrior) -> Chain:
-    z = starting_allocation(Z, prior, rng)
+    """Each chain starts somewhere else, so that R-hat can tell when one is stuck."""
+    n_clusters = 1 + int(rng.integers(MOST_STARTING_CLUSTERS))
+    z = starting_allocation(Z, prior, rng.uniform(0, 0.5), n_clusters, rng)
     tally = np.zeros((len(Z), len(prior.dirichlet)), dtype=np.int64)
     return Chain(rng, z, np.array([float(prior.concentration)]), tally)
 
@@ -166,7 +168,7 @@ def _start(rng: np.random.Generator, Z: np.ndarray, prior: BrandPrior) -> Chain:
 def _run_block(target: Target, sweeps: range, thinning: int, chain: Chain) -> None:
     """Advance ``chain`` through ``sweeps``, which are numbered below 0 during warm-up."""
     n, width = chain.tally.shape
-    trace, path = np.empty((len(sweeps), len(TRACED))), np.empty((len(sweeps), n), dtype=np.int16)
+    trace, path = np.empty((len(sweeps), len(TRACED))), np.empty((len(sweeps), n), dtype=np.int32)
     run_sweeps(chain.rng, target, make_state(target, chain.z, chain.concentration), trace, path)
     if sweeps and sweeps.start >= 0:
         cells = np.minimum(path, width - 1) + width * np.arange(n)

@@ -156,7 +156,7 @@ def split_or_merge(rng: np.random.Generator, target: Target, state: State) -> No
     if is_split:
         threshold += log_choice + allocate_in_turn(rng, target, z, first, second, b, members, leaves)
         for member in range(len(members)):
-            add_row(proposed, np.int64(leaves[member]), target.rows, members[member], 1.0)
+            add_row(proposed, 1 if leaves[member] else 0, target.rows, members[member], 1.0)
     else:
         threshold -= log_choice
         for i in range(width):
@@ -243,7 +243,7 @@ def allocate_in_turn(
         side = member
         if member >= 2:
             to_b = 1 / (1 + math.exp(score[0] - score[1]))
-            side = np.int64(rng.random() < to_b if z[second] == a else z[row] == b)
+            side = 1 if (rng.random() < to_b if z[second] == a else z[row] == b) else 0
             log_probability += math.log(to_b if side else 1 - to_b)
         leaves[member] = side == 1
         add_row(inverses, side, solved, side, -1 / (1 + leverage[side]))

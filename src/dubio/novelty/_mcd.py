@@ -80,7 +80,7 @@ def fit_mcd(Z: np.ndarray, h: int, rng: np.random.Generator) -> RobustFit:
         shrinkage = _shrinkage(central_rows(Z, h))
         ridge = shrinkage / max(1 - shrinkage, LEAST_SHRINKAGE)
     # Distances and determinants depend only on the span of the rows, which is smaller for wide data.
-    spanned = np.linalg.qr(Z.T, mode="r").T if p > n else Z
+    spanned = Z @ np.linalg.qr(Z.T).Q if p > n else Z
     raw_support = np.zeros(n, dtype=bool)
     raw_support[_search(spanned, h, ridge, rng)] = True
 
