@@ -56,8 +56,14 @@ def encode_training(
 
 
 def prepare_training(estimator: Any, X: Any, y: Any, groups: Any) -> Training:
-    """Encode with the estimator's settings, and record on it what scikit-learn expects of ``fit``."""
-    training = encode_training(X, y, groups, preprocess=estimator.preprocess, keep=estimator.keep)
+    """Encode with the estimator's settings, and record on it what scikit-learn expects of ``fit``.
+
+    The jobs need the matrix for the report too, so they encode first and pass the `Training` as X.
+    """
+    if isinstance(X, Training):
+        training = X
+    else:
+        training = encode_training(X, y, groups, preprocess=estimator.preprocess, keep=estimator.keep)
     record_columns(estimator, training.encoder)
     return training
 
@@ -71,9 +77,9 @@ def record_columns(estimator: Any, encoder: Encoder) -> None:
 
 
 def prepare_batch(estimator: Any, X: Any) -> Encoded:
-    """Encode new rows as a fitted estimator's training rows were."""
+    """Encode new rows as a fitted estimator's training rows were, unless that has been done."""
     check_is_fitted(estimator)
-    return estimator._encoder.transform(X, type(estimator).__name__)
+    return X if isinstance(X, Encoded) else estimator._encoder.transform(X, type(estimator).__name__)
 
 
 def _column_notes(encoder: Encoder, *, grouped: bool) -> list[str]:

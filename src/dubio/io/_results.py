@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import quote_path
-from ._staging import protect_inputs, staged_folder
+from ._staging import PREFIX, protect_inputs, staged_file, staged_folder
 
 ROWS, ROWS_FOLDER, SUMMARY, REPORT = NAMES = ("rows.csv", "rows", "summary.json", "report.html")
 PART_PATTERN = "part-*.parquet"
@@ -48,6 +49,22 @@ def write_rows(draft: Path, rows: pl.DataFrame) -> None:
     guarded = pl.when(risky).then(text.str.replace("^", "'")).otherwise(text)
     with (draft / ROWS).open("wb") as file:
         rows.with_columns(guarded).write_csv(file, float_precision=6)
+
+
+@contextmanager
+def rows_folder(draft: Path) -> Iterator[Path]:
+    """Yield the folder for `write_part`, and afterwards clear it of what killed workers left."""
+    folder = draft.absolute() / ROWS_FOLDER
+    folder.mkdir()
+    yield folder
+    for path in folder.glob(f"{PREFIX}*"):
+        shutil.rmtree(path)
+
+
+def write_part(folder: Path, start: int, rows: pl.DataFrame) -> None:
+    """Write the rows from position ``start``. Name order is row order, and writing twice does no harm."""
+    with staged_file(folder / f"part-{start:012}.parquet") as draft, draft.open("wb") as file:
+        rows.write_parquet(file)
 
 
 def write_summary(draft: Path, summary: dict[str, Any], report: str) -> None:

@@ -19,7 +19,6 @@ PREFIX = ".dubio-partial-"
 @contextmanager
 def staged_file(path: Path) -> Iterator[Path]:
     """Yield where to write the file that is to become ``path``."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=PREFIX, dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
         yield draft

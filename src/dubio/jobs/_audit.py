@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..features._inputs import Training, encode_training
 from ..io._results import check_destination, staged_results, write_rows, write_summary
 from ..noise._auditor import LabelAuditor
+from ..noise._network_auditor import NetworkAuditor
 from ..report._page import Samples as Shown
 from ..report._page import audit_page
 from ._options import Options
@@ -18,14 +16,10 @@ from ._samples import read_labelled
 def run_audit(data: Path, options: Options, out: Path) -> Outcome:
     check_destination(out, filter(None, [data, options.labels]))
     samples = read_labelled(data, options)
-    notes = list(samples.table.notes)
-    auditor = LabelAuditor(preprocess=options.preprocess, keep=options.keep, **options.shared_parameters())
+    training, notes = samples.encode(options), list(samples.table.notes)
+    auditor = (NetworkAuditor if options.method == "network" else LabelAuditor)(**options.shared_parameters())
     with warnings_as_notes(notes):
-        auditor.fit(samples.features, samples.labels, samples.groups)
-        notes += auditor.notes_
-    training = encode_training(
-        samples.features, samples.labels, samples.groups, preprocess=options.preprocess, keep=options.keep
-    )
+        notes += auditor.fit(training, training.y).notes_
     rows = samples.identify(auditor.to_frame(), training.encoder)
     summary: dict[str, Any] = {
         "verdict": auditor.verdict_,

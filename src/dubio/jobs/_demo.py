@@ -54,8 +54,8 @@ def _audit(
     mended = (rows["suggested_label"] == table["label"]).to_numpy()
     lines = [
         f"Verdict: {headline(summary)}",
-        f"Against the truth: it found {np.sum(flagged & wrong)} of the {wrong.sum()} wrong labels, suggested the "
-        f"right class for {np.sum(flagged & wrong & mended)}, and raised "
+        f"Against the truth: it found {np.sum(flagged & wrong)} of the {wrong.sum()} wrong labels, "
+        f"suggested the right class for {np.sum(flagged & wrong & mended)}, and raised "
         f"{count(int(np.sum(flagged & ~wrong)), 'false alarm')}.",
     ]
     title = f"Audit: {len(table)} Italian wines, with {wrong.sum()} labels changed on purpose"
@@ -73,8 +73,8 @@ def _classify(table: pl.DataFrame, rng: np.random.Generator, options: Options, f
     hidden = batch["label"] == HIDDEN
     lines = [
         f"Verdict: {headline(summary)}",
-        f"Against the truth: {(hidden & (rows['label'] == 'new-1')).sum()} of the {hidden.sum()} hidden wines "
-        f"form the first new class, and {(rows['label'] == batch['label']).sum()} of the other "
+        f"Against the truth: {(hidden & (rows['label'] == 'new-1')).sum()} of the {hidden.sum()} hidden "
+        f"wines form the first new class, and {(rows['label'] == batch['label']).sum()} of the other "
         f"{(~hidden).sum()} got their own cultivar.",
     ]
     title = f"Classify: a batch of {len(batch)} wines, with {HIDDEN} hidden from training"

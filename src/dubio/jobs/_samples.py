@@ -11,6 +11,7 @@ from .._errors import InputError
 from .._wording import count, listing, quote, quote_path
 from ..features._columns import as_text
 from ..features._encoder import Encoder
+from ..features._inputs import Training, encode_training
 from ..features._roles import ID
 from ..io._source import LABEL_NAMES, Table
 from ..io._table import read_source
@@ -25,9 +26,9 @@ class Layout(NamedTuple):
     group: str | None
     ignore: tuple[str, ...]
 
-    def features(self, frame: pl.DataFrame) -> pl.DataFrame:
-        aside = {self.label, self.id, self.group, *self.ignore}
-        return frame[[name for name in frame.columns if name not in aside]]
+    @property
+    def not_features(self) -> frozenset[str]:
+        return frozenset(name for name in (self.label, self.id, self.group, *self.ignore) if name is not None)
 
     def reasons(self) -> dict[str, str]:
         roles = {self.id: "it is the ID", self.group: "it is the group"}
@@ -48,7 +49,8 @@ class Samples(NamedTuple):
 
     @property
     def features(self) -> pl.DataFrame:
-        return self.layout.features(self.table.frame)
+        frame, aside = self.table.frame, self.layout.not_features
+        return frame[[name for name in frame.columns if name not in aside]]
 
     @property
     def labels(self) -> pl.Series | None:
@@ -57,6 +59,11 @@ class Samples(NamedTuple):
     @property
     def groups(self) -> pl.Series | None:
         return text_column(self.table.frame, self.layout.group)
+
+    def encode(self, options: Options) -> Training:
+        return encode_training(
+            self.features, self.labels, self.groups, preprocess=options.preprocess, keep=options.keep
+        )
 
     def identify(self, rows: pl.DataFrame, encoder: Encoder) -> pl.DataFrame:
         frame = self.table.frame
@@ -107,7 +114,8 @@ def read_batch(path: Path, options: Options, encoder: Encoder, labels: Path | No
 
 def batch_layout(names: Sequence[str], options: Options, encoder: Encoder) -> Layout:
     """In a batch the options apply to the columns that are there, and a label is optional."""
-    spare = [name for name in names if name not in set(encoder.features)] if encoder.named else list(names)
+    used = set(encoder.features) if encoder.named else set()
+    spare = [name for name in names if name not in used]
 
     def find(wanted: str | None) -> str | None:
         name = None if wanted is None else _find(names, wanted)

@@ -1,0 +1,128 @@
+"""A folder of Parquet files as a batch that is never in memory whole."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import polars as pl
+
+from .._errors import InputError
+from .._wording import quote_path
+from ..features._columns import as_columns
+from ..features._encoder import Encoded, Encoder, Gaps
+from ..features._labels import group_keys
+from ..novelty._batch import ArrayBatch, Chunk, Summary
+from ._arrays import _flatten
+from ._source import reading
+from ._spectra import list_files
+
+PART_CELLS = 2**21  # 16 MB of float64: small beside memory, large beside the cost of opening a file
+
+
+class Part(NamedTuple):
+    """Consecutive rows of one file: what a thread or a worker reads at a time."""
+
+    path: Path
+    offset: int  # of the first row in the file
+    length: int
+    start: int  # of the first row in the batch
+
+
+# Yields work(part) for each part, in order, wherever it chooses to run it.
+Runner: TypeAlias = Callable[[Callable[[Part], Any], Sequence[Part]], Iterator[Any]]
+
+
+class Loaded(NamedTuple):
+    frame: pl.DataFrame
+    encoded: Encoded
+    gaps: Gaps
+    batch: ArrayBatch
+
+
+@dataclass(frozen=True)
+class Loader:
+    """All that a worker needs to turn a part into rows of the batch."""
+
+    encoder: Encoder
+    not_features: frozenset[str]
+    group: str | None
+
+    def __call__(self, part: Part) -> Loaded:
+        frame = read_part(part)
+        with reading(part.path):
+            if self.group is not None and self.group not in frame.columns:
+                raise InputError(
+                    f"It lacks the group column {self.group!r}, which the first file has. Add it."
+                )
+            features = frame[[name for name in frame.columns if name not in self.not_features]]
+            encoded, gaps = self.encoder.encode(as_columns(features))
+        groups = None if self.group is None else group_keys(frame[self.group], part.length, part.start)
+        return Loaded(frame, encoded, gaps, ArrayBatch(encoded.X, groups, n_jobs=1, start=part.start))
+
+
+@dataclass(frozen=True)
+class ParquetBatch:
+    parts: tuple[Part, ...]
+    load: Loader
+    run: Runner
+
+    @property
+    def n_rows(self) -> int:
+        return sum(part.length for part in self.parts)
+
+    def map_reduce(
+        self, work: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
+    ) -> Summary:
+        return reduce(merge, self.run(partial(_summarise, self.load, work, merge), self.parts))
+
+
+def split_into_parts(files: Sequence[Path], n_features: int) -> tuple[Part, ...]:
+    """Plan the reading from the files' footers alone."""
+    parts: list[Part] = []
+    start, size = 0, max(1, PART_CELLS // n_features)
+    for path in files:
+        with reading(path), parquet_faults():
+            n_rows = _scan(path).select(pl.len()).collect().item()
+        parts += [
+            Part(path.absolute(), offset, min(size, n_rows - offset), start + offset)
+            for offset in range(0, n_rows, size)
+        ]
+        start += n_rows
+    if not parts:
+        raise InputError(f"The files in {quote_path(files[0].parent)} have no rows. Write them again.")
+    return tuple(parts)
+
+
+def read_part(part: Part) -> pl.DataFrame:
+    with reading(part.path), parquet_faults():
+        return flatten(_scan(part.path).slice(part.offset, part.length).collect())
+
+
+def parquet_files(path: Path) -> list[Path]:
+    files = [file for file in list_files(path) if not file.name.startswith("_")] if path.is_dir() else []
+    return files if all(file.suffix.lower() == ".parquet" for file in files) else []
+
+
+def flatten(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([part for column in frame for part in _flatten(column)])
+
+
+@contextmanager
+def parquet_faults() -> Iterator[None]:
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise InputError("It is not readable as Parquet. Copy or write it again.") from error
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path.absolute(), glob=False)
+
+
+def _summarise(
+    load: Loader, work: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary], part: Part
+) -> Summary:
+    return load(part).batch.map_reduce(work, merge)

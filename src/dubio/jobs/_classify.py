@@ -1,0 +1,97 @@
+"""The classify job."""
+
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
+
+from .._errors import InputError
+from .._runtime import thread_map
+from .._wording import quote_path
+from ..features._labels import group_codes
+from ..io._cluster import cluster_runner
+from ..io._parquet_batch import Runner, parquet_files
+from ..io._results import check_destination, staged_results, write_rows, write_summary
+from ..report._page import Samples as Shown
+from ..report._page import classify_page
+from ._comparison import compare, tally
+from ._found import Found, count_rows
+from ._options import Options
+from ._outcome import Outcome, provenance, warnings_as_notes
+from ._samples import read_batch
+from ._stream import classify_folder
+from ._trained import Trained, train_or_load
+
+
+def run_classify(train: Path, batch: Path, options: Options, out: Path) -> Outcome:
+    check_destination(out, filter(None, [train, batch, options.labels]))
+    files = parquet_files(batch)
+    if files and options.method == "brand":
+        raise InputError(
+            "The Gibbs sampler needs the whole batch in memory, and a folder of Parquet files is streamed. "
+            "Give one file, or leave out --method brand."
+        )
+    if options.scheduler and not files:
+        raise InputError(
+            f"--scheduler needs a folder of Parquet files as the batch, and {quote_path(batch)} is not one. "
+            "Leave out --scheduler, or write the batch as such a folder."
+        )
+    with _runner(options) as run:  # first, so that a wrong address is known before a long fit
+        trained = train_or_load(train, options)
+        with staged_results(out) as draft:
+            if files:
+                found = classify_folder(trained, batch, files, options, run, draft)
+            else:
+                found = _classify_table(trained, batch, options)
+                write_rows(draft, found.shown.rows)
+            summary = _summarise(trained, found, options)
+            report = classify_page(summary, found.shown, found.new_classes, found.draws, trained.rows)
+            write_summary(draft, summary, report)
+    return Outcome(summary, found.shown.rows)
+
+
+def _runner(options: Options) -> AbstractContextManager[Runner]:
+    if options.scheduler:
+        return cluster_runner(options.scheduler)
+    return nullcontext(partial(thread_map, n_jobs=options.jobs))
+
+
+def _classify_table(trained: Trained, batch: Path, options: Options) -> Found:
+    labels = options.labels if trained.rows is None else None  # it goes with TRAIN, unless that is a model
+    samples = read_batch(batch, options, trained.encoder, labels)
+    X, column_notes = trained.encoder.transform(samples.features)
+    notes = [*samples.table.notes, *column_notes]
+    with warnings_as_notes(notes):
+        discovery = trained.discover(X, samples.groups)
+    rows = samples.identify(discovery.to_frame(), trained.encoder)
+    return Found(
+        verdict=discovery.verdict,
+        new_classes=discovery.new_classes,
+        counts=count_rows(rows),
+        pairs=tally(samples.labels, rows),
+        notes=(*notes, *discovery.notes),
+        files=samples.table.files,
+        shown=Shown(rows, X, trained.encoder, group_codes(samples.groups, len(X))),
+        draws=discovery.draws,
+    )
+
+
+def _summarise(trained: Trained, found: Found, options: Options) -> dict[str, object]:
+    counts = dict.fromkeys([*map(str, trained.classes), *(new.name for new in found.new_classes)], 0)
+    counts |= {label: n for (label, _), n in found.counts.items()}
+    comparison = {"comparison": compare(found.pairs, trained.classes)} if found.pairs else {}
+    notes = [*(f"Training: {note}" for note in trained.notes), *(f"Batch: {note}" for note in found.notes)]
+    return {
+        "verdict": found.verdict,
+        "n_rows": found.counts.total(),
+        "n_new_classes": len(found.new_classes),
+        "n_new": sum(n for (_, status), n in found.counts.items() if status == "new"),
+        "n_stray": sum(n for (_, status), n in found.counts.items() if status == "stray"),
+        "counts": counts,
+        "new_classes": [
+            vars(new)
+            | {"nearest_known": str(new.nearest_known), "typical_rows": [row + 1 for row in new.typical_rows]}
+            for new in found.new_classes
+        ],
+        **comparison,
+        **provenance(trained.encoder, trained.ignored, notes, options, trained.files + found.files),
+    }

@@ -1,0 +1,135 @@
+"""Classifying a folder of Parquet files, a part at a time, on threads or on a cluster."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from .._runtime import progress
+from .._wording import quote
+from ..features._encoder import Gaps
+from ..io._parquet_batch import Loader, ParquetBatch, Part, Runner, read_part, split_into_parts
+from ..io._results import rows_folder, write_part
+from ..novelty._open_set import OpenSetClassifier
+from ..novelty._survey import Survey
+from ..report._page import Samples as Shown
+from ._comparison import Tally, tally
+from ._found import Found, count_rows
+from ._options import Options
+from ._samples import Layout, batch_layout, text_column, with_origin
+from ._trained import Trained
+
+SHOWN_ROWS, SHOWN_CELLS = 20_000, 2**22  # the report's sample is no larger than either
+SHOWN_STRAYS = 500
+MOST_NOTES = 10
+
+
+class Digest(NamedTuple):
+    """What some parts leave behind once their rows are written. Its size does not grow with theirs."""
+
+    counts: Counter[tuple[str, str]]
+    pairs: Tally
+    gaps: Gaps
+    notes: dict[str, str]  # note: the first file that it was made about
+    rows: pl.DataFrame  # for the report
+    X: np.ndarray
+    chosen: np.ndarray  # which of those rows are shown whether or not they are strays
+
+    def merge(self, later: "Digest") -> "Digest":
+        rows, chosen = (
+            pl.concat([self.rows, later.rows], how="diagonal"),
+            np.append(self.chosen, later.chosen),
+        )
+        kept = chosen | _first_strays(rows)
+        notes = self.notes | {note: name for note, name in later.notes.items() if note not in self.notes}
+        return Digest(
+            self.counts + later.counts,
+            self.pairs + later.pairs,
+            Gaps(*map(add, self.gaps, later.gaps)),
+            dict(list(notes.items())[:MOST_NOTES]),
+            rows.filter(kept),
+            np.vstack([self.X, later.X])[kept],
+            chosen[kept],
+        )
+
+
+@dataclass(frozen=True)
+class Writer:
+    """The last pass, as it is sent to each worker: label a part, write it, and digest it."""
+
+    load: Loader
+    survey: Survey
+    layout: Layout
+    source: Path  # the batch's folder
+    folder: Path
+    stride: int  # between the rows of the report's sample
+
+    def __call__(self, part: Part) -> Digest:
+        frame, (X, notes), gaps, batch = self.load(part)
+        rows = pl.concat(batch.map_reduce(lambda chunk: [self.survey.frame(chunk)], add))
+        name = part.path.relative_to(self.source).as_posix()
+        ids, labels = (
+            text_column(frame, column)
+            if column in frame.columns
+            else pl.repeat(None, len(X), dtype=pl.String, eager=True)
+            for column in (self.layout.id, self.layout.label)
+        )
+        rows = with_origin(rows, pl.repeat(name, len(X), eager=True), ids if self.layout.id else None)
+        write_part(self.folder, part.start, rows)
+        positions = part.start + np.arange(part.length)
+        typical = [row for new in self.survey.new_classes for row in new.typical_rows]
+        chosen = np.isin(positions, typical)
+        chosen |= np.random.default_rng(part.start).random(part.length) < 1 / self.stride
+        kept = chosen | _first_strays(rows)
+        return Digest(
+            count_rows(rows),
+            tally(labels, rows),
+            gaps,
+            dict.fromkeys(notes, name),
+            rows.filter(kept),
+            X[kept],
+            chosen[kept],
+        )
+
+
+def classify_folder(
+    trained: Trained, source: Path, files: list[Path], options: Options, run: Runner, draft: Path
+) -> Found:
+    """Write rows/ into the draft results, and return the rest."""
+    assert isinstance(trained.model, OpenSetClassifier)
+    encoder = trained.encoder
+    parts = split_into_parts(files, len(encoder.columns))
+    layout = batch_layout(read_part(parts[0]._replace(length=1)).columns, options, encoder)
+    batch = ParquetBatch(parts, Loader(encoder, layout.not_features, layout.group), run)
+    survey = trained.model._survey(batch)
+    n_shown = min(SHOWN_ROWS, SHOWN_CELLS // len(encoder.names))
+    with rows_folder(draft) as folder, progress("Writing the rows", len(parts), options.progress) as advance:
+        writer = Writer(
+            batch.load, survey, layout, source.absolute(), folder, max(1, batch.n_rows // n_shown)
+        )
+
+        def merge(earlier: Digest, later: Digest) -> Digest:
+            advance(1)
+            return earlier.merge(later)
+
+        digest = reduce(merge, run(writer, parts))
+    notes = [f"First seen in {quote(name)}: {note}" for note, name in digest.notes.items()]
+    return Found(
+        verdict=survey.verdict,
+        new_classes=survey.new_classes,
+        counts=digest.counts,
+        pairs=digest.pairs,
+        notes=(*notes, *digest.gaps.notes(), *survey.notes),
+        files=tuple(files),
+        shown=Shown(digest.rows, digest.X, encoder),
+    )
+
+
+def _first_strays(rows: pl.DataFrame) -> np.ndarray:
+    stray = (rows["status"] == "stray").to_numpy()
+    return stray & (np.cumsum(stray) <= SHOWN_STRAYS)

@@ -1,0 +1,90 @@
+"""The first argument of classify, made ready for a batch: by either method, or from a model file."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from .._errors import InputError
+from .._wording import count, listing, quote_path
+from ..features._encoder import Encoded, Encoder
+from ..features._inputs import Training
+from ..io._model_file import load, looks_like_model
+from ..novelty._brand import BrandClassifier
+from ..novelty._discovery import Discovery
+from ..novelty._open_set import OpenSetClassifier
+from ..report._page import Labelled
+from ._fit import fit_model
+from ._options import Options
+from ._samples import read_labelled
+
+
+class Trained(NamedTuple):
+    model: OpenSetClassifier | BrandClassifier
+    encoder: Encoder
+    notes: tuple[str, ...]
+    ignored: dict[str, str]  # the columns that the options set aside
+    files: tuple[Path, ...]
+    rows: Labelled | None  # None for a model file
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self.model.classes_
+
+    def discover(self, X: np.ndarray, groups: pl.Series | None) -> Discovery:
+        """Of rows that are already encoded."""
+        if isinstance(self.model, OpenSetClassifier):
+            return self.model.discover(Encoded(X, ()), groups=groups)
+        return self.model.discover(_numeric_frame(X, self.encoder), groups=groups)
+
+
+def train_or_load(train: Path, options: Options) -> Trained:
+    if looks_like_model(train):
+        saved = _load(train, options)
+        return Trained(saved, saved._encoder, tuple(saved.notes_), {}, (train,), None)
+    samples = read_labelled(train, options)
+    data = samples.encode(options)
+    model: OpenSetClassifier | BrandClassifier
+    if options.method == "brand":
+        model, notes = _fit_brand(data, options)
+        notes = [*samples.table.notes, *notes]
+    else:
+        model = fit_model(samples, data, options)
+        notes = model.notes_
+    labels = pl.Series(data.classes).gather(data.y).scatter(np.flatnonzero(data.y < 0), None)
+    ignored, files = samples.layout.reasons(), samples.table.files
+    return Trained(model, data.encoder, tuple(notes), ignored, files, Labelled(data.X, labels))
+
+
+def _load(path: Path, options: Options) -> OpenSetClassifier:
+    model = load(path)
+    if not isinstance(model, OpenSetClassifier):
+        raise InputError(f"{quote_path(path)} holds an audit. Make a model for classify with dubio fit.")
+    if options.method == "brand":
+        raise InputError("--method brand learns from the training table. Give that in place of the model.")
+    if options.keep or options.preprocess not in (None, model.preprocess):
+        raise InputError(
+            "A saved model brings its own columns and preprocessing. Leave out --keep and --preprocess here, "
+            "or give them to dubio fit."
+        )
+    if used := [name for name in options.ignore if name in model._encoder.features]:
+        raise InputError(f"The saved model uses {listing(used)}. Give --ignore to dubio fit, and fit again.")
+    return model.set_params(n_jobs=options.jobs, verbose=options.progress)
+
+
+def _fit_brand(data: Training, options: Options) -> tuple[BrandClassifier, list[str]]:
+    if not data.encoder.n_numeric:
+        raise InputError("--method brand needs numeric columns, and the training table has none. Add some.")
+    labelled, notes = data.y >= 0, list(data.notes)
+    if data.encoder.categories:
+        notes.append("BRAND models numbers only, so the categories played no part.")
+    if not labelled.all():
+        notes.append(f"Left out {count(int(np.sum(~labelled)), 'row')} with a blank label.")
+    model = BrandClassifier(**options.shared_parameters())
+    return model.fit(_numeric_frame(data.X[labelled], data.encoder), data.classes[data.y[labelled]]), notes
+
+
+def _numeric_frame(X: np.ndarray, encoder: Encoder) -> pl.DataFrame:
+    n = encoder.n_numeric
+    return pl.DataFrame(X[:, :n], schema=encoder.names[:n], orient="row")

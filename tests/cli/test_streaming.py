@@ -1,0 +1,123 @@
+"""A Parquet folder, streamed and on a cluster of worker processes, against the same rows in memory."""
+
+import json
+import os
+import signal
+import socket
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from dubio import OpenSetClassifier, save
+from dubio.io import _cluster, _parquet_batch
+
+CUTS = [0, 9_000, 9_000, 21_500, 30_000, 40_000]  # uneven, with an empty file
+
+
+@pytest.fixture(scope="module")
+def store(trees, tmp_path_factory):
+    """A model, a batch whose rarest class is 0.1% of it and lies in one file, and the result in memory."""
+    home = tmp_path_factory.mktemp("store")
+    train = trees(ash=200, elm=200, oak=200)
+    model = OpenSetClassifier(random_state=0).fit(train.drop("label"), train["label"])
+    save(model, home / "model.dubio")
+    common = trees(1, ash=15_000, elm=10_000, oak=9_960, yew=5_000).sample(fraction=1, shuffle=True, seed=0)
+    batch = pl.concat([common[:25_000], trees(2, fig=40), common[25_000:]])
+    batch = batch.with_columns(
+        batch["leaf"].clone().scatter([5, 35_000], None), tag=pl.format("t{}", pl.int_range(pl.len()))
+    )
+    (home / "batch").mkdir()
+    (home / "batch" / "_SUCCESS").touch()
+    for number, (first, last) in enumerate(zip(CUTS, CUTS[1:], strict=False)):
+        batch[first:last].write_parquet(home / "batch" / f"{number}.parquet")
+    return home, model.discover(batch).to_frame()
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as local:
+        yield local
+
+
+@pytest.fixture(autouse=True)
+def small_parts(monkeypatch):
+    monkeypatch.setattr(_parquet_batch, "PART_CELLS", 15_000)
+
+
+def classify(dubio, store, *options):
+    home, expected = store
+    dubio("classify", home / "model.dubio", home / "batch", "--id", "tag", *options)
+    assert sorted(path.name for path in Path("dubio-classify").iterdir()) == [
+        "report.html",
+        "rows",
+        "summary.json",
+    ]
+    rows = pl.concat(map(pl.read_parquet, sorted(Path("dubio-classify/rows").iterdir())))
+    assert_frame_equal(rows.drop("source", "id"), expected, abs_tol=1e-6)
+    return rows, json.loads(Path("dubio-classify/summary.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_streaming_matches_memory_and_finds_the_rare_class(dubio, store, jobs):
+    rows, summary = classify(dubio, store, "--jobs", jobs)
+    assert rows.select("row", "source", "id").row(9_000) == (9_001, "2.parquet", "t9000")
+    assert (summary["n_rows"], summary["n_new_classes"]) == (40_000, 2)
+    assert summary["comparison"]["table"]["fig"]["new-2"] >= 38
+    assert summary["counts"] == dict(rows["label"].value_counts().iter_rows())
+    assert any("2 missing cells in 2 rows" in note for note in summary["notes"])
+
+
+def test_a_cluster_matches_memory(dubio, store, cluster):
+    before = cluster.scheduler.n_tasks
+    classify(dubio, store, "--scheduler", cluster.scheduler_address)
+    assert cluster.scheduler.n_tasks - before > 20
+
+
+def test_a_worker_killed_mid_run_changes_nothing(dubio, store, cluster, monkeypatch):
+    wait, calls, killed = _cluster._result, [], []
+
+    def kill_one(client, future):
+        calls.append(future)
+        if len(calls) == 13:  # in the second pass, with tasks in flight
+            killed.append(min(client.run(os.getpid).values()))
+            os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
+        return wait(client, future)
+
+    monkeypatch.setattr(_cluster, "_result", kill_one)
+    classify(dubio, store, "--scheduler", cluster.scheduler_address)
+    assert killed
+    assert killed[0] not in [nanny.pid for nanny in cluster.workers.values()]
+
+
+def test_a_bad_file_is_named_from_a_worker(dubio, store, cluster, trees):
+    Path("batch").mkdir()
+    trees(ash=50).write_parquet("batch/a.parquet")
+    trees(ash=50).drop("girth").write_parquet("batch/b.parquet")
+    run = dubio(
+        "classify", store[0] / "model.dubio", "batch", "--scheduler", cluster.scheduler_address, status=2
+    )
+    assert "b.parquet" in run.err
+    assert "'girth'" in run.err
+    assert [path.name for path in Path().iterdir()] == ["batch"]
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(dubio, store, monkeypatch):
+    pytest.importorskip("distributed", reason="the dask extra is not installed")
+    monkeypatch.setattr(_cluster, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as closed:  # bound, so that nothing else takes the port, but not listening
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        run = dubio(
+            "classify", store[0] / "model.dubio", store[0] / "batch", "--scheduler", address, status=2
+        )
+    assert f"No Dask scheduler answered at '{address}'" in run.err
+
+
+def test_gibbs_refuses_a_folder(dubio, store):
+    run = dubio("classify", "train.csv", store[0] / "batch", "--method", "brand", status=2)
+    assert "whole batch in memory" in run.err
