@@ -130,10 +130,10 @@ def test_other_columns_come_along_and_gaps_are_named(folder, tmp_path):
     )
 
 
-def test_a_table_can_add_groups_to_subfolders(folder, tmp_path):
-    (tmp_path / "l.csv").write_text("file,patient\n001,p\n002,p\n003,q\n")
-    table = read_source(folder, labels=tmp_path / "l.csv", text_columns=["patient"])
-    assert table.frame[:, :2].rows() == [("NA", "p"), ("NA", "p"), ("oil", "q")]
+def test_a_table_takes_the_place_of_subfolders(folder, tmp_path):
+    (tmp_path / "l.csv").write_text("file,site\n001,p\n002,p\n003,q\n")
+    table = read_source(folder, labels=tmp_path / "l.csv", text_columns=["site"])
+    assert table.frame.columns[:2] == ["site", "400"]
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,7 @@ def test_a_clean_file_has_no_notes(read):
         ("Operator:,Bo,\nRows:,3,\nlabel,x,y\n" + ROWS, "lines 1 and 2"),
         ('Sieve 5" wide\nlabel,x,y\n' + ROWS, "line 1"),
         ("Sample,Values,\nlabel,x,y\n" + ROWS, "line 1"),
+        ("label,,\n,x,y\n" + ROWS, "take theirs from line 1"),
         ("label,x,y\n-,[mm],(g)\n" + ROWS, "units under the header are skipped: line 2"),
         ("label,x,y\nunit,mg/L,counts\n" + ROWS, "units"),
         ("label,x,y\n" + ROWS + "Total,7.5,16\n", "Line 5 ('Total') is left out"),
@@ -203,6 +204,12 @@ def test_other_columns_settle_the_decimal_mark(read):
 def test_a_column_to_be_ignored_is_never_at_fault(read):
     table = read("label;n\na;1.234\nb;987\n", text_columns=["n"])
     assert (columns(table)["n"], table.notes) == (["1.234", "987"], ())
+
+
+def test_a_label_written_as_missing_is_blank(read):
+    table = read("label,x\nNA,1.5\nn/a,2.5\n#N/A,3.5\n")
+    assert columns(table)["label"] == ["NA", None, None]
+    assert table.notes == ("Read as blank in 'label': '#N/A' and 'n/a'.",)
 
 
 def test_a_short_row_is_named(read):

@@ -7,27 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-SPREADSHEET_ERRORS = (
-    *("#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!"),
+# Blanks, and spreadsheets' errors in several languages. "NA" and "none" may be real classes.
+MISSING_TEXT = (
+    *("", "n/a", "#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!"),
     *("#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#n/d", "#¡div/0!"),
 )
-MISSING_TEXT = (*SPREADSHEET_ERRORS, "n/a")  # "NA" and "none" may be real categories
-MISSING_NUMBER = (
-    *MISSING_TEXT,
-    "",
-    "na",
-    "n.a.",
-    "<na>",
-    "nan",
-    "null",
-    "none",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-    "?",
-)
+MISSING_NUMBER = (*MISSING_TEXT, "na", "n.a.", "<na>", "nan", "null", "none", "-", "--", "–", "—", ".", "?")
 PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
 
 BLOCK_CELLS = 2**20  # read in one go: a polars call costs as much as a thousand cells do

@@ -1,7 +1,6 @@
 """The type of each column of cells, and the decimal mark of the numeric ones."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing, quote
-from ._cells import MISSING_TEXT, PADDING, SPREADSHEET_ERRORS, Reading, read_cells
+from ._cells import MISSING_TEXT, PADDING, Reading, read_cells
 from ._source import Caution
 
 MAX_STRAY_SHARE = 0.2  # of a numeric column's cells; a single stray is always allowed
@@ -53,7 +52,7 @@ def type_columns(body: Body, as_text: set[str], separator: str | None) -> tuple[
     for cells, reading in zip(untyped, read_cells(untyped, stored), strict=True):
         number = _is_number(reading)
         if reading.code.any() and (reading.whole | reading.code)[number].all():
-            columns[cells.name] = _text(cells, MISSING_TEXT)
+            columns[cells.name] = _text(cells)
         elif not _is_numeric(cells, reading):
             columns[cells.name] = _words(cells)
             if np.sum(number & ~reading.limit) > reading.word.sum() > 0:
@@ -93,25 +92,24 @@ def first_few(notes: dict[str, list[str]]) -> list[str]:
     return kept
 
 
-def _text(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
+def _text(cells: pl.Series) -> pl.Series:
     text = pl.first().str.strip_chars(PADDING).str.normalize("NFC")
-    return (
-        cells.to_frame()
-        .select(pl.when(~text.str.to_lowercase().is_in(["", *missing])).then(text))
-        .to_series()
-    )
+    present = ~text.str.to_lowercase().is_in(MISSING_TEXT)
+    return cells.to_frame().select(pl.when(present).then(text)).to_series()
 
 
 def _verbatim(cells: pl.Series) -> tuple[pl.Series, list[str]]:
-    text = _text(cells, SPREADSHEET_ERRORS)
+    text, notes = _text(cells), []
     spellings = cells.filter(text.is_not_null()).unique()
-    if spellings.str.strip_chars(PADDING).n_unique() == len(spellings):
-        return text, []
-    return text, [f"Values of {quote(cells.name)} that differ only in outer spaces are read as the same."]
+    if spellings.str.strip_chars(PADDING).n_unique() < len(spellings):
+        notes.append(f"Values of {quote(cells.name)} that differ only in outer spaces are read as the same.")
+    if blanked := sorted(filter(None, cells.filter(text.is_null()).str.strip_chars(PADDING).unique())):
+        notes.append(f"Read as blank in {quote(cells.name)}: {listing(blanked)}.")
+    return text, notes
 
 
 def _words(cells: pl.Series) -> pl.Series:
-    text = _text(cells, MISSING_TEXT)
+    text = _text(cells)
     truth = text.str.to_lowercase().replace("na", None)
     return truth == "true" if truth.is_in(["true", "false"]).all() else text
 

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import TypeAlias
 
@@ -49,7 +49,7 @@ def open_sheet(
 def read_sheet(sheet: Sheet, path: Path, text_columns: TextColumns, layout: Layout | None = None) -> Table:
     """The samples in a sheet, without the titles, units, totals and footnotes around them."""
     layout = layout or find_layout(sheet.head, text_names(text_columns))
-    header, notes = _header(sheet, layout)
+    header, notes = _header(sheet, layout, text_names(text_columns))
     rows = [header or [], *sheet.head[layout.start :]]
     margin = min((next(j for j, cell in enumerate(row) if cell) for row in rows if any(row)), default=0)
     as_text = text_positions(_names(header, margin, max(map(len, rows))), text_columns)
@@ -74,7 +74,7 @@ def read_sheet(sheet: Sheet, path: Path, text_columns: TextColumns, layout: Layo
     return Table(frame, lines, (*sheet.notes, *notes, *footer_notes, *cell_notes), (path,))
 
 
-def _header(sheet: Sheet, layout: Layout) -> tuple[Row | None, list[str]]:
+def _header(sheet: Sheet, layout: Layout, known_names: set[str]) -> tuple[Row | None, list[str]]:
     """The header's cells, each above its column, and notes on the rows that are passed over."""
     head, notes = sheet.head, []
     top = layout.start if layout.header is None else layout.header
@@ -88,6 +88,10 @@ def _header(sheet: Sheet, layout: Layout) -> tuple[Row | None, list[str]]:
         notes.append(f"The units under the header are skipped: {line_list(units)} ({cells}).")
 
     header = head[top]
+    stacked = list(zip(header, chain(head[top - 1] if top else (), repeat("")), strict=False))
+    if any(not name and above.casefold() in known_names for name, above in stacked):  # merged cells
+        header = [name or above for name, above in stacked]
+        notes.append(f"Columns with no name on line {top + 1} take theirs from line {top}.")
     if header[0] == "#" and len(header) == layout.n_cells + 1:  # numpy.savetxt
         return header[1:], notes
     if len(header) == layout.n_cells - 1 and _has_row_names(sheet, layout):

@@ -13,7 +13,7 @@ from .._wording import count, listing, quote, quote_path
 from ..features._spectra import resample
 from ._instruments import MissingExtraError, Scan, may_be_spectrum, read_scans
 from ._labels import labels_by_file
-from ._source import LABEL_NAMES, Caution, Table, TextColumns, reading, text_names
+from ._source import LABEL_NAMES, Caution, Table, TextColumns, reading
 
 MIN_OVERLAP = 0.5  # of a typical file's range; less suggests another instrument or another unit
 MOST_FAULTS = 5  # unreadable files whose cause is spelled out
@@ -166,22 +166,19 @@ def _read_folder(folder: Path, paths: list[Path]) -> tuple[dict[str, list[Scan]]
 
 def _describe(files: list[str], labels: Path | None, text_columns: TextColumns) -> Table:
     """One row for each file: its label, and whatever else the table of labels says of it."""
-    about = Table(pl.DataFrame(), pl.Series(), (), ())
     if labels is not None:
         about = labels_by_file(labels, files, text_columns)
         notes = [type(note)(f"In {quote(labels.name)}: {note}") for note in about.notes]
         if omitted := [file for file, line in zip(files, about.source, strict=True) if line is None]:
             notes.append(Caution(f"{quote(labels.name)} has no row for {listing(omitted)}."))
-        about = about._replace(notes=tuple(notes))
-    subfolders = pl.Series(
-        LABEL_NAMES[0], [file.split("/")[0] if "/" in file else None for file in files], pl.String
+        return about._replace(notes=tuple(notes))
+    subfolders = [file.split("/")[0] if "/" in file else None for file in files]
+    if not any(subfolders):
+        return Table(pl.DataFrame(), pl.Series(), (), ())
+    note = f"The labels are the names of the subfolders: {listing(dict.fromkeys(filter(None, subfolders)))}."
+    return Table(
+        pl.DataFrame({LABEL_NAMES[0]: pl.Series(subfolders, dtype=pl.String)}), pl.Series(), (note,), ()
     )
-    if not subfolders.count() or any(name.casefold() in text_names(()) for name in about.frame.columns):
-        return about
-    if labels is not None and subfolders.n_unique() == 1:
-        return about
-    note = f"The labels are the names of the subfolders: {listing(subfolders.drop_nulls().unique().sort())}."
-    return about._replace(frame=pl.DataFrame([subfolders, *about.frame]), notes=(*about.notes, note))
 
 
 def _on_one_axis(scans: list[Scan], names: list[str]) -> tuple[np.ndarray, np.ndarray, list[str]]:
