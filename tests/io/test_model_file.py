@@ -53,7 +53,7 @@ def rewritten(source, target, change):
     [
         (None, ["é", "NA", "007"]),
         ("nir", [5, 1, 9]),
-        (SpectraPreprocessor(crop=(450, 950), baseline=None), [0.5, 2, 1]),
+        (SpectraPreprocessor(crop=(450.0, 950.0), baseline=None), [0.5, 2, 1]),
     ],
 )
 def test_a_loaded_model_is_the_saved_one(tmp_path, kind, preprocess, classes):
