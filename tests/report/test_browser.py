@@ -67,7 +67,7 @@ def test_classify_page_has_cards_two_colourings_strays_and_chains(pages, visit):
     page.get_by_label("By chance of being novel").check()
     page.wait_for_selector("#map .colorbar")
     assert samples(page) == ["S1", "S2"]
-    assert page.locator("#explanation .ytick").first.text_content() == "column 4"
+    assert page.locator("#explanation .annotation").first.text_content() == "column 4: 1,000,000"
     assert page.locator("#chains td").all_inner_texts()[1::3] == ["1.00", "–"]
     assert page.locator("#chains .scatterlayer .js-line").count() == 4
 
@@ -87,7 +87,7 @@ def test_users_text_stays_text(pages, visit, job):
         "#repeat",
     ]:
         assert MARKUP in page.locator(place).first.text_content()
-    for place in ["#map .legendtext", "#explanation .legendtext", "#explanation .ytick"]:
+    for place in ["#map .legendtext", "#explanation .legendtext", "#explanation .annotation"]:
         assert page.locator(place).first.text_content().startswith(MARKUP[:12])
     point_at(page, 0)
     assert MARKUP in page.text_content("#map .hovertext")
@@ -107,7 +107,7 @@ def test_users_text_stays_text_on_axes_and_in_the_flip_matrix(pages, visit):
 def test_spectra_are_curves_and_fit_a_phone(pages, visit, job):
     page = visit(pages[job](p=200, spectra=True, text="long_" * 30), width=375)
     assert page.text_content("#explanation .ytitle") == "Intensity"
-    assert page.locator("#explanation .js-fill").count() >= 2
+    assert page.locator("#explanation .js-fill").count() == {"audit": 2, "classify": 1}[job]
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 

@@ -9,6 +9,7 @@ import pytest
 from dubio.report._audit import AuditView, flip_figure
 from dubio.report._classify import BatchView
 from dubio.report._page import Samples, audit_page, classify_page
+from dubio.report._profiles import shape_difference
 from dubio.report._samples import class_codes, class_names
 from dubio.report._space import learn_space, nearest
 from dubio.report._text import probability, shown
@@ -81,9 +82,14 @@ def test_labels_of_any_type_keep_their_order(labels):
 def test_explanation_leads_with_the_columns_that_separate_the_two_classes(audit_result):
     samples = audit_result(p=30)[1]
     layout = AuditView(samples).explanation(40)["layout"]  # of class 1, labelled class 2
-    assert set(layout["yaxis"]["ticktext"][:2]) == {"column 1", "column 2"}
-    value = layout["yaxis2"]["ticktext"][layout["yaxis"]["ticktext"].index("column 1")]
-    assert float(value) == pytest.approx(samples.X[40, 1], abs=0.01)
+    expected = {f"column {j}: <b>{samples.X[40, j]:.4g}</b>" for j in (1, 2)}
+    assert {heading["text"] for heading in layout["annotations"][:2]} == expected
+
+
+def test_shape_difference_is_the_residual_of_a_straight_line_fit():
+    spectrum, reference = np.random.default_rng(0).normal(size=(2, 50))
+    expected = spectrum - np.polyval(np.polyfit(reference, spectrum, 1), reference)
+    np.testing.assert_allclose(shape_difference(spectrum + 3 * reference + 7, reference), expected)
 
 
 def test_a_spectrum_is_drawn_over_the_means_of_unflagged_rows(audit_result):

@@ -155,7 +155,9 @@ class Encoder:
         return np.hstack([spectra, numbers[:, n_points:]])
 
 
-def fit_encoder(columns: Columns, roles: Roles, steps: Steps | None, axis: Any, label_name: str | None) -> Encoder:
+def fit_encoder(
+    columns: Columns, roles: Roles, steps: Steps | None, axis: Any, label_name: str | None
+) -> Encoder:
     """Learn the recipe. ``axis`` is that of the numeric columns, where no header gives it."""
     numeric, input_axis = _spectrum_first(roles.numeric)
     if axis is not None or (steps is not None and input_axis is None):

@@ -32,6 +32,11 @@ class Training(NamedTuple):
     encoder: Encoder
     notes: tuple[str, ...]
 
+    def labelled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """X, y and groups without the rows whose label is blank."""
+        rows = slice(None) if self.y.min() >= 0 else self.y >= 0
+        return self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows]
+
 
 def encode_training(
     X: Any, y: Any, groups: Any = None, *, preprocess: Any = None, keep: Any = None

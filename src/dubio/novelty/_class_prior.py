@@ -37,7 +37,8 @@ def learnt_prior(prior: Prior, statistics: Statistics) -> Prior:
             candidate = _prior(prior.novel, np.linalg.inv(precision), strength, mean_precision)
         return candidate
 
-    return max(map(best_with, STRENGTHS), key=lambda candidate: log_evidence(candidate, statistics).sum())
+    best = max(map(best_with, STRENGTHS), key=lambda candidate: log_evidence(candidate, statistics).sum())
+    return prior._replace(niw=best.niw)
 
 
 def _prior(n_classes: int, covariance: np.ndarray, strength: float, mean_precision: float) -> Prior:

@@ -11,7 +11,8 @@ from ._variational import Rows, normalised
 # Training rows reach into a new class's region where it overlaps a known one. Their odds against
 # batch rows there, over the same odds in the known class, are one of these with equal chance.
 OVERLAPS = np.array([0.003, 0.01, 0.03, 0.1, 0.25])
-REMOTE = np.log(1000)  # nats for lying where not one ordinary row in a thousand does
+CORES = (1, 10, 100)
+REMOTE = float(np.log(1000))  # nats for lying where not one ordinary row in a thousand does
 FEW_TRAINING_ROWS = 1.5
 
 
@@ -51,6 +52,10 @@ def weigh(
     beside = blind @ (inherited / max(inherited.max(), 1e-9))[assigned.owner]
 
     training, batch = inside[~in_batch].sum(), inside[in_batch].sum()
-    nats = log_bayes_factor((training, batch), (beside[~in_batch].sum(), beside[in_batch].sum()))
+    sure = inside / rows.weight
+    cores = [inside / (sure + (1 - sure) * odds) for odds in CORES]
+    outside = (beside[~in_batch].sum(), beside[in_batch].sum())
+    factors = [log_bayes_factor((core[~in_batch].sum(), core[in_batch].sum()), outside) for core in cores]
+    nats = float(logsumexp(factors, b=1 / len(CORES)))
     is_remote = bool(inside @ remote > batch / 2 and training < FEW_TRAINING_ROWS)
     return Evidence(nats + REMOTE * is_remote, batch, int(inherited.argmax()), is_remote)

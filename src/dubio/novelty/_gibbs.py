@@ -1,5 +1,6 @@
 """Run BRAND's Gibbs chains and sum them up. Importing this module imports numba."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -8,11 +9,13 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from .._errors import InputError
-from .._runtime import Advance, thread_map
+from .._runtime import Advance, blas_threads, thread_map
 from .._wording import count
 from . import _niw
 from ._brand_model import MOST_STARTING_CLUSTERS, BrandPrior, Posterior, starting_allocation
+from ._compiling import first_call
 from ._gibbs_components import log_normaliser
+from ._gibbs_jolt import jolted
 from ._gibbs_moves import State, Target
 from ._gibbs_sweep import TRACED, run_sweeps
 
@@ -20,6 +23,8 @@ TILE_ROWS = 256  # a tile and its whitened copy fit the level-2 cache
 BLOCK_WORK = 2e9  # multiply-adds between returns to Python, where Ctrl-C is seen: a few tenths of a second
 MOST_SWEEP_WORK = 1e10  # a sweep cannot be interrupted, and one this large takes up to a second
 KEPT_PARTITIONS = 200  # over all chains: enough for an expected loss, however long they run
+TRIAL_SHARE = 0.75  # of the warm-up that goes to trying jolts
+TRIAL_SWEEPS = 15  # for the halves of a split to settle
 RHAT_LIMIT = 1.05
 FEWEST_DRAWS = 100  # below this R-hat itself is noise
 FULL_LIMIT = 0.01  # share of draws that may use the last stick
@@ -39,6 +44,7 @@ class Chain:
     tally: np.ndarray  # (n, g + 1)
     traces: list[np.ndarray] = field(default_factory=list)
     partitions: list[np.ndarray] = field(default_factory=list)
+    log_joint: float = -np.inf  # after the latest sweep
     n_full: int = 0  # draws that used the last stick
 
 
@@ -52,16 +58,20 @@ def sample(
 ) -> Posterior:
     """Sample the posterior for the batch ``Z`` (n, p). ``advance`` is told of every sweep."""
     block = _sweeps_per_block(Z, prior)
-    target = make_target(Z, prior)
+    target = first_call(partial(make_target, Z, prior))
     chains = [_start(child, Z, prior) for child in rng.spawn(schedule.n_chains)]
     thinning = -(-schedule.n_chains * schedule.n_draws // KEPT_PARTITIONS)
-    _run_block(target, range(0), thinning, chains[0])  # compile on this thread, which Ctrl-C reaches
+    first_call(partial(_run_block, target, range(0), thinning, chains[0]))
 
-    for phase in (range(-schedule.n_warmup, 0), range(schedule.n_draws)):
-        for first in range(0, len(phase), block):
-            sweeps = phase[first : first + block]
-            for _ in thread_map(partial(_run_block, target, sweeps, thinning), chains, n_jobs):
-                advance(len(sweeps))
+    def run(sweeps: range) -> None:
+        for first in range(0, len(sweeps), block):
+            part = sweeps[first : first + block]
+            for _ in thread_map(partial(_run_block, target, part, thinning), chains, n_jobs):
+                advance(len(part))
+
+    with blas_threads(1):
+        _warm_up(Z, prior, chains, schedule.n_warmup, lambda n_sweeps: run(range(-n_sweeps, 0)))
+    run(range(schedule.n_draws))
 
     n_total = schedule.n_chains * schedule.n_draws
     traces = np.array([np.concatenate(chain.traces) for chain in chains])
@@ -165,12 +175,33 @@ def _start(rng: np.random.Generator, Z: np.ndarray, prior: BrandPrior) -> Chain:
     return Chain(rng, z, np.array([float(prior.concentration)]), tally)
 
 
+def _warm_up(
+    Z: np.ndarray, prior: BrandPrior, chains: list[Chain], n_sweeps: int, run: Callable[[int], None]
+) -> None:
+    """Let the chains settle, try jolts and keep those that lead uphill, then let them settle again."""
+    n_trials = int(TRIAL_SHARE * n_sweeps) // TRIAL_SWEEPS
+    plain = n_sweeps - n_trials * TRIAL_SWEEPS
+    run(plain // 4)
+    for _ in range(n_trials):
+        before = [(chain.z, chain.log_joint) for chain in chains]
+        for chain in chains:
+            chain.z = jolted(Z, chain.z, prior, chain.rng)
+        run(TRIAL_SWEEPS)
+        for chain, (z, log_joint) in zip(chains, before, strict=True):
+            if chain.log_joint < log_joint:
+                chain.z, chain.log_joint = z, log_joint
+    run(plain - plain // 4)
+
+
 def _run_block(target: Target, sweeps: range, thinning: int, chain: Chain) -> None:
     """Advance ``chain`` through ``sweeps``, which are numbered below 0 during warm-up."""
     n, width = chain.tally.shape
     trace, path = np.empty((len(sweeps), len(TRACED))), np.empty((len(sweeps), n), dtype=np.int32)
     run_sweeps(chain.rng, target, make_state(target, chain.z, chain.concentration), trace, path)
-    if sweeps and sweeps.start >= 0:
+    if not sweeps:
+        return
+    chain.log_joint = trace[-1, TRACED.index("log_joint")]
+    if sweeps.start >= 0:
         cells = np.minimum(path, width - 1) + width * np.arange(n)
         chain.tally += np.bincount(cells.ravel(), minlength=n * width).reshape(n, width)
         chain.traces.append(trace)

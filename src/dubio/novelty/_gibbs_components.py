@@ -7,30 +7,13 @@ A row x is stored as y = (1, x), and a normal-inverse-Wishart as the one matrix
 Observing a row then adds yyᵀ to A, and the Cholesky factor of A holds √λ, √λ m and the factor
 of Ψ. The code is written as scalar loops, which numba compiles several times sooner than array
 expressions.
-
-numba's cache notices an edit only in a function's own file. After changing this file or
-`_gibbs_moves`, touch the files that import it.
 """
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
-from typing import TypeVar, cast
 
-import numba
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable)
-SMALLEST = 1e-300  # stands in for a positive number that rounding has taken to zero
-
-
-def compiled(function: Function) -> Function:
-    """Compile on first call, release the GIL, and cache the machine code if there is somewhere to."""
-    # Reassociation lets sums use vector instructions. Full fastmath would assume that -inf never occurs.
-    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function)
-    with suppress(RuntimeError):  # no folder is writable
-        dispatcher.enable_caching()
-    return cast(Function, dispatcher)
+from ._compiling import compiled
 
 
 @compiled

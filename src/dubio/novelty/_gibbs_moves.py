@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._gibbs_components import add_row, cholesky_of_sum, compiled, divide_by_root, log_normaliser
+from ._compiling import compiled
+from ._gibbs_components import add_row, cholesky_of_sum, divide_by_root, log_normaliser
 
 TO_KNOWN = 0.125  # share of splits aimed at a known class, which is seldom empty
 

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from ._gibbs_components import SMALLEST, add_row, compiled, draw_gaussian, log_densities
+from ._compiling import compiled
+from ._gibbs_components import add_row, draw_gaussian, log_densities
 from ._gibbs_moves import (
     State,
     Target,
@@ -20,6 +21,7 @@ from ._gibbs_moves import (
     update_concentration,
 )
 
+SMALLEST = 1e-300  # stands in for a weight that has underflowed to zero
 NEGLIGIBLE = -37.0  # exp of less than this vanishes beside 1
 SPLITS_OR_MERGES = 2  # proposals a sweep: together they cost about what the rest of it does
 TRACED = ("novelty_share", "n_novel_components", "concentration", "log_joint")

@@ -69,10 +69,9 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):
         data = prepare_training(self, X, y, groups)
         rng = generator(self.random_state)
         with progress("Learning the known classes", None, self.verbose) as advance:
-            audited = audit(
-                data.X, data.y, len(data.classes), data.groups, rng, n_jobs=self.n_jobs, advance=advance
-            )
-            wrong = audited.findings.flagged & (data.y >= 0)
+            audited = audit(*data.labelled(), len(data.classes), rng, n_jobs=self.n_jobs, advance=advance)
+            wrong = np.zeros(len(data.y), dtype=bool)
+            wrong[data.y >= 0] = audited.findings.flagged
             wrong &= np.isin(data.y, data.y[~wrong])  # a class that would have no rows left keeps them
             known, n_outliers = None, 0
             if data.encoder.n_numeric:
@@ -83,7 +82,7 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):
         self._encoder = data.encoder
         self._model = OpenSetModel(audited.classifier, known, int(rng.integers(2**31)))
         self.classes_ = data.classes
-        self.notes_ = [*data.notes, *audited.notes]
+        self.notes_ = list(data.notes)
         if wrong.any():
             self.notes_.append(
                 f"Set aside {count(wrong.sum(), 'training label')} of {np.sum(data.y >= 0):,} as probably "
@@ -95,8 +94,8 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(n, c) probability of each known class, for each row by itself."""
-        batch = ArrayBatch(prepare_batch(self, X).X, n_jobs=self.n_jobs)
-        return np.vstack(batch.map_reduce(lambda chunk: [class_proba(self._model.classifier, chunk.X)], add))
+        encoded = prepare_batch(self, X)
+        return class_proba(self._model.classifier, encoded.X, n_jobs=self.n_jobs)
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable known class of each row. `discover` also says which rows are of none."""

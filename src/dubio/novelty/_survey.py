@@ -9,7 +9,7 @@ import polars as pl
 
 from .._runtime import Advance, no_progress
 from .._wording import listing
-from ..noise._audit import Classifier, class_proba
+from ..noise._audit import Classifier, chunk_proba
 from ._assignment import KNOWN, Findings, assign, corrected
 from ._batch import Batch, Chunk, FirstColumns
 from ._census import Tally, take_census
@@ -52,7 +52,7 @@ class Survey:
         numeric = corrected(self.findings, chunk.X)
         assigned = assign(self.findings, numeric)
         X = chunk.X if self.findings.drift is None else np.hstack([numeric, chunk.X[:, numeric.shape[1] :]])
-        proba = class_proba(self.classifier, X)
+        proba = chunk_proba(self.classifier, X)
         return Labelled(assigned.kind, assigned.novelty_proba, proba.argmax(axis=1), proba.max(axis=1))
 
     def discovery(self, rows: Labelled) -> Discovery:

@@ -64,7 +64,7 @@ class AuditView:
         traces = [
             *class_layers(points, self.given, self.names),
             *layer(points, self.given[self.mapped] < 0, "Unlabelled", color=INK, symbol="asterisk-open"),
-            *layer(points, disputed, "Disputed", color=GREY, symbol="diamond-open", **ring),
+            *layer(points, disputed, "Disputed", color=GREY, symbol="hexagon-open", **ring),
             *layer(points, flagged, "Flagged", color=INK, symbol="circle-open", **ring),
         ]
         return map_figure(points, traces)
@@ -111,9 +111,13 @@ def _hover(record: dict[str, Any]) -> str:
     return "<br>".join(lines)
 
 
+def wrong_shares(flip_matrix: np.ndarray) -> np.ndarray:
+    return np.where(np.eye(len(flip_matrix), dtype=bool), 0.0, flip_matrix)
+
+
 def flip_figure(classes: Sequence[object] | np.ndarray, flip_matrix: np.ndarray) -> Figure:
     """The wrong labels' part of the flip matrix, for the classes with the largest entries."""
-    flips = np.where(np.eye(len(classes), dtype=bool), 0.0, flip_matrix)
+    flips = wrong_shares(flip_matrix)
     worst = np.maximum(flips.max(axis=0), flips.max(axis=1))
     kept = np.sort(np.argsort(-worst, kind="stable")[:MOST_FLIP_CLASSES])
     flips, names = flips[np.ix_(kept, kept)], [plotly_text(classes[k], 20) for k in kept]

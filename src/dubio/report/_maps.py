@@ -13,7 +13,7 @@ from ._text import plotly_text
 MOST_POINTS = 4000  # besides the notable rows; SVG draws so many at once, and needs no graphics card
 LEAST_PER_CLASS = 30  # so that sampling hides no small class
 MOST_IN_LEGEND = 16
-REACH = 1.0  # how far beyond the bulk of the points the map extends, in widths of that bulk
+REACH = 0.5  # how far beyond the bulk of the points the map extends, in widths of that bulk
 
 
 class Points(NamedTuple):
@@ -82,4 +82,6 @@ def map_figure(points: Points, traces: list[Trace]) -> Figure:
         )
         for title in points.titles
     )
-    return figure(traces, 520, xaxis=x, yaxis=y, showlegend=True)
+    drawn = figure(traces, 520, xaxis=x, yaxis=y, showlegend=True)
+    drawn["layout"]["legend"]["itemsizing"] = "constant"
+    return drawn

@@ -13,7 +13,7 @@ from plotly.offline import get_plotlyjs
 
 from .._wording import count
 from ..novelty._discovery import NewClass
-from ._audit import MOST_FLIP_CLASSES, AuditView, flip_figure
+from ._audit import LEAST_FLIP, MOST_FLIP_CLASSES, AuditView, flip_figure, wrong_shares
 from ._classify import BatchView, chains_figure, quantity_name
 from ._samples import Labelled, Samples
 from ._space import affordable, nearest
@@ -23,7 +23,7 @@ from ._verdict import Summary, headline, next_steps, percent
 
 __all__ = ["Labelled", "Samples", "audit_page", "classify_page"]
 
-MOST_DATA = 8_000_000  # characters: with Plotly's 5 MB and the tables, a page stays under 15 MB
+MOST_DATA = 7_000_000  # characters: with Plotly's 5 MB and the tables, a page stays under 15 MB
 MOST_CARDS = 20
 N_NEIGHBOURS = 5
 
@@ -40,7 +40,9 @@ def audit_page(
 ) -> str:
     """The report of an audit. ``summary`` is the contents of summary.json."""
     view, store = AuditView(samples), Store()
-    figures = {"map": store.add(view.map()), "flips": store.add(flip_figure(classes, flip_matrix))}
+    figures = {"map": store.add(view.map())}
+    if summary["verdict"] != "cannot_tell" and wrong_shares(flip_matrix).max() > LEAST_FLIP:
+        figures["flips"] = store.add(flip_figure(classes, flip_matrix))
     return _render(
         "audit.html",
         summary,

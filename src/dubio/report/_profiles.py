@@ -1,13 +1,13 @@
 """A row, or a class, beside the classes it is compared with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ._samples import Features
 from ._space import affordable
-from ._style import BLUE, INK, VERMILION, Figure, Trace, axis, figure, translucent
+from ._style import BLUE, GREY, INK, VERMILION, Figure, Trace, axis, figure, translucent
 from ._text import number, plotly_text
 
 SPREAD = (0.1, 0.9)  # the captions call this the middle 80%
@@ -69,58 +69,70 @@ def telling_columns(sides: Sequence[Side], row: np.ndarray | None) -> list[int]:
 
 
 def _columns(features: Features, sides: Sequence[Side], row: np.ndarray | None, columns: list[int]) -> Figure:
-    """One line per column, each on a scale of its own."""
+    """One line per column, each on a scale of its own, under a heading that gives the values."""
     drawn = [values for side in sides for values in side.profile[:3]] + ([] if row is None else [row])
+    if len(sides) == 1:  # leave room around a lone class, or an ordinary value would sit at the edge
+        _, low, high, _ = sides[0].profile
+        drawn += [2 * low - high, 2 * high - low]
     ends = np.array([values[columns] for values in drawn])
-    least, width = ends.min(axis=0), np.ptp(ends, axis=0)
+    least, width, lines = ends.min(axis=0), np.ptp(ends, axis=0), np.arange(len(columns))
 
     def scaled(values: np.ndarray) -> np.ndarray:
-        return np.divide(
-            values[columns] - least, width, out=np.full(len(columns), 0.5), where=width > 0
-        ).round(3)
+        middle = np.full(len(columns), 0.5)
+        return np.divide(values[columns] - least, width, out=middle, where=width > 0).round(3)
 
-    lines, traces = np.arange(len(columns)), []
+    def spoken(value: float, j: int) -> str:
+        if j < features.n_numeric:
+            return number(value)
+        return "yes" if value == 1 else "no" if value == 0 else f"{value:.0%} yes"
+
+    def marks(name: str, values: np.ndarray, offset: float, hover: list[str], **marker: object) -> Trace:
+        place = {"x": scaled(values).tolist(), "y": (lines + offset).tolist()}
+        kind = {"type": "scatter", "mode": "markers", "hoverinfo": "text"}
+        return {"name": name, "marker": marker, "hovertext": hover, **place, **kind}
+
+    gap, traces = 0.1 * (len(sides) - 1), []
     for side in sides:
         mean, low, high, _ = side.profile
+        hover = [
+            f"Mean {spoken(mean[j], j)}<br>Middle 80%: {spoken(low[j], j)} to {spoken(high[j], j)}"
+            for j in columns
+        ]
+        offset, symbol = (gap, "circle") if side.favoured else (-gap, "square")
         bar = {
-            "array": (scaled(high) - scaled(mean)).tolist(),
-            "arrayminus": (scaled(mean) - scaled(low)).tolist(),
+            "array": (scaled(high) - scaled(mean)).round(3).tolist(),
+            "arrayminus": (scaled(mean) - scaled(low)).round(3).tolist(),
+            "color": translucent(side.colour, 0.35),
+            "thickness": 8,
+            "width": 0,
         }
         traces.append(
-            {
-                "name": side.legend,
-                "x": scaled(mean).tolist(),
-                "y": (lines + (0.16 if side.favoured else -0.16)).tolist(),
-                "marker": {
-                    "color": side.colour,
-                    "symbol": "circle" if side.favoured else "square",
-                    "size": 8,
-                },
-                "error_x": {**bar, "color": translucent(side.colour, 0.35), "thickness": 8, "width": 0},
-                "hovertext": [
-                    f"Mean {number(mean[j])}<br>Middle 80%: {number(low[j])} to {number(high[j])}"
-                    if j < features.n_numeric
-                    else f"True of {mean[j]:.0%}"
-                    for j in columns
-                ],
-            }
+            marks(side.legend, mean, offset, hover, color=side.colour, symbol=symbol, size=8)
+            | {"error_x": bar}
         )
-    y_axis = axis(range=[len(columns) - 0.5, -0.5], tickvals=lines.tolist(), fixedrange=True)
-    layout = {"yaxis": y_axis | {"ticktext": [plotly_text(features.names[j], 26) for j in columns]}}
-    if row is not None:
-        values = [number(row[j]) if j < features.n_numeric else "yes" if row[j] else "no" for j in columns]
-        marker = {"color": INK, "symbol": "diamond-tall", "size": 13, "line": {"color": "white", "width": 1}}
-        own = {"x": scaled(row).tolist(), "y": lines.tolist(), "hovertext": values, "yaxis": "y2"}
-        traces.append({"name": "This row", "marker": marker, **own})
-        layout["yaxis2"] = y_axis | {
-            "ticktext": values,
-            "overlaying": "y",
-            "side": "right",
-            "showgrid": False,
-        }
-    traces = [{"type": "scatter", "mode": "markers", "hoverinfo": "text", **trace} for trace in traces]
-    x_axis = axis(visible=False, range=[-0.05, 1.05], fixedrange=True)
-    return figure(traces, 70 + 34 * len(columns), xaxis=x_axis, showlegend=True, **layout)
+    if row is None:
+        values = [" against ".join(spoken(side.profile.mean[j], j) for side in sides[::-1]) for j in columns]
+    else:
+        values, outline = [spoken(row[j], j) for j in columns], {"color": "white", "width": 1}
+        traces.append(
+            marks("This row", row, 0, values, color=INK, symbol="diamond-tall", size=15, line=outline)
+        )
+
+    place = {"x": 0, "xref": "paper", "xanchor": "left", "yshift": 20, "showarrow": False}
+    headings = [
+        {"text": f"{plotly_text(features.names[j])}: <b>{value}</b>", "y": line, **place}
+        for line, (j, value) in enumerate(zip(columns, values, strict=True))
+    ]
+    return figure(
+        traces,
+        50 + 48 * len(columns),
+        xaxis=axis(visible=False, range=[-0.02, 1.02], fixedrange=True),
+        yaxis=axis(
+            range=[len(columns) - 0.7, -0.7], tickvals=lines.tolist(), showticklabels=False, fixedrange=True
+        ),
+        annotations=headings,
+        showlegend=True,
+    )
 
 
 def _spectra(points: np.ndarray, sides: Sequence[Side], row: np.ndarray | None, marked: list[int]) -> Figure:
@@ -130,47 +142,52 @@ def _spectra(points: np.ndarray, sides: Sequence[Side], row: np.ndarray | None, 
     widths = np.diff(starts, append=len(order))
 
     def binned(values: np.ndarray) -> np.ndarray:
-        return (np.add.reduceat(values[order], starts) / widths).astype(np.float32)
+        return np.add.reduceat(values[order].astype(np.float64), starts) / widths
 
-    def panel(y_axis: str, baseline: np.ndarray | float) -> list[Trace]:
+    def panel(y_axis: str, view: Callable[[np.ndarray], np.ndarray], *, shaded: bool) -> list[Trace]:
         def curve(values: np.ndarray, name: str, **style: object) -> Trace:
-            place = {"x": binned(points), "y": binned(values - baseline), "yaxis": y_axis}
+            x, y = binned(points).astype(np.float32), view(binned(values)).astype(np.float32)
+            kind = {"type": "scatter", "mode": "lines", "hoverinfo": "x+y"}
             legend = {"name": name, "legendgroup": name, "showlegend": y_axis == "y"}
-            return {"type": "scatter", "mode": "lines", "hoverinfo": "x+y", **place, **legend, **style}
+            return {"x": x, "y": y, "yaxis": y_axis, **kind, **legend, **style}
 
-        band, traces = {"line": {"width": 0}, "showlegend": False, "hoverinfo": "skip"}, []
+        edge, traces = {"line": {"width": 0}, "showlegend": False, "hoverinfo": "skip"}, []
         for side in sides:
-            line = {"color": side.colour, "width": 1.5, "dash": "solid" if side.favoured else "4px,2px"}
-            fill = translucent(side.colour, 0.16)
-            traces += [
-                curve(side.profile.low, side.legend, **band),
-                curve(side.profile.high, side.legend, **band, fill="tonexty", fillcolor=fill),
-                curve(side.profile.mean, side.legend, line=line),
-            ]
-        return traces if row is None else [*traces, curve(row, "This row", line={"color": INK, "width": 1})]
+            if shaded:
+                fill = {"fill": "tonexty", "fillcolor": translucent(side.colour, 0.16)}
+                traces.append(curve(side.profile.low, side.legend, **edge))
+                traces.append(curve(side.profile.high, side.legend, **edge, **fill))
+            line = {"color": side.colour, "width": 1.6, "dash": "solid" if side.favoured else "4px,2px"}
+            traces.append(curve(side.profile.mean, side.legend, line=line))
+        return traces if row is None else [*traces, curve(row, "This row", line={"color": INK, "width": 0.9})]
 
     line = {
         "type": "line",
         "yref": "paper",
         "y0": 0,
         "y1": 1,
-        "line": {"color": INK, "width": 1, "dash": "dot"},
+        "line": {"color": GREY, "width": 1, "dash": "dot"},
     }
-    shapes = [
-        line | {"x0": float(points[j]), "x1": float(points[j]), "opacity": 0.4}
-        for j in marked
-        if j < len(points)
-    ]
-    title = "Wavenumber or wavelength"
+    shapes = [line | {"x0": float(points[j]), "x1": float(points[j])} for j in marked if j < len(points)]
+    title, upper = "Wavenumber or wavelength", panel("y", np.asarray, shaded=True)
     if len(sides) + (row is not None) < 2:
-        return figure(
-            panel("y", 0.0), 300, xaxis=axis(title), yaxis=axis("Intensity"), shapes=shapes, showlegend=True
-        )
+        return figure(upper, 300, xaxis=axis(title), yaxis=axis("Intensity"), shapes=shapes, showlegend=True)
+    reference = binned(sides[0].profile.mean)
+    if row is None:
+        lower = panel("y2", lambda values: values - reference, shaded=True)
+    else:
+        lower = panel("y2", lambda values: shape_difference(values, reference), shaded=False)
     return figure(
-        panel("y", 0.0) + panel("y2", sides[0].profile.mean),
+        upper + lower,
         420,
         xaxis=axis(title, anchor="y2"),
-        yaxis=axis("Intensity", domain=[0.44, 1]),
-        yaxis2=axis("Difference", domain=[0, 0.38]),
+        yaxis=axis("Intensity", domain=[0.46, 1]),
+        yaxis2=axis("Difference" if row is None else "Difference in shape", domain=[0, 0.4]),
         shapes=shapes,
     )
+
+
+def shape_difference(spectrum: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """What no offset and scaling of the reference explains. In one spectrum those two dwarf the rest."""
+    spectrum, reference = spectrum - spectrum.mean(), reference - reference.mean()
+    return spectrum - reference * (reference @ spectrum / (reference @ reference) if reference.any() else 0)

@@ -9,8 +9,8 @@ Trace: TypeAlias = dict[str, Any]
 BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
 INK, GREY, RULE = "#1c2733", "#8793a0", "#e6eaee"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION)
-SYMBOLS = ("circle", "square", "triangle-up", "cross", "triangle-down", "pentagon", "hourglass")
-FONT = "system-ui, -apple-system, Segoe UI, Roboto, sans-serif"
+SYMBOLS = ("circle", "square", "diamond", "cross", "star", "pentagon", "hourglass")
+FONT = "-apple-system, BlinkMacSystemFont, Segoe UI, Roboto, Arial, sans-serif"
 
 
 def class_marker(k: int) -> dict[str, Any]:
@@ -24,19 +24,19 @@ def translucent(colour: str, opacity: float) -> str:
 
 
 def axis(title: str = "", **settings: Any) -> dict[str, Any]:
-    plain = {"gridcolor": RULE, "zeroline": False, "automargin": True}
-    return {"title": {"text": title, "standoff": 8}, **plain, **settings}
+    plain = {"gridcolor": RULE, "zeroline": False, "automargin": bool(title), "ticklabelstandoff": 4}
+    return {"title": {"text": title, "standoff": 8, "font": {"size": 13}}, **plain, **settings}
 
 
 def figure(traces: list[Trace], height: int, **layout: Any) -> Figure:
     shared = {
         "height": height,
-        "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
+        "margin": {"l": 8, "r": 8, "t": 12, "b": 8},
         "font": {"family": FONT, "size": 13, "color": INK},
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "white", "bordercolor": GREY, "font": {"color": INK}, "align": "left"},
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "itemsizing": "constant"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
     }
     return {"data": traces, "layout": shared | layout}

@@ -34,9 +34,7 @@ function explain(row) {
     const line = body.insertRow();
     for (const text of cells) line.insertCell().textContent = text;
   }
-  const plot = panel.querySelector(".plot");
-  Plotly.purge(plot); // the margins that the last row's labels needed would otherwise stay
-  draw(plot, figure);
+  draw(panel.querySelector(".plot"), figure);
 }
 
 function enableSorting(table) {
@@ -74,7 +72,7 @@ function enableFiltering(rows) {
   filter();
 }
 
-function enableChoosing(rows, map) {
+function enableChoosing(rows) {
   for (const row of rows) {
     row.addEventListener("click", () => explain(row));
     row.addEventListener("keydown", (event) => {
@@ -86,30 +84,34 @@ function enableChoosing(rows, map) {
       explain(next);
     });
   }
-  map.on("plotly_click", ({ points }) => {
-    const row = rows.find((row) => Number(row.dataset.position) === points[0].customdata);
-    if (!row) return;
-    explain(row);
-    row.scrollIntoView({ block: "nearest" });
-    document.getElementById("explanation").scrollIntoView({ block: "nearest" });
-  });
   explain(rows[0]);
 }
 
+function reveal(row) {
+  if (!row) return;
+  explain(row);
+  row.scrollIntoView({ block: "nearest" });
+  document.getElementById("explanation").scrollIntoView({ block: "nearest" });
+}
+
 async function start() {
-  const plots = [...document.querySelectorAll("[data-figure]")];
-  await Promise.all(plots.map((plot) => draw(plot, unpack(parts[plot.dataset.figure]))));
+  const rows = [...document.querySelectorAll("#rows tbody tr")];
+  if (rows.length > 0) {
+    enableSorting(document.getElementById("rows"));
+    enableFiltering(rows);
+    enableChoosing(rows);
+  }
+  for (const plot of document.querySelectorAll("[data-figure]")) {
+    await new Promise((resume) => setTimeout(resume)); // let the browser show what is ready
+    await draw(plot, unpack(parts[plot.dataset.figure]));
+  }
   const map = document.getElementById("map");
+  map.on("plotly_click", ({ points }) => {
+    reveal(rows.find((row) => Number(row.dataset.position) === points[0].customdata));
+  });
   document.getElementById("colouring")?.addEventListener("change", ({ target }) => {
     draw(map, unpack(parts[target.value]));
   });
-  const table = document.getElementById("rows");
-  if (table) {
-    const rows = [...table.tBodies[0].rows];
-    enableSorting(table);
-    enableFiltering(rows);
-    enableChoosing(rows, map);
-  }
   document.body.dataset.ready = "true";
 }
 

@@ -1,0 +1,59 @@
+"""Bookkeeping for rows that come in groups: folds, samples and specimens.
+
+Groups are dense integer codes, one per row. Without replicates every row is its own group.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+
+def indicator(codes: np.ndarray, n_codes: int) -> sparse.csr_array:
+    """The (n_codes, n) matrix that sums rows by their code."""
+    n = len(codes)
+    return sparse.csr_array((np.ones(n, np.float32), (codes, np.arange(n))), shape=(n_codes, n))
+
+
+def renumber(codes: np.ndarray) -> np.ndarray:
+    """Dense codes, in order of first appearance."""
+    _, first, dense = np.unique(codes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[dense]
+
+
+def rank_within(codes: np.ndarray) -> np.ndarray:
+    """How many earlier entries have the same code."""
+    order = np.argsort(codes, kind="stable")
+    rank = np.empty(len(codes), np.intp)
+    rank[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
+    return rank
+
+
+def deal_folds(y: np.ndarray, groups: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Each row's fold. Groups stay whole, and each class is spread over as many folds as it can be."""
+    label = np.empty(groups.max() + 1)
+    label[groups] = y
+    place = np.argsort(np.argsort(label + rng.random(len(label))))
+    return place[groups] % n_folds
+
+
+def blocks(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """For each group size, a (groups, size) array of row numbers, for batched linear algebra."""
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    for size in np.unique(sizes):
+        yield order[sizes == size].reshape(-1, size)
+
+
+def specimens(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Dense codes of what gets one verdict: a group whose rows share a label, otherwise a single row."""
+    some_label = np.empty(groups.max() + 1, y.dtype)
+    some_label[groups] = y
+    mixed = np.bincount(groups, y != some_label[groups]) > 0
+    return renumber(np.where(mixed[groups], len(mixed) + np.arange(len(y)), groups))
+
+
+def groups_per_class(y: np.ndarray, groups: np.ndarray, n_classes: int) -> np.ndarray:
+    """In how many groups each label occurs."""
+    pairs = np.unique(groups.astype(np.int64) * n_classes + y)
+    return np.bincount(pairs % n_classes, minlength=n_classes)
