@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -30,7 +31,7 @@ def store(trees, tmp_path_factory):
     )
     (home / "batch").mkdir()
     (home / "batch" / "_SUCCESS").touch()
-    for number, (first, last) in enumerate(zip(CUTS, CUTS[1:], strict=False)):
+    for number, (first, last) in enumerate(pairwise(CUTS)):
         batch[first:last].write_parquet(home / "batch" / f"{number}.parquet")
     return home, model.discover(batch).to_frame()
 

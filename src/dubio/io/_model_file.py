@@ -117,7 +117,8 @@ def load(path: str | os.PathLike[str]) -> LabelAuditor | OpenSetClassifier:
             raise
         except _DAMAGE as error:
             raise InputError(
-                f"It is cut short, damaged or not a dubio model ({quote(error)}). Copy it again, or fit again."
+                f"It is cut short, damaged or not a dubio model ({quote(error)}). "
+                "Copy it again, or fit again."
             ) from error
 
 

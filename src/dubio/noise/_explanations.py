@@ -28,7 +28,7 @@ class Explanation(NamedTuple):
 
 
 def explain(scores: Scores, y: np.ndarray) -> list[Explanation]:
-    """Weigh the accounts of labels ``y`` against held-out scores. The first is that the features say nothing."""
+    """Weigh the accounts of labels ``y`` against held-out scores. The first is the uninformed one."""
     problem = pose(scores, y)
     uniform, precision = maximise(problem, equal_blend(problem), uniform_flips(START_RANDOM))
     problem = problem._replace(softness_cost=problem.softness_cost * _apartness(uniform.proba, y))

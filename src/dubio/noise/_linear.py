@@ -48,7 +48,7 @@ def fit_linear(
     """The discriminants of centred points, and their (members, n, k) logits from the other folds."""
     rows = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     parts = [class_sums(points[part], y[part], n_classes) for part in rows]
-    whole = Sums(*map(sum, zip(*parts, strict=True)))
+    whole = Sums(*(np.sum(field, axis=0) for field in zip(*parts, strict=True)))
     held_out = np.empty((len(SHRINKAGES), len(y), n_classes), np.float32)
     for part, sums in zip(rows, parts, strict=True):
         others = Sums(*map(np.subtract, whole, sums))

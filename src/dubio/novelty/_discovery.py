@@ -90,7 +90,7 @@ def telling_features(
     The first ``n_spectral`` features are points of a spectrum, of which each band is named once.
     """
     size, band = np.abs(gaps), n_spectral // BANDS_PER_SPECTRUM
-    features = {}
+    features: dict[str, float] = {}
     while len(features) < most and size.max() > 0:
         best = int(size.argmax())
         features[names[best]] = float(gaps[best])

@@ -11,7 +11,7 @@ from ._brand_model import BrandPrior
 
 
 def jolted(Z: np.ndarray, z: np.ndarray, prior: BrandPrior, rng: np.random.Generator) -> np.ndarray:
-    """A copy of ``z`` in which one component has lost part of its rows to an empty stick, or all to others."""
+    """A copy of ``z`` in which a component has lost some rows to an empty stick, or all to others."""
     n_known = len(prior.known.dof)
     beliefs = _niw.concatenate([prior.known, prior.novel])
     z, used = z.copy(), np.unique(z)

@@ -52,18 +52,12 @@ def statistics_of(rows: Rows, assigned: Assignment) -> Statistics:
     return Statistics(counts, moments(rows.X, mass * assigned.precision), 0.0)
 
 
-def reassign(prior: Prior, rows: Rows, assigned: Assignment, n_passes: int, hint=0.0) -> Assignment:
+def reassign(prior: Prior, rows: Rows, assigned: Assignment, n_passes: int) -> Assignment:
     own = rows.label[:, None] == assigned.owner
     log_leak = np.where(rows.label >= 0, np.log(prior.leak), 0)[:, None]
     for _ in range(n_passes):
         log_joint, log_share, precision = _leave_one_out(prior, rows, assigned)
-        responsibility = np.exp(
-            normalised(
-                log_joint
-                + np.where(own, 0, log_share + log_leak)
-                + np.outer(hint, assigned.owner == prior.novel)
-            )
-        )
+        responsibility = np.exp(normalised(log_joint + np.where(own, 0, log_share + log_leak)))
         responsibility[responsibility < NEGLIGIBLE] = 0
         assigned = Assignment(assigned.owner, responsibility, precision, log_joint + log_share)
     return assigned._replace(log_blind=normalised(assigned.log_blind))

@@ -18,11 +18,6 @@ FEWEST_SEEDS = 12  # if fewer pass, the best so many are tried all the same
 SEEDS_PER_COMPONENT = 25
 MOST_SEEDED = 12  # components; moves add more if the rows ask for them
 MOST_MOVES = 20
-ANCHOR = 0
-MID = 0.3
-CAP = 9
-DROP = 0
-LIKE_TRAINING = 0.0
 N_PASSES = 4  # between two updates of the prior
 DOUBTS = (0.0, 2.0)  # nats that a component needs to outlast the first round, and the second
 DECISIVE = 4.5  # nats that a class needs: odds of 90 to 1, to allow for the many regions tried
@@ -47,9 +42,6 @@ def search(pool: Pool, rng: np.random.Generator, *, only_remote: bool = False) -
     rows = pool.rows
     share = batch_share(pool.graph, rows.label < 0)
     prior = first_prior(rows.label.max() + 1, rows.X.shape[1])
-    n_training = np.bincount(rows.label + 1, rows.weight)
-    expected = np.append(n_training[1:], 0) * min(1, n_training[0] / n_training[1:].sum())
-    prior = prior._replace(shares=prior.shares + LIKE_TRAINING * expected)
     assigned = _seeded(pool, share, prior.novel)
     for doubt in DOUBTS:
         prior, assigned = _settle(prior, pool, assigned)
@@ -86,14 +78,9 @@ def _seeded(pool: Pool, share: np.ndarray, novel: int) -> Assignment:
 
 
 def _settle(prior: Prior, pool: Pool, assigned: Assignment) -> tuple[Prior, Assignment]:
-    hint = (
-        ANCHOR
-        * min(1, len(pool.off) / 1000)
-        * np.minimum(np.log(batch_share(pool.graph, pool.rows.label < 0) / MID + 1e-3), CAP)
-    )
-    assigned = reassign(prior, pool.rows, assigned, N_PASSES // 2, hint)
+    assigned = reassign(prior, pool.rows, assigned, N_PASSES // 2)
     prior = learnt_prior(prior, statistics_of(pool.rows, assigned))
-    return prior, reassign(prior, pool.rows, assigned, N_PASSES + 2, hint)
+    return prior, reassign(prior, pool.rows, assigned, N_PASSES + 2)
 
 
 def _sifted(pool: Pool, assigned: Assignment, novel: int, doubt: float) -> Assignment:
@@ -104,7 +91,6 @@ def _sifted(pool: Pool, assigned: Assignment, novel: int, doubt: float) -> Assig
         kept[component] = evidence.size >= FEWEST_IN_COMPONENT
         if evidence.nats < doubt:
             owner[component] = evidence.nearest
-            kept[component] &= not DROP
     return assigned._replace(owner=owner).take(np.flatnonzero(kept))
 
 
