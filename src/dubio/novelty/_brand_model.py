@@ -45,7 +45,7 @@ def known_prior(fits: list[RobustFit], mean_precision: float | None, dof: float 
     # A covariance from m rows makes fresh rows look too far by this factor, and so look novel.
     m = np.maximum(kept, 2 * (p + 2))
     covariances = np.array([fit.covariance for fit in fits]) * ((m - 1) / (m - p - 2))[:, None, None]
-    return centred_on(locations, covariances, mean_precision or kept, dof or kept + p + 1)
+    return centred_on(locations, covariances, mean_precision or kept, dof or np.maximum(kept, p + 1) + p + 1)
 
 
 def novel_prior(fits: list[RobustFit], mean_precision: float, dof: float | None, spread: float) -> NIW:
