@@ -114,4 +114,10 @@ def _merged(size: int, a: Sample, b: Sample) -> Sample:
 def _hints(pool: Pool, outcome: Outcome, n_rows: int, rng: np.random.Generator) -> Hints:
     in_batch = np.flatnonzero(pool.rows.label < 0)
     landmarks = rng.permutation(in_batch)[: max(HINT_PAIRS // n_rows, FEWEST_LANDMARKS)]
-    return Hints(pool.damped[landmarks], outcome.share[landmarks])
+    is_new = outcome.assigned.owner == outcome.prior.novel
+    member = np.exp(outcome.assigned.log_blind[:, is_new]).sum(axis=1) * (pool.rows.label < 0)
+    neighbours = pool.graph.neighbours[landmarks]
+    n_members, n_training = member[neighbours].sum(axis=1), np.sum(pool.rows.label[neighbours] >= 0, axis=1)
+    nearness = len(landmarks) / max(len(in_batch), 1)  # where landmarks are few, a row's own may be far off
+    company = nearness * n_members / (n_members + n_training + 0.5)
+    return Hints(pool.damped[landmarks], outcome.share[landmarks], company)
