@@ -20,7 +20,10 @@ MOST_SEEDED = 12  # components; moves add more if the rows ask for them
 MOST_MOVES = 20
 N_PASSES = 4  # between two updates of the prior
 DOUBTS = (0.0, 2.0)  # nats that a component needs to outlast the first round, and the second
-DECISIVE = 4.5  # nats that a class needs: odds of 90 to 1, to allow for the many regions tried
+DECISIVE = 3.0  # nats that a class needs: odds of 20 to 1
+# A region was picked, out of many, for its lack of training rows. If it is no class, they are close by.
+PER_MINGLING = 30.0  # nats, times the share of training rows among its members' neighbours
+FREE_MINGLING = 0.1
 FEWEST_IN_COMPONENT = 3.0
 FEWEST_IN_CLASS = 5.5  # halfway between counts, as sizes are expected values
 LOOSE = 2.5  # times the widest known class's spread, past which a few rows are scattered strays
@@ -53,7 +56,8 @@ def search(pool: Pool, rng: np.random.Generator, *, only_remote: bool = False) -
     owner, classes = assigned.owner.copy(), []
     for components in group(pool, assigned, prior.novel):
         evidence = weigh(rows, assigned, components, prior.novel, pool.remote)
-        supported = evidence.nats >= DECISIVE and evidence.size >= FEWEST_IN_CLASS
+        needed = DECISIVE + PER_MINGLING * max(_mingling(pool, assigned, components) - FREE_MINGLING, 0)
+        supported = evidence.nats >= needed and evidence.size >= FEWEST_IN_CLASS
         if supported and (evidence.remote or not only_remote) and not _scattered(pool, assigned, components):
             classes.append(Candidate(components, evidence))
         else:
@@ -114,14 +118,23 @@ def _reshaped(prior: Prior, pool: Pool, assigned: Assignment, rng: np.random.Gen
     return assignment(owner, np.hstack([assigned.responsibility[:, ~is_new], new]))
 
 
+def _members(pool: Pool, assigned: Assignment, components: np.ndarray) -> np.ndarray:
+    return np.isin(assigned.log_blind.argmax(axis=1), components) & (pool.rows.label < 0)
+
+
+def _mingling(pool: Pool, assigned: Assignment, components: np.ndarray) -> float:
+    """The share of training rows among the neighbours of the components' batch rows."""
+    neighbours = pool.graph.neighbours[_members(pool, assigned, components)]
+    return float(np.sum(pool.rows.label[neighbours] >= 0) / max(neighbours.size, 1))
+
+
 def _scattered(pool: Pool, assigned: Assignment, components: np.ndarray) -> bool:
     """Whether the rows are too few for how far apart they lie."""
 
     def spread(Z: np.ndarray) -> float:
         return float(np.median(np.linalg.norm(Z - np.median(Z, axis=0), axis=1)))
 
-    rows, best = pool.rows, assigned.log_blind.argmax(axis=1)
-    members = np.isin(best, components) & (rows.label < 0)
+    rows, members = pool.rows, _members(pool, assigned, components)
     if not members.any():
         return True
     widest = max(spread(pool.damped[rows.label == known]) for known in range(rows.label.max() + 1))
