@@ -17,8 +17,8 @@ SEED_SHARE = 0.4  # a batch row whose `batch_share` is past this starts in a new
 FEWEST_SEEDS = 12  # if fewer pass, the best so many are tried all the same
 SEEDS_PER_COMPONENT = 25
 MOST_SEEDED = 12  # components; moves add more if the rows ask for them
-MOST_MOVES = 20
-N_PASSES = 4  # between two updates of the prior
+MOST_MOVES = 3
+N_PASSES = 2  # between two updates of the prior
 DOUBTS = (0.0, 2.0)  # nats that a component needs to outlast the first round, and the second
 DECISIVE = 3.0  # nats that a class needs: odds of 20 to 1
 # A region was picked, out of many, for its lack of training rows. If it is no class, they are close by.
