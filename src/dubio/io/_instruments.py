@@ -138,7 +138,7 @@ def _library(name: str) -> ModuleType:
         return importlib.import_module(name)
     except ImportError as error:
         raise MissingExtraError(
-            "This format needs dubio's instruments extra. Install it with: pip install 'dubio[instruments]'"
+            "This format needs dubio's instruments extra. Install it with: pip install '.[instruments]'"
         ) from error
 
 

@@ -13,7 +13,7 @@ from ._variational import BLOCK_CELLS, Mixture, log_densities, normalised, squar
 
 KNOWN, STRAY = -1, -2
 STRONGEST_HINT = 0.45  # below a half: a hint ranks the rows, but never makes one novel by itself
-COMPANY = 12.0  # nats for a row whose neighbours are all in new classes, and none from training
+COMPANY = 0.4  # nats per axis for a row whose neighbours are all in new classes, and none from training
 SHARPNESS = 12  # the odds that a row is novel are its remoteness to this power
 
 
@@ -64,7 +64,8 @@ def assign(findings: Findings, X: np.ndarray) -> Assigned:
     log_joint = log_densities(mixture, distances) + mixture.log_within + mixture.log_share
     is_new = findings.membership.any(axis=1)
     # Known components learn from the batch too, and so stretch over the edge of a new class beside them.
-    in_class = np.exp(normalised(log_joint + COMPANY * np.outer(company, is_new))) @ findings.membership
+    tilt = COMPANY * Z.shape[1] * np.outer(company, is_new)
+    in_class = np.exp(normalised(log_joint + tilt)) @ findings.membership
     in_reach = (distances[:, is_new].min(axis=1) <= findings.reach[0] ** 2) & (off <= findings.reach[1])
     member = 1 - (1 - np.minimum(in_class.sum(axis=1), 1) * in_reach) * (1 - hint)
     kind = np.where(member > 0.5, in_class.argmax(axis=1), np.where(far > 0.5, STRAY, KNOWN))
