@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._errors import InputError
 from .._wording import count, listing
 from ._columns import as_columns
 from ._encoder import Encoded, Encoder, fit_encoder
@@ -45,6 +46,8 @@ def encode_training(
     columns = as_columns(X)
     n_rows = len(columns.data)
     labels = encode_labels(y, n_rows)
+    if np.sum(labels.codes >= 0) == 1:
+        raise InputError("Only 1 sample has a label, and it cannot be compared with any other. Add more.")
     codes = group_codes(groups, n_rows)
     roles = assign_roles(columns, labels, [keep] if isinstance(keep, str) else [*map(str, keep or ())])
     steps = None if preprocess is None else steps_for(preprocess)

@@ -9,6 +9,7 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, quote
+from ..features._columns import as_text
 from ._column_types import finite, first_few
 from ._source import Table, TextColumns, check_unpacked, check_width, text_positions
 
@@ -73,13 +74,6 @@ def load_array(path: Path) -> np.ndarray:
             "It is cut short, or holds Python objects, which are not safe to load. "
             "Save it again as numbers or, for labels, with .astype(str)."
         ) from error
-
-
-def as_text(column: pl.Series) -> pl.Series:
-    """Labels or IDs of any type as a text file would spell them: 1.0 is "1", and blank is null."""
-    if column.dtype.is_float():
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return column.cast(pl.String).replace("", None)
 
 
 def _flatten(column: pl.Series) -> list[pl.Series]:

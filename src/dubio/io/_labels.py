@@ -9,7 +9,8 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing, quote
-from ._arrays import NUMPY_SIGNATURE, PARQUET_SIGNATURE, as_text, load_array, read_parquet
+from ..features._columns import as_text
+from ._arrays import NUMPY_SIGNATURE, PARQUET_SIGNATURE, load_array, read_parquet
 from ._layout import Layout, find_layout
 from ._sheet import Sheet, open_sheet, read_sheet
 from ._source import LABEL_NAMES, Caution, Table, TextColumns, reading, signature, text_names

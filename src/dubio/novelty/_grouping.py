@@ -14,7 +14,8 @@ from ._held_out import Assignment
 from ._pool import Pool
 
 FEWEST_ROWS = 5  # for a component to have a shape
-SHALLOW = 0.35  # a valley whose floor has this share of the lower peak's density divides nothing
+SHALLOW = 0.4  # a valley whose floor has this share of the lower peak's density divides nothing
+BY_CHANCE = 1.0  # standard errors
 BANDWIDTH = 0.4  # standard deviations
 CROSSING = 3.0  # ratio of variances by which each of two shapes must outreach the other
 # Log odds that two groups across a valley are one class.
@@ -71,7 +72,8 @@ def group(pool: Pool, assigned: Assignment, novel: int) -> list[np.ndarray]:
 def valley_floor(A: np.ndarray, B: np.ndarray) -> float:
     """The lowest density between two sets of whitened rows, over that at the lower of their centres.
 
-    It is measured along the direction that best tells them apart, where a valley is deepest.
+    It is measured along the direction that best tells them apart, where a valley is deepest. The density
+    is a soft count of rows, and the floor is raised by what chance could have taken from it.
     """
     within = (len(A) * _covariance(A) + len(B) * _covariance(B)) / (len(A) + len(B))
     direction = np.linalg.solve(within, A.mean(axis=0) - B.mean(axis=0))
@@ -79,7 +81,8 @@ def valley_floor(A: np.ndarray, B: np.ndarray) -> float:
     width = max(BANDWIDTH * np.sqrt((a.var() + b.var()) / 2), 1e-9)
     between = np.linspace(np.median(a), np.median(b), 21)
     density = np.exp(-(((between[:, None] - np.append(a, b)) / width) ** 2) / 2).sum(axis=1)
-    return float(density.min() / max(min(density[0], density[-1]), 1e-300))
+    lowest = density.min() + BY_CHANCE * np.sqrt(density.min())
+    return float(lowest / max(min(density[0], density[-1]), 1e-300))
 
 
 def _cross(A: np.ndarray, B: np.ndarray) -> bool:
