@@ -183,5 +183,5 @@ def test_an_empty_folder(tmp_path):
 def test_a_missing_extra_gives_the_remedy(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "spc_io", None)
     (tmp_path / "a.spc").write_bytes(bytes(600))
-    with pytest.raises(InputError, match=r"pip install 'dubio\[instruments\]'$"):
+    with pytest.raises(InputError, match=r"pip install '\.\[instruments\]'$"):
         read_spectra(tmp_path)

@@ -29,4 +29,4 @@ def test_the_valley_between_two_gaussians_has_its_exact_depth(gap):
     A, B = np.random.default_rng(0).normal(size=(2, 20_000, 3))
     blurred = stats.norm(scale=np.hypot(1, 0.4)).pdf
     exact = 2 * blurred(gap / 2) / (blurred(0) + blurred(gap))
-    assert valley_floor(A, B + [gap, 0, 0]) == pytest.approx(exact, abs=0.02)
+    assert valley_floor(A, B + np.array([gap, 0, 0])) == pytest.approx(exact, abs=0.02)

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._variational import NEGLIGIBLE, Fit, Prior, Rows, ascend, guess, normalised
+from ._variational import Fit, Prior, Rows, ascend, guess, normalised
 
 INVOLVED = 0.02  # a row takes part in a move if the components touched hold this much of it
 NEIGHBOURLY = 0.05  # a component takes part if it holds, or would inherit, this share of the rows
@@ -118,15 +118,8 @@ def search(
     for propose in (grow, prune, grow, prune):
         for fit in sweep(prior, rows, fit, propose, most_moves):  # noqa: B020
             yield fit
-        fit = converge(prior, rows, _without_empty(prior, rows, fit))
+        fit = converge(prior, rows, fit)
         yield fit
-
-
-def _without_empty(prior: Prior, rows: Rows, fit: Fit) -> Fit:
-    """An empty novel component costs nothing in the bound, so no move would ever pay to delete it."""
-    responsibility = fit.responsibility
-    kept = (fit.owner != prior.novel) | (responsibility.max(axis=0) >= NEGLIGIBLE)
-    return fit if kept.all() else carry_out(prior, rows, Trial(0, fit.owner[kept], responsibility[:, kept]))
 
 
 def addition(rows: Rows, fit: Fit, members: np.ndarray, owner: int) -> Move:
