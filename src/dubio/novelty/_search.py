@@ -48,7 +48,7 @@ def search(pool: Pool, rng: np.random.Generator, *, only_remote: bool = False) -
     assigned = _seeded(pool, share, prior.novel)
     for doubt in DOUBTS:
         prior, assigned = _settle(prior, pool, assigned)
-        assigned = _sifted(pool, assigned, prior.novel, doubt)
+        assigned = _sifted(pool, _reclaimed(pool, assigned, prior.novel), prior.novel, doubt)
     if np.any(assigned.owner == prior.novel):
         assigned = _reshaped(prior, pool, reassign(prior, rows, assigned, 1), rng)
         prior, assigned = _settle(prior, pool, assigned)
@@ -96,6 +96,17 @@ def _sifted(pool: Pool, assigned: Assignment, novel: int, doubt: float) -> Assig
         if evidence.nats < doubt:
             owner[component] = evidence.nearest
     return assigned._replace(owner=owner).take(np.flatnonzero(kept))
+
+
+def _reclaimed(pool: Pool, assigned: Assignment, novel: int) -> Assignment:
+    """Take back the components that were given to a known class, but have closed in on remote rows."""
+    owner = assigned.owner.copy()
+    for component in range(len(pool.owner), len(owner)):
+        if owner[component] != novel:
+            as_new = assigned._replace(owner=np.where(np.arange(len(owner)) == component, novel, owner))
+            if weigh(pool.rows, as_new, np.array([component]), novel, pool.remote).remote:
+                owner[component] = novel
+    return assigned._replace(owner=owner)
 
 
 def _reshaped(prior: Prior, pool: Pool, assigned: Assignment, rng: np.random.Generator) -> Assignment:
