@@ -169,6 +169,17 @@ def test_a_class_of_one_row_in_a_thousand_is_found(model):
     assert_array_equal(model.discover(batch).labels == "new-1", truth == "x")
 
 
+@pytest.mark.parametrize("seed", [0, 1, 9])
+def test_a_rare_class_is_not_lost_in_a_common_new_one(seed):
+    """About six of its rows fall in the sample, too few for a class but enough for a component."""
+    rng, centres = np.random.default_rng(seed), 6 / np.sqrt(2) * np.eye(5, 20)
+    y, truth = np.arange(900) % 3, np.append(np.arange(30_000) % 4, [4] * 75)
+    X, batch = (centres[codes] + rng.normal(size=(len(codes), 20)) for codes in (y, truth))
+    found = fitted(X, y).discover(batch)
+    assert found.n_new_classes == 2
+    assert np.sum(found.labels[truth == 4] == "new-2") >= 60
+
+
 def test_units_do_not_matter(model):
     batch, scale = blobs(1, a=50, b=50, x=30)[0], np.array([1e-6, 1, 1e3, 1e8])
     found = fitted(TRAIN[0] * scale + 7, TRAIN[1]).discover(batch * scale + 7)

@@ -21,6 +21,7 @@ from ._variational import Mixture, Prior, Statistics, combine, posterior, summar
 
 N_FULL_PASSES = 2  # the sample has done the climbing; these put right the shares and rare classes
 IN_SAMPLE = 1.25  # limits measured on the rows that were fitted are too tight by about this factor
+NOT_RARE = 20  # sampled rows in a new component
 HINT_PAIRS = 2**25  # of a row and a landmark: what a batch may spend on looking up its hints
 FEWEST_LANDMARKS = 64
 
@@ -89,9 +90,9 @@ def _rare_rows(known: Known, batch: Batch, offset: np.ndarray, pool: Pool, outco
     mixture = _fitted(pool, outcome)
     measured, training = _distances(pool, mixture), pool.rows.label >= 0
     # A rare class may have left a small component in the sample, which must not hide it now.
-    real = np.arange(len(mixture.owner)) < len(known.owner)
-    real |= mixture.owner == outcome.prior.novel
-    real |= statistics_of(pool.rows, outcome.assigned).counts.labelled >= 2
+    counts = statistics_of(pool.rows, outcome.assigned).counts
+    real = (np.arange(len(mixture.owner)) < len(known.owner)) | (counts.labelled >= 2)
+    real |= (mixture.owner == outcome.prior.novel) & (counts.unlabelled >= NOT_RARE)
     suspect, unlikely = (
         Yardstick(pool.space, mixture.mean[real], mixture.whitener[real], limits(measured[training], rate))
         for rate in (SUSPECT_RATE, UNLIKELY_RATE)

@@ -33,8 +33,10 @@ def group(pool: Pool, assigned: Assignment, novel: int) -> list[np.ndarray]:
     new = np.flatnonzero(assigned.owner == novel)
     if len(new) < 2:
         return list(new[:, None])
-    shaped = {
-        component: Z[best == component] for component in new if np.sum(best == component) >= FEWEST_ROWS
+    shaped: dict[int, np.ndarray] = {
+        component: Z[best == component]
+        for component in new.tolist()
+        if np.sum(best == component) >= FEWEST_ROWS
     }
     crossing = {(a, b) for a, b in combinations(shaped, 2) if _cross(shaped[a], shaped[b])}
     floor = {(a, b): valley_floor(shaped[a], shaped[b]) for a, b in combinations(shaped, 2)}
@@ -44,7 +46,7 @@ def group(pool: Pool, assigned: Assignment, novel: int) -> list[np.ndarray]:
     longest = max(_length(Z[label == known] * pool.space.spread) for known in range(novel))
 
     def pairs(A: np.ndarray, B: np.ndarray) -> set[tuple[int, int]]:
-        return {(min(a, b), max(a, b)) for a in A for b in B}
+        return {(min(a, b), max(a, b)) for a in A.tolist() for b in B.tolist()}
 
     def without_valley(A: np.ndarray, B: np.ndarray) -> float:
         if pairs(A, B) & crossing:
@@ -55,6 +57,8 @@ def group(pool: Pool, assigned: Assignment, novel: int) -> list[np.ndarray]:
         in_a, in_b = np.isin(best, A), np.isin(best, B)
         if pairs(A, B) & crossing or not (in_a.any() and in_b.any()):
             return -np.inf
+        if (pool.rare[in_a].mean() > 0.5) != (pool.rare[in_b].mean() > 0.5):
+            return -np.inf  # any class could take in so few rows and still be of the usual size
         neighbours = pool.graph.neighbours
         contact = max(in_b[neighbours[in_a]].mean(), in_a[neighbours[in_b]].mean())
         size = np.clip(np.sum(in_a | in_b) / usual_size, 1, MOST_SIZE)

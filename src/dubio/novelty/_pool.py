@@ -25,6 +25,7 @@ class Pool(NamedTuple):
     damped: np.ndarray  # (n, d) coordinates for finding neighbours
     graph: Graph
     remote: np.ndarray  # (n,) far from all training rows
+    rare: np.ndarray  # (n,) not sampled by chance, but sought out as part of a clump
     component: np.ndarray  # (n,) of a training row, or -1
     owner: np.ndarray  # (k,) of those components
     sample: Sample  # the batch rows that were kept
@@ -52,7 +53,11 @@ def pool_with(known: Known, sample: Sample, rng: np.random.Generator, clumps: Sa
     graph = nearest(near, groups if groups.max() + 1 < len(groups) else None)
     remote = np.append(np.zeros(len(known.X), dtype=bool), remote)
     component = np.append(known.component, np.full(len(thin), -1))
-    return Pool(space, rows, off, near, graph, remote, component, known.owner, sample, len(thin) < len(kept))
+    rare = np.zeros(len(X), dtype=bool)
+    if clumps is not None:
+        rare[len(known.X) :] = np.isin(sample.position, clumps.position)
+    thinned = len(thin) < len(kept)
+    return Pool(space, rows, off, near, graph, remote, rare, component, known.owner, sample, thinned)
 
 
 def nearest_class(known: Known, X: np.ndarray) -> np.ndarray:
