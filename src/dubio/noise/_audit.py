@@ -10,13 +10,14 @@ from ._blend import Blend, Scores, blend_proba, blend_terms
 from ._explanations import Explanation
 from ._findings import CHUNK_ROWS, Findings, HeldOut, judge
 from ._flips import NO_FLIPS, Flips
-from ._groups import deal_folds, rank_within, renumber
-from ._members import Members, fit_members, score_rows
+from ._groups import deal_folds, rank_within, renumber, specimens
+from ._members import Members, fit_members, refit_members, score_rows
 from ._space import Neighbours
 
 MAX_FITTED_ROWS = 25_000  # past this, each half of the groups is scored by members fitted to the other
 MAX_HALF_ROWS = 15_000
 LEAST_PER_CLASS = 30  # rows of a rare class that a sample keeps
+RECORDED_SHARE = 0.3  # of a soft label, which keeps the members from only confirming their own mistakes
 
 
 class Classifier(NamedTuple):
@@ -59,7 +60,14 @@ def audit(
             return held_out(rows) if own_shares is None else held_out(rows).with_shares(own_shares[rows])
 
         findings, explanations = judge(evidence, y, n_classes, groups, rng, n_jobs)
-    return Audit(findings, Classifier(members, *_consensus(explanations)), neighbours)
+        classifier = Classifier(members, *_consensus(explanations))
+        if len(members.landmarks) == len(y) and findings.flagged.any():
+            targets = _steadied(classifier, evidence(np.arange(len(y))), y, findings.flip_matrix)
+            replicates = len(y) / (specimens(y, apart).max() + 1)
+            classifier = classifier._replace(
+                members=refit_members(members, X, targets, replicates, rng, n_jobs)
+            )
+    return Audit(findings, classifier, neighbours)
 
 
 def _fit_whole(
@@ -115,6 +123,17 @@ def _consensus(explanations: Sequence[Explanation]) -> tuple[Blend, Flips]:
     probability = [account.probability + 1e-300 for account in alike]
     fields = zip(*(account.blend for account in alike), strict=True)
     return Blend(*(np.average(field, axis=0, weights=probability) for field in fields)), unmixed
+
+
+def _steadied(classifier: Classifier, scores: Scores, y: np.ndarray, flip_matrix: np.ndarray) -> np.ndarray:
+    """(n, k) mostly the label that each row would get on average, were it labelled again.
+
+    That has the mean of the recorded labels and less noise, so the blend still suits members fitted to it.
+    """
+    joint = blend_proba(classifier.blend, blend_terms(scores, classifier.unmixed)) * flip_matrix[:, y]
+    targets = (1 - RECORDED_SHARE) * (joint / joint.sum(axis=0)).T @ flip_matrix
+    targets[np.arange(len(y)), y] += RECORDED_SHARE
+    return targets
 
 
 def class_proba(

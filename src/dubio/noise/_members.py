@@ -11,9 +11,17 @@ from ._blend import Scores
 from ._flips import uniform_flips
 from ._forest import N_PAIRS, Forest, forest_shares, grow_pair, join
 from ._groups import deal_folds, specimens
-from ._kernels import KERNELS, KernelRidge, choose_landmarks, fit_kernel, similarity, squared_distances
+from ._kernels import (
+    KERNELS,
+    KernelRidge,
+    choose_landmarks,
+    fit_kernel,
+    refit_kernel,
+    similarity,
+    squared_distances,
+)
 from ._likelihood import START_RANDOM, equal_blend, maximise, pose
-from ._linear import Linear, fit_linear
+from ._linear import Linear, Sums, discriminants, fit_linear
 from ._space import (
     METRIC_COMPONENTS,
     Neighbours,
@@ -99,6 +107,26 @@ def fit_members(
             return plain, plain_scores, neighbours
     projection = axes[:, :METRIC_COMPONENTS] @ metric
     return Members(scaling, linear, projection, points[landmarks], kernels, forest), scores, neighbours
+
+
+def refit_members(
+    members: Members,
+    X: np.ndarray,
+    targets: np.ndarray,
+    replicates: float,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> Members:
+    """The discriminants and kernels, refitted to (n, k) soft labels. Every row must be a landmark."""
+    Z = members.scaling.apply(X)
+    axes = principal_axes(Z, rng)
+    points = Z @ axes
+    fits = discriminants(Sums(targets.sum(axis=0), targets.T @ points, points.T @ points))
+    squared, targets = squared_distances(members.landmarks, members.landmarks), targets.astype(np.float32)
+    kernels = thread_map(lambda kernel: refit_kernel(kernel, replicates, squared, targets), KERNELS, n_jobs)
+    return members._replace(
+        linear=tuple(Linear(axes @ fit.coefficients, fit.intercept) for fit in fits), kernels=tuple(kernels)
+    )
 
 
 def _fitness(scores: Scores, y: np.ndarray) -> float:
