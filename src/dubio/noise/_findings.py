@@ -19,6 +19,7 @@ MAX_EXPLAINED_CELLS = 600_000  # specimens × classes
 MAX_REPLICATES = 200  # rows whose scores are averaged for one specimen
 CHUNK_ROWS = 2048
 UNCHECKED = 0.5  # the most that can be said against a label which no other group carries
+COMMON_ERROR = 0.75  # the standard deviation of an error in log odds that all rows share through the blend
 CLEAN_BELOW = 0.05  # the rate that the interval must rule out for a verdict of clean
 DOUBTFUL_ABOVE = 0.25  # share of disputed rows at which errors could hide among them
 FOUND_SHARE = 0.2  # of the expected errors that must be flagged, for a verdict of errors_found
@@ -109,7 +110,8 @@ def _conclude(
     # Under each explanation the share of wrong rows is a sum of coin flips, and so nearly normal.
     share = np.bincount(unit) / len(unit)
     means = judged.wrong @ share
-    variances = (judged.wrong * (1 - judged.wrong)) @ share**2 + [each.variance for each in explanations]
+    doubt = judged.wrong * (1 - judged.wrong)
+    variances = doubt @ share**2 + (COMMON_ERROR * doubt @ share) ** 2 + [e.variance for e in explanations]
     low, high = _central_interval(probability, means, np.sqrt(np.maximum(variances, 1e-18)))
     rate = float(proba.mean())
     interval = min(low, rate), max(high, rate)
