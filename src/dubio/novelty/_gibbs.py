@@ -9,7 +9,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from .._errors import InputError
-from .._runtime import Advance, blas_threads, thread_map
+from .._runtime import Advance, blas_threads, n_threads, thread_map
 from .._wording import count
 from . import _niw
 from ._brand_model import MOST_STARTING_CLUSTERS, BrandPrior, Posterior, starting_allocation
@@ -60,13 +60,14 @@ def sample(
     block = _sweeps_per_block(Z, prior)
     target = first_call(partial(make_target, Z, prior))
     chains = [_start(child, Z, prior) for child in rng.spawn(schedule.n_chains)]
+    threads = min(n_threads(n_jobs), len(chains))
     thinning = -(-schedule.n_chains * schedule.n_draws // KEPT_PARTITIONS)
     first_call(partial(_run_block, target, range(0), thinning, chains[0]))
 
     def run(sweeps: range) -> None:
         for first in range(0, len(sweeps), block):
             part = sweeps[first : first + block]
-            for _ in thread_map(partial(_run_block, target, part, thinning), chains, n_jobs):
+            for _ in thread_map(partial(_run_block, target, part, thinning), chains, threads):
                 advance(len(part))
 
     with blas_threads(1):

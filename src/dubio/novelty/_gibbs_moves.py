@@ -210,7 +210,8 @@ def allocate_in_turn(
     inverses = np.zeros((2, width, width))  # A⁻¹ of each side, kept up by Sherman-Morrison
     solved = np.empty((2, width))  # A⁻¹y
     size, precision, dof = np.zeros(2), np.zeros(2), np.zeros(2)
-    log_det, leverage, score = np.zeros(2), np.zeros(2), np.zeros(2)
+    log_det, leverage, log_growth = np.zeros(2), np.zeros(2), np.zeros(2)
+    log_peak, score = np.zeros(2), np.zeros(2)
     for side in range(2):
         component = b if side else a
         root = cholesky_of_sum(target.priors[component], inverses[side])
@@ -223,7 +224,7 @@ def allocate_in_turn(
             add_row(inverses, side, inverse_root, i, 1.0)
         precision[side], dof[side] = target.priors[component, 0, 0], target.dof[component]
 
-    log_probability = 0.0
+    log_probability, probability = 0.0, 1.0  # the second is folded into the first before it underflows
     for member in range(len(members)):
         row = members[member]
         for side in range(2):
@@ -235,19 +236,20 @@ def allocate_in_turn(
                 solved[side, i] = value
                 total += value * rows[row, i]
             leverage[side] = total if total > 0 else 0.0
-            # log(size × Student t). Any score gives a valid move, so Stirling replaces the gammas.
-            shrink = (precision[side] + size[side]) / (precision[side] + size[side] + 1)
-            freedom = dof[side] + size[side]
-            score[side] = math.log(size[side] + (member < 2)) - log_det[side] / 2
-            score[side] += (width - 1) / 2 * math.log(shrink * (freedom + 1 - width / 2))
-            score[side] -= (freedom + 1) / 2 * math.log(shrink * (1 + leverage[side]))
+            log_growth[side] = math.log((1 + leverage[side]) / (1 + 1 / (precision[side] + size[side])))
+            score[side] = log_peak[side] - (dof[side] + size[side] + 1) / 2 * log_growth[side]
         side = member
         if member >= 2:
             to_b = 1 / (1 + math.exp(score[0] - score[1]))
             side = 1 if (rng.random() < to_b if z[second] == a else z[row] == b) else 0
-            log_probability += math.log(to_b if side else 1 - to_b)
+            probability *= to_b if side else 1 - to_b
+            if probability < 1e-100:
+                log_probability, probability = log_probability + math.log(probability), 1.0
         leaves[member] = side == 1
         add_row(inverses, side, solved, side, -1 / (1 + leverage[side]))
-        log_det[side] += math.log((1 + leverage[side]) / (1 + 1 / (precision[side] + size[side])))
+        log_det[side] += log_growth[side]
         size[side] += 1
-    return log_probability
+        # The peak of size × Student t. Any score gives a valid move, so Stirling replaces the gammas.
+        sharpness = (dof[side] + size[side] + 1 - width / 2) / (1 + 1 / (precision[side] + size[side]))
+        log_peak[side] = math.log(size[side]) + ((width - 1) * math.log(sharpness) - log_det[side]) / 2
+    return log_probability + math.log(probability)
