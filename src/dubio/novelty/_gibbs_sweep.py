@@ -80,22 +80,29 @@ def draw_allocations(rng: np.random.Generator, target: Target, state: State, wei
                 spare += weights[c] if sizes[c] == 0 else 0.0
             log_spare = math.log(spare)
 
-        top = lone = log_spare + log_lone[row]
+        own = scores[old, place] if old < n_known or sizes[old] > 0 else -math.inf
+        rival = lone = log_spare + log_lone[row]
         for c in range(end):
-            if (c < n_known or sizes[c] > 0) and scores[c, place] > top:
-                top = scores[c, place]
-        total = 0.0
+            if c != old and (c < n_known or sizes[c] > 0) and scores[c, place] > rival:
+                rival = scores[c, place]
+        point = rng.random()
+        if point * math.exp(own - rival) > (1 - point) * end:  # it stays even if every rival is the best one
+            sizes[old] += 1
+            continue
+
+        top, total = own if own > rival else rival, 0.0
         for c in range(end):
-            if (c < n_known or sizes[c] > 0) and scores[c, place] - top > NEGLIGIBLE:
+            if c != old and (c < n_known or sizes[c] > 0) and scores[c, place] - top > NEGLIGIBLE:
                 total += math.exp(scores[c, place] - top)
             odds[c] = total
-        point = rng.random() * (total + math.exp(lone - top))
+        leaving = total + math.exp(lone - top)
+        point *= leaving + math.exp(own - top)
         new = old
         if point < total:
             new = 0
             while odds[new] <= point:
                 new += 1
-        else:
+        elif point <= leaving:
             point = rng.random() * spare
             for c in range(n_known, k):
                 if sizes[c] == 0 and point >= 0:
