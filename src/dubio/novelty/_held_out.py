@@ -2,7 +2,8 @@
 
 In many dimensions a component fits its own rows far better than their like, so it keeps whatever it
 starts with. Leaving each row out removes that, and puts training rows and batch rows on one footing,
-which is what counting them as evidence needs.
+which is what counting them as evidence needs. A row's replicates leave with it, or they would hold
+its place.
 """
 
 from typing import NamedTuple
@@ -52,27 +53,49 @@ def statistics_of(rows: Rows, assigned: Assignment) -> Statistics:
     return Statistics(counts, moments(rows.X, mass * assigned.precision), 0.0)
 
 
-def reassign(prior: Prior, rows: Rows, assigned: Assignment, n_passes: int) -> Assignment:
+def reassign(
+    prior: Prior, rows: Rows, fold: np.ndarray | None, assigned: Assignment, n_passes: int
+) -> Assignment:
+    """Rows of one ``fold`` are left out together; without folds, each row by itself."""
     own = rows.label[:, None] == assigned.owner
     log_leak = np.where(rows.label >= 0, np.log(prior.leak), 0)[:, None]
     for _ in range(n_passes):
-        log_joint, log_share, precision = _leave_one_out(prior, rows, assigned)
+        statistics = statistics_of(rows, assigned)
+        if fold is None:
+            mass = assigned.responsibility * rows.weight[:, None]
+            log_density, precision = _predictive(prior, statistics, rows.X, mass, mass * assigned.precision)
+        else:
+            log_density, precision = _leave_folds_out(prior, rows, fold, assigned)
+        mixture = posterior(prior, statistics)
+        log_joint, log_share = log_density + mixture.log_within, mixture.log_share
         responsibility = np.exp(normalised(log_joint + np.where(own, 0, log_share + log_leak)))
         responsibility[responsibility < NEGLIGIBLE] = 0
         assigned = Assignment(assigned.owner, responsibility, precision, log_joint + log_share)
     return assigned._replace(log_blind=normalised(assigned.log_blind))
 
 
-def _leave_one_out(prior: Prior, rows: Rows, assigned: Assignment) -> tuple[np.ndarray, ...]:
-    """Each row's log predictive density with its share of the class, the class's share, its weight."""
-    statistics = statistics_of(rows, assigned)
+def _leave_folds_out(
+    prior: Prior, rows: Rows, fold: np.ndarray, assigned: Assignment
+) -> tuple[np.ndarray, np.ndarray]:
+    log_density, precision = np.empty((2, *assigned.responsibility.shape))
+    for held in fold == np.unique(fold)[:, None]:
+        others = statistics_of(rows._replace(weight=rows.weight * ~held), assigned)
+        log_density[held], precision[held] = _predictive(prior, others, rows.X[held], 0.0, 0.0)
+    return log_density, precision
+
+
+def _predictive(
+    prior: Prior, statistics: Statistics, X: np.ndarray, mass: np.ndarray | float, pull: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray]:
+    """(n, k) each row's log density and Student t weight, once its own part in the statistics is removed.
+
+    ``mass`` is its part in a component's count, and ``pull`` its part in the mean and scatter.
+    """
     niw, mixture = component_posterior(prior, statistics), posterior(prior, statistics)
-    p = rows.X.shape[1]
-    mass = assigned.responsibility * rows.weight[:, None]
-    pull = mass * assigned.precision
+    p = X.shape[1]
 
     # Sherman-Morrison: without the row, the mean recedes and the scale loses one outer product.
-    distances = squared_distances(mixture.mean, mixture.whitener, rows.X) / niw.dof
+    distances = squared_distances(mixture.mean, mixture.whitener, X) / niw.dof
     mean_precision = niw.mean_precision - pull
     recession = niw.mean_precision / mean_precision
     volume = np.maximum(1 - pull * recession * distances, 1e-9)
@@ -84,4 +107,4 @@ def _leave_one_out(prior: Prior, rows: Rows, assigned: Assignment) -> tuple[np.n
     log_volume = np.linalg.slogdet(niw.scale)[1] + np.log(volume) + p * np.log(inflation)
     log_density = constant - log_volume / 2 - (tail + p) / 2 * np.log1p(distances / tail)
     precision = (1 + p / prior.tail) / (1 + distances / prior.tail)
-    return log_density + mixture.log_within, mixture.log_share, precision
+    return log_density, precision

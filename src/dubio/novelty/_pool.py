@@ -13,6 +13,7 @@ from ._variational import Rows, squared_distances
 
 MOST_PER_TRAINING_ROW = 4  # batch rows; beyond that they add time but next to no evidence
 LEAST_PER_CLASS = 100  # batch rows kept all the same
+N_FOLDS = 10
 LONELY = 2.0  # times the limit of remoteness: a row whose neighbours are all farther is in no class
 
 
@@ -21,6 +22,7 @@ class Pool(NamedTuple):
 
     space: Space
     rows: Rows  # whitened
+    fold: np.ndarray | None  # (n,) of whole groups, if any rows are replicates
     off: np.ndarray  # (n,) distance from the subspace
     damped: np.ndarray  # (n, d) coordinates for finding neighbours
     graph: Graph
@@ -50,14 +52,16 @@ def pool_with(known: Known, sample: Sample, rng: np.random.Generator, clumps: Sa
     Z, off = project(space, X)
     rows = Rows(Z, label, replicate_weights(groups, np.append(known.label, stratum)))
     near = damped(space, Z)
-    graph = nearest(near, groups if groups.max() + 1 < len(groups) else None)
+    n_groups = groups.max() + 1
+    fold = rng.permutation(n_groups)[groups] % N_FOLDS if n_groups < len(groups) else None
+    graph = nearest(near, None if fold is None else groups)
     remote = np.append(np.zeros(len(known.X), dtype=bool), remote)
     component = np.append(known.component, np.full(len(thin), -1))
     rare = np.zeros(len(X), dtype=bool)
     if clumps is not None:
         rare[len(known.X) :] = np.isin(sample.position, clumps.position)
     thinned = len(thin) < len(kept)
-    return Pool(space, rows, off, near, graph, remote, rare, component, known.owner, sample, thinned)
+    return Pool(space, rows, fold, off, near, graph, remote, rare, component, known.owner, sample, thinned)
 
 
 def nearest_class(known: Known, X: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ DECISIVE = 3.0  # nats that a class needs: odds of 20 to 1
 # A region was picked, out of many, for its lack of training rows. If it is no class, they are close by.
 PER_MINGLING = 30.0  # nats, times the share of training rows among its members' neighbours
 FREE_MINGLING = 0.1
+MOST_MINGLING = 0.7  # of the share that a random choice of rows would have
 FEWEST_IN_COMPONENT = 3.0
 FEWEST_IN_CLASS = 5.5  # halfway between counts, as sizes are expected values
 LOOSE = 2.5  # times the widest known class's spread, past which a few rows are scattered strays
@@ -50,13 +51,13 @@ def search(pool: Pool, rng: np.random.Generator, *, only_remote: bool = False) -
         prior, assigned = _settle(prior, pool, assigned)
         assigned = _sifted(pool, _reclaimed(pool, assigned, prior.novel), prior.novel, doubt)
     if np.any(assigned.owner == prior.novel):
-        assigned = _reshaped(prior, pool, reassign(prior, rows, assigned, 1), rng)
+        assigned = _reshaped(prior, pool, reassign(prior, rows, pool.fold, assigned, 1), rng)
         prior, assigned = _settle(prior, pool, assigned)
 
     owner, classes = assigned.owner.copy(), []
     for components in group(pool, assigned, prior.novel):
         evidence = weigh(rows, assigned, components, prior.novel, pool.remote)
-        needed = DECISIVE + PER_MINGLING * max(_mingling(pool, assigned, components) - FREE_MINGLING, 0)
+        needed = _nats_needed(pool, assigned, components, evidence.remote)
         supported = evidence.nats >= needed and evidence.size >= FEWEST_IN_CLASS
         if supported and (evidence.remote or not only_remote) and not _scattered(pool, assigned, components):
             classes.append(Candidate(components, evidence))
@@ -82,9 +83,9 @@ def _seeded(pool: Pool, share: np.ndarray, novel: int) -> Assignment:
 
 
 def _settle(prior: Prior, pool: Pool, assigned: Assignment) -> tuple[Prior, Assignment]:
-    assigned = reassign(prior, pool.rows, assigned, N_PASSES // 2)
+    assigned = reassign(prior, pool.rows, pool.fold, assigned, N_PASSES // 2)
     prior = learnt_prior(prior, statistics_of(pool.rows, assigned))
-    return prior, reassign(prior, pool.rows, assigned, N_PASSES + 2)
+    return prior, reassign(prior, pool.rows, pool.fold, assigned, N_PASSES + 2)
 
 
 def _sifted(pool: Pool, assigned: Assignment, novel: int, doubt: float) -> Assignment:
@@ -131,6 +132,14 @@ def _reshaped(prior: Prior, pool: Pool, assigned: Assignment, rng: np.random.Gen
 
 def _members(pool: Pool, assigned: Assignment, components: np.ndarray) -> np.ndarray:
     return np.isin(assigned.log_blind.argmax(axis=1), components) & (pool.rows.label < 0)
+
+
+def _nats_needed(pool: Pool, assigned: Assignment, components: np.ndarray, is_remote: bool) -> float:
+    """No evidence will do for rows that lie among the training rows about as much as any others do."""
+    mingling = _mingling(pool, assigned, components)
+    if mingling > MOST_MINGLING * np.mean(pool.rows.label >= 0) and not is_remote:
+        return np.inf
+    return DECISIVE + PER_MINGLING * max(mingling - FREE_MINGLING, 0)
 
 
 def _mingling(pool: Pool, assigned: Assignment, components: np.ndarray) -> float:
