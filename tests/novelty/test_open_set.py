@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import polars as pl
@@ -162,6 +163,41 @@ def test_replicates_count_once_as_evidence(model):
     batch, groups = np.vstack([ORDINARY, odd]), np.append(np.arange(300), np.repeat([300, 301], 15))
     assert model.discover(batch).verdict == "new_classes"
     assert set(model.discover(batch, groups=groups).labels[300:]) == {"stray"}
+
+
+@pytest.mark.parametrize("seed", [0, 2, 4, 6])
+def test_replicates_of_few_wide_specimens_make_no_class(seed):
+    """The batch's specimens vary in directions that training's never did, as any others would."""
+    rng, y, groups = np.random.default_rng(seed), np.arange(120) % 2, np.repeat(np.arange(120), 4)
+    specimens = rng.normal(size=(120, 60)) * rng.lognormal(0, 0.5, (120, 1)) + 3 * np.eye(2, 60)[y]
+    X = specimens[groups] + 0.05 * rng.normal(size=(480, 60))
+    model = fitted(X[:240], y[groups[:240]], groups[:240])
+    assert model.discover(X[240:], groups=groups[240:]).n_new_classes == 0
+
+
+def test_a_class_of_replicated_specimens_is_found(model):
+    specimens, truth = blobs(6, a=30, b=30, x=10)
+    groups = np.repeat(np.arange(70), 4)
+    batch = specimens[groups] + 0.1 * np.random.default_rng(0).normal(size=(280, 4))
+    assert_array_equal(model.discover(batch, groups=groups).labels == "new-1", truth[groups] == "x")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_other_peoples_skin_is_no_new_class(data_dir, seed):
+    table = pl.read_csv(data_dir / "raman_skin_sites.csv.gz")
+    X, y = table.drop("label", "group").to_numpy(), table["label"].to_numpy()
+    groups = np.unique(table["group"], return_inverse=True)[1]
+    seen = np.random.default_rng(seed).permutation(20)[groups] < 10
+    assert fitted(X[seen], y[seen], groups[seen]).discover(X[~seen], groups=groups[~seen]).n_new_classes == 0
+
+
+def test_a_note_says_when_the_known_classes_are_hard_to_tell_apart(model):
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    X[150:, 0] += 1  # the Bayes rule is wrong for 31% of the rows
+    (note,) = fitted(X, np.arange(300) // 150).notes_
+    assert note.startswith("The known classes overlap")
+    assert 25 <= int(re.search(r"(\d+)%", note)[1]) <= 37
+    assert model.notes_ == []
 
 
 def test_a_class_of_one_row_in_a_thousand_is_found(model):

@@ -101,6 +101,15 @@ def test_leaving_a_row_out_equals_refitting_without_it():
     prior = first_prior(1, 3)._replace(tail=np.inf, blur=0.0)
     X = np.random.default_rng(0).normal(size=(400, 3))
     assigned = _held_out.assignment(np.array([0]), np.ones((400, 1)))
-    ours = _held_out._leave_one_out(prior._replace(concentration=np.zeros(2)), unlabelled(X), assigned)[0]
+    ours = _held_out._predictive(prior, _held_out.statistics_of(unlabelled(X), assigned), X, 1.0, 1.0)[0]
     refitted = [log_predictive(prior.niw, np.delete(X, row, axis=0), X[row]) for row in range(10)]
     assert_allclose(ours[:10, 0], refitted, atol=2e-4)  # the tail keeps the one degree of freedom
+
+
+def test_leaving_a_fold_out_equals_refitting_without_it():
+    prior = first_prior(1, 3)._replace(tail=np.inf, blur=0.0)
+    X, fold = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 4
+    assigned = _held_out.assignment(np.array([0]), np.ones((40, 1)))
+    ours = _held_out._leave_folds_out(prior, unlabelled(X), fold, assigned)[0]
+    refitted = [log_predictive(prior.niw, X[fold != fold[row]], X[row]) for row in range(40)]
+    assert_allclose(ours[:, 0], refitted)

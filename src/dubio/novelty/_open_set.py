@@ -19,6 +19,8 @@ from ._discovery import Discovery
 from ._known import learn_known
 from ._survey import Labelled, OpenSetModel, Survey, survey
 
+MUCH_OVERLAP = 0.2  # share of the trusted training rows that the features give to another class
+
 
 class OpenSetClassifier(ClassifierMixin, BaseEstimator):
     """Classify a batch, and find in it the classes that training never showed.
@@ -90,6 +92,11 @@ class OpenSetClassifier(ClassifierMixin, BaseEstimator):
             )
         if n_outliers:
             self.notes_.append(f"Set aside {count(n_outliers, 'training row')} far from all the others.")
+        if (overlap := audited.findings.disputed[~wrong[data.y >= 0]].mean()) > MUCH_OVERLAP:
+            self.notes_.append(
+                f"The known classes overlap: the measurements favour another class for {overlap:.0%} of the "
+                "training rows. Expect about that share of a batch to be given the wrong known class."
+            )
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -48,9 +48,10 @@ def pool_with(known: Known, sample: Sample, rng: np.random.Generator, clumps: Sa
 
     X, label = np.vstack([known.X, sample.X]), np.append(known.label, np.full(len(thin), -1))
     groups = np.append(known.group, len(known.X) + np.unique(sample.groups, return_inverse=True)[1])
-    space = fit_space(X, label)
+    weight = replicate_weights(groups, np.append(known.label, stratum))
+    space = fit_space(X, label, weight)
     Z, off = project(space, X)
-    rows = Rows(Z, label, replicate_weights(groups, np.append(known.label, stratum)))
+    rows = Rows(Z, label, weight)
     near = damped(space, Z)
     n_groups = groups.max() + 1
     fold = rng.permutation(n_groups)[groups] % N_FOLDS if n_groups < len(groups) else None

@@ -69,17 +69,21 @@ def column_scales(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return unit.mean(axis=0) * size, np.where(scale > 0, scale, scale.max() or 1.0)
 
 
-def fit_space(X: np.ndarray, label: np.ndarray) -> Space:
-    """Principal axes of all the rows, whitened within the classes of those whose label is not -1."""
+def fit_space(X: np.ndarray, label: np.ndarray, weight: np.ndarray | float = 1.0) -> Space:
+    """Principal axes of all the rows, whitened within the classes of those whose label is not -1.
+
+    ``weight`` makes replicates count as one, in judging where the other rows are wider than chance allows.
+    """
     centre, scale = column_scales(X)
     standard = standardised(X, centre, scale)
     known = label >= 0
     n_axes = min(MOST_AXES, max(len(X) // ROWS_PER_AXIS, 3))
-    n_searched = 0 if known.all() else min(MOST_SEARCHED, known.sum() // ROWS_PER_AXIS)
+    counts = np.sum(weight * known), np.sum(weight * ~known)
+    n_searched = 0 if known.all() else min(MOST_SEARCHED, int(counts[0] // ROWS_PER_AXIS))
     principal = _principal_axes(standard, max(n_axes, n_searched))
     axes, minor = principal[:, :n_axes], principal[:, n_axes:]
     if minor.shape[1]:
-        axes = np.hstack([axes, minor @ _wider_in_batch(standard @ minor, known)])
+        axes = np.hstack([axes, minor @ _wider_in_batch(standard @ minor, known, *counts)])
 
     along = standard @ axes
     total = np.maximum(along.var(axis=0), FLAT**2)
@@ -112,7 +116,7 @@ def _principal_axes(centred: np.ndarray, most: int) -> np.ndarray:
     return axes[:, : max(1, np.sum(lengths > FLAT * lengths[0]))]
 
 
-def _wider_in_batch(along: np.ndarray, known: np.ndarray) -> np.ndarray:
+def _wider_in_batch(along: np.ndarray, known: np.ndarray, n_training: float, n_batch: float) -> np.ndarray:
     """(m, j) orthonormal directions in which the batch varies far more than chance allows."""
     m = along.shape[1]
     offsets = (along - along[known].mean(axis=0)) / along.std(axis=0)
@@ -120,6 +124,6 @@ def _wider_in_batch(along: np.ndarray, known: np.ndarray) -> np.ndarray:
     root = np.linalg.inv(np.linalg.cholesky(training + THINNEST * np.eye(m)))
     ratio, directions = np.linalg.eigh(root @ batch @ root.T)
     # Marchenko-Pastur: the most that sampling widens the batch, over the most it narrows training.
-    by_chance = ((1 + np.sqrt(m / np.sum(~known))) / (1 - np.sqrt(m / np.sum(known)))) ** 2
+    by_chance = ((1 + np.sqrt(m / n_batch)) / (1 - np.sqrt(m / n_training))) ** 2
     wider = np.flatnonzero(ratio > by_chance)[-MOST_ADDED:]
     return np.linalg.qr(root.T @ directions[:, wider] / along.std(axis=0)[:, None])[0]
