@@ -114,6 +114,15 @@ def test_a_small_class_that_overlaps_a_large_one_is_not_flagged(seed):
     assert not audit(X, y).flagged_.any()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tissue_that_the_spectra_hardly_set_apart_is_not_explained_away(data_dir, seed):
+    table = pd.read_csv(data_dir / "raman_mouse_colon.csv.gz")
+    y, groups = table.pop("label"), table.pop("group")
+    found = LabelAuditor(random_state=seed).fit(table, y, groups=groups)
+    assert found.flagged_.mean() < 0.05
+    assert found.flagged_[y == "carcinoma"].mean() < 0.5
+
+
 @pytest.mark.parametrize(("n", "k", "p"), [(300, 2, 5), (300, 5, 50), (60, 3, 500)])
 def test_pure_noise_cannot_tell(n, k, p):
     found = audit(*blobs(n, k, p, gap=0))

@@ -17,6 +17,9 @@ MAX_SPACING = 0.08  # of the grid, in the square root of the random rate
 NEGLIGIBLE = 5.0  # nats below the best, where the grid ends
 APARTNESS = (0.5, 1.5)
 FITTING_GAIN = 2.0  # nats that fitted weights win by chance from features that say nothing
+OWN_SHARE = 0.6  # of the rows with a label, below which the rest begin to explain their class away
+ANCHORED = (0.4, 0.6)  # mean p(class | x) over a class's true members, from lost among others to distinct
+EXPLAINING_AWAY = 40.0  # nats, times the shortfall from OWN_SHARE
 
 
 class Explanation(NamedTuple):
@@ -90,11 +93,23 @@ def _scan(problem: Problem, mode: Fit, precision: np.ndarray) -> list[tuple[floa
     return [*found, (log_evidence + np.log(P_NO_RANDOM), account)]
 
 
+def _explaining_away(fit: Fit, y: np.ndarray) -> float:
+    """The prior's charge, in nats, for calling most labels of a class wrong that has no region of its own.
+
+    "That class hardly exists, and its labels are slips" fits any class that the features fail to set apart.
+    """
+    k = len(fit.proba)
+    right = fit.joint[y, np.arange(len(y))] / fit.joint.sum(axis=0)
+    own = (np.bincount(y, right, k) + 2) / (np.bincount(y, minlength=k) + 2)  # a few rows prove little
+    anchored = np.sum(fit.proba**2, axis=1) / (fit.proba.sum(axis=1) + 1e-300)
+    return EXPLAINING_AWAY * np.max(np.maximum(OWN_SHARE - own, 0) * np.interp(anchored, ANCHORED, (1, 0)))
+
+
 def _refit(problem: Problem, near: Fit, random: float) -> tuple[Fit, float, Explanation]:
     """The best fit at one random rate, with the pairs' rates integrated out by Laplace's method."""
     fit, precision = maximise(problem, near.blend, near.flips._replace(random=random), fix_random=True)
-    m = len(fit.flips.rates)
-    log_evidence, variance = fit.log_posterior + log_count_prior(m, len(fit.proba)), 0.0
+    m, variance = len(fit.flips.rates), 0.0
+    log_evidence = fit.log_posterior + log_count_prior(m, len(fit.proba)) - _explaining_away(fit, problem.y)
     if m:
         free = np.delete(np.arange(len(precision)), -m - 1)
         covariance = np.linalg.inv(precision[np.ix_(free, free)])[-m:, -m:]
