@@ -57,6 +57,14 @@ def test_a_missing_or_doubled_column_is_named():
         encoder.transform(pd.DataFrame(TABLE)[[*TABLE, "mass"]])
 
 
+def test_a_batchs_names_may_differ_in_case_where_that_is_unambiguous():
+    table = pl.DataFrame(TABLE)
+    encoder = encode_training(table, Y).encoder
+    assert_array_equal(encoder.transform(table.rename(str.upper)).X, encoder.transform(table).X)
+    with pytest.raises(ValueError, match="lacks 1 column that training used: 'mass'"):
+        encoder.transform(table.rename({"mass": "Mass"}).with_columns(MASS=1.0))
+
+
 def test_an_unseen_category_is_noted():
     encoder = encode_training(pl.DataFrame(TABLE), Y).encoder
     batch = encoder.transform(pl.DataFrame(TABLE).head(1).with_columns(soil=pl.lit("peat")))

@@ -1,5 +1,6 @@
 """The recipe, learnt from the training table, that turns any table like it into a matrix."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -86,6 +87,8 @@ class Encoder:
                     "features as input. Give the columns of the training data, in the same order."
                 )
             columns = columns.renamed(self.columns)
+        elif (names := _in_training_case(columns.names, self.columns)) != columns.names:
+            columns = columns.renamed(names)
         spectrum = self._other_spectrum(columns)
         n_points = 0 if spectrum is None or self.input_axis is None else len(self.input_axis)
         notes = self._match(columns.names, self.features[n_points:], spectrum[0] if spectrum else ())
@@ -203,6 +206,17 @@ def _stated_axis(axis: Any, n_points: int) -> np.ndarray:
     if axis.shape != (n_points,) or len(np.unique(axis[np.isfinite(axis)])) < n_points:
         raise InputError(f"axis must hold {n_points:,} different finite numbers, one per numeric column.")
     return axis
+
+
+def _in_training_case(given: tuple[str, ...], trained: tuple[str, ...]) -> tuple[str, ...]:
+    """The batch's names, with training's for those that match just one of them in all but case."""
+    if given == trained:
+        return given
+    spelling = {name.casefold(): name for name in trained}
+    ours, theirs = (Counter(map(str.casefold, names)) for names in (trained, given))
+    return tuple(
+        spelling[key] if ours[key := name.casefold()] == theirs[key] == 1 else name for name in given
+    )
 
 
 def _category_text(column: pl.Series) -> pl.Series:

@@ -38,7 +38,8 @@ class Layout(NamedTuple):
 
     def with_id(self, encoder: Encoder, names: Sequence[str]) -> "Layout":
         """Without --id, take a column that training found to be an ID: a named one for choice."""
-        found = [name for name, reason in encoder.ignored.items() if reason == ID and name in names]
+        ids = {name.casefold() for name, reason in encoder.ignored.items() if reason == ID}
+        found = [name for name in names if name.casefold() in ids and name not in encoder.features]
         found.sort(key=lambda name: name.lower().startswith("unnamed"))
         return self._replace(id=found[0]) if found and self.id is None else self
 
