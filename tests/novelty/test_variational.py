@@ -101,7 +101,8 @@ def test_leaving_a_row_out_equals_refitting_without_it():
     prior = first_prior(1, 3)._replace(tail=np.inf, blur=0.0)
     X = np.random.default_rng(0).normal(size=(400, 3))
     assigned = _held_out.assignment(np.array([0]), np.ones((400, 1)))
-    ours = _held_out._predictive(prior, _held_out.statistics_of(unlabelled(X), assigned), X, 1.0, 1.0)[0]
+    statistics = _held_out.statistics_of(unlabelled(X), assigned)
+    ours = _held_out._predictive(prior, statistics, posterior(prior, statistics), X, 1.0, 1.0)[0]
     refitted = [log_predictive(prior.niw, np.delete(X, row, axis=0), X[row]) for row in range(10)]
     assert_allclose(ours[:10, 0], refitted, atol=2e-4)  # the tail keeps the one degree of freedom
 

@@ -13,6 +13,7 @@ from scipy.special import gammaln
 
 from ._niw import moments
 from ._variational import (
+    Mixture,
     Prior,
     Rows,
     Statistics,
@@ -61,12 +62,13 @@ def reassign(
     log_leak = np.where(rows.label >= 0, np.log(prior.leak), 0)[:, None]
     for _ in range(n_passes):
         statistics = statistics_of(rows, assigned)
+        mixture = posterior(prior, statistics)
         if fold is None:
             mass = assigned.responsibility * rows.weight[:, None]
-            log_density, precision = _predictive(prior, statistics, rows.X, mass, mass * assigned.precision)
+            pull = mass * assigned.precision
+            log_density, precision = _predictive(prior, statistics, mixture, rows.X, mass, pull)
         else:
             log_density, precision = _leave_folds_out(prior, rows, fold, assigned)
-        mixture = posterior(prior, statistics)
         log_joint, log_share = log_density + mixture.log_within, mixture.log_share
         responsibility = np.exp(normalised(log_joint + np.where(own, 0, log_share + log_leak)))
         responsibility[responsibility < NEGLIGIBLE] = 0
@@ -80,18 +82,25 @@ def _leave_folds_out(
     log_density, precision = np.empty((2, *assigned.responsibility.shape))
     for held in fold == np.unique(fold)[:, None]:
         others = statistics_of(rows._replace(weight=rows.weight * ~held), assigned)
-        log_density[held], precision[held] = _predictive(prior, others, rows.X[held], 0.0, 0.0)
+        mixture = posterior(prior, others)
+        log_density[held], precision[held] = _predictive(prior, others, mixture, rows.X[held], 0.0, 0.0)
     return log_density, precision
 
 
 def _predictive(
-    prior: Prior, statistics: Statistics, X: np.ndarray, mass: np.ndarray | float, pull: np.ndarray | float
+    prior: Prior,
+    statistics: Statistics,
+    mixture: Mixture,
+    X: np.ndarray,
+    mass: np.ndarray | float,
+    pull: np.ndarray | float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """(n, k) each row's log density and Student t weight, once its own part in the statistics is removed.
 
-    ``mass`` is its part in a component's count, and ``pull`` its part in the mean and scatter.
+    ``mixture`` is the statistics' posterior. ``mass`` is the row's part in a component's count, and
+    ``pull`` its part in the mean and scatter.
     """
-    niw, mixture = component_posterior(prior, statistics), posterior(prior, statistics)
+    niw = component_posterior(prior, statistics)
     p = X.shape[1]
 
     # Sherman-Morrison: without the row, the mean recedes and the scale loses one outer product.
