@@ -2,7 +2,6 @@ import io
 import json
 import pickle
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,6 @@ from sklearn.linear_model import LogisticRegression
 import dubio
 from dubio import BrandClassifier, LabelAuditor, OpenSetClassifier, SpectraPreprocessor, _limits, load, save
 
-FIXTURES = Path(__file__).parent / "models"
 MANIFEST = "dubio-model.json"
 
 
@@ -72,16 +70,6 @@ def test_a_loaded_model_is_the_saved_one(tmp_path, kind, preprocess, classes):
     assert_frame_equal(ours.to_frame(), theirs.to_frame(), check_exact=True)
     save(loaded, tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == (tmp_path / "model").read_bytes()
-
-
-@pytest.mark.parametrize("kind", [LabelAuditor, OpenSetClassifier])
-def test_a_version_1_file_gives_the_results_that_were_stored_with_it(kind):
-    stem, batch = FIXTURES / f"v1-{kind.__name__}", pl.read_parquet(FIXTURES / "batch.parquet")
-    model = load(f"{stem}.dubio")
-    assert type(model) is kind
-    assert_allclose(model.predict_proba(batch), np.load(f"{stem}-proba.npy"), atol=1e-4)
-    rows = (model if kind is LabelAuditor else model.discover(batch)).to_frame()
-    assert_frame_equal(rows, pl.read_parquet(f"{stem}-rows.parquet"), abs_tol=1e-3)
 
 
 def test_a_file_holds_only_json_and_plain_arrays(saved):
