@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
     from . import plots
+    from .estimators._auditor import LabelAuditor
+    from .estimators._brand import BrandClassifier
+    from .estimators._discovery import Discovery
+    from .estimators._open_set import OpenSetClassifier
+    from .estimators._outlier_net import OutlierNetClassifier
+    from .estimators._robust_covariance import RobustCovariance
     from .features._spectra import SpectraPreprocessor
-    from .io._model_file import load, save
-    from .io._spectra import read_spectra
     from .io._table import read_table
-    from .noise._auditor import LabelAuditor
-    from .noise._outlier_net import OutlierNetClassifier
-    from .novelty._brand import BrandClassifier
-    from .novelty._discovery import Discovery
-    from .novelty._open_set import OpenSetClassifier
-    from .novelty._robust_covariance import RobustCovariance
+    from .io.instruments._spectra import read_spectra
+    from .io.models._file import load, save
 
 __version__ = "1.0.0"
 
@@ -38,17 +38,17 @@ __all__ = [
 ]
 
 _HOMES = {
-    "BrandClassifier": "novelty._brand",
-    "Discovery": "novelty._discovery",
-    "LabelAuditor": "noise._auditor",
-    "OpenSetClassifier": "novelty._open_set",
-    "OutlierNetClassifier": "noise._outlier_net",
-    "RobustCovariance": "novelty._robust_covariance",
+    "BrandClassifier": "estimators._brand",
+    "Discovery": "estimators._discovery",
+    "LabelAuditor": "estimators._auditor",
+    "OpenSetClassifier": "estimators._open_set",
+    "OutlierNetClassifier": "estimators._outlier_net",
+    "RobustCovariance": "estimators._robust_covariance",
     "SpectraPreprocessor": "features._spectra",
-    "load": "io._model_file",
-    "read_spectra": "io._spectra",
+    "load": "io.models._file",
+    "read_spectra": "io.instruments._spectra",
     "read_table": "io._table",
-    "save": "io._model_file",
+    "save": "io.models._file",
 }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from dubio.novelty._discovery import NewClass
+from dubio.estimators._discovery import NewClass
 from dubio.report._page import Labelled, Samples, audit_page, classify_page
 from dubio.report._samples import Features
 

@@ -8,10 +8,10 @@ import pytest
 
 from dubio.report._audit import AuditView, flip_figure
 from dubio.report._classify import BatchView
+from dubio.report._discriminants import learn_space, nearest
 from dubio.report._page import Samples, audit_page, classify_page
 from dubio.report._profiles import shape_difference
 from dubio.report._samples import class_codes, class_names
-from dubio.report._space import learn_space, nearest
 from dubio.report._text import probability, shown
 from dubio.report._verdict import headline, next_steps, percent
 

@@ -14,10 +14,10 @@ from .._wording import quote_path
 from ..features._columns import as_columns
 from ..features._encoder import Encoded, Encoder, Gaps
 from ..features._labels import group_keys
-from ..novelty._batch import ArrayBatch, Chunk, Summary
-from ._arrays import _flatten
+from ..stats._batch import ArrayBatch, Chunk, Summary
 from ._source import reading
-from ._spectra import list_files
+from .instruments._spectra import list_files
+from .tables._arrays import _flatten
 
 PART_CELLS = 2**21  # 16 MB of float64: small beside memory, large beside the cost of opening a file
 

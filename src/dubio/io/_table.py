@@ -11,14 +11,14 @@ import polars as pl
 from .._errors import InputError
 from .._wording import listing, quote
 from ..features._spectra import spectral_axis
-from ._arrays import NUMPY_SIGNATURE, PARQUET_SIGNATURE, read_numpy, read_parquet
-from ._delimited import Delimited
-from ._instruments import binary_reader, two_columns
-from ._labels import labels_by_row
-from ._layout import find_layout
-from ._sheet import open_sheet, read_sheet
 from ._source import Caution, Table, TextColumns, reading, signature, text_names, text_positions
-from ._spectra import list_files, spectra_table
+from .instruments._formats import binary_reader, two_columns
+from .instruments._spectra import list_files, spectra_table
+from .tables._arrays import NUMPY_SIGNATURE, PARQUET_SIGNATURE, read_numpy, read_parquet
+from .tables._delimited import Delimited
+from .tables._labels import labels_by_row
+from .tables._layout import find_layout
+from .tables._sheet import open_sheet, read_sheet
 
 MIN_SPECTRUM_POINTS = 32  # different intensities; a column of class codes has fewer
 MAX_SPECTRUM_BYTES = 2**23  # two columns of text this long would pass the limit on columns

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from ..estimators._auditor import LabelAuditor
+from ..estimators._network_auditor import NetworkAuditor
 from ..io._results import check_destination, staged_results, write_rows, write_summary
-from ..noise._auditor import LabelAuditor
-from ..noise._network_auditor import NetworkAuditor
 from ..report._page import Samples as Shown
 from ..report._page import audit_page
 from ._options import Options

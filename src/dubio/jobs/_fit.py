@@ -4,10 +4,10 @@ from pathlib import Path
 
 from .._errors import InputError
 from .._wording import quote_path
+from ..estimators._open_set import OpenSetClassifier
 from ..features._inputs import Training
-from ..io._model_file import save
 from ..io._staging import protect_inputs
-from ..novelty._open_set import OpenSetClassifier
+from ..io.models._file import save
 from ._options import Options
 from ._outcome import warnings_as_notes
 from ._samples import Samples, read_labelled

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ..novelty._discovery import NewClass, Verdict
+from ..estimators._discovery import NewClass, Verdict
 from ..report._page import Samples as Shown
 from ._comparison import Tally
 

@@ -12,11 +12,11 @@ import polars as pl
 
 from .._runtime import progress
 from .._wording import quote
+from ..estimators._batch_result import Survey
+from ..estimators._open_set import OpenSetClassifier
 from ..features._encoder import Gaps
 from ..io._parquet_batch import Loader, ParquetBatch, Part, Runner, read_part, split_into_parts
 from ..io._results import rows_folder, write_part
-from ..novelty._open_set import OpenSetClassifier
-from ..novelty._survey import Survey
 from ..report._page import Samples as Shown
 from ._comparison import Tally, tally
 from ._found import Found, count_rows

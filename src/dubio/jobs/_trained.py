@@ -8,12 +8,12 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing, quote_path
+from ..estimators._brand import BrandClassifier
+from ..estimators._discovery import Discovery
+from ..estimators._open_set import OpenSetClassifier
 from ..features._encoder import Encoded, Encoder
 from ..features._inputs import Training
-from ..io._model_file import load, looks_like_model
-from ..novelty._brand import BrandClassifier
-from ..novelty._discovery import Discovery
-from ..novelty._open_set import OpenSetClassifier
+from ..io.models._file import load, looks_like_model
 from ..report._page import Labelled
 from ._fit import fit_model
 from ._options import Options

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._discriminants import Space, learn_space
 from ._maps import choose, class_layers, layer, locate, map_figure
 from ._profiles import Profile, Side, comparison, profile
 from ._samples import Samples, at_most, class_codes, class_names
-from ._space import Space, learn_space
 from ._style import BLUE, GREY, INK, Figure, axis, figure
 from ._text import plotly_text, probability
 from ._verdict import percent

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..novelty._discovery import NewClass
+from ..estimators._discovery import NewClass
+from ._discriminants import Space, learn_space
 from ._maps import Points, choose, class_layers, layer, locate, map_figure
 from ._profiles import Profile, Side, comparison, profile
 from ._samples import Labelled, Samples, class_codes, class_names
-from ._space import Space, learn_space
 from ._style import COLOURS, INK, Figure, axis, figure
 from ._text import plotly_text, probability
 

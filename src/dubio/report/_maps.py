@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._discriminants import Space
 from ._samples import Samples, at_most
-from ._space import Space
 from ._style import GREY, INK, RULE, Figure, Trace, axis, class_marker, figure
 from ._text import plotly_text
 

@@ -12,11 +12,11 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from .._wording import count
-from ..novelty._discovery import NewClass
+from ..estimators._discovery import NewClass
 from ._audit import LEAST_FLIP, MOST_FLIP_CLASSES, AuditView, flip_figure, wrong_shares
 from ._classify import BatchView, chains_figure, quantity_name
+from ._discriminants import affordable, nearest
 from ._samples import Labelled, Samples
-from ._space import affordable, nearest
 from ._store import Store
 from ._text import probability, shown, spelled_out
 from ._verdict import Summary, headline, next_steps, percent

@@ -1,0 +1,67 @@
+"""The members' scores, blended into probabilities of the true class.
+
+Scores and probabilities have classes before rows, (k, n), which makes sums over a few classes fast.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..stats._groups import indicator
+from ._flips import Flips
+
+FLOOR = 0.1  # added to a class share before its log is taken, since shares near zero are mostly noise
+LOWEST_LOGIT = -200.0  # below the best class; keeps every likelihood positive
+
+
+class Scores(NamedTuple):
+    """What the members say about n rows."""
+
+    logits: np.ndarray  # (a, k, n) log odds of the true classes, up to a factor
+    shares: np.ndarray  # (b, k, n) estimates of p(recorded label | x)
+
+    def take(self, rows: np.ndarray | slice) -> "Scores":
+        return Scores(self.logits[..., rows], self.shares[..., rows])
+
+    def with_shares(self, shares: np.ndarray) -> "Scores":
+        """With one more member, whose class shares are (n, k)."""
+        return Scores(self.logits, np.concatenate([self.shares, shares.T[None]]))
+
+    def pooled(self, codes: np.ndarray) -> "Scores":
+        """The mean scores of the rows that have each code. Codes are in order of first appearance."""
+        sizes = np.bincount(codes)
+        if len(sizes) == len(codes):
+            return self
+        add = indicator(codes, len(sizes)).T
+        return Scores(
+            *(
+                (part.reshape(-1, len(codes)) @ add / sizes).reshape(*part.shape[:2], len(sizes))
+                for part in self
+            )
+        )
+
+
+class Blend(NamedTuple):
+    """p(true class | x) = softmax(weights · terms + bias)."""
+
+    weights: np.ndarray  # (a + b,) none negative
+    bias: np.ndarray  # (k,)
+
+
+def blend_terms(scores: Scores, unmixed: Flips) -> np.ndarray:
+    """(a + b, k, n) the logits, then the logs of the shares once the pairs of ``unmixed`` are undone."""
+    a, k, n = scores.logits.shape
+    terms = np.empty((a + len(scores.shares), k, n))
+    terms[:a] = scores.logits
+    np.log(np.maximum(unmixed.unmix(scores.shares), 0) + FLOOR, out=terms[a:])
+    return terms
+
+
+def blend_proba(blend: Blend, terms: np.ndarray) -> np.ndarray:
+    """(k, n) p(true class | x)."""
+    values = np.tensordot(blend.weights, terms, 1)
+    values += blend.bias[:, None]
+    values -= values.max(axis=0)
+    np.exp(np.maximum(values, LOWEST_LOGIT, out=values), out=values)
+    values /= values.sum(axis=0)
+    return values

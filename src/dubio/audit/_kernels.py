@@ -1,0 +1,129 @@
+"""Kernel ridge regression on the class indicators, with each group left out in closed form.
+
+For any ridge regression with hat matrix H, leaving out the rows g turns their residuals r into
+(I - H_gg)⁻¹ r. Up to `MAX_EXACT_ROWS` every row is a landmark. Past that the fit is confined to the span
+of a sample of them (Nyström), and nothing of size n × n is formed.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, cho_factor, cho_solve, lapack
+
+from ..stats._groups import blocks
+
+MAX_EXACT_ROWS = 2500
+N_LANDMARKS = 768
+JITTER = 1e-3  # keeps the landmarks' kernel matrix positive definite in single precision
+ROUNDING = 1e-4  # blunts the exponential kernel's cusp, which would magnify rounding errors
+FARTHEST = 30.0  # exp(-30) is as good as zero, and smaller numbers are slow to multiply
+
+
+class Kernel(NamedTuple):
+    """exp(-rate × distance^power), where the mean squared distance between rows is 1."""
+
+    power: int  # 1 or 2
+    rate: float
+    ridge: float
+
+
+KERNELS = (Kernel(1, 1.0, 0.3), Kernel(2, 2.0, 0.5), Kernel(2, 0.5, 0.3))
+
+
+class KernelRidge(NamedTuple):
+    """Class shares as a weighted sum of 1 + exp(-rate × distance^power) over the landmarks."""
+
+    power: int
+    rate: float
+    coefficients: np.ndarray  # (landmarks, k)
+
+
+def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    squared = points @ (-2 * others.T)
+    squared += np.einsum("nd,nd->n", points, points)[:, None]
+    squared += np.einsum("nd,nd->n", others, others)
+    return np.maximum(squared, 0, out=squared)
+
+
+def similarity(squared: np.ndarray, power: int, rate: float) -> np.ndarray:
+    """The kernel, plus 1 for an intercept."""
+    values = squared + ROUNDING
+    if power == 1:
+        np.sqrt(values, out=values)
+    values *= -rate
+    np.exp(np.maximum(values, -FARTHEST, out=values), out=values)
+    values += 1
+    return values
+
+
+def _inverse_factor(matrix: np.ndarray, ridge: float) -> np.ndarray:
+    """The lower triangular R with RᵀR = (matrix + ridge × I)⁻¹. Overwrites the matrix."""
+    matrix[np.diag_indices_from(matrix)] += ridge
+    potrf, trtri = lapack.get_lapack_funcs(("potrf", "trtri"), (matrix,))
+    factor, failed = potrf(matrix.T, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("a kernel matrix is not positive definite")
+    return trtri(factor, lower=True, overwrite_c=True)[0]
+
+
+def exact_ridge(
+    gram: np.ndarray, targets: np.ndarray, ridge: float, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Coefficients, and predictions with each group left out. Here I - H = ridge × (K + ridge × I)⁻¹."""
+    root = _inverse_factor(gram, ridge).T
+    coefficients = root @ (root.T @ targets)
+    held_out = targets.copy()
+    for rows in blocks(groups):
+        part = root[rows]
+        held_out[rows] -= np.linalg.solve(part @ part.mT, coefficients[rows])
+    return coefficients, held_out
+
+
+def landmark_ridge(
+    cross: np.ndarray, landmarks: np.ndarray, targets: np.ndarray, ridge: float, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same from the (n, m) kernel between all rows and the rows ``landmarks``, which is overwritten."""
+    trmm = blas.get_blas_funcs("trmm", (cross,))
+    to_features = _inverse_factor(cross[landmarks], JITTER)
+    features = trmm(1, to_features, cross.T, lower=True, overwrite_b=True)
+    to_basis = _inverse_factor(features @ features.T, ridge)
+    basis = trmm(1, to_basis, features, lower=True, overwrite_b=True).T  # H = basis basisᵀ
+    weights = basis.T @ targets
+    residuals = targets - basis @ weights
+    for rows in blocks(groups):
+        part, left = basis[rows], residuals[rows]
+        size, m = part.shape[1:]
+        if size <= m:
+            residuals[rows] = np.linalg.solve(np.eye(size) - part @ part.mT, left)
+        else:  # Woodbury's identity
+            residuals[rows] = left + part @ np.linalg.solve(np.eye(m) - part.mT @ part, part.mT @ left)
+    return to_features.T @ (to_basis.T @ weights), targets - residuals
+
+
+def choose_landmarks(n: int, rng: np.random.Generator) -> np.ndarray:
+    return np.arange(n) if n <= MAX_EXACT_ROWS else rng.choice(n, N_LANDMARKS, replace=False)
+
+
+def fit_kernel(
+    kernel: Kernel,
+    replicates: float,
+    squared: np.ndarray,
+    landmarks: np.ndarray,
+    targets: np.ndarray,
+    groups: np.ndarray,
+) -> tuple[KernelRidge, np.ndarray]:
+    """A fit to (n, k) targets from the squared distances to the landmarks, and its held-out predictions."""
+    cross, ridge = similarity(squared, kernel.power, kernel.rate), kernel.ridge * replicates
+    if len(landmarks) == len(targets):
+        coefficients, held_out = exact_ridge(cross, targets, ridge, groups)
+    else:
+        coefficients, held_out = landmark_ridge(cross, landmarks, targets, ridge, groups)
+    return KernelRidge(kernel.power, kernel.rate, coefficients), held_out
+
+
+def refit_kernel(kernel: Kernel, replicates: float, squared: np.ndarray, targets: np.ndarray) -> KernelRidge:
+    """`fit_kernel` where every row is a landmark, and nothing needs holding out."""
+    gram = similarity(squared, kernel.power, kernel.rate)
+    gram[np.diag_indices_from(gram)] += kernel.ridge * replicates
+    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    return KernelRidge(kernel.power, kernel.rate, cho_solve(factor, targets, check_finite=False))

@@ -1,0 +1,152 @@
+"""The classifiers whose held-out scores are the audit's evidence."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._runtime import Advance, thread_map
+from ..stats._groups import deal_folds, specimens
+from ._blend import Scores
+from ._flips import uniform_flips
+from ._forest import N_PAIRS, Forest, forest_shares, grow_pair, join
+from ._kernels import (
+    KERNELS,
+    KernelRidge,
+    choose_landmarks,
+    fit_kernel,
+    refit_kernel,
+    similarity,
+    squared_distances,
+)
+from ._likelihood import START_RANDOM, equal_blend, maximise, pose
+from ._linear import Linear, Sums, discriminants, fit_linear
+from ._metric import (
+    METRIC_COMPONENTS,
+    Neighbours,
+    Scaling,
+    find_neighbours,
+    fit_scaling,
+    local_metric,
+    principal_axes,
+)
+
+N_FOLDS = 10
+BLOCK_ROWS = 256  # scored at once by the flexible members, so that their temporaries stay in cache
+# The flexible members take a hundred times longer to score a row than the linear ones, so they are
+# dropped where enough specimens show that they add nothing.
+ENOUGH_SPECIMENS = 3000
+LEAST_GAIN = 0.002  # nats per specimen
+
+
+class Members(NamedTuple):
+    """Fitted members, in the order of their scores."""
+
+    scaling: Scaling
+    linear: tuple[Linear, ...]
+    projection: np.ndarray  # (p, d) from standardised columns to the kernels' space
+    landmarks: np.ndarray  # (m, d)
+    kernels: tuple[KernelRidge, ...]
+    forest: Forest | None  # None, with no kernels either, where the linear members suffice
+
+
+def fit_members(
+    X: np.ndarray,
+    y: np.ndarray,
+    n_classes: int,
+    groups: np.ndarray,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    advance: Advance,
+    *,
+    flexible: bool | None = None,
+) -> tuple[Members, Scores, Neighbours]:
+    """Fit the members to rows of two groups or more, and score each row without its group's labels.
+
+    ``flexible`` says whether to use the kernels and the forest. None leaves that to the data.
+    """
+    scaling = fit_scaling(X)
+    Z = scaling.apply(X)
+    axes = principal_axes(Z, rng)
+    points = Z @ axes
+    fits, logits = fit_linear(points, y, n_classes, deal_folds(y, groups, N_FOLDS, rng))
+    linear = tuple(Linear(axes @ fit.coefficients, fit.intercept) for fit in fits)
+    points = points[:, :METRIC_COMPONENTS]
+    neighbours = find_neighbours(points, groups, rng)
+    plain = Members(scaling, linear, np.zeros((X.shape[1], 0)), np.zeros((0, 0)), (), None)
+    plain_scores = Scores(logits.mT, np.zeros((0, n_classes, len(y)), np.float32))
+    if flexible is False:
+        return plain, plain_scores, neighbours
+
+    metric = local_metric(points, neighbours)
+    points = (points @ metric).astype(np.float32)
+    landmarks = choose_landmarks(len(y), rng)
+    squared = squared_distances(points, points[landmarks])
+    targets = (y[:, None] == np.arange(n_classes)).astype(np.float32)
+    n_specimens = specimens(y, groups).max() + 1
+    replicates = len(y) / n_specimens  # which add no information, so the smoothing grows with them
+    Z = Z.astype(np.float32, order="C")
+    tasks: list[Callable[[], Any]] = [
+        *(partial(fit_kernel, kernel, replicates, squared, landmarks, targets, groups) for kernel in KERNELS),
+        *(
+            partial(grow_pair, Z, y, n_classes, groups, replicates, s)
+            for s in rng.integers(2**63, size=N_PAIRS)
+        ),
+    ]
+    done = []
+    for result in thread_map(lambda task: task(), tasks, n_jobs):
+        done.append(result)
+        advance(1)
+    kernels, shares = zip(*done[: len(KERNELS)], strict=True)
+    forest, votes = join([tree for pair in done[len(KERNELS) :] for tree in pair], n_classes)
+    scores = Scores(logits.mT, np.stack([*shares, votes]).mT)
+    if flexible is None and n_specimens >= ENOUGH_SPECIMENS:
+        rows = rng.permutation(len(y))[: round(ENOUGH_SPECIMENS * replicates)]
+        if _fitness(scores.take(rows), y[rows]) - _fitness(plain_scores.take(rows), y[rows]) < LEAST_GAIN:
+            return plain, plain_scores, neighbours
+    projection = axes[:, :METRIC_COMPONENTS] @ metric
+    return Members(scaling, linear, projection, points[landmarks], kernels, forest), scores, neighbours
+
+
+def refit_members(
+    members: Members,
+    X: np.ndarray,
+    targets: np.ndarray,
+    replicates: float,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> Members:
+    """The discriminants and kernels, refitted to (n, k) soft labels. Every row must be a landmark."""
+    Z = members.scaling.apply(X)
+    axes = principal_axes(Z, rng)
+    points = Z @ axes
+    fits = discriminants(Sums(targets.sum(axis=0), targets.T @ points, points.T @ points))
+    squared, targets = squared_distances(members.landmarks, members.landmarks), targets.astype(np.float32)
+    kernels = thread_map(lambda kernel: refit_kernel(kernel, replicates, squared, targets), KERNELS, n_jobs)
+    return members._replace(
+        linear=tuple(Linear(axes @ fit.coefficients, fit.intercept) for fit in fits), kernels=tuple(kernels)
+    )
+
+
+def _fitness(scores: Scores, y: np.ndarray) -> float:
+    """The mean log likelihood of the labels under the best blend."""
+    problem = pose(scores, y)
+    fit, _ = maximise(problem, equal_blend(problem), uniform_flips(START_RANDOM))
+    return float(np.log(fit.joint.sum(axis=0)).mean())
+
+
+def score_rows(members: Members, X: np.ndarray, n_classes: int) -> Scores:
+    Z = members.scaling.apply(X)
+    logits = np.array([fit.coefficients.T @ Z.T + fit.intercept[:, None] for fit in members.linear])
+    if members.forest is None:
+        return Scores(logits, np.zeros((0, n_classes, len(X))))
+    shares = np.empty((len(members.kernels) + 1, len(X), n_classes))
+    landmarks = members.landmarks.astype(np.float64)  # single precision would make a row depend on its block
+    for first in range(0, len(X), BLOCK_ROWS):
+        block = slice(first, first + BLOCK_ROWS)
+        squared = squared_distances(Z[block] @ members.projection, landmarks)
+        for index, fit in enumerate(members.kernels):
+            shares[index, block] = similarity(squared, fit.power, fit.rate) @ fit.coefficients
+        shares[-1, block] = forest_shares(members.forest, Z[block], n_classes)
+    return Scores(logits, shares.mT)

@@ -1,0 +1,1 @@
+"""The default search of a batch for classes that training never showed."""

@@ -1,0 +1,165 @@
+"""The outlier network of Sigurdsson, Larsen, Hansen, Philipsen and Wulf, as an estimator."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._errors import InputError
+from .._runtime import RandomState, blas_threads, generator, progress
+from .._wording import count, quote
+from ..papers.network._held_out import held_out_logits
+from ..papers.network._inputs import learn_inputs
+from ..papers.network._network import Hyper, forward, log_proba, outlier_proba
+from ..papers.network._training import random_network, train
+
+MAX_WEIGHTS = 4000  # a 128 MB Hessian that takes about a second to factor, hundreds of times a fit
+
+
+class OutlierNetClassifier(ClassifierMixin, BaseEstimator):
+    """A small Bayesian neural network that expects some of its labels to be wrong.
+
+    The weight decay and the share of wrong labels are chosen by the evidence, so nothing is
+    cross-validated. This is the method as published. A flexible network can learn a wrong label
+    and then vouch for it, so to audit real data prefer `LabelAuditor`.
+
+    Parameters
+    ----------
+    n_hidden : int
+        Tanh units in the hidden layer. More allow a more intricate boundary, and take longer.
+    noise_rate : float or None
+        The share of wrong labels, ε, or None to estimate it. 0 gives MacKay's plain network.
+    n_components : int or None
+        Data with more columns than this is reduced to so many principal components of its
+        standardised columns. None keeps every column.
+    max_iter : int
+        The most cycles of fitting the weights and updating the weight decay and noise rate.
+    random_state : int, RandomState or None
+        Seeds the first weights.
+    n_jobs : int or None
+        Threads that build the Hessian of a long table. None uses every core.
+    verbose : bool
+        Show progress on stderr.
+
+    Attributes
+    ----------
+    classes_ : (c,) array
+    noise_rate_, weight_decay_ : float
+        The paper's ε and α.
+    log_evidence_ : float
+        Laplace's approximation (eq. 17). Higher is better, among fits to the same data.
+    mislabel_proba_ : (n,) array
+        The probability that each training label is wrong (eq. 21).
+    n_iter_ : int
+    converged_ : bool
+    """
+
+    def __init__(
+        self,
+        *,
+        n_hidden: int = 10,
+        noise_rate: float | None = None,
+        n_components: int | None = 25,
+        max_iter: int = 200,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_hidden = n_hidden
+        self.noise_rate = noise_rate
+        self.n_components = n_components
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from (n, p) finite numbers in any units and their (n,) labels."""
+        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        self._check_settings()
+        with blas_threads(1), progress("Training the network", None, self.verbose) as advance:
+            self._inputs = learn_inputs(rows, self.n_components)
+            inputs = self._inputs(rows)
+            shape = inputs.shape[1] - 1, self.n_hidden, len(self.classes_)
+            _check_size(*shape)
+            start = random_network(generator(self.random_state), *shape)
+            fit = train(start, inputs, codes, self.noise_rate, self.max_iter, self.n_jobs, advance)
+
+        self._net = fit.net
+        self.weight_decay_ = fit.hyper.alpha
+        self.noise_rate_ = fit.hyper.beta * (len(self.classes_) - 1)
+        self.log_evidence_ = fit.log_evidence
+        self.mislabel_proba_ = outlier_proba(
+            log_proba(forward(fit.net, inputs).logits), codes, fit.hyper.beta
+        )
+        self.n_iter_, self.converged_ = fit.n_cycles, fit.converged
+        if not fit.converged:
+            warnings.warn(
+                f"The network was still changing after {count(fit.n_cycles, 'cycle')}. "
+                "Raise max_iter, or lower n_hidden.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """(n, c) probabilities of the true class, free of label noise (eq. 5)."""
+        inputs = self._checked_inputs(X)
+        return np.exp(log_proba(forward(self._net, inputs).logits))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most probable true class of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _held_out_proba(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> np.ndarray:
+        """`predict_proba` of the training rows, each as if its own or its group's labels were unseen.
+
+        ``X`` and ``y`` must be what `fit` was given.
+        """
+        inputs, codes = self._checked_inputs(X), np.searchsorted(self.classes_, np.asarray(y))
+        members = np.arange(len(codes)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        hyper = Hyper(self.weight_decay_, self.noise_rate_ / (len(self.classes_) - 1))
+        with blas_threads(1):
+            return np.exp(log_proba(held_out_logits(self._net, inputs, codes, hyper, members, self.n_jobs)))
+
+    def _checked_inputs(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self, "noise_rate_")
+        return self._inputs(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def _check_settings(self) -> None:
+        counts = {"n_hidden": self.n_hidden, "max_iter": self.max_iter}
+        if self.n_components is not None:
+            counts["n_components"] = self.n_components
+        for name, value in counts.items():
+            if not isinstance(value, Integral) or value < 1:
+                raise InputError(f"{name} is {value!r}. Give a whole number of at least 1.")
+        n_classes, rate = len(self.classes_), self.noise_rate
+        if n_classes < 2:
+            raise InputError(
+                f"The labels hold only one class, {quote(self.classes_[0])}. Add rows of another class."
+            )
+        chance = 1 - 1 / n_classes
+        if rate is not None and not (isinstance(rate, Real) and 0 <= rate < chance):
+            raise InputError(
+                f"noise_rate is {rate!r}. Give None to estimate it, or a number from 0 to below "
+                f"{chance:.3g}, the rate at which labels of {n_classes} classes say nothing."
+            )
+
+
+def _check_size(n_inputs: int, n_hidden: int, n_classes: int) -> None:
+    n_weights = n_hidden * (n_inputs + 1) + (n_classes - 1) * (n_hidden + 1)
+    if n_weights > MAX_WEIGHTS:
+        raise InputError(
+            f"A network with {count(n_inputs, 'input')}, {count(n_hidden, 'hidden unit')} and "
+            f"{n_classes:,} classes has {n_weights:,} weights, and its Hessian allows {MAX_WEIGHTS:,}. "
+            "Lower n_hidden or n_components, or use the default audit (LabelAuditor, --method auto)."
+        )

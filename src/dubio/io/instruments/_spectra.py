@@ -1,0 +1,203 @@
+"""Instrument files, alone or by the folder, as spectra on one axis."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ..._errors import InputError
+from ..._wording import count, listing, quote, quote_path
+from ...features._spectra import resample
+from .._source import LABEL_NAMES, Caution, Table, TextColumns, reading
+from ..tables._labels import labels_by_file
+from ._formats import MissingExtraError, Scan, may_be_spectrum, read_scans
+
+MIN_OVERLAP = 0.5  # of a typical file's range; less suggests another instrument or another unit
+MOST_FAULTS = 5  # unreadable files whose cause is spelled out
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "dubio-audit", "dubio-classify"}
+
+
+@dataclass(frozen=True, eq=False)
+class Spectra:
+    """Spectra on one axis.
+
+    Attributes
+    ----------
+    axis : ndarray of shape (points,)
+        Wavenumbers or wavelengths, in the order of the (first) file.
+    values : ndarray of shape (n, points)
+    names : tuple of str
+        Each spectrum's file within the folder, with ``#1``, ``#2``, … if the file holds several.
+    labels : tuple of str or None
+        Each spectrum's class (None where it has none), or None if there are no labels at all.
+    notes : tuple of str
+        The choices made in reading.
+    """
+
+    axis: np.ndarray
+    values: np.ndarray
+    names: tuple[str, ...]
+    labels: tuple[str | None, ...] | None
+    notes: tuple[str, ...]
+
+
+def read_spectra(path: str | os.PathLike[str], *, labels: str | os.PathLike[str] | None = None) -> Spectra:
+    """Read an instrument file, or every one in a folder.
+
+    JCAMP-DX, SPC, Renishaw WDF and Bruker OPUS need the ``instruments`` extra; two-column text does
+    not. Files on different axes are interpolated onto the range they share.
+
+    Parameters
+    ----------
+    path : path
+        A file or a folder. The subfolders of a folder are its classes.
+    labels : path, optional
+        A table with a column of file names and a column of labels, in place of subfolders.
+    """
+    axis, values, about = _gather(Path(path), None if labels is None else Path(labels), ())
+    for note in about.notes:
+        if isinstance(note, Caution):
+            warnings.warn(note, stacklevel=2)
+    classes = next((tuple(column) for column in about.frame if column.name.casefold() in LABEL_NAMES), None)
+    return Spectra(axis, values, tuple(about.source), classes, tuple(map(str, about.notes)))
+
+
+def spectra_table(path: Path, labels: Path | None, text_columns: TextColumns) -> Table:
+    """The same as a table: what is known of each spectrum, then one column for each point."""
+    axis, values, about = _gather(path, labels, text_columns)
+    # Seven digits are all that an instrument's float32 axis has; take more only to tell points apart.
+    names = [f"{x:.7g}" for x in axis]
+    if len(set(names)) < len(names):
+        names = [repr(x) for x in axis.tolist()]
+    if shared := set(names) & set(about.frame.columns):
+        raise InputError(f"The labels have a column named {listing(shared)}, as the spectra do. Rename it.")
+    points = pl.DataFrame(dict(zip(names, np.ascontiguousarray(values.T), strict=True)), nan_to_null=True)
+    return about._replace(frame=pl.DataFrame([*about.frame, *points]))
+
+
+def list_files(folder: Path) -> list[Path]:
+    """The files in and below a folder, by name, but for hidden ones and what systems leave behind."""
+    files, seen = [], {folder.resolve()}
+
+    def visit(directory: Path) -> None:
+        for path in sorted(directory.iterdir()):
+            if path.name.startswith((".", "~$")) or path.name.casefold() in _CLUTTER:
+                continue
+            if not path.is_dir():
+                files.append(path)
+            elif path.resolve() not in seen:
+                seen.add(path.resolve())
+                visit(path)
+
+    with reading(folder):
+        visit(folder)
+    return files
+
+
+def _gather(
+    path: Path, labels: Path | None, text_columns: TextColumns
+) -> tuple[np.ndarray, np.ndarray, Table]:
+    """The axis, the values, and a table of everything else."""
+    if path.is_dir():
+        paths = [file for file in list_files(path) if labels is None or file.resolve() != labels.resolve()]
+        scans, notes = _read_folder(path, paths)
+        root = path
+    else:
+        with reading(path):
+            scans, notes, root = {path.name: read_scans(path)}, [], path.parent
+    files = list(scans)
+    about = _describe(files, labels, text_columns)
+    owners = [i for i, file in enumerate(files) for _ in scans[file]]
+    names = [
+        f"{file}#{k + 1}" if len(scans[file]) > 1 else file for file in files for k in range(len(scans[file]))
+    ]
+    flat = [scan for file in files for scan in scans[file]]
+    with reading(path):
+        axis, values, axis_notes = _on_one_axis(flat, names)
+
+    if several := [file for file in files if len(scans[file]) > 1]:
+        notes.append(f"Each of the spectra in {listing(several)} is a row of its own.")
+    if blocks := sorted({scan.block for scan in flat if scan.block}):
+        notes.append(f"Of the blocks in an OPUS file, {listing(blocks)} is read.")
+    frame = about.frame[owners] if about.frame.width else about.frame
+    read = (*(root / file for file in files), *about.files)
+    return axis, values, Table(frame, pl.Series("source", names), (*notes, *axis_notes, *about.notes), read)
+
+
+def _read_folder(folder: Path, paths: list[Path]) -> tuple[dict[str, list[Scan]], list[str]]:
+    scans, faults, others = {}, {}, []
+    for path in paths:
+        name = path.relative_to(folder).as_posix()
+        expected = True
+        try:
+            with reading(path):
+                expected = may_be_spectrum(path)
+                scans[name] = read_scans(path)
+        except InputError as error:
+            if isinstance(error.__cause__, MissingExtraError):
+                raise
+            if expected:
+                faults[name] = str(error)
+            else:
+                others.append(name)
+    if faults:
+        causes = list(faults.values())[:MOST_FAULTS]
+        if rest := list(faults)[MOST_FAULTS:]:
+            causes.append(f"Nor can {listing(rest, most=20)} be read.")
+        raise InputError(
+            "\n".join(
+                [
+                    *causes,
+                    "Move what is not a spectrum out of the folder; give a table of labels with --labels.",
+                ]
+            )
+        )
+    if not scans:
+        raise InputError(
+            f"The folder {quote_path(folder)} holds no spectra. Give a folder of JCAMP-DX, SPC, WDF, "
+            "OPUS or two-column text files, or the path of a table."
+        )
+    left_out = Caution(f"Left out, as not in a format of spectra: {listing(others, most=20)}.")
+    return scans, [left_out] if others else []
+
+
+def _describe(files: list[str], labels: Path | None, text_columns: TextColumns) -> Table:
+    """One row for each file: its label, and whatever else the table of labels says of it."""
+    if labels is not None:
+        about = labels_by_file(labels, files, text_columns)
+        notes = [type(note)(f"In {quote(labels.name)}: {note}") for note in about.notes]
+        if omitted := [file for file, line in zip(files, about.source, strict=True) if line is None]:
+            notes.append(Caution(f"{quote(labels.name)} has no row for {listing(omitted)}."))
+        return about._replace(notes=tuple(notes))
+    subfolders = [file.split("/")[0] if "/" in file else None for file in files]
+    if not any(subfolders):
+        return Table(pl.DataFrame(), pl.Series(), (), ())
+    note = f"The labels are the names of the subfolders: {listing(dict.fromkeys(filter(None, subfolders)))}."
+    return Table(
+        pl.DataFrame({LABEL_NAMES[0]: pl.Series(subfolders, dtype=pl.String)}), pl.Series(), (note,), ()
+    )
+
+
+def _on_one_axis(scans: list[Scan], names: list[str]) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    axis = scans[0].axis
+    if all(np.array_equal(scan.axis, axis) for scan in scans):
+        return axis, np.array([scan.values for scan in scans]), []
+    lows, highs = np.array([(scan.axis.min(), scan.axis.max()) for scan in scans]).T
+    low, high = lows.max(), highs.min()
+    axis = axis[(low <= axis) & (axis <= high)]
+    if high - low < MIN_OVERLAP * np.median(highs - lows) or len(axis) < 2:
+        culprits = dict.fromkeys([lows.argmax(), highs.argmin(), (highs - lows).argmax()])
+        ranges = ", ".join(f"{quote(names[i])} covers {lows[i]:g} to {highs[i]:g}" for i in culprits)
+        raise InputError(
+            f"The spectra overlap too little: {ranges}. Check that they have the same unit, and move the "
+            "odd ones out of the folder."
+        )
+    values = np.concatenate([resample(scan.values[None], scan.axis, axis) for scan in scans])
+    note = (
+        f"The spectra have different axes, so they are interpolated onto the {count(len(axis), 'point')} of "
+        f"{quote(names[0])} that all of them cover, from {axis.min():g} to {axis.max():g}."
+    )
+    return axis, values, [Caution(note)]

@@ -1,0 +1,228 @@
+"""The type of each column of cells, and the decimal mark of the numeric ones."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ..._errors import InputError
+from ..._wording import count, listing, quote
+from .._source import Caution
+from ._cells import MISSING_TEXT, PADDING, Reading, read_cells
+
+MAX_STRAY_SHARE = 0.2  # of a numeric column's cells; a single stray is always allowed
+MANY_VALUES, FEW_WORDS = 10, 3  # measurements stay numeric however often "n.d." stands among them
+TYPO_SHARE = 0.05  # a decimal mark rarer than this is a slip of the hand, not the file's convention
+MOST_NAMED = 5  # columns that get notes of their own for their stray cells
+
+
+class Body(NamedTuple):
+    """The rows under a header."""
+
+    cells: pl.DataFrame  # text, but Float64 where a column was certain to hold only numbers
+    lines: pl.Series
+    mark: str = "."  # the decimal mark of the Float64 columns
+    stored: pl.DataFrame | None = None  # the cells that a workbook holds as numbers; null elsewhere
+
+    def filter(self, keep: pl.Series) -> "Body":
+        if keep.all():
+            return self
+        stored = None if self.stored is None else self.stored.filter(keep)
+        return Body(self.cells.filter(keep), self.lines.filter(keep), self.mark, stored)
+
+
+def type_columns(body: Body, as_text: set[str], separator: str | None) -> tuple[pl.DataFrame, list[str]]:
+    """Give each column its type. Returns the frame and the notes on it."""
+    columns: dict[str, pl.Series] = {}
+    notes: dict[str, list[str]] = defaultdict(list)
+    votes: Counter[str] = Counter()
+    untyped = []
+    for cells in body.cells:
+        if cells.dtype != pl.String:
+            columns[cells.name], notes[cells.name] = finite(cells, body.lines)
+            votes[body.mark] += cells.count()
+        elif cells.name in as_text:
+            columns[cells.name], notes[cells.name] = _verbatim(cells)
+        else:
+            untyped.append(cells)
+
+    numeric = []
+    stored = None if body.stored is None else [body.stored[cells.name] for cells in untyped]
+    for cells, reading in zip(untyped, read_cells(untyped, stored), strict=True):
+        number = _is_number(reading)
+        if reading.code.any() and (reading.whole | reading.code)[number].all():
+            columns[cells.name] = _text(cells)
+        elif not _is_numeric(cells, reading):
+            columns[cells.name] = _words(cells)
+            if np.sum(number & ~reading.limit) > reading.word.sum() > 0:
+                found = _name_cells(cells, reading.word, body.lines)
+                notes[cells.name] = [
+                    Caution(f"Column {quote(cells.name)} is read as text, as it holds {found}.")
+                ]
+        else:
+            notes[cells.name] = _stray_notes(cells, reading.word, reading.limit, body.lines)
+            if number.any() and reading.whole[number].all():
+                columns[cells.name] = cells.str.strip_chars(PADDING).cast(pl.Int64, strict=False)
+            else:
+                numeric.append((cells, reading))
+                votes += _votes(reading)
+
+    decimals, choices = _decimals(numeric, votes, body.lines, separator)
+    columns |= decimals
+    return pl.DataFrame([columns[name] for name in body.cells.columns]), choices + first_few(notes)
+
+
+def finite(values: pl.Series, lines: pl.Series) -> tuple[pl.Series, list[str]]:
+    """A float column with NaN and infinity as null, and a note on the latter."""
+    array = values.to_numpy()
+    if np.isfinite(array).sum() == values.count():
+        return values, []
+    infinite = np.isinf(array)
+    cleaned = pl.Series(values.name, np.where(infinite, np.nan, array), nan_to_null=True)
+    return cleaned, _stray_notes(values, infinite, np.zeros_like(infinite), lines)
+
+
+def first_few(notes: dict[str, list[str]]) -> list[str]:
+    """The notes of the first few columns that have any, and one for the rest."""
+    names = [name for name in notes if notes[name]]
+    kept = [note for name in names[:MOST_NAMED] for note in notes[name]]
+    if rest := names[MOST_NAMED:]:
+        kept.append(Caution(f"There are such cells in {count(len(rest), 'more column')}: {listing(rest)}."))
+    return kept
+
+
+def _text(cells: pl.Series) -> pl.Series:
+    text = pl.first().str.strip_chars(PADDING).str.normalize("NFC")
+    present = ~text.str.to_lowercase().is_in(MISSING_TEXT)
+    return cells.to_frame().select(pl.when(present).then(text)).to_series()
+
+
+def _verbatim(cells: pl.Series) -> tuple[pl.Series, list[str]]:
+    text, notes = _text(cells), []
+    spellings = cells.filter(text.is_not_null()).unique()
+    if spellings.str.strip_chars(PADDING).n_unique() < len(spellings):
+        notes.append(f"Values of {quote(cells.name)} that differ only in outer spaces are read as the same.")
+    if blanked := sorted(filter(None, cells.filter(text.is_null()).str.strip_chars(PADDING).unique())):
+        notes.append(f"Read as blank in {quote(cells.name)}: {listing(blanked)}.")
+    return text, notes
+
+
+def _words(cells: pl.Series) -> pl.Series:
+    text = _text(cells)
+    truth = text.str.to_lowercase().replace("na", None)
+    return truth == "true" if truth.is_in(["true", "false"]).all() else text
+
+
+def _is_number(reading: Reading) -> np.ndarray:
+    return ~(np.isnan(reading.point) & np.isnan(reading.comma))
+
+
+def _is_numeric(cells: pl.Series, reading: Reading) -> bool:
+    number = _is_number(reading) & ~reading.limit
+    n_numbers, n_words = number.sum(), reading.word.sum()
+    if reading.limit.any() and not n_numbers:  # "<50" and ">=50" are categories
+        return False
+    if n_words <= min(n_numbers, max(1, MAX_STRAY_SHARE * (n_numbers + n_words))):
+        return True
+    return (
+        cells.filter(number).n_unique() >= MANY_VALUES and cells.filter(reading.word).n_unique() <= FEW_WORDS
+    )
+
+
+def _votes(reading: Reading) -> Counter[str]:
+    """How many cells are numbers under one decimal mark only."""
+    point, comma = ~np.isnan(reading.point), ~np.isnan(reading.comma)
+    return Counter({".": int(np.sum(point & ~comma)), ",": int(np.sum(comma & ~point))})
+
+
+def _convention(votes: Counter[str]) -> str | None:
+    marks = [mark for mark, n in votes.items() if n > TYPO_SHARE * votes.total()]
+    return marks[0] if len(marks) == 1 else None
+
+
+def _decimals(
+    numeric: list[tuple[pl.Series, Reading]], votes: Counter[str], lines: pl.Series, separator: str | None
+) -> tuple[dict[str, pl.Series], list[str]]:
+    """The columns' values. A cell like 1.234 follows its column's other cells, or failing that the file's."""
+    columns, percent = {}, []
+    doubts: dict[str, dict[str, str]] = defaultdict(dict)  # what the mark is taken for: column: example
+    commas = votes[","] > 0
+    for cells, reading in numeric:
+        mark = _convention(_votes(reading)) or _convention(votes)
+        twofold = np.abs(reading.point - reading.comma) > 0
+        if twofold.any():
+            row = int(twofold.argmax())
+            if mark is None:
+                mark, doubtful = _guess_mark(cells, reading, row, lines, separator, mixed=votes.total() > 0)
+                if doubtful:
+                    doubts["a decimal mark"][cells.name] = cells[row]
+            elif (grouped := twofold & ((abs(reading.point) > abs(reading.comma)) == (mark == "."))).any():
+                doubts["a thousands separator"][cells.name] = cells[int(grouped.argmax())]
+            commas |= mark == ","
+        first, second = (reading.comma, reading.point) if mark == "," else (reading.point, reading.comma)
+        values = np.where(np.isnan(first), second, first)
+        if reading.percent.any():
+            percent.append(cells.name)
+            values = np.where(reading.percent & _percent_is_unit(reading), values / 100, values)
+        columns[cells.name] = pl.Series(cells.name, values, nan_to_null=True)
+
+    notes: list[str] = ["Commas in numbers are read as decimal marks."] if commas else []
+    if percent:
+        notes.append(
+            f"There are percentages in {listing(percent)}. 5% is read as 0.05 where a column holds only "
+            "percentages and fractions, and as 5 where it holds larger numbers too."
+        )
+    for meaning, examples in doubts.items():
+        notes.append(
+            Caution(
+                f"In {listing(examples)}, numbers such as {quote(next(iter(examples.values())))} are read "
+                f"as having {meaning}. If that is wrong, save the file with decimal points and no "
+                "thousands separators."
+            )
+        )
+    return columns, notes
+
+
+def _percent_is_unit(reading: Reading) -> bool:
+    """5% is 0.05, as a spreadsheet stores it, unless it stands among bare numbers like 4 and 6."""
+    return not np.any(np.fmin(abs(reading.point), abs(reading.comma))[~reading.percent] > 1)
+
+
+def _guess_mark(
+    cells: pl.Series, reading: Reading, row: int, lines: pl.Series, separator: str | None, mixed: bool
+) -> tuple[str, bool]:
+    """The decimal mark of a cell like 1.234 that nothing else settles, and whether it is in doubt.
+
+    If no cell of the column is a bare integer, the wrong guess only changes the column's unit.
+    """
+    mark = "." if abs(reading.point[row]) < abs(reading.comma[row]) else ","
+    uniform = not np.any(reading.point == reading.comma)
+    if not mixed and mark == "." and separator != ";":
+        return mark, not uniform and separator != ","
+    if not mixed and uniform and separator == ";":
+        return mark, True
+    raise InputError(
+        f"Line {lines[row]}, column {quote(cells.name)}: {quote(cells[row])} is ambiguous, since {mark!r} "
+        "may be a decimal mark or a thousands separator, and the other cells do not settle it. Save the file "
+        "with decimal points and no thousands separators."
+    )
+
+
+def _name_cells(cells: pl.Series, where: np.ndarray, lines: pl.Series, most: int = 3) -> str:
+    rows = np.flatnonzero(where)
+    named = ", ".join(f"{quote(cells[row])} on line {lines[row]}" for row in rows[:most].tolist())
+    return named + (f" and {len(rows) - most:,} more" if len(rows) > most else "")
+
+
+def _stray_notes(cells: pl.Series, words: np.ndarray, limits: np.ndarray, lines: pl.Series) -> list[str]:
+    opening = f"Column {quote(cells.name)} holds numbers, but also"
+    outcomes = (
+        (words, "read as missing. Put a number in such a cell to have it count."),
+        (limits, "read as the limit itself. Put another number in such a cell, or clear it, to change that."),
+    )
+    return [
+        Caution(f"{opening} {_name_cells(cells, where, lines)}, {outcome}")
+        for where, outcome in outcomes
+        if where.any()
+    ]

@@ -1,0 +1,172 @@
+"""Where the header and the data are among the first rows of a sheet."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+from statistics import mode
+from typing import NamedTuple, TypeAlias
+
+from ..._errors import InputError
+from ._cells import is_number, is_word, rough_value
+
+Row: TypeAlias = list[str]  # stripped cells, blank as ""
+
+HEAD_ROWS = 300  # room for an instrument's long preamble, and for enough data under it
+MIN_HEAD_ROWS = 16  # looked at however wide they are
+LONG_RUN = 10  # this many measurements do not rise in step by chance
+MIN_ROWS_FOR_RANGE = 5  # fewer rows say nothing of what is far from them
+
+# A unit, or a line of export details: either may fill a row without naming the columns.
+_NO_NAME = re.compile(
+    r"[(\[].*[)\]]|.*:|#.+:.*|.* = .*|units?|%|°.?|pp[mb]|a\.?u\.?"
+    r"|(?:[kcdmµμun]?(?:m|g|l|s|mol|pa|hz)|min|h|1)(?:\^?-?[123²³])?(?:/\w+)?",
+    re.IGNORECASE,
+)
+
+
+class Layout(NamedTuple):
+    """Row numbers count from 0, blank rows included."""
+
+    header: int | None
+    start: int  # the first row of data
+    n_cells: int  # in a typical row of data
+    numeric: frozenset[int]  # the columns that mostly hold numbers
+
+
+def find_layout(head: list[Row], known_names: set[str]) -> Layout:
+    """Find the header, if there is one. ``known_names`` are column names to expect, in lower case."""
+    filled = [i for i, row in enumerate(head) if any(row) and not _is_echo(i, head, known_names)]
+    if not filled:
+        raise InputError("It is empty. Export the data again.")
+    sample = _Sample([head[i] for i in filled[len(filled) // 2 :]])
+    followers = [*(head[i] for i in filled[1:]), []]
+    anchor = next(
+        (
+            i
+            for i, after in zip(filled, followers, strict=True)
+            if sample.is_data(head[i]) and not sample.is_heading(after, known_names)
+        ),
+        None,
+    )
+    if anchor is None:  # a table of text: its first full row is the header
+        header = next((i for i in filled if sample.is_full(head[i])), filled[0])
+        return Layout(header, header + 1, sample.n_cells, sample.numeric)
+
+    above = [i for i in filled if i <= anchor]
+    scores = {i: sample.header_score(head[i], known_names) for i in above if sample.is_full(head[i])}
+    if anchor in scores and any(score[1] > len(sample.used) / 2 for i, score in scores.items() if i < anchor):
+        scores[anchor] = (scores[anchor][0], 0)  # under a row of names, even 1, 2, 3 is data
+    best = max(scores, key=lambda i: (scores[i], i), default=None)
+    if best is None or scores[best] <= (False, 0):
+        start = anchor
+        while start and len(head[start - 1]) == len(head[anchor]) and sample.is_sparse_data(head[start - 1]):
+            start -= 1
+        return Layout(None, start, sample.n_cells, sample.numeric)
+    start = next((i for i in filled if i > best and not sample.is_units(head[i])), len(head))
+    return Layout(best, start, sample.n_cells, sample.numeric)
+
+
+def _is_echo(i: int, head: list[Row], known_names: set[str]) -> bool:
+    """Whether a row may be the header again, as in files joined end to end."""
+    row = head[i]
+    return head.index(row) < i and (
+        not any(map(is_number, row)) or any(c.casefold() in known_names for c in row)
+    )
+
+
+class _Sample:
+    """What rows of data look like, judged from some that lie well below any title."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.n_cells = mode(sorted((len(row) for row in rows), reverse=True))
+        self.rows = [row for row in rows if len(row) == self.n_cells]
+        self.columns = [Counter(filter(None, column)) for column in zip(*self.rows, strict=True)]
+        self.used = [j for j, column in enumerate(self.columns) if column]
+        self.numeric = frozenset(j for j in self.used if _mostly_numbers(self.columns[j]))
+
+    def is_full(self, row: Row) -> bool:
+        """Whether the row spans the table, as a title does not. A header may lack the index's name."""
+        n_filled = sum(map(bool, row))
+        return n_filled > len(self.used) / 2 or (len(row) == 2 and bool(row[1]))
+
+    def is_data(self, row: Row) -> bool:
+        return sum(map(is_number, self._numeric_cells(row))) > len(self.numeric) / 2
+
+    def is_sparse_data(self, row: Row) -> bool:
+        return sum(map(bool, row)) > 1 and not any(map(is_word, self._numeric_cells(row)))
+
+    def is_heading(self, row: Row, known_names: set[str]) -> bool:
+        """Whether the row is plainly a header, so that a number above it is a detail of the export."""
+        if (
+            not self.is_full(row)
+            or any(map(is_number, row))
+            or not all(map(is_word, self._numeric_cells(row)))
+        ):
+            return False
+        return len(self.numeric) > 1 or any(cell.casefold() in known_names for cell in row)
+
+    def is_units(self, row: Row) -> bool:
+        cells = self._numeric_cells(row)
+        others = [(j, cell) for j, cell in enumerate(row) if j not in self.numeric and is_word(cell)]
+        if any(map(is_number, cells)) or any(self._recurs(j, cell, row) for j, cell in others):
+            return False
+        if all(_NO_NAME.fullmatch(cell) for _, cell in others):
+            return bool(others) or any(map(is_word, cells)) or set(cells) <= {"", "-", "–"}
+        words = list(filter(is_word, cells))
+        return len(words) > 1 or any(map(_NO_NAME.fullmatch, words))
+
+    def header_score(self, row: Row, known_names: set[str]) -> tuple[bool, float]:
+        """Whether the row has a name that we expect, and how well its cells would name the columns."""
+        words = {cell for j, cell in enumerate(row) if is_word(cell) and not self._recurs(j, cell, row)}
+        known = any(word.casefold() in known_names for word in words)
+        if self._is_axis(row):
+            return known, len(set(filter(None, row)))
+        cells = self._numeric_cells(row)
+        if not known and (self.is_data(row) or not any(c and (is_word(c) or c.isalpha()) for c in cells)):
+            return False, 0
+        if not known and not words:
+            return False, 0
+        overhang = sum(map(bool, row[self.n_cells :]))
+        score = sum(0.5 if _NO_NAME.fullmatch(word) else 1 for word in words)
+        return known, max(score - 2 * overhang, 0.25)
+
+    def _numeric_cells(self, row: Row) -> Row:
+        return [cell for j, cell in enumerate(row) if j in self.numeric]
+
+    def _recurs(self, j: int, cell: str, row: Row) -> bool:
+        """Whether the cell's text is in its column in another row of data."""
+        return j < self.n_cells and self.columns[j][cell] > any(row is other for other in self.rows)
+
+    def _is_axis(self, row: Row) -> bool:
+        """Whether the row's numbers are wavenumbers, wavelengths or column numbers, not measurements."""
+        shift = int(len(row) == self.n_cells - 1)  # R leaves out the name of the index
+        values = {j + shift: value for j, cell in enumerate(row) if (value := rough_value(cell)) is not None}
+        run = list(values.values())
+        others = [other for other in self.rows if other is not row]
+        if len(run) < 2 or not others or not _in_order(run):
+            return False
+        data = [[rough_value(other[j]) for j in values if j < self.n_cells] for other in others[:LONG_RUN]]
+        usual = sum(_in_order([v for v in other if v is not None]) for other in data) > len(data) / 2
+        if len(run) >= LONG_RUN and not usual:
+            return True
+        if [cell for cell in row if is_number(cell)] == [str(j) for j in range(len(run))]:
+            # 0, 1, 2 as pandas writes it, unless small whole numbers are what the table holds
+            return not row[0] or any(v is not None and v % 1 for other in data for v in other)
+        seen = [v for other in data for v in other if v is not None]
+        if len(others) < MIN_ROWS_FOR_RANGE and len(run) < LONG_RUN:
+            return False
+        return len(run) > 2 and bool(seen) and min(run) > 2 * max(seen) - min(seen)
+
+
+def _mostly_numbers(column: Counter[str]) -> bool:
+    numbers = sum(n for cell, n in column.items() if is_number(cell))
+    if 2 * numbers > column.total():
+        return True
+    return numbers > 0 and numbers >= sum(n for cell, n in column.items() if is_word(cell))
+
+
+def _in_order(values: list[float]) -> bool:
+    """Whether nine steps in ten go the same way, which allows for a join between two detectors."""
+    rises = sum(a < b for a, b in pairwise(values))
+    falls = sum(a > b for a, b in pairwise(values))
+    return max(rises, falls) >= 0.9 * (len(values) - 1)

@@ -1,1 +1,0 @@
-"""Classifying a batch that may hold classes which training never showed."""

@@ -1,0 +1,1 @@
+"""BRAND, by Denti, Cappozzo and Greselin."""

@@ -1,0 +1,1 @@
+"""The outlier network of Sigurdsson, Larsen, Hansen, Philipsen and Wulf."""

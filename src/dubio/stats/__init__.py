@@ -1,0 +1,1 @@
+"""Maths that several engines share."""

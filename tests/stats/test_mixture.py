@@ -1,0 +1,117 @@
+from functools import reduce
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from scipy.special import logsumexp
+
+from dubio.discovery import _held_out
+from dubio.discovery._class_prior import first_prior
+from dubio.stats import _mixture_moves as _moves
+from dubio.stats._mixture import (
+    Rows,
+    ascend,
+    bound,
+    combine,
+    guess,
+    posterior,
+    summarise,
+    unlabelled,
+)
+
+CENTRES = np.array([[0, 0], [7, 0], [0, 9], [9, 9]])
+both_tails = pytest.mark.parametrize("tail", [np.inf, 10.0])
+
+
+def problem(seed, tail=10.0):
+    """Two known classes, half of whose rows are labelled, and two novel clumps."""
+    rng = np.random.default_rng(seed)
+    truth = np.repeat(np.arange(4), [80, 80, 40, 40])
+    label = np.where((truth < 2) & (np.arange(240) % 2 == 0), truth, -1)
+    rows = Rows(CENTRES[truth] + rng.normal(size=(240, 2)), label, rng.uniform(0.5, 1, 240))
+    return first_prior(2, 2)._replace(tail=tail), rows, truth, rng
+
+
+def log_predictive(niw, seen, x):
+    """The textbook Student t for one more row, under the first of the beliefs ``niw``."""
+    (n, p), kappa = seen.shape, niw.mean_precision[0]
+    mean = (kappa * niw.mean[0] + seen.sum(axis=0)) / (kappa + n)
+    scale = niw.scale[0] + seen.T @ seen + kappa * np.outer(niw.mean[0], niw.mean[0])
+    scale -= (kappa + n) * np.outer(mean, mean)
+    dof = niw.dof[0] + n - p + 1
+    return stats.multivariate_t(mean, scale * (kappa + n + 1) / ((kappa + n) * dof), dof).logpdf(x)
+
+
+@both_tails
+@pytest.mark.parametrize("seed", range(3))
+def test_no_pass_lowers_the_bound(seed, tail):
+    prior, rows, _, rng = problem(seed, tail)
+    fit = ascend(prior, rows, guess(rows, np.array([0, 0, 1, 2, 2, 2]), rng.dirichlet(np.ones(6), 240)), 1)
+    bounds = [(fit := ascend(prior, rows, fit.statistics, 1)).bound for _ in range(40)]
+    assert np.diff(bounds).min() > -1e-6
+    assert bounds[-1] > bounds[0] + 10
+
+
+@both_tails
+@pytest.mark.parametrize("n_novel", [1, 9])
+def test_moves_add_merge_and_delete_their_way_to_the_truth_and_never_lower_the_bound(n_novel, tail):
+    prior, rows, truth, rng = problem(0, tail)
+    z = np.where(truth < 2, truth, 2 + rng.integers(n_novel, size=240))
+    first = _moves.start(prior, rows, np.minimum(np.arange(2 + n_novel), 2), np.eye(2 + n_novel)[z])
+    fits = [first, *_moves.search(prior, rows, first, rng)]
+    assert np.diff([fit.bound for fit in fits]).min() > -1e-6
+    occupied = fits[-1].responsibility.sum(axis=0) > 0.01  # an empty component costs the bound nothing
+    assert sorted(fits[-1].owner[occupied]) == [0, 1, 2, 2]
+    assert len(set(zip(truth, fits[-1].log_responsibility.argmax(axis=1), strict=True))) == 4
+
+
+@pytest.mark.parametrize(("gap", "slack"), [(30.0, 1e-4), (1.0, 3.0)], ids=["apart", "overlapping"])
+def test_the_bound_is_below_the_enumerated_evidence_and_reaches_it_when_classes_are_apart(gap, slack):
+    first = first_prior(1, 2)
+    niw = first.niw._replace(mean=np.array([[0, 0], [gap, 0]]), mean_precision=np.ones(2))
+    prior = first._replace(niw=niw, concentration=np.zeros(2), tail=np.inf, blur=0.0)
+    truth = np.arange(6) % 2
+    X = niw.mean[truth] + np.random.default_rng(0).normal(size=(6, 2))
+
+    def log_joint(z):  # by the chain rule, a row at a time
+        return sum(
+            np.log((0.5 + np.sum(z[:i] == z[i])) / (1 + i))
+            + log_predictive(niw.take([z[i]]), X[:i][z[:i] == z[i]], X[i])
+            for i in range(6)
+        )
+
+    evidence = logsumexp([log_joint(np.array(z)) for z in np.ndindex((2,) * 6)])
+    fit = _moves.start(prior, unlabelled(X), np.arange(2), np.eye(2)[truth])
+    assert evidence - slack < fit.bound < evidence + 1e-9
+
+
+@both_tails
+def test_statistics_add_over_chunks(tail):
+    prior, rows, truth, _ = problem(0, tail)
+    mixture = posterior(prior, guess(rows, np.array([0, 1, 2, 2]), np.eye(4)[truth]))
+    whole = summarise(prior, mixture, rows)[0]
+    chunks = np.split(np.arange(240), [1, 90, 100])
+    summed = reduce(combine, [summarise(prior, mixture, rows.take(chunk))[0] for chunk in chunks])
+    for ours, theirs in zip([*summed.counts, *summed.moments], [*whole.counts, *whole.moments], strict=True):
+        assert_allclose(ours, theirs, atol=1e-9)
+    assert bound(prior, summed) == pytest.approx(bound(prior, whole))
+
+
+def test_leaving_a_row_out_equals_refitting_without_it():
+    prior = first_prior(1, 3)._replace(tail=np.inf, blur=0.0)
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    assigned = _held_out.assignment(np.array([0]), np.ones((400, 1)))
+    statistics = _held_out.statistics_of(unlabelled(X), assigned)
+    ours = _held_out._predictive(prior, statistics, posterior(prior, statistics), X, 1.0, 1.0)[0]
+    refitted = [log_predictive(prior.niw, np.delete(X, row, axis=0), X[row]) for row in range(10)]
+    assert_allclose(ours[:10, 0], refitted, atol=2e-4)  # the tail keeps the one degree of freedom
+
+
+def test_leaving_a_fold_out_equals_refitting_without_it():
+    prior = first_prior(1, 3)._replace(tail=np.inf, blur=0.0)
+    X, fold = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 4
+    assigned = _held_out.assignment(np.array([0]), np.ones((40, 1)))
+    ours = _held_out._leave_folds_out(prior, unlabelled(X), fold, assigned)[0]
+    refitted = [log_predictive(prior.niw, X[fold != fold[row]], X[row]) for row in range(40)]
+    assert_allclose(ours[:, 0], refitted)
