@@ -2,10 +2,10 @@
 
 import argparse
 import importlib
+import os
 import sys
 from pathlib import Path
 
-from . import data
 from .verdict import conclude
 
 SIMULATED = ["scale", "stream"]
@@ -17,5 +17,5 @@ arguments = parser.parse_args()
 if arguments.suite not in SIMULATED:
     if arguments.data is None or not (arguments.data / "wheat_seeds.csv").exists():
         parser.error("this suite needs the folder of real data sets that docs/benchmarks.md describes")
-    data.FOLDER = arguments.data
+    os.environ["DUBIO_DATA"] = str(arguments.data)
 sys.exit(conclude(importlib.import_module(f"benchmarks.{arguments.suite}").run()))

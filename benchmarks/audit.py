@@ -5,8 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.metrics import average_precision_score, f1_score
 
-from dubio import LabelAuditor
-
 from . import data, peers
 from .verdict import Target, against_peers, at_most
 
@@ -22,12 +20,14 @@ KEEL = [
     "banana",
     "ionosphere",
 ]
-REAL = ["wheat_seeds", "meat_nir", "raman_stem_cells"]
+SHARED = ["wheat_seeds", "meat_nir", "raman_stem_cells"]
 
 
 def audits(
     X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, tier: str
 ) -> Iterator[tuple[str, peers.Audit]]:
+    from dubio import LabelAuditor
+
     fit = LabelAuditor(random_state=0).fit(X, y, groups=groups)
     yield "dubio", peers.Audit(fit.mislabel_proba_, getattr(fit, tier))
     for model in peers.CLEANLAB_MODELS:
@@ -54,6 +54,8 @@ def detection(
 
 def promises(sets: list[data.Dataset], seed: int) -> list[Target]:
     """What no peer offers: probabilities, an interval and a flip matrix that mean what they say."""
+    from dubio import LabelAuditor
+
     proba, wrong, suggested, covered, paired = [], [], [], [], []
     for index, whole in enumerate(sets):
         rng = np.random.default_rng([seed, index, 1])
@@ -81,6 +83,8 @@ def promises(sets: list[data.Dataset], seed: int) -> list[Target]:
 
 def accuracy(one: data.Dataset, rng: np.random.Generator) -> Iterator[dict[str, object]]:
     """Accuracy on clean test rows after training on 30% wrong labels."""
+    from dubio import LabelAuditor
+
     test = rng.random(len(one.y)) < 0.3
     X, y, X_test = one.X[~test], data.flip_uniform(one.y[~test], 0.3, rng), one.X[test]
     guesses = {m: peers.cached(peers.cleanlab_predict)(m, X, y, X_test) for m in peers.CLEANLAB_MODELS}
@@ -125,7 +129,7 @@ def injected(sets: list[data.Dataset], seed: int) -> list[Target]:
 def human_errors() -> list[Target]:
     rows: list[dict[str, object]] = []
     for name in ("crowd_music_genre", "crowd_labelme"):
-        one, table = data.real(name), data.table(name)
+        one, table = data.shared(name), data.shared_table(name)
         truth = np.searchsorted(np.unique(table["label"]), table["true_label"])
         rows += detection("human errors", name, one.X, one.y, truth)
     return [
@@ -135,4 +139,4 @@ def human_errors() -> list[Target]:
 
 
 def run() -> list[Target]:
-    return injected([*map(data.keel, KEEL), *map(data.real, REAL)], seed=0) + human_errors()
+    return injected([*map(data.keel, KEEL), *map(data.shared, SHARED)], seed=0) + human_errors()

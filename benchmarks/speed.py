@@ -15,8 +15,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from dubio import BrandClassifier, LabelAuditor, OpenSetClassifier, OutlierNetClassifier, RobustCovariance
-
 from . import data, peers
 from .verdict import Target
 
@@ -33,7 +31,9 @@ def ratio(ours: Callable[[], object], theirs: Callable[[], object]) -> float:
 
 
 def gibbs(name: str, split: data.Split, limit: float, in_r: float, least_ari: float) -> list[Target]:
-    """One chain's sweep against one scikit-learn EM step, a yardstick that R's brand was held to."""
+    """One chain's sweep against one scikit-learn EM step, to which R's brand was compared too."""
+    from dubio import BrandClassifier
+
     model = BrandClassifier(n_chains=1, n_warmup=1000, n_draws=3000, random_state=0).fit(split.X, split.y)
     em = GaussianMixture(len(set(split.y)) + 10, max_iter=100, tol=0, init_params="random", reg_covar=1e-3)
     found = model.discover(split.batch)
@@ -48,6 +48,8 @@ def gibbs(name: str, split: data.Split, limit: float, in_r: float, least_ari: fl
 
 
 def mcd(n: int, p: int, limit: float) -> list[Target]:
+    from dubio import RobustCovariance
+
     X = np.random.default_rng(0).normal(size=(n, p))
     X[: n // 10] += 5
     fits = [cls(support_fraction=0.75, random_state=0) for cls in (RobustCovariance, MinCovDet)]
@@ -61,17 +63,21 @@ def mcd(n: int, p: int, limit: float) -> list[Target]:
 
 def network() -> list[Target]:
     """The skin-lesion study's size: evidence against cross-validating the weight decay."""
+    from dubio import OutlierNetClassifier
+
     _, X, y = data.blobs(177, 25, 5, np.random.default_rng(0))
     search = GridSearchCV(MLPClassifier(20, max_iter=500, random_state=0), {"alpha": np.logspace(-3, 1, 5)})
     ours = OutlierNetClassifier(n_hidden=20, random_state=0)
     cost = ratio(lambda: ours.fit(X, y), lambda: search.fit(X, y))
     return [
-        Target("network fit / MLP grid search", cost, "<=", 0.5),
+        Target("network fit / MLP grid search", cost, "<=", 0.2),
         Target("network converged", float(ours.converged_), ">=", 1),
     ]
 
 
 def audit(one: data.Dataset, model: str) -> list[Target]:
+    from dubio import LabelAuditor
+
     y = data.flip_uniform(one.y, 0.1, np.random.default_rng(0))
     ours, theirs = LabelAuditor(random_state=0), []
 
@@ -82,12 +88,14 @@ def audit(one: data.Dataset, model: str) -> list[Target]:
     cost = ratio(lambda: ours.fit(one.X, y), cleanlab)
     peer = f1_score(y != one.y, theirs[0].flagged)
     return [
-        Target(f"audit time / cleanlab with {model}, {one.name}", cost, "<=", 0.8),
+        Target(f"audit time / cleanlab with {model}, {one.name}", cost, "<=", 0.5),
         Target(f"audit F1, {one.name}", f1_score(y != one.y, ours.flagged_), ">=", peer, peer),
     ]
 
 
 def discover() -> list[Target]:
+    from dubio import OpenSetClassifier
+
     _, X, y = data.blobs(110_000, 20, 8, np.random.default_rng(0))
     train, batch = np.flatnonzero(y[:10_000] < 6), X[10_000:]
     model, found = OpenSetClassifier(random_state=0).fit(X[train], y[train]), []
@@ -95,7 +103,7 @@ def discover() -> list[Target]:
     cost = ratio(lambda: found.append(model.discover(batch)), lambda: mixture.fit(batch))
     peer = adjusted_rand_score(y[10_000:], mixture.predict(batch))
     return [
-        Target("discover time / BayesianGaussianMixture, 100000 x 20", cost, "<=", 0.1),
+        Target("discover time / BayesianGaussianMixture, 100000 x 20", cost, "<=", 0.06),
         Target(
             "discover ARI, 100000 x 20",
             adjusted_rand_score(y[10_000:], found[0].labels),
@@ -110,11 +118,11 @@ def run() -> list[Target]:
     warnings.simplefilter("ignore", ConvergenceWarning)
     rng = np.random.default_rng(0)
     return [
-        *gibbs("wheat", data.split("wheat1"), 0.08, in_r=0.97, least_ari=0.72),
-        *gibbs("simulation", data.split("sim1"), 0.10, in_r=1.4, least_ari=0.92),
-        *gibbs("Landsat", data.landsat(), 0.35, in_r=14, least_ari=0.45),
-        *mcd(1000, 10, 0.1),
-        *mcd(10_000, 36, 0.2),
+        *gibbs("wheat", data.split("wheat1"), 0.055, in_r=0.97, least_ari=0.72),
+        *gibbs("simulation", data.split("sim1"), 0.07, in_r=1.4, least_ari=0.92),
+        *gibbs("Landsat", data.landsat(), 0.19, in_r=14, least_ari=0.45),
+        *mcd(1000, 10, 0.06),
+        *mcd(10_000, 36, 0.04),
         *mcd(100_000, 10, 0.02),
         *network(),
         *audit(data.sample(data.keel("satimage"), 1000, rng), "trees"),

@@ -4,18 +4,18 @@ The names in ``__all__`` are the whole public interface. Each is imported on fir
 that ``dubio --help`` loads no numerical library.
 """
 
+import typing as _typing
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-if _TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from . import plots
     from .estimators._auditor import LabelAuditor
     from .estimators._brand import BrandClassifier
     from .estimators._discovery import Discovery
     from .estimators._open_set import OpenSetClassifier
     from .estimators._outlier_net import OutlierNetClassifier
+    from .estimators._preprocessor import SpectraPreprocessor
     from .estimators._robust_covariance import RobustCovariance
-    from .features._spectra import SpectraPreprocessor
     from .io._table import read_table
     from .io.instruments._spectra import read_spectra
     from .io.models._file import load, save
@@ -44,7 +44,7 @@ _HOMES = {
     "OpenSetClassifier": "estimators._open_set",
     "OutlierNetClassifier": "estimators._outlier_net",
     "RobustCovariance": "estimators._robust_covariance",
-    "SpectraPreprocessor": "features._spectra",
+    "SpectraPreprocessor": "estimators._preprocessor",
     "load": "io.models._file",
     "read_spectra": "io.instruments._spectra",
     "read_table": "io._table",

@@ -16,11 +16,16 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 RandomState: TypeAlias = int | np.random.RandomState | None
 Advance: TypeAlias = Callable[[int], None]  # told how many more steps are done
+CHUNK_ROWS = 2048
+
+
+def seed_of(random_state: RandomState) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def generator(random_state: RandomState) -> np.random.Generator:
     """NumPy's generator for a scikit-learn ``random_state``."""
-    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+    return np.random.default_rng(seed_of(random_state))
 
 
 def n_threads(n_jobs: int | None) -> int:
@@ -60,6 +65,12 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item], n_jobs: in
                 yield pending.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def map_rows(work: Callable[[np.ndarray], np.ndarray], X: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    """``work(X)`` for a function that treats each row alone, done a chunk at a time."""
+    chunks = [X[first : first + CHUNK_ROWS] for first in range(0, len(X), CHUNK_ROWS)]
+    return np.concatenate(list(thread_map(work, chunks, n_jobs if len(chunks) > 1 else 1)))
 
 
 def no_progress(steps: int) -> None:

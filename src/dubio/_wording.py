@@ -31,3 +31,12 @@ def quote_path(path: object) -> str:
 def printable(text: str) -> str:
     """The text with its control characters spelled out, so that a terminal shows and does not obey them."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def percent(share: float) -> str:
+    """A share, with a decimal only where it is small."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.99 < share < 1:
+        return ">99%"
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"

@@ -6,16 +6,16 @@ long tables show the notable rows and a random sample of the rest.
 
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 import plotly.graph_objects as go
 import polars as pl
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ._errors import InputError
 from ._wording import count, listing, quote
+from .estimators._internal import matrix_of
 from .report._audit import AuditView, flip_figure
 from .report._classify import BatchView, chains_figure
-from .report._samples import Features, Samples
+from .report._samples import Samples
 
 if TYPE_CHECKING:
     from . import BrandClassifier, Discovery, LabelAuditor, OpenSetClassifier
@@ -76,13 +76,7 @@ def chains(discovery: "Discovery") -> go.Figure:
 
 
 def _samples(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> Samples:
-    check_is_fitted(model)
-    if hasattr(model, "_encoder"):
-        matrix, encoder = model._encoder.transform(X).X, model._encoder
-    else:
-        matrix = validate_data(model, X, dtype=np.float64, reset=False)
-        names = getattr(model, "feature_names_in_", [f"x{j}" for j in range(matrix.shape[1])])
-        encoder = Features(tuple(names), len(names), None)
+    matrix, features = matrix_of(model, X)
     for what, values in [("The data has", matrix), ("ids has", ids)]:
         if values is not None and len(values) != len(rows):
             raise InputError(
@@ -91,4 +85,4 @@ def _samples(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> Samples
             )
     if ids is not None:
         rows = rows.with_columns(id=pl.Series([None if one is None else str(one) for one in ids]))
-    return Samples(rows, matrix, encoder)
+    return Samples(rows, matrix, features)

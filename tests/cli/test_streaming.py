@@ -122,3 +122,12 @@ def test_an_unreachable_scheduler_is_a_clear_error(dubio, store, monkeypatch):
 def test_gibbs_refuses_a_folder(dubio, store):
     run = dubio("classify", "train.csv", store[0] / "batch", "--method", "brand", status=2)
     assert "whole batch in memory" in run.err
+
+
+def test_a_streamed_batch_keeps_an_id_held_in_the_pandas_index(dubio, trees):
+    train, batch = trees(ash=30, elm=30), trees(1, ash=5, elm=5)
+    Path("parts").mkdir()
+    for table, path in ((train, "train.parquet"), (batch, "parts/a.parquet")):
+        table.with_columns(__index_level_0__=pl.format("t{}", pl.int_range(pl.len()))).write_parquet(path)
+    dubio("classify", "train.parquet", "parts", "--out", "out")
+    assert pl.read_parquet("out/rows")["id"].to_list() == [f"t{row}" for row in range(10)]

@@ -116,7 +116,7 @@ def shaped(kind, rng):
 @pytest.mark.parametrize("kind", ["arc", "ring", "bracket"])
 def test_a_class_of_several_components_is_one_class(model, kind):
     batch = np.vstack([ORDINARY, shaped(kind, np.random.default_rng(0))])
-    assert model._survey(_batch.ArrayBatch(batch)).findings.membership.sum() > 1
+    assert model._examine(_batch.ArrayBatch(batch)).findings.membership.sum() > 1
     assert set(model.discover(batch).labels[300:]) == {"new-1"}
 
 

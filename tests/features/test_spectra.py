@@ -13,7 +13,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dubio import SpectraPreprocessor
 from dubio._errors import InputError
-from dubio.features._spectra import Steps, preprocess, resample, spectral_axis, steps_for
+from dubio.estimators._preprocessor import steps_for
+from dubio.features._spectra import Steps, preprocess, resample, spectral_axis
 
 AXIS = np.arange(400.0, 1800.0, 2.0)
 

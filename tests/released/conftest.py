@@ -42,7 +42,7 @@ def python_interface(folder):
         calls[name] = arguments(value)
         if hasattr(value, "fit"):
             attributes[name] = public(value(**QUICK.get(name, {})).fit(X, y))
-            own = (method for method in attributes[name] if inspect.isfunction(vars(value).get(method)))
+            own = (method for method in attributes[name] if inspect.isfunction(getattr(value, method, None)))
             calls |= {f"{name}.{method}": arguments(getattr(value, method)) for method in own}
     found = dubio.OpenSetClassifier(random_state=0).fit(X.filter(y < 2), y[y < 2]).discover(X)
     np.savetxt(folder / "spectrum.txt", np.c_[400 + np.arange(40.0), np.sin(np.arange(40))])

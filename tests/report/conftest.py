@@ -8,8 +8,10 @@ import polars as pl
 import pytest
 
 from dubio.estimators._discovery import NewClass
-from dubio.report._page import Labelled, Samples, audit_page, classify_page
-from dubio.report._samples import Features
+from dubio.features._encoder import Features
+from dubio.report._audit_page import audit_page
+from dubio.report._classify_page import classify_page
+from dubio.report._samples import Labelled, Samples
 
 QUIET = [
     "--disable-gpu",

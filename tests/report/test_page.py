@@ -6,14 +6,16 @@ import numpy as np
 import polars as pl
 import pytest
 
+from dubio._wording import percent
 from dubio.report._audit import AuditView, flip_figure
+from dubio.report._audit_page import audit_page
 from dubio.report._classify import BatchView
-from dubio.report._discriminants import learn_space, nearest
-from dubio.report._page import Samples, audit_page, classify_page
+from dubio.report._classify_page import classify_page
+from dubio.report._discriminants import discriminants, neighbours
 from dubio.report._profiles import shape_difference
-from dubio.report._samples import class_codes, class_names
+from dubio.report._samples import Samples, class_codes, class_names
 from dubio.report._text import probability, shown
-from dubio.report._verdict import headline, next_steps, percent
+from dubio.report._verdict import headline, next_steps
 
 
 def prose(html):
@@ -118,36 +120,38 @@ def test_map_finds_classes_that_differ_in_a_quiet_direction_in_any_units():
     rng, codes = np.random.default_rng(0), np.arange(400) % 2
     X = rng.normal(size=(400, 1)) + rng.normal(size=(400, 10)) / 30
     X[:, 3] += 0.4 * codes
-    first = learn_space(X, codes).place(X)[:, 0]
+    first = discriminants(X, codes).apply(X)[:, 0]
     assert abs(np.corrcoef(first, codes)[0, 1]) > 0.95
     other = X * np.logspace(-5, 5, 10)
-    np.testing.assert_allclose(np.abs(learn_space(other, codes).place(other)[:, 0]), np.abs(first), atol=1e-6)
+    np.testing.assert_allclose(
+        np.abs(discriminants(other, codes).apply(other)[:, 0]), np.abs(first), atol=1e-6
+    )
 
 
 def test_map_finds_one_telling_column_among_many():
     X, codes = np.random.default_rng(0).normal(size=(100, 500)), np.arange(100) % 2
     X[:, 7] += 12 * codes
-    assert abs(np.corrcoef(learn_space(X, codes).place(X)[:, 0], codes)[0, 1]) > 0.95
+    assert abs(np.corrcoef(discriminants(X, codes).apply(X)[:, 0], codes)[0, 1]) > 0.95
 
 
 def test_map_does_not_separate_classes_on_noise():
     X, codes = np.random.default_rng(0).normal(size=(40, 2000)), np.arange(40) % 2
-    assert abs(np.corrcoef(learn_space(X, codes).place(X)[:, 0], codes)[0, 1]) < 0.6
+    assert abs(np.corrcoef(discriminants(X, codes).apply(X)[:, 0], codes)[0, 1]) < 0.6
 
 
 @pytest.mark.parametrize("groups", [None, np.arange(50) // 10])
 def test_neighbours_are_the_nearest_rows_of_other_groups(groups):
     X, everyone = np.random.default_rng(0).normal(size=(50, 4)), np.arange(50)
-    space, owners = learn_space(X, everyone % 2), everyone if groups is None else groups
-    for row, found in enumerate(nearest(space, X, everyone, everyone, groups, 3)):
-        order = np.argsort(np.linalg.norm(space.place(X) - space.place(X[row]), axis=1))
+    space, owners = discriminants(X, everyone % 2), everyone if groups is None else groups
+    for row, found in enumerate(neighbours(space, X, everyone, everyone, groups, 3)):
+        order = np.argsort(np.linalg.norm(space.apply(X) - space.apply(X[row]), axis=1))
         assert found.tolist() == order[owners[order] != owners[row]][:3].tolist()
 
 
 def test_a_sampled_batch_keeps_true_counts_and_row_numbers(batch_result):
     summary, samples, new_classes, _, _ = batch_result()
     kept = [0, 2, 3, 8, 50, 70]
-    sample = Samples(samples.rows[kept].drop("id"), samples.X[kept], samples.encoder)
+    sample = Samples(samples.rows[kept].drop("id"), samples.X[kept], samples.features)
     assert BatchView(sample, new_classes).typical(new_classes[0]).tolist() == [3, 1]
     text = prose(classify_page(summary, sample, new_classes))
     assert all(
@@ -159,7 +163,7 @@ def test_a_sampled_batch_keeps_true_counts_and_row_numbers(batch_result):
 @pytest.mark.parametrize("kept", [[0], [2], [3], [2, 5, 8], [0, 1]])
 def test_tiny_batches_with_no_training_rows_to_compare_with(batch_result, kept, spectra):
     summary, samples, new_classes, _, _ = batch_result(spectra=spectra)
-    sample = Samples(samples.rows[kept], samples.X[kept], samples.encoder)
+    sample = Samples(samples.rows[kept], samples.X[kept], samples.features)
     assert f"It shows {len(kept)} of 120" in prose(classify_page(summary, sample, new_classes))
 
 

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from dubio.discovery import _held_out
 from dubio.discovery._class_prior import first_prior
-from dubio.stats import _mixture_moves as _moves
+from dubio.stats import _mixture_moves
 from dubio.stats._mixture import (
     Rows,
     ascend,
@@ -58,8 +58,8 @@ def test_no_pass_lowers_the_bound(seed, tail):
 def test_moves_add_merge_and_delete_their_way_to_the_truth_and_never_lower_the_bound(n_novel, tail):
     prior, rows, truth, rng = problem(0, tail)
     z = np.where(truth < 2, truth, 2 + rng.integers(n_novel, size=240))
-    first = _moves.start(prior, rows, np.minimum(np.arange(2 + n_novel), 2), np.eye(2 + n_novel)[z])
-    fits = [first, *_moves.search(prior, rows, first, rng)]
+    first = _mixture_moves.start(prior, rows, np.minimum(np.arange(2 + n_novel), 2), np.eye(2 + n_novel)[z])
+    fits = [first, *_mixture_moves.search(prior, rows, first, rng)]
     assert np.diff([fit.bound for fit in fits]).min() > -1e-6
     occupied = fits[-1].responsibility.sum(axis=0) > 0.01  # an empty component costs the bound nothing
     assert sorted(fits[-1].owner[occupied]) == [0, 1, 2, 2]
@@ -82,7 +82,7 @@ def test_the_bound_is_below_the_enumerated_evidence_and_reaches_it_when_classes_
         )
 
     evidence = logsumexp([log_joint(np.array(z)) for z in np.ndindex((2,) * 6)])
-    fit = _moves.start(prior, unlabelled(X), np.arange(2), np.eye(2)[truth])
+    fit = _mixture_moves.start(prior, unlabelled(X), np.arange(2), np.eye(2)[truth])
     assert evidence - slack < fit.bound < evidence + 1e-9
 
 

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime import Advance, blas_threads, no_progress, thread_map
-from ..stats._groups import deal_folds, rank_within, renumber, specimens
+from .._runtime import Advance, blas_threads, no_progress
+from ..stats._groups import deal_folds, group_numbers, rank_within, renumber, specimens
+from ..stats._neighbours import Neighbours
 from ._blend import Blend, Scores, blend_proba, blend_terms
 from ._explanations import Explanation
-from ._findings import CHUNK_ROWS, Findings, HeldOut, judge
+from ._findings import Findings, HeldOut, judge
 from ._flips import NO_FLIPS, Flips
 from ._members import Members, fit_members, refit_members, score_rows
-from ._metric import Neighbours
 
+ENGINE = "audit-1"  # change it whenever a saved `Classifier` should be fitted again
 MAX_FITTED_ROWS = 25_000  # past this, each half of the groups is scored by members fitted to the other
 MAX_HALF_ROWS = 15_000
 LEAST_PER_CLASS = 30  # rows of a rare class that a sample keeps
@@ -21,11 +22,18 @@ RECORDED_SHARE = 0.3  # of a soft label, which keeps the members from only confi
 
 
 class Classifier(NamedTuple):
-    """Plain arrays from which `class_proba` tells the true class of new rows."""
+    """Plain arrays that tell the true class of new rows."""
 
     members: Members
     blend: Blend
     unmixed: Flips
+
+    def proba(self, X: np.ndarray, own_shares: np.ndarray | None = None) -> np.ndarray:
+        """(n, k) for rows that are few enough to hold with their scores."""
+        scores = score_rows(self.members, X, len(self.blend.bias))
+        if own_shares is not None:
+            scores = scores.with_shares(own_shares)
+        return blend_proba(self.blend, blend_terms(scores, self.unmixed)).T
 
 
 class Audit(NamedTuple):
@@ -49,7 +57,7 @@ def audit(
 
     ``own_shares`` are the (n, k) held-out probabilities of one more member, the user's.
     """
-    groups = np.arange(len(y)) if groups is None else renumber(groups)
+    groups = group_numbers(groups, len(y))
     apart = groups if groups.any() else np.arange(len(y))  # one group vouches for nothing, yet can train
     with blas_threads(1):
         fit = _fit_whole if len(y) <= MAX_FITTED_ROWS else _fit_halves
@@ -134,24 +142,3 @@ def _steadied(classifier: Classifier, scores: Scores, y: np.ndarray, flip_matrix
     targets = (1 - RECORDED_SHARE) * (joint / joint.sum(axis=0)).T @ flip_matrix
     targets[np.arange(len(y)), y] += RECORDED_SHARE
     return targets
-
-
-def class_proba(
-    classifier: Classifier, X: np.ndarray, own_shares: np.ndarray | None = None, n_jobs: int | None = None
-) -> np.ndarray:
-    """(n, k) probabilities of the true class of new rows."""
-    firsts = range(0, len(X), CHUNK_ROWS)
-
-    def proba(first: int) -> np.ndarray:
-        rows = slice(first, first + CHUNK_ROWS)
-        return chunk_proba(classifier, X[rows], None if own_shares is None else own_shares[rows])
-
-    return np.vstack(list(thread_map(proba, firsts, n_jobs if len(firsts) > 1 else 1)))
-
-
-def chunk_proba(classifier: Classifier, X: np.ndarray, own_shares: np.ndarray | None = None) -> np.ndarray:
-    """The same in the calling thread, for rows that are few enough to hold with their scores."""
-    scores = score_rows(classifier.members, X, len(classifier.blend.bias))
-    if own_shares is not None:
-        scores = scores.with_shares(own_shares)
-    return blend_proba(classifier.blend, blend_terms(scores, classifier.unmixed)).T

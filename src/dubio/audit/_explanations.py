@@ -7,7 +7,16 @@ from scipy.special import softmax, xlogy
 
 from ._blend import Blend, Scores
 from ._flips import NO_FLIPS, Flips, uniform_flips
-from ._likelihood import MAX_PAIR_RATE, MAX_RANDOM, START_RANDOM, Fit, Problem, equal_blend, maximise, pose
+from ._likelihood import (
+    MAX_PAIR_RATE,
+    MAX_RANDOM,
+    START_RANDOM,
+    FlipFit,
+    Problem,
+    equal_blend,
+    maximise,
+    pose,
+)
 from ._pairs import find_pairs, log_count_prior, overlap_costs
 
 # The prior of the random rate: exactly zero with this chance, otherwise Beta(1, RATE_DECAY).
@@ -72,7 +81,7 @@ def _uninformed(problem: Problem) -> tuple[float, Explanation]:
     return xlogy(counts, counts / n).sum() + FITTING_GAIN, uninformed(members, k)
 
 
-def _scan(problem: Problem, mode: Fit, precision: np.ndarray) -> list[tuple[float, Explanation]]:
+def _scan(problem: Problem, mode: FlipFit, precision: np.ndarray) -> list[tuple[float, Explanation]]:
     """Refit along a grid of random rates, outwards from the mode, and at zero. Gives log evidences."""
     random = len(precision) - len(mode.flips.rates) - 1
     root, error = np.sqrt(mode.flips.random), np.sqrt(np.linalg.inv(precision)[random, random])
@@ -93,7 +102,7 @@ def _scan(problem: Problem, mode: Fit, precision: np.ndarray) -> list[tuple[floa
     return [*found, (log_evidence + np.log(P_NO_RANDOM), account)]
 
 
-def _explaining_away(fit: Fit, y: np.ndarray) -> float:
+def _explaining_away(fit: FlipFit, y: np.ndarray) -> float:
     """The prior's charge, in nats, for calling most labels of a class wrong that has no region of its own.
 
     "That class hardly exists, and its labels are slips" fits any class that the features fail to set apart.
@@ -105,7 +114,7 @@ def _explaining_away(fit: Fit, y: np.ndarray) -> float:
     return EXPLAINING_AWAY * np.max(np.maximum(OWN_SHARE - own, 0) * np.interp(anchored, ANCHORED, (1, 0)))
 
 
-def _refit(problem: Problem, near: Fit, random: float) -> tuple[Fit, float, Explanation]:
+def _refit(problem: Problem, near: FlipFit, random: float) -> tuple[FlipFit, float, Explanation]:
     """The best fit at one random rate, with the pairs' rates integrated out by Laplace's method."""
     fit, precision = maximise(problem, near.blend, near.flips._replace(random=random), fix_random=True)
     m, variance = len(fit.flips.rates), 0.0

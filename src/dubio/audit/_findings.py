@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from scipy.special import ndtr
 
-from .._runtime import thread_map
+from .._runtime import CHUNK_ROWS, thread_map
 from ..stats._groups import groups_per_class, rank_within, renumber, specimens
 from ._blend import Scores, blend_proba, blend_terms
 from ._explanations import Explanation, explain, uninformed
@@ -17,7 +17,6 @@ HeldOut: TypeAlias = Callable[[np.ndarray], Scores]  # of these rows, by members
 MAX_EXPLAINED = 10_000  # specimens; they fix the rate to within a few parts in a thousand
 MAX_EXPLAINED_CELLS = 600_000  # specimens × classes
 MAX_REPLICATES = 200  # rows whose scores are averaged for one specimen
-CHUNK_ROWS = 2048
 UNCHECKED = 0.5  # the most that can be said against a label which no other group carries
 COMMON_ERROR = 0.75  # the standard deviation of an error in log odds that all rows share through the blend
 CLEAN_BELOW = 0.05  # the rate that the interval must rule out for a verdict of clean

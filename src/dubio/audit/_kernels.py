@@ -38,13 +38,6 @@ class KernelRidge(NamedTuple):
     coefficients: np.ndarray  # (landmarks, k)
 
 
-def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    squared = points @ (-2 * others.T)
-    squared += np.einsum("nd,nd->n", points, points)[:, None]
-    squared += np.einsum("nd,nd->n", others, others)
-    return np.maximum(squared, 0, out=squared)
-
-
 def similarity(squared: np.ndarray, power: int, rate: float) -> np.ndarray:
     """The kernel, plus 1 for an intercept."""
     values = squared + ROUNDING

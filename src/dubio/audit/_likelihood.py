@@ -33,7 +33,7 @@ class Problem(NamedTuple):
     softness_cost: float
 
 
-class Fit(NamedTuple):
+class FlipFit(NamedTuple):
     blend: Blend
     flips: Flips
     proba: np.ndarray  # (k, n) p(true class | x)
@@ -57,16 +57,18 @@ def equal_blend(problem: Problem) -> Blend:
     return Blend(START_SHARPNESS / members / problem.leads, np.zeros(k))
 
 
-def evaluate(problem: Problem, blend: Blend, flips: Flips) -> Fit:
+def evaluate(problem: Problem, blend: Blend, flips: Flips) -> FlipFit:
     proba = blend_proba(blend, problem.terms)
     joint = proba * flips.columns(problem.y, len(proba))
     sharpness = problem.leads * blend.weights
     softness = problem.softness_cost * np.exp(-sharpness.sum() / SOFTNESS_SCALE)
     size = np.sum((sharpness / WEIGHT_SCALE) ** 2) + np.sum((blend.bias / BIAS_SCALE) ** 2)
-    return Fit(blend, flips, proba, joint, softness, np.log(joint.sum(axis=0)).sum() - softness - size / 2)
+    return FlipFit(
+        blend, flips, proba, joint, softness, np.log(joint.sum(axis=0)).sum() - softness - size / 2
+    )
 
 
-def slopes(problem: Problem, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+def slopes(problem: Problem, fit: FlipFit) -> tuple[np.ndarray, np.ndarray]:
     """The log posterior's gradient and precision in the weights, biases, random rate and pair rates.
 
     The precision is the prior's plus the sum of the rows' squared gradients, so it is always positive.
@@ -96,7 +98,7 @@ def slopes(problem: Problem, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
 
 def maximise(
     problem: Problem, blend: Blend, flips: Flips, *, fix_random: bool = False
-) -> tuple[Fit, np.ndarray]:
+) -> tuple[FlipFit, np.ndarray]:
     """Climb from a start by bounded Newton steps. Returns the fit and its precision, as in `slopes`."""
     members, k, _ = problem.terms.shape
     biased = _n_biases(k)
@@ -106,7 +108,7 @@ def maximise(
     low[members:random] = -np.inf
     low[random], high[random] = (flips.random, flips.random) if fix_random else (0, MAX_RANDOM)
 
-    def at(values: np.ndarray) -> Fit:
+    def at(values: np.ndarray) -> FlipFit:
         bias = values[members:random] if biased else blend.bias
         moved = flips._replace(random=float(values[random]), rates=values[random + 1 :])
         return evaluate(problem, Blend(values[:members], bias), moved)

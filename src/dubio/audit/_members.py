@@ -8,6 +8,7 @@ import numpy as np
 
 from .._runtime import Advance, thread_map
 from ..stats._groups import deal_folds, specimens
+from ..stats._neighbours import Neighbours, squared_distances
 from ._blend import Scores
 from ._flips import uniform_flips
 from ._forest import N_PAIRS, Forest, forest_shares, grow_pair, join
@@ -18,18 +19,16 @@ from ._kernels import (
     fit_kernel,
     refit_kernel,
     similarity,
-    squared_distances,
 )
 from ._likelihood import START_RANDOM, equal_blend, maximise, pose
 from ._linear import Linear, Sums, discriminants, fit_linear
 from ._metric import (
     METRIC_COMPONENTS,
-    Neighbours,
     Scaling,
-    find_neighbours,
     fit_scaling,
+    leading_axes,
     local_metric,
-    principal_axes,
+    sample_neighbours,
 )
 
 N_FOLDS = 10
@@ -62,24 +61,24 @@ def fit_members(
     *,
     flexible: bool | None = None,
 ) -> tuple[Members, Scores, Neighbours]:
-    """Fit the members to rows of two groups or more, and score each row without its group's labels.
+    """FlipFit the members to rows of two groups or more, and score each row without its group's labels.
 
     ``flexible`` says whether to use the kernels and the forest. None leaves that to the data.
     """
     scaling = fit_scaling(X)
     Z = scaling.apply(X)
-    axes = principal_axes(Z, rng)
+    axes = leading_axes(Z, rng)
     points = Z @ axes
     fits, logits = fit_linear(points, y, n_classes, deal_folds(y, groups, N_FOLDS, rng))
     linear = tuple(Linear(axes @ fit.coefficients, fit.intercept) for fit in fits)
     points = points[:, :METRIC_COMPONENTS]
-    neighbours = find_neighbours(points, groups, rng)
+    sample, neighbours = sample_neighbours(points, groups, rng)
     plain = Members(scaling, linear, np.zeros((X.shape[1], 0)), np.zeros((0, 0)), (), None)
     plain_scores = Scores(logits.mT, np.zeros((0, n_classes, len(y)), np.float32))
     if flexible is False:
         return plain, plain_scores, neighbours
 
-    metric = local_metric(points, neighbours)
+    metric = local_metric(points, sample, neighbours)
     points = (points @ metric).astype(np.float32)
     landmarks = choose_landmarks(len(y), rng)
     squared = squared_distances(points, points[landmarks])
@@ -119,7 +118,7 @@ def refit_members(
 ) -> Members:
     """The discriminants and kernels, refitted to (n, k) soft labels. Every row must be a landmark."""
     Z = members.scaling.apply(X)
-    axes = principal_axes(Z, rng)
+    axes = leading_axes(Z, rng)
     points = Z @ axes
     fits = discriminants(Sums(targets.sum(axis=0), targets.T @ points, points.T @ points))
     squared, targets = squared_distances(members.landmarks, members.landmarks), targets.astype(np.float32)

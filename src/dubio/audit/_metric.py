@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
-from ._kernels import squared_distances
+from ..stats._neighbours import Neighbours, nearest_among
+from ..stats._projection import principal_axes
 
 MAX_COMPONENTS = 512
 MAX_EXACT_RANK = 1500  # an eigendecomposition of this size takes about half a second
@@ -45,41 +45,29 @@ def fit_scaling(X: np.ndarray) -> Scaling:
     return Scaling(low, high, low + unit.mean(axis=0) * width, 1 / spread)
 
 
-def principal_axes(Z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(p, d) orthonormal directions of most variance, in falling order."""
-    n, p = Z.shape
-    if min(n, p) > MAX_EXACT_RANK:
-        sample = Z[:: 1 + n // 4000].astype(np.float32)
-        return randomized_svd(sample, MAX_COMPONENTS, n_iter=1, random_state=rng.integers(2**31))[2].T
-    values, vectors = np.linalg.eigh(Z.T @ Z if p <= n else Z @ Z.T)
-    rank = np.clip(np.sum(values > 1e-10 * values[-1]), 1, MAX_COMPONENTS)
-    values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
-    return vectors if p <= n else Z.T @ vectors / np.sqrt(np.maximum(values, np.finfo(float).tiny))
+def leading_axes(Z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(p, d) principal axes, from a sample of the rows if the exact ones would be slow."""
+    if min(Z.shape) <= MAX_EXACT_RANK:
+        return principal_axes(Z, MAX_COMPONENTS)[1]
+    sample = Z[:: 1 + len(Z) // 4000].astype(np.float32)
+    return principal_axes(sample, MAX_COMPONENTS, iterations=1, seed=int(rng.integers(2**31)))[1]
 
 
-class Neighbours(NamedTuple):
-    rows: np.ndarray  # (q,) a sample of the rows
-    nearest: np.ndarray  # (q, j) their nearest rows in other groups, nearest first
-    squared: np.ndarray  # (q, j) squared distances; inf where the other groups run out
-
-
-def find_neighbours(points: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> Neighbours:
+def sample_neighbours(
+    points: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, Neighbours]:
+    """A sample of the points, and the neighbours in other groups of its first `MAX_QUERIES`."""
     pool = rng.permutation(len(points))[:MAX_CANDIDATES]
-    rows = pool[:MAX_QUERIES]
-    squared = squared_distances(points[rows], points[pool])
-    squared[groups[rows, None] == groups[pool]] = np.inf
-    most = min(N_NEIGHBOURS, len(pool) - 1)
-    nearest = np.argpartition(squared, most, axis=1)[:, :most]
-    nearest = np.take_along_axis(nearest, np.take_along_axis(squared, nearest, 1).argsort(axis=1), 1)
-    return Neighbours(rows, pool[nearest], np.take_along_axis(squared, nearest, 1))
+    points, groups, k = points[pool], groups[pool], min(N_NEIGHBOURS, len(pool) - 1)
+    return points, nearest_among(points[:MAX_QUERIES], points, k, groups[:MAX_QUERIES], groups)
 
 
-def local_metric(points: np.ndarray, neighbours: Neighbours) -> np.ndarray:
+def local_metric(points: np.ndarray, sample: np.ndarray, neighbours: Neighbours) -> np.ndarray:
     """A (d, d) map that whitens the steps between neighbours, and makes the mean squared distance 1.
 
     Neighbours are mostly of one class, so this is close to whitening within classes.
     """
-    steps = points[neighbours.rows, None] - points[neighbours.nearest[:, :METRIC_NEIGHBOURS]]
+    steps = sample[:MAX_QUERIES, None] - sample[neighbours.positions[:, :METRIC_NEIGHBOURS]]
     steps = steps.reshape(-1, points.shape[1])
     values, vectors = np.linalg.eigh(steps.T @ steps / len(steps))
     floor = METRIC_SHRINKAGE * values.mean() + 1e-6  # all steps are zero when every row has many copies

@@ -5,7 +5,7 @@ from scipy.special import gammaln, xlogy
 
 from ._blend import Scores, blend_proba, blend_terms
 from ._flips import Flips
-from ._likelihood import MAX_PAIR_RATE, Fit, Problem, equal_blend, maximise
+from ._likelihood import MAX_PAIR_RATE, FlipFit, Problem, equal_blend, maximise
 
 MAX_PAIRS = 200
 MIN_SURPRISE = 2.0  # nats; about two standard deviations above the count that random flips would give
@@ -22,13 +22,13 @@ def log_count_prior(m: np.ndarray | int, k: int) -> np.ndarray:
     return -np.log((m + 1) * (m + 2)) - log_sets
 
 
-def overlap_costs(fit: Fit) -> np.ndarray:
+def overlap_costs(fit: FlipFit) -> np.ndarray:
     """(m,) what each pair must repay. With two classes there is no rest, and so no cost."""
     source, target = fit.proba[fit.flips.source], fit.proba[fit.flips.target]
     return OVERLAP_COST * np.sum(source * target, axis=1) * (1 - np.mean(source + target, axis=1))
 
 
-def candidates(problem: Problem, uniform: Fit) -> Flips:
+def candidates(problem: Problem, uniform: FlipFit) -> Flips:
     """The cells of the confusion matrix that stand out, at rates that take every confusion for a flip."""
     k = len(uniform.proba)
     best = blend_proba(uniform.blend._replace(bias=np.zeros(k)), problem.terms).argmax(axis=0)
@@ -47,7 +47,7 @@ def candidates(problem: Problem, uniform: Fit) -> Flips:
     return flips._replace(rates=flips.rates * np.minimum(1, 0.4 / (1 - flips.kept(k))[flips.source]))
 
 
-def pair_evidence(problem: Problem, fit: Fit, precision: np.ndarray) -> np.ndarray:
+def pair_evidence(problem: Problem, fit: FlipFit, precision: np.ndarray) -> np.ndarray:
     """(m,) approximate log Bayes factor for keeping each pair.
 
     The likelihood lost by dropping it is exact with all else held. The ratio of conditional to marginal
@@ -61,7 +61,9 @@ def pair_evidence(problem: Problem, fit: Fit, precision: np.ndarray) -> np.ndarr
     return lost / (variance * np.diag(precision)[-m:]) + occam - overlap_costs(fit)
 
 
-def find_pairs(scores: Scores, problem: Problem, uniform: Fit) -> tuple[Problem, Fit, np.ndarray] | None:
+def find_pairs(
+    scores: Scores, problem: Problem, uniform: FlipFit
+) -> tuple[Problem, FlipFit, np.ndarray] | None:
     """The best fit with pairs, its problem and its precision; None if no pair is worth its prior."""
     k = len(uniform.proba)
     flips, blend = candidates(problem, uniform), equal_blend(problem)

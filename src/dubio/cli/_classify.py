@@ -1,15 +1,23 @@
 """``dubio classify``."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from .._wording import count, percent, quote
+from ..jobs._options import Options
 from . import _parameters as shared
-from ._terminal import show_classify
+from ._reading import reading
+from ._terminal import MOST_LISTED, conclude, show_notes, show_table
+
+if TYPE_CHECKING:
+    from ..jobs._outcome import Outcome
 
 
+@shared.with_options
 def classify(
+    options: Options,
     train: Annotated[
         Path, typer.Argument(metavar="TRAIN", help="Labelled data, or a model saved by dubio fit.")
     ],
@@ -17,27 +25,35 @@ def classify(
         Path,
         typer.Argument(metavar="BATCH", help="The rows to classify. A folder of Parquet files is streamed."),
     ],
-    label: shared.Label = None,
-    id: shared.Id = None,
-    group: shared.Group = None,
-    ignore: shared.Ignore = None,
-    keep: shared.Keep = None,
-    sheet: shared.Sheet = None,
-    batch_sheet: Annotated[str | None, shared.reading("The batch's sheet, if not the same.", "NAME")] = None,
-    labels: shared.Labels = None,
-    preprocess: shared.Preprocess = None,
+    batch_sheet: Annotated[str | None, reading("The batch's sheet, if not the same.", "NAME")] = None,
     method: Annotated[
         Literal["auto", "brand"], typer.Option(help="The default engine, or the published BRAND sampler.")
     ] = "auto",
-    seed: shared.Seed = 0,
-    jobs: shared.Jobs = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Work on a Parquet folder with this Dask cluster.")
     ] = None,
     out: shared.Out = Path("dubio-classify"),
 ) -> None:
     """Classify a batch, and discover classes that training never showed."""
-    options = shared.options_from(locals())
     from ..jobs._classify import run_classify
 
     show_classify(run_classify(train, batch, options, out), out)
+
+
+def show_classify(outcome: "Outcome", out: Path) -> None:
+    summary = outcome.summary
+    show_notes(summary["notes"])
+    largest = sorted(summary["counts"].items(), key=lambda item: -item[1])
+    shares = [(label, f"{n:,}", percent(n / summary["n_rows"])) for label, n in largest[:MOST_LISTED]]
+    show_table(["Class", "Rows", "Share"], shares, len(largest))
+    details = [
+        f"{new['name']}: {count(new['size'], 'row')}, nearest to {quote(new['nearest_known'])}. "
+        f"Most typical rows: {', '.join(map(str, new['typical_rows']))}."
+        for new in summary["new_classes"][:MOST_LISTED]
+    ]
+    if comparison := summary.get("comparison"):
+        details.append(
+            f"The result agrees with the batch's own labels on {percent(comparison['agreement'])} of "
+            f"{count(comparison['n_compared'], 'row')}."
+        )
+    conclude(outcome.summary, out, details)

@@ -6,15 +6,11 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from shutil import get_terminal_size
-from typing import TYPE_CHECKING
 
 import typer
 
-from .._wording import count, printable, quote, quote_path
-from ..report._verdict import headline, next_steps, percent
-
-if TYPE_CHECKING:
-    from ..jobs._outcome import Outcome
+from .._wording import printable, quote_path
+from ..report._verdict import Summary, headline, next_steps
 
 MOST_LISTED = 10
 LONGEST_CELL = 28
@@ -54,66 +50,20 @@ def show_notes(notes: Sequence[str]) -> None:
         say()
 
 
-def show_audit(outcome: "Outcome", out: Path) -> None:
-    summary, rows = outcome
-    show_notes(summary["notes"])
-    suspects = rows.filter(rows["status"].is_in(["flagged", "disputed"]))
-    worst = suspects.sort("mislabel_proba", descending=True, maintain_order=True).head(MOST_LISTED)
-    if len(worst) and summary["verdict"] != "clean":
-        name = "id" if "id" in rows.columns else "source"
-        table = worst.select("row", name, "label", "suggested_label", "mislabel_proba", "status").rows()
-        _show_table(
-            [
-                "Row",
-                name.replace("id", "ID").replace("source", "Source"),
-                "Label",
-                "Suggested",
-                "Wrong",
-                "Status",
-            ],
-            [(*cells, percent(proba), status) for *cells, proba, status in table],
-            len(suspects),
-        )
-    low, high = map(percent, summary["noise_rate_interval"])
-    rate = (
-        f"Estimated share of wrong labels: {percent(summary['noise_rate'])} (95% interval {low} to {high})."
-    )
-    _conclude(outcome, out, [] if summary["verdict"] == "cannot_tell" else [rate])
-
-
-def show_classify(outcome: "Outcome", out: Path) -> None:
-    summary = outcome.summary
-    show_notes(summary["notes"])
-    largest = sorted(summary["counts"].items(), key=lambda item: -item[1])
-    shares = [(label, f"{n:,}", percent(n / summary["n_rows"])) for label, n in largest[:MOST_LISTED]]
-    _show_table(["Class", "Rows", "Share"], shares, len(largest))
-    details = [
-        f"{new['name']}: {count(new['size'], 'row')}, nearest to {quote(new['nearest_known'])}. "
-        f"Most typical rows: {', '.join(map(str, new['typical_rows']))}."
-        for new in summary["new_classes"][:MOST_LISTED]
-    ]
-    if comparison := summary.get("comparison"):
-        details.append(
-            f"The result agrees with the batch's own labels on {percent(comparison['agreement'])} of "
-            f"{count(comparison['n_compared'], 'row')}."
-        )
-    _conclude(outcome, out, details)
-
-
 def show_destination(out: Path) -> None:
     say(f"Open {quote_path(out / 'report.html')} for the full report.")
 
 
-def _conclude(outcome: "Outcome", out: Path, details: Iterable[str]) -> None:
-    say(headline(outcome.summary), bold=True)
+def conclude(summary: Summary, out: Path, details: Iterable[str]) -> None:
+    say(headline(summary), bold=True)
     for line in details:
         say(line)
-    for step in next_steps(outcome.summary):
+    for step in next_steps(summary):
         say(step, bullet="  - ")
     show_destination(out)
 
 
-def _show_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_in_all: int) -> None:
+def show_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_in_all: int) -> None:
     def cell(value: object) -> str:
         text = printable("" if value is None else str(value))
         return text if len(text) <= LONGEST_CELL else "…" + text[1 - LONGEST_CELL :]

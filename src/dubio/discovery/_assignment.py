@@ -8,12 +8,14 @@ from scipy.special import expit
 from ..stats._mixture import BLOCK_CELLS, Mixture, log_densities, normalised, squared_distances
 from ._drift import Drift
 from ._evidence import Evidence
-from ._strays import Yardstick, remoteness
-from ._subspace import Space, damped, project
+from ._strays import StrayModel, remoteness
+from ._subspace import Subspace, damped, project
 
 KNOWN, STRAY = -1, -2
 STRONGEST_HINT = 0.45  # below a half: a hint ranks the rows, but never makes one novel by itself
-COMPANY = 0.4  # nats per axis for a row whose neighbours are all in new classes, and none from training
+NEIGHBOUR_WEIGHT = (
+    0.4  # nats per axis for a row whose neighbours are all in new classes, and none from training
+)
 SHARPNESS = 12  # the odds that a row is novel are its remoteness to this power
 
 
@@ -22,15 +24,15 @@ class Hints(NamedTuple):
 
     landmarks: np.ndarray  # (m, d) damped coordinates
     share: np.ndarray  # (m,) by `batch_share`
-    company: np.ndarray  # (m,) its neighbours in new classes, over those and the ones from training
+    new_share: np.ndarray  # (m,) its neighbours in new classes, over those and the ones from training
 
 
 class Findings(NamedTuple):
     """Of bounded size, and all that `assign` needs."""
 
     drift: Drift | None
-    yardstick: Yardstick  # of training alone
-    space: Space  # of the mixture
+    stray_model: StrayModel  # of training alone
+    space: Subspace  # of the mixture
     mixture: Mixture
     reach: np.ndarray  # (2,) limits past which a row is remote from the new components too
     membership: np.ndarray  # (k, c) 1 where a component is part of a new class
@@ -54,8 +56,8 @@ def assign(findings: Findings, X: np.ndarray) -> Assigned:
     """Judge `corrected` rows, each by itself."""
     mixture = findings.mixture
     Z, off = project(findings.space, X)
-    far = expit(SHARPNESS * np.log(np.maximum(remoteness(findings.yardstick, X), 1e-9)))
-    share, company = _hinted(findings.hints, damped(findings.space, Z))
+    far = expit(SHARPNESS * np.log(np.maximum(remoteness(findings.stray_model, X), 1e-9)))
+    share, new_share = _hinted(findings.hints, damped(findings.space, Z))
     hint = STRONGEST_HINT * share**2
     if not findings.evidence:
         return Assigned(np.where(far > 0.5, STRAY, KNOWN), np.maximum(far, hint), np.zeros(len(X)))
@@ -64,7 +66,7 @@ def assign(findings: Findings, X: np.ndarray) -> Assigned:
     log_joint = log_densities(mixture, distances) + mixture.log_within + mixture.log_share
     is_new = findings.membership.any(axis=1)
     # Known components learn from the batch too, and so stretch over the edge of a new class beside them.
-    tilt = COMPANY * Z.shape[1] * np.outer(company, is_new)
+    tilt = NEIGHBOUR_WEIGHT * Z.shape[1] * np.outer(new_share, is_new)
     in_class = np.exp(normalised(log_joint + tilt)) @ findings.membership
     in_reach = (distances[:, is_new].min(axis=1) <= findings.reach[0] ** 2) & (off <= findings.reach[1])
     member = 1 - (1 - np.minimum(in_class.sum(axis=1), 1) * in_reach) * (1 - hint)
@@ -73,7 +75,7 @@ def assign(findings: Findings, X: np.ndarray) -> Assigned:
 
 
 def _hinted(hints: Hints, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The share and the company of each row's nearest landmark."""
+    """Both shares of each row's nearest landmark."""
     if not len(hints.share):
         return np.zeros(len(Z)), np.zeros(len(Z))
     half_norm = np.sum(hints.landmarks**2, axis=1) / 2
@@ -83,4 +85,4 @@ def _hinted(hints: Hints, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         closeness = Z[first : first + step] @ hints.landmarks.T
         closeness -= half_norm
         landmark[first : first + step] = closeness.argmax(axis=1)
-    return hints.share[landmark], hints.company[landmark]
+    return hints.share[landmark], hints.new_share[landmark]

@@ -19,16 +19,16 @@ class Tally(NamedTuple):
     typical: tuple[tuple[float, int], ...]  # minus the typicality, and the position, of the best rows
 
 
-class Census(NamedTuple):
+class ClassCounts(NamedTuple):
     n_strays: int
     classes: tuple[Tally, ...]
 
 
-def take_census(findings: Findings, batch: Batch) -> Census:
+def count_classes(findings: Findings, batch: Batch) -> ClassCounts:
     return batch.map_reduce(partial(_count, findings), _merged)
 
 
-def _count(findings: Findings, chunk: Chunk) -> Census:
+def _count(findings: Findings, chunk: Chunk) -> ClassCounts:
     X = corrected(findings, chunk.X)
     assigned = assign(findings, X)
 
@@ -38,12 +38,12 @@ def _count(findings: Findings, chunk: Chunk) -> Census:
         typical = tuple((-float(assigned.typicality[row]), chunk.start + int(row)) for row in best)
         return Tally(len(members), X[members].sum(axis=0, dtype=float), typical)
 
-    return Census(int(np.sum(assigned.kind == STRAY)), tuple(map(tally, range(len(findings.evidence)))))
+    return ClassCounts(int(np.sum(assigned.kind == STRAY)), tuple(map(tally, range(len(findings.evidence)))))
 
 
-def _merged(first: Census, second: Census) -> Census:
+def _merged(first: ClassCounts, second: ClassCounts) -> ClassCounts:
     classes = (
         Tally(a.size + b.size, a.total + b.total, tuple(sorted(a.typical + b.typical)[:N_TYPICAL]))
         for a, b in zip(first.classes, second.classes, strict=True)
     )
-    return Census(first.n_strays + second.n_strays, tuple(classes))
+    return ClassCounts(first.n_strays + second.n_strays, tuple(classes))

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
+from ..stats._groups import class_means, replicate_weights
 from ..stats._sample import Sample, at_most
 from ._known import Known
-from ._neighbours import replicate_weights
-from ._subspace import class_means, project_whole
+from ._subspace import project_whole
 
 MOST_ROWS = 600
 MOST_STARTS = 8
@@ -38,11 +38,11 @@ def find_drift(known: Known, sample: Sample) -> Drift | None:
     if known.label.max() == 0 or len(sample.X) < 2 * FEWEST_ROWS:
         return None
     sample = at_most(MOST_ROWS, sample)
-    space = known.yardstick.space
+    space = known.stray_model.space
     training, batch = project_whole(space, known.X), project_whole(space, sample.X)
     centres = class_means(training, known.component)
     before = training - centres[known.component]
-    within, off = known.yardstick.limits
+    within, off = known.stray_model.limits
     radius = np.hypot(within, off / np.median(space.spread))
 
     component, shift = _aligned(batch, centres, known, np.mean(np.sum(before**2, axis=1)), len(space.spread))

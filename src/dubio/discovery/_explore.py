@@ -7,6 +7,7 @@ import numpy as np
 
 from .._runtime import Advance, no_progress
 from ..stats._batch import Batch, Chunk
+from ..stats._groups import class_means
 from ..stats._mixture import Mixture, Prior, Statistics, combine, posterior, summarise, unlabelled
 from ..stats._sample import Sample, at_most, rows_of, uniform_sample
 from ._assignment import Findings, Hints
@@ -16,8 +17,8 @@ from ._known import Known, most_rows
 from ._pool import Pool, pool_with
 from ._rare import SUSPECT_RATE, UNLIKELY_RATE, find_clumps
 from ._search import Outcome, search
-from ._strays import Yardstick, distances, limits, remoteness
-from ._subspace import Projected, Space, class_means, project, project_whole
+from ._strays import StrayModel, distances, limits, remoteness
+from ._subspace import Projected, Subspace, project, project_whole
 
 N_FULL_PASSES = 2  # the sample has done the climbing; these put right the shares and rare classes
 IN_SAMPLE = 1.25  # limits measured on the rows that were fitted are too tight by about this factor
@@ -30,7 +31,7 @@ class Step(NamedTuple):
     """All that a chunk needs for one variational pass."""
 
     offset: np.ndarray
-    space: Space
+    space: Subspace
     prior: Prior
     mixture: Mixture
 
@@ -69,7 +70,7 @@ def explore(known: Known, batch: Batch, rng: np.random.Generator, advance: Advan
         membership[found.components, number] = 1
     evidence = tuple(found.evidence for found in outcome.classes)
     hints = _hints(pool, outcome, batch.n_rows, rng)
-    return Findings(drift, known.yardstick, pool.space, mixture, reach, membership, evidence, hints)
+    return Findings(drift, known.stray_model, pool.space, mixture, reach, membership, evidence, hints)
 
 
 def _fitted(pool: Pool, outcome: Outcome) -> Mixture:
@@ -94,7 +95,7 @@ def _rare_rows(known: Known, batch: Batch, offset: np.ndarray, pool: Pool, outco
     real = (np.arange(len(mixture.owner)) < len(known.owner)) | (counts.labelled >= 2)
     real |= (mixture.owner == outcome.prior.novel) & (counts.unlabelled >= NOT_RARE)
     suspect, unlikely = (
-        Yardstick(pool.space, mixture.mean[real], mixture.whitener[real], limits(measured[training], rate))
+        StrayModel(pool.space, mixture.mean[real], mixture.whitener[real], limits(measured[training], rate))
         for rate in (SUSPECT_RATE, UNLIKELY_RATE)
     )
     size = most_rows(len(offset))
@@ -103,9 +104,9 @@ def _rare_rows(known: Known, batch: Batch, offset: np.ndarray, pool: Pool, outco
     return find_clumps(suspects, unlikely, whole - class_means(whole, known.component)[known.component])
 
 
-def _suspects(yardstick: Yardstick, offset: np.ndarray, size: int, chunk: Chunk) -> Sample:
+def _suspects(stray_model: StrayModel, offset: np.ndarray, size: int, chunk: Chunk) -> Sample:
     chunk = chunk._replace(X=chunk.X - offset)
-    return at_most(size, rows_of(chunk, np.flatnonzero(remoteness(yardstick, chunk.X) > 1)))
+    return at_most(size, rows_of(chunk, np.flatnonzero(remoteness(stray_model, chunk.X) > 1)))
 
 
 def _merged(size: int, a: Sample, b: Sample) -> Sample:
@@ -117,8 +118,8 @@ def _hints(pool: Pool, outcome: Outcome, n_rows: int, rng: np.random.Generator) 
     landmarks = rng.permutation(in_batch)[: max(HINT_PAIRS // n_rows, FEWEST_LANDMARKS)]
     is_new = outcome.assigned.owner == outcome.prior.novel
     member = np.exp(outcome.assigned.log_blind[:, is_new]).sum(axis=1) * (pool.rows.label < 0)
-    neighbours = pool.graph.neighbours[landmarks]
+    neighbours = pool.graph.positions[landmarks]
     n_members, n_training = member[neighbours].sum(axis=1), np.sum(pool.rows.label[neighbours] >= 0, axis=1)
     nearness = len(landmarks) / max(len(in_batch), 1)  # where landmarks are few, a row's own may be far off
-    company = nearness * n_members / (n_members + n_training + 0.5)
-    return Hints(pool.damped[landmarks], outcome.share[landmarks], company)
+    new_share = nearness * n_members / (n_members + n_training + 0.5)
+    return Hints(pool.damped[landmarks], outcome.share[landmarks], new_share)

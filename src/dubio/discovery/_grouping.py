@@ -59,7 +59,7 @@ def group(pool: Pool, assigned: Assignment, novel: int) -> list[np.ndarray]:
             return -np.inf
         if (pool.rare[in_a].mean() > 0.5) != (pool.rare[in_b].mean() > 0.5):
             return -np.inf  # any class could take in so few rows and still be of the usual size
-        neighbours = pool.graph.neighbours
+        neighbours = pool.graph.positions
         contact = max(in_b[neighbours[in_a]].mean(), in_a[neighbours[in_b]].mean())
         size = np.clip(np.sum(in_a | in_b) / usual_size, 1, MOST_SIZE)
         length = _length(Z[in_a | in_b] * pool.space.spread) / longest

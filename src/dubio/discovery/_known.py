@@ -5,13 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime import thread_map
+from ..stats._groups import first_copies, replicate_weights, stratified_sample
 from ..stats._mixture import Prior, Rows, ascend, guess, posterior
 from ..stats._mixture_moves import removals, splits, start, sweep
+from ..stats._neighbours import nearest
 from ._class_prior import first_prior, learnt_prior
-from ._neighbours import clusters, first_copies, nearest, replicate_weights
-from ._strays import Yardstick, distances, limits
-from ._subspace import Space, damped, fit_space, project
+from ._neighbours import clusters
+from ._strays import StrayModel, distances, limits
+from ._subspace import Subspace, damped, fit_space, project
 
+ENGINE = "discovery-1"  # change it whenever a saved `Known` should be fitted again
 MOST_ROWS = 2500  # of training, and again of a batch; the search costs the square of their sum
 MOST_CELLS = 2**24  # which lowers that number for very wide tables
 LEAST_PER_CLASS = 15  # kept even past MOST_ROWS
@@ -30,7 +33,7 @@ class Known(NamedTuple):
     group: np.ndarray  # (n,) codes; rows that share one are replicates
     component: np.ndarray  # (n,) numbered through all classes
     discrete: bool  # whether identical rows are separate observations
-    yardstick: Yardstick  # from training alone, so that being remote does not depend on the batch
+    stray_model: StrayModel  # from training alone, so that being remote does not depend on the batch
 
     @property
     def owner(self) -> np.ndarray:
@@ -46,7 +49,7 @@ def learn_known(
     X: np.ndarray, label: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator, n_jobs: int | None
 ) -> tuple[Known, int]:
     """Model the rows whose label is not -1, of which each class has one. Also counts the outliers."""
-    chosen = _stratified(label, most_rows(X.shape[1]), rng)
+    chosen = stratified_sample(label, most_rows(X.shape[1]), LEAST_PER_CLASS, rng)
     distinct = first_copies(np.column_stack([X[chosen], label[chosen]]))
     discrete = len(distinct) < (1 - DISCRETE) * len(chosen)
     chosen = chosen if discrete else chosen[distinct]
@@ -59,17 +62,8 @@ def learn_known(
     rows = Rows(project(space, X).Z, label, replicate_weights(group, label))
     component = _components(space, rows, rng)
     held_out = _held_out_distances(rows._replace(X=X), component, group, rng, n_jobs)
-    yardstick = Yardstick(space, *_shapes(rows, component), limits(held_out))
-    return Known(X, label, group, component, discrete, yardstick), int(outlier.sum())
-
-
-def _stratified(label: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
-    """About ``most`` labelled rows, in order. The largest classes give way."""
-    labelled = rng.permutation(np.flatnonzero(label >= 0))
-    labelled = labelled[np.argsort(label[labelled], kind="stable")]
-    rank = np.arange(len(labelled)) - np.searchsorted(label[labelled], label[labelled])
-    per_class = max(np.searchsorted(np.cumsum(np.bincount(rank)), most, side="right"), LEAST_PER_CLASS)
-    return np.sort(labelled[rank < per_class])
+    stray_model = StrayModel(space, *_shapes(rows, component), limits(held_out))
+    return Known(X, label, group, component, discrete, stray_model), int(outlier.sum())
 
 
 def _outliers(X: np.ndarray, label: np.ndarray) -> np.ndarray:
@@ -88,7 +82,7 @@ def _outliers(X: np.ndarray, label: np.ndarray) -> np.ndarray:
     return sparing(outlier)
 
 
-def _components(space: Space, rows: Rows, rng: np.random.Generator) -> np.ndarray:
+def _components(space: Subspace, rows: Rows, rng: np.random.Generator) -> np.ndarray:
     """(n,) each row's component. A class has as many as the bound asks for."""
     members = [np.flatnonzero(rows.label == known) for known in range(rows.label.max() + 1)]
 

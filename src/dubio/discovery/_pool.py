@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..stats._groups import first_copies, rank_within, replicate_weights
 from ..stats._mixture import Rows, squared_distances
+from ..stats._neighbours import Neighbours, nearest
 from ..stats._sample import Sample
 from ._known import Known
-from ._neighbours import Graph, first_copies, nearest, replicate_weights
+from ._neighbours import N_NEIGHBOURS
 from ._strays import remoteness
-from ._subspace import Space, damped, fit_space, project, project_whole
+from ._subspace import Subspace, damped, fit_space, project, project_whole
 
 MOST_PER_TRAINING_ROW = 4  # batch rows; beyond that they add time but next to no evidence
 LEAST_PER_CLASS = 100  # batch rows kept all the same
@@ -20,12 +22,12 @@ LONELY = 2.0  # times the limit of remoteness: a row whose neighbours are all fa
 class Pool(NamedTuple):
     """The training rows come first."""
 
-    space: Space
+    space: Subspace
     rows: Rows  # whitened
     fold: np.ndarray | None  # (n,) of whole groups, if any rows are replicates
     off: np.ndarray  # (n,) distance from the subspace
     damped: np.ndarray  # (n, d) coordinates for finding neighbours
-    graph: Graph
+    graph: Neighbours
     remote: np.ndarray  # (n,) far from all training rows
     rare: np.ndarray  # (n,) not sampled by chance, but sought out as part of a clump
     component: np.ndarray  # (n,) of a training row, or -1
@@ -36,7 +38,7 @@ class Pool(NamedTuple):
 
 def pool_with(known: Known, sample: Sample, rng: np.random.Generator, clumps: Sample | None = None) -> Pool:
     """``clumps`` are further rows of the batch, already known to be remote and close together."""
-    remote = remoteness(known.yardstick, sample.X) > 1
+    remote = remoteness(known.stray_model, sample.X) > 1
     if clumps is not None:
         others = ~np.isin(sample.position, clumps.position)
         sample, remote = sample.take(others).join(clumps), np.append(remote[others], clumps.position >= 0)
@@ -55,7 +57,7 @@ def pool_with(known: Known, sample: Sample, rng: np.random.Generator, clumps: Sa
     near = damped(space, Z)
     n_groups = groups.max() + 1
     fold = rng.permutation(n_groups)[groups] % N_FOLDS if n_groups < len(groups) else None
-    graph = nearest(near, None if fold is None else groups)
+    graph = nearest(near, N_NEIGHBOURS, groups)
     remote = np.append(np.zeros(len(known.X), dtype=bool), remote)
     component = np.append(known.component, np.full(len(thin), -1))
     rare = np.zeros(len(X), dtype=bool)
@@ -66,16 +68,16 @@ def pool_with(known: Known, sample: Sample, rng: np.random.Generator, clumps: Sa
 
 
 def nearest_class(known: Known, X: np.ndarray) -> np.ndarray:
-    yardstick = known.yardstick
-    distances = squared_distances(yardstick.mean, yardstick.whitener, project(yardstick.space, X).Z)
+    stray_model = known.stray_model
+    distances = squared_distances(stray_model.mean, stray_model.whitener, project(stray_model.space, X).Z)
     return known.owner[distances.argmin(axis=1)]
 
 
 def _lonely(known: Known, X: np.ndarray, remote: np.ndarray) -> np.ndarray:
-    """Remote rows that have no company. They are strays, and would only distort the space."""
+    """Remote rows that have no close neighbours. They are strays, and would only distort the space."""
     if len(X) <= 3 or not remote.any():
         return remote
-    space, (within, off) = known.yardstick.space, known.yardstick.limits
+    space, (within, off) = known.stray_model.space, known.stray_model.limits
     reach = nearest(project_whole(space, X), k=3).distances[:, -1]
     limit = LONELY * np.hypot(within, off / np.median(space.spread))
     return remote & (reach > max(limit, LONELY * np.median(reach)))
@@ -86,7 +88,5 @@ def _thinned(
 ) -> np.ndarray:
     """The rows, less those by which a class of the batch would swamp its training rows."""
     rows = rng.permutation(rows)
-    rows = rows[np.argsort(stratum[rows], kind="stable")]
-    rank = np.arange(len(rows)) - np.searchsorted(stratum[rows], stratum[rows])
     most = np.append(np.maximum(MOST_PER_TRAINING_ROW * n_training, LEAST_PER_CLASS), len(rows))
-    return np.sort(rows[rank < most[stratum[rows]]])
+    return np.sort(rows[rank_within(stratum[rows]) < most[stratum[rows]]])

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..stats._groups import first_copies
+from ..stats._neighbours import nearest
 from ..stats._sample import Sample
-from ._neighbours import first_copies, nearest
-from ._strays import Yardstick, remoteness
+from ._strays import StrayModel, remoteness
 from ._subspace import project_whole
 
 SUSPECT_RATE = 0.01  # of ordinary rows that are looked at again
@@ -15,7 +16,7 @@ MOST_PER_CLUMP = 100
 N_STEPS = 5
 
 
-def find_clumps(suspects: Sample, unlikely: Yardstick, ordinary: np.ndarray) -> Sample:
+def find_clumps(suspects: Sample, unlikely: StrayModel, ordinary: np.ndarray) -> Sample:
     """The suspects that lie as close together as a class does, and well clear of every component.
 
     ``ordinary`` holds the offsets of training rows from their components, by `project_whole`. The tail
@@ -34,7 +35,7 @@ def find_clumps(suspects: Sample, unlikely: Yardstick, ordinary: np.ndarray) -> 
             break
         if not free[seed]:
             continue
-        members = graph.neighbours[seed]
+        members = graph.positions[seed]
         for _ in range(N_STEPS):  # mean shift
             near = np.flatnonzero(np.linalg.norm(Z - Z[members].mean(axis=0), axis=1) <= radius)
             if len(near) < N_NEIGHBOURS or np.array_equal(near, members):
@@ -42,5 +43,5 @@ def find_clumps(suspects: Sample, unlikely: Yardstick, ordinary: np.ndarray) -> 
             members = near
         if len(near) >= N_NEIGHBOURS and free[near].mean() > 0.5 and is_unlikely[near].mean() > 0.5:
             clumps.append(near[free[near]][:MOST_PER_CLUMP])
-        free[near] = free[graph.neighbours[seed]] = False
+        free[near] = free[graph.positions[seed]] = False
     return suspects.take(np.sort(np.concatenate(clumps)))

@@ -22,9 +22,9 @@ N_PASSES = 2  # between two updates of the prior
 DOUBTS = (0.0, 2.0)  # nats that a component needs to outlast the first round, and the second
 DECISIVE = 3.0  # nats that a class needs: odds of 20 to 1
 # A region was picked, out of many, for its lack of training rows. If it is no class, they are close by.
-PER_MINGLING = 30.0  # nats, times the share of training rows among its members' neighbours
-FREE_MINGLING = 0.1
-MOST_MINGLING = 0.7  # of the share that a random choice of rows would have
+PER_TRAINING_SHARE = 30.0  # nats, times the share of training rows among its members' neighbours
+FREE_TRAINING_SHARE = 0.1
+MOST_TRAINING_SHARE = 0.7  # of the share that a random choice of rows would have
 FEWEST_IN_COMPONENT = 3.0
 FEWEST_IN_CLASS = 5.5  # halfway between counts, as sizes are expected values
 LOOSE = 2.5  # times the widest known class's spread, past which a few rows are scattered strays
@@ -136,15 +136,15 @@ def _members(pool: Pool, assigned: Assignment, components: np.ndarray) -> np.nda
 
 def _nats_needed(pool: Pool, assigned: Assignment, components: np.ndarray, is_remote: bool) -> float:
     """No evidence will do for rows that lie among the training rows about as much as any others do."""
-    mingling = _mingling(pool, assigned, components)
-    if mingling > MOST_MINGLING * np.mean(pool.rows.label >= 0) and not is_remote:
+    training_share = _training_share(pool, assigned, components)
+    if training_share > MOST_TRAINING_SHARE * np.mean(pool.rows.label >= 0) and not is_remote:
         return np.inf
-    return DECISIVE + PER_MINGLING * max(mingling - FREE_MINGLING, 0)
+    return DECISIVE + PER_TRAINING_SHARE * max(training_share - FREE_TRAINING_SHARE, 0)
 
 
-def _mingling(pool: Pool, assigned: Assignment, components: np.ndarray) -> float:
+def _training_share(pool: Pool, assigned: Assignment, components: np.ndarray) -> float:
     """The share of training rows among the neighbours of the components' batch rows."""
-    neighbours = pool.graph.neighbours[_members(pool, assigned, components)]
+    neighbours = pool.graph.positions[_members(pool, assigned, components)]
     return float(np.sum(pool.rows.label[neighbours] >= 0) / max(neighbours.size, 1))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..stats._mixture import squared_distances
-from ._subspace import Projected, Space, project
+from ._subspace import Projected, Subspace, project
 
 STRAY_RATE = 1e-4  # of ordinary rows, if the tail of their distances is exponential
 SURE_RATE = 0.01  # of ordinary rows at most, whatever the tail
@@ -16,10 +16,10 @@ GROSS = 3.0  # times the extrapolated limit: a row past this is not ordinary, ev
 LEAST_OFF = 0.01  # standard deviations; less than this off the subspace is rounding
 
 
-class Yardstick(NamedTuple):
+class StrayModel(NamedTuple):
     """Components in a subspace, and the distances from them at which a row is remote."""
 
-    space: Space
+    space: Subspace
     mean: np.ndarray  # (k, d)
     whitener: np.ndarray  # (k, d, d)
     limits: np.ndarray  # (2,) within the subspace, and off it
@@ -31,10 +31,10 @@ def distances(projected: Projected, mean: np.ndarray, whitener: np.ndarray) -> n
     return np.column_stack([within, projected.off])
 
 
-def remoteness(yardstick: Yardstick, X: np.ndarray) -> np.ndarray:
+def remoteness(stray_model: StrayModel, X: np.ndarray) -> np.ndarray:
     """(n,) distance as a multiple of the limit. A row past 1 is remote."""
-    measured = distances(project(yardstick.space, X), yardstick.mean, yardstick.whitener)
-    return np.maximum(*(measured / yardstick.limits).T)
+    measured = distances(project(stray_model.space, X), stray_model.mean, stray_model.whitener)
+    return np.maximum(*(measured / stray_model.limits).T)
 
 
 def limits(ordinary: np.ndarray, rate: float = STRAY_RATE) -> np.ndarray:

@@ -1,9 +1,12 @@
 """The few coordinates in which classes are modelled, whatever the table's width and units."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
+
+from ..stats._groups import class_means
+from ..stats._projection import Projection, principal_axes, standardise
 
 MOST_AXES = 30  # a full covariance per component costs the square of this
 ROWS_PER_AXIS = 4
@@ -16,10 +19,10 @@ THINNEST = 1e-3  # share of its total variance that an axis is taken to have wit
 DAMPING = 0.1  # of the mean variance; added to each axis's, so that noise does not choose neighbours
 
 
-class Space(NamedTuple):
-    centre: np.ndarray  # (p,)
-    scale: np.ndarray  # (p,)
-    axes: np.ndarray  # (p, d) orthonormal in standardised units
+@dataclass(frozen=True, eq=False)
+class Subspace(Projection):
+    """The axes are orthonormal in standardised units."""
+
     spread: np.ndarray  # (d,) within the known classes, in which the axes are uncorrelated
 
 
@@ -28,8 +31,8 @@ class Projected(NamedTuple):
     off: np.ndarray  # (n,) distance from the subspace, in standardised units
 
 
-def project(space: Space, X: np.ndarray) -> Projected:
-    standard = standardised(X, space.centre, space.scale)
+def project(space: Subspace, X: np.ndarray) -> Projected:
+    standard = standardise(X, space.centre, space.scale, FARTHEST)
     along = standard @ space.axes
     if space.axes.shape[0] == space.axes.shape[1]:
         return Projected(along / space.spread, np.zeros(len(X)))
@@ -38,25 +41,19 @@ def project(space: Space, X: np.ndarray) -> Projected:
     return Projected(along / space.spread, np.sqrt(np.where(off > FLAT**2 * whole, off, 0)))
 
 
-def project_whole(space: Space, X: np.ndarray) -> np.ndarray:
+def project_whole(space: Subspace, X: np.ndarray) -> np.ndarray:
     """(n, d + p) whitened coordinates, then what they leave out, in the units of a typical axis."""
-    standard = standardised(X, space.centre, space.scale)
+    standard = standardise(X, space.centre, space.scale, FARTHEST)
     along = standard @ space.axes
     if space.axes.shape[0] == space.axes.shape[1]:
         return along / space.spread
     return np.hstack([along / space.spread, (standard - along @ space.axes.T) / np.median(space.spread)])
 
 
-def damped(space: Space, Z: np.ndarray) -> np.ndarray:
+def damped(space: Subspace, Z: np.ndarray) -> np.ndarray:
     """Coordinates for finding neighbours, in which the thinnest axes count for less."""
     variance = space.spread**2
     return Z * np.sqrt(variance / (variance + DAMPING * variance.mean()))
-
-
-def standardised(X: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        standard = (X - centre) / scale
-    return np.clip(standard, -FARTHEST, FARTHEST, out=standard)
 
 
 def column_scales(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -69,18 +66,19 @@ def column_scales(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return unit.mean(axis=0) * size, np.where(scale > 0, scale, scale.max() or 1.0)
 
 
-def fit_space(X: np.ndarray, label: np.ndarray, weight: np.ndarray | float = 1.0) -> Space:
+def fit_space(X: np.ndarray, label: np.ndarray, weight: np.ndarray | float = 1.0) -> Subspace:
     """Principal axes of all the rows, whitened within the classes of those whose label is not -1.
 
     ``weight`` makes replicates count as one, in judging where the other rows are wider than chance allows.
     """
     centre, scale = column_scales(X)
-    standard = standardised(X, centre, scale)
+    standard = standardise(X, centre, scale, FARTHEST)
     known = label >= 0
     n_axes = min(MOST_AXES, max(len(X) // ROWS_PER_AXIS, 3))
     counts = np.sum(weight * known), np.sum(weight * ~known)
     n_searched = 0 if known.all() else min(MOST_SEARCHED, int(counts[0] // ROWS_PER_AXIS))
-    principal = _principal_axes(standard, max(n_axes, n_searched))
+    iterations = 3 if min(X.shape) > EXACT_UP_TO else None
+    principal = principal_axes(standard, max(n_axes, n_searched), iterations=iterations)[1]
     axes, minor = principal[:, :n_axes], principal[:, n_axes:]
     if minor.shape[1]:
         axes = np.hstack([axes, minor @ _wider_in_batch(standard @ minor, known, *counts)])
@@ -94,26 +92,7 @@ def fit_space(X: np.ndarray, label: np.ndarray, weight: np.ndarray | float = 1.0
     variance, directions = np.linalg.eigh(within)
     root = directions * np.sqrt(np.maximum(variance, THINNEST)) * np.sqrt(total)[:, None]
     rotation, spread, _ = np.linalg.svd(root)
-    return Space(centre, scale, axes @ rotation, spread)
-
-
-def class_means(X: np.ndarray, label: np.ndarray) -> np.ndarray:
-    sums = np.zeros((label.max() + 1, X.shape[1]))
-    np.add.at(sums, label, X)
-    return sums / np.maximum(np.bincount(label), 1)[:, None]
-
-
-def _principal_axes(centred: np.ndarray, most: int) -> np.ndarray:
-    n, p = centred.shape
-    if min(n, p) > EXACT_UP_TO:
-        _, lengths, rows = randomized_svd(centred, most, n_iter=3, random_state=0)
-        axes = rows.T
-    else:
-        squares, vectors = np.linalg.eigh(centred.T @ centred if p <= n else centred @ centred.T)
-        lengths, axes = np.sqrt(np.maximum(squares[::-1][:most], 0)), vectors[:, ::-1][:, :most]
-        if p > n:
-            axes = np.linalg.qr(centred.T @ axes)[0]
-    return axes[:, : max(1, np.sum(lengths > FLAT * lengths[0]))]
+    return Subspace(centre, scale, axes @ rotation, spread)
 
 
 def _wider_in_batch(along: np.ndarray, known: np.ndarray, n_training: float, n_batch: float) -> np.ndarray:

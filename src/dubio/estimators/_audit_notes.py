@@ -4,8 +4,9 @@ import numpy as np
 
 from .._wording import count, listing, quote
 from ..audit._findings import Findings
-from ..audit._metric import N_NEIGHBOURS, Neighbours
+from ..audit._metric import N_NEIGHBOURS
 from ..stats._groups import groups_per_class
+from ..stats._neighbours import Neighbours
 
 SMALL_CLASS = 4  # rows
 MOST_NAMED = 10
@@ -39,10 +40,10 @@ def small_class_notes(
 
 def replicate_notes(neighbours: Neighbours) -> list[str]:
     """For rows that came without groups: whether they look as if they have some."""
-    if neighbours.squared.shape[1] < N_NEIGHBOURS:
+    if neighbours.distances.shape[1] < N_NEIGHBOURS:
         return []
     # Distance grows as a power of a neighbour's rank. Carry that law in from the far ranks to the first.
-    nearest, middle, far = np.sqrt(neighbours.squared[:, [0, N_NEIGHBOURS // 2 - 1, -1]].T)
+    nearest, middle, far = neighbours.distances[:, [0, N_NEIGHBOURS // 2 - 1, -1]].T
     varied = middle > 1e-6 * far.max()  # where dozens of rows are equal, the values are merely coarse
     if not varied.any():
         return []

@@ -1,22 +1,35 @@
 """The default audit, as a scikit-learn estimator."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._runtime import RandomState, generator, progress
-from ..audit._audit import audit, class_proba
+from .._runtime import RandomState, map_rows, progress
+from ..audit._audit import ENGINE, Classifier, audit
 from ..audit._findings import Findings
-from ..features._inputs import Training, prepare_batch, prepare_training
+from ..features._inputs import Training
 from ._audit_notes import replicate_notes, small_class_notes
+from ._base import TableClassifier
 from ._own_model import fit_own, held_out_shares, own_shares
 
 
-class LabelAuditor(ClassifierMixin, BaseEstimator):
+class AuditResult(NamedTuple):
+    """What an audit said of every row, blank labels included. Labels are positions in ``classes_``."""
+
+    labels: np.ndarray
+    suggested: np.ndarray
+    mislabel_proba: np.ndarray
+    flagged: np.ndarray
+    disputed: np.ndarray
+    noise_rate: float
+    noise_rate_interval: tuple[float, float]
+    flip_matrix: np.ndarray
+    verdict: str
+
+
+class LabelAuditor(TableClassifier):
     """Find wrong labels, and classify new rows as if there had been none.
 
     Each row is judged by classifiers that never saw its label, under a model of how labels go wrong.
@@ -58,7 +71,7 @@ class LabelAuditor(ClassifierMixin, BaseEstimator):
         What was decided about the data, and what limits the audit.
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True}
+    _engine, _state_type = ENGINE, Classifier
 
     def __init__(
         self,
@@ -79,10 +92,9 @@ class LabelAuditor(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Audit the labels ``y``. Rows that share one of the ``groups`` never vouch for each other."""
-        data = prepare_training(self, X, y, groups)
-        self._encoder, self._recorded, self.classes_ = data.encoder, data.y, data.classes
+        data = self._prepare(X, y, groups)
         known = data.y >= 0
-        found, notes = self._audit(data, generator(self.random_state))
+        found, notes = self._audit(data, np.random.default_rng(self._facts.seed))
 
         def for_all_rows(values: np.ndarray) -> np.ndarray:
             spread = np.zeros(len(known), values.dtype)
@@ -92,15 +104,28 @@ class LabelAuditor(ClassifierMixin, BaseEstimator):
         suggested = for_all_rows(found.suggested)
         if not known.all():
             suggested[~known] = self._proba(data.X[~known]).argmax(axis=1)
-        self.suggested_labels_ = data.classes[suggested]
-        self.mislabel_proba_ = for_all_rows(found.mislabel_proba)
-        self.flagged_, self.disputed_ = for_all_rows(found.flagged), for_all_rows(found.disputed)
-        self.noise_rate_, self.noise_rate_interval_ = found.noise_rate, found.noise_rate_interval
-        self.flip_matrix_, self.verdict_ = found.flip_matrix, found.verdict
+        by_row = map(for_all_rows, (found.mislabel_proba, found.flagged, found.disputed))
+        overall = found.noise_rate, found.noise_rate_interval, found.flip_matrix, found.verdict
+        self._publish(AuditResult._make([data.y, suggested, *by_row, *overall]))
         labelled_groups = None if data.groups is None else data.groups[known]
         small = small_class_notes(found, data.y[known], data.classes, labelled_groups)
         self.notes_ = [*data.notes, *small, *notes]
         return self
+
+    def _publish(self, result: AuditResult) -> None:
+        self._result, self.suggested_labels_ = result, self.classes_[result.suggested]
+        self.mislabel_proba_, self.flagged_, self.disputed_ = (
+            result.mislabel_proba,
+            result.flagged,
+            result.disputed,
+        )
+        self.noise_rate_, self.noise_rate_interval_ = result.noise_rate, result.noise_rate_interval
+        self.flip_matrix_, self.verdict_ = result.flip_matrix, result.verdict
+
+    def _refit(self) -> None:
+        self._state = None
+        if self._facts.inherited is None:
+            self._audit(self._facts.training(), np.random.default_rng(self._facts.seed))
 
     def _audit(self, data: Training, rng: np.random.Generator) -> tuple[Findings, list[str]]:
         """Fit what `_proba` needs, and judge the labelled rows."""
@@ -111,39 +136,29 @@ class LabelAuditor(ClassifierMixin, BaseEstimator):
                 self._own = fit_own(self.estimator, X, y, rng)
                 shares = held_out_shares(self.estimator, X, y, k, groups, rng)
             result = audit(*data.labelled(), k, rng, own_shares=shares, n_jobs=self.n_jobs, advance=advance)
-        self._model = result.classifier
+        self._state = result.classifier
         return result.findings, replicate_notes(result.neighbours) if data.groups is None else []
 
     def _proba(self, X: np.ndarray) -> np.ndarray:
-        shares = None if self.estimator is None else own_shares(self._own, X, len(self.classes_))
-        return class_proba(self._model, X, shares, self.n_jobs)
+        def with_own(rows: np.ndarray) -> np.ndarray:
+            return self._state.proba(rows, own_shares(self._own, rows, len(self.classes_)))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """(n, c) probabilities of the true class. For training rows these are not held out."""
-        return self._proba(prepare_batch(self, X).X)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable true class of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        if self.estimator is not None:
+            return map_rows(with_own, X, 1)
+        return map_rows((self._facts.inherited or self._state).proba, X, self.n_jobs)
 
     def to_frame(self) -> pl.DataFrame:
         """One row per training row: the columns of rows.csv that do not come from a file."""
         check_is_fitted(self)
-        blank = self._recorded < 0
+        blank = self._result.labels < 0
         classes = pl.Series(self.classes_.tolist())
         status = np.select([blank, self.flagged_, self.disputed_], [3, 2, 1])
         return pl.DataFrame(
             {
                 "row": np.arange(1, len(blank) + 1),
-                "label": classes.gather(self._recorded).scatter(np.flatnonzero(blank), None),
+                "label": classes.gather(self._result.labels).scatter(np.flatnonzero(blank), None),
                 "suggested_label": pl.Series(self.suggested_labels_.tolist()),
                 "mislabel_proba": self.mislabel_proba_,
                 "status": pl.Series(["ok", "disputed", "flagged", "unlabelled"]).gather(status),
             }
         )
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

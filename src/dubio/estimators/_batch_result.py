@@ -9,21 +9,15 @@ import polars as pl
 
 from .._runtime import Advance, no_progress
 from .._wording import listing
-from ..audit._audit import Classifier, chunk_proba
 from ..discovery._assignment import KNOWN, Findings, assign, corrected
-from ..discovery._counts import Tally, take_census
+from ..discovery._counts import Tally, count_classes
 from ..discovery._explore import explore
 from ..discovery._known import Known
 from ..stats._batch import Batch, Chunk, FirstColumns
+from ._base import Predictor
 from ._discovery import Discovery, NewClass, Verdict, telling_features, unused_name
 
 NARROWEST = 0.01  # of the spread over all classes, for a feature that is constant within one
-
-
-class OpenSetModel(NamedTuple):
-    classifier: Classifier  # of the known classes, from every column
-    known: Known | None  # from the numeric columns, if there are any
-    seed: int  # so that a batch always gets the same answer
 
 
 class Labelled(NamedTuple):
@@ -36,7 +30,7 @@ class Labelled(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class BatchResult:
     """Of bounded size however many rows the batch has, and picklable."""
 
     verdict: Verdict
@@ -45,14 +39,14 @@ class Survey:
     notes: tuple[str, ...]
     findings: Findings
     names: tuple[str, ...]  # of the findings' classes, in their order
-    classifier: Classifier
+    classifier: Predictor
     classes: np.ndarray
 
     def label(self, chunk: Chunk) -> Labelled:
         numeric = corrected(self.findings, chunk.X)
         assigned = assign(self.findings, numeric)
         X = chunk.X if self.findings.drift is None else np.hstack([numeric, chunk.X[:, numeric.shape[1] :]])
-        proba = chunk_proba(self.classifier, X)
+        proba = self.classifier.proba(X)
         return Labelled(assigned.kind, assigned.novelty_proba, proba.argmax(axis=1), proba.max(axis=1))
 
     def discovery(self, rows: Labelled) -> Discovery:
@@ -74,8 +68,8 @@ class Survey:
         return self.discovery(self.label(chunk)).to_frame().with_columns(pl.col("row") + chunk.start)
 
 
-def survey(
-    classifier: Classifier,
+def examine_batch(
+    classifier: Predictor,
     known: Known,
     classes: np.ndarray,
     features: Sequence[str],
@@ -83,15 +77,15 @@ def survey(
     batch: Batch,
     rng: np.random.Generator,
     advance: Advance = no_progress,
-) -> Survey:
+) -> BatchResult:
     findings = explore(known, FirstColumns(batch, known.X.shape[1]), rng, advance)
-    census = take_census(findings, batch)
+    counts = count_classes(findings, batch)
     advance(1)
 
     def describe(name: str, number: int, tally: Tally) -> NewClass:
         evidence = findings.evidence[number]
         nearest = known.X[known.label == evidence.nearest]
-        scale = known.yardstick.space.scale
+        scale = known.stray_model.space.scale
         spread = np.maximum((nearest / scale).std(axis=0), NARROWEST) * scale
         gaps = (tally.total / tally.size - nearest.mean(axis=0)) / spread
         return NewClass(
@@ -103,18 +97,20 @@ def survey(
             typical_rows=tuple(position for _, position in tally.typical),
         )
 
-    order = sorted(range(len(census.classes)), key=lambda number: -census.classes[number].size)
+    order = sorted(range(len(counts.classes)), key=lambda number: -counts.classes[number].size)
     names = tuple(unused_name(f"new-{order.index(number) + 1}", classes) for number in range(len(order)))
-    new_classes = tuple(describe(names[n], n, census.classes[n]) for n in order if census.classes[n].size)
-    verdict: Verdict = "new_classes" if new_classes else "strays_only" if census.n_strays else "nothing_new"
+    new_classes = tuple(describe(names[n], n, counts.classes[n]) for n in order if counts.classes[n].size)
+    verdict: Verdict = "new_classes" if new_classes else "strays_only" if counts.n_strays else "nothing_new"
     notes: tuple[str, ...] = ()
     if findings.drift is not None:
         verdict = "shifted"
-        moved = telling_features(features, findings.drift.offset / known.yardstick.space.scale, n_spectral, 3)
+        moved = telling_features(
+            features, findings.drift.offset / known.stray_model.space.scale, n_spectral, 3
+        )
         notes = (
             f"The known classes have all moved the same way, by {findings.drift.distance:.1f} of their "
             f"standard deviations and most in {listing(moved)}, as after a change of instrument. The rows "
             "were moved back before they were classified, and only a class far from every known one would "
             "be reported as new. Check the calibration, or train on rows measured in the same way.",
         )
-    return Survey(verdict, new_classes, census.n_strays, notes, findings, names, classifier, classes)
+    return BatchResult(verdict, new_classes, counts.n_strays, notes, findings, names, classifier, classes)

@@ -20,7 +20,7 @@ from ..papers.brand._classes import Cluster, supported_clusters
 from ..papers.brand._model import BrandPrior, Posterior, fit_class, known_prior, novel_prior
 from ..papers.brand._partition import Loss, best_partition
 from ..papers.brand._variational import approximate
-from ..papers.brand._whitening import fit_space
+from ..papers.brand._whitening import fit_whitening
 from ..stats._mcd import robust_scale
 from ..stats._niw import log_predictive
 from ._discovery import Discovery, NewClass, telling_features, unused_name
@@ -131,14 +131,14 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         self.classes_, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         rng = generator(self.random_state)
-        self._space = fit_space(rows, codes)
+        self._whitening = fit_whitening(rows, codes)
         fits, profiles = [], []
         with blas_threads(1), progress("Learning the classes", len(sizes), self.verbose) as advance:
             for code in range(len(sizes)):
                 members = rows[codes == code]
-                fits.append(fit_class(self._space.project(members), self.support_fraction, rng))
+                fits.append(fit_class(self._whitening.apply(members), self.support_fraction, rng))
                 centre, scale = robust_scale(members)
-                profiles.append((centre, np.where(np.ptp(members, axis=0) > 0, scale, self._space.scale)))
+                profiles.append((centre, np.where(np.ptp(members, axis=0) > 0, scale, self._whitening.scale)))
                 advance(1)
         self._profiles = profiles  # each class's centre and spread, in the user's own columns
         self._prior = BrandPrior(
@@ -156,7 +156,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """(n, g) probability of each known class, given that the row is of one. Rows are judged alone."""
         rows = self._rows(X)
-        return self._known_proba(self._space.project(rows))
+        return self._known_proba(self._whitening.apply(rows))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """(n,) the most probable known class. Only `discover` calls a row novel."""
@@ -174,7 +174,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         rows = self._rows(batch)
         self._check_settings()
         replicates = group_codes(groups, len(rows))
-        Z = self._space.project(rows)
+        Z = self._whitening.apply(rows)
         posterior = self._infer(Z)
         for doubt in posterior.doubts:
             warnings.warn(doubt, ConvergenceWarning, stacklevel=2)
@@ -201,7 +201,11 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
             known_proba=known.max(axis=1),
             verdict="new_classes" if clusters else "strays_only" if is_novel.any() else "nothing_new",
             new_classes=new_classes,
-            notes=(*posterior.doubts, *self._space.notes(), *([] if groups is None else [REPLICATES_NOTE])),
+            notes=(
+                *posterior.doubts,
+                *self._whitening.notes(),
+                *([] if groups is None else [REPLICATES_NOTE]),
+            ),
             draws=posterior.draws,
         )
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..audit._blend import Scores
 from ..audit._findings import Findings, judge
 from ..features._inputs import Training
-from ..stats._groups import renumber
+from ..stats._groups import group_numbers
 from ._auditor import LabelAuditor
 from ._outlier_net import OutlierNetClassifier
 
@@ -15,14 +15,14 @@ class NetworkAuditor(LabelAuditor):
 
     def _audit(self, data: Training, rng: np.random.Generator) -> tuple[Findings, list[str]]:
         X, y, groups = data.labelled()
-        groups = np.arange(len(y)) if groups is None else renumber(groups)
-        self._network = OutlierNetClassifier(
+        groups = group_numbers(groups, len(y))
+        self._state = OutlierNetClassifier(
             random_state=self.random_state, n_jobs=self.n_jobs, verbose=self.verbose
         ).fit(X, y)
-        proba = self._network._held_out_proba(X, y, groups).T[None]
+        proba = self._state._held_out_proba(X, y, groups).T[None]
         scores = Scores(np.log(np.maximum(proba, 1e-12)), proba)
         findings, _ = judge(scores.take, y, len(data.classes), groups, rng, self.n_jobs)
         return findings, []
 
     def _proba(self, X: np.ndarray) -> np.ndarray:
-        return self._network.predict_proba(X)
+        return self._state.predict_proba(X)

@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._errors import InputError
 from .._runtime import RandomState, blas_threads, generator
-from ..stats._mcd import fit_mcd, robust_scale, standardise, support_size
+from ..stats._mcd import fit_mcd, robust_scale, support_size
+from ..stats._projection import standardise
 
 
 class RobustCovariance(BaseEstimator):

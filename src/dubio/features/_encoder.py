@@ -23,6 +23,14 @@ class Encoded(NamedTuple):
     notes: tuple[str, ...]
 
 
+class Features(NamedTuple):
+    """The columns of a matrix: the spectrum if there is one, other numbers, then 0/1 indicators."""
+
+    names: tuple[str, ...]
+    n_numeric: int
+    axis: np.ndarray | None
+
+
 class Gaps(NamedTuple):
     """How many cells were filled in, and in how many rows."""
 
@@ -73,6 +81,9 @@ class Encoder:
     @property
     def n_numeric(self) -> int:
         return len(self.names) - sum(len(category.levels) for category in self.categories)
+
+    def describe(self) -> Features:
+        return Features(self.names, self.n_numeric, self.axis)
 
     def transform(self, X: Any, owner: str = "the model") -> Encoded:
         encoded, gaps = self.encode(as_columns(X), owner)

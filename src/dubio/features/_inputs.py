@@ -1,28 +1,17 @@
-"""The front door of the two default estimators: from what a user passes to what the maths needs."""
+"""From the table and labels that a user passes to what the maths needs."""
 
 from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from .._errors import InputError
 from .._wording import count, listing
 from ._columns import as_columns
-from ._encoder import Encoded, Encoder, fit_encoder
-from ._labels import encode_labels, group_codes, group_keys
+from ._encoder import Encoder, fit_encoder
+from ._labels import encode_labels, group_codes
 from ._roles import GROUP, ID, LABEL_COPY, assign_roles
-from ._spectra import steps_for
-
-__all__ = [
-    "Encoded",
-    "Encoder",
-    "Training",
-    "encode_training",
-    "group_keys",
-    "prepare_batch",
-    "prepare_training",
-]
+from ._spectra import Steps
 
 
 class Training(NamedTuple):
@@ -40,7 +29,7 @@ class Training(NamedTuple):
 
 
 def encode_training(
-    X: Any, y: Any, groups: Any = None, *, preprocess: Any = None, keep: Any = None
+    X: Any, y: Any, groups: Any = None, *, steps: Steps | None = None, axis: Any = None, keep: Any = None
 ) -> Training:
     """Learn an encoder from a labelled table, and apply it."""
     columns = as_columns(X)
@@ -50,9 +39,8 @@ def encode_training(
         raise InputError("Only 1 sample has a label, and it cannot be compared with any other. Add more.")
     codes = group_codes(groups, n_rows)
     roles = assign_roles(columns, labels, [keep] if isinstance(keep, str) else [*map(str, keep or ())])
-    steps = None if preprocess is None else steps_for(preprocess)
     label_name = str(y.name) if getattr(y, "name", None) else None
-    encoder = fit_encoder(columns, roles, steps, getattr(preprocess, "axis", None), label_name)
+    encoder = fit_encoder(columns, roles, steps, axis, label_name)
     encoded, gaps = encoder.encode(columns)
     notes = (
         *labels.notes,
@@ -61,33 +49,6 @@ def encode_training(
         *gaps.notes(),
     )
     return Training(encoded.X, labels.codes, labels.classes, codes, encoder, notes)
-
-
-def prepare_training(estimator: Any, X: Any, y: Any, groups: Any) -> Training:
-    """Encode with the estimator's settings, and record on it what scikit-learn expects of ``fit``.
-
-    The jobs need the matrix for the report too, so they encode first and pass the `Training` as X.
-    """
-    if isinstance(X, Training):
-        training = X
-    else:
-        training = encode_training(X, y, groups, preprocess=estimator.preprocess, keep=estimator.keep)
-    record_columns(estimator, training.encoder)
-    return training
-
-
-def record_columns(estimator: Any, encoder: Encoder) -> None:
-    estimator.n_features_in_ = len(encoder.columns)
-    if encoder.named:
-        estimator.feature_names_in_ = np.array(encoder.columns, dtype=object)
-    else:
-        vars(estimator).pop("feature_names_in_", None)
-
-
-def prepare_batch(estimator: Any, X: Any) -> Encoded:
-    """Encode new rows as a fitted estimator's training rows were, unless that has been done."""
-    check_is_fitted(estimator)
-    return X if isinstance(X, Encoded) else estimator._encoder.transform(X, type(estimator).__name__)
 
 
 def _column_notes(encoder: Encoder, *, grouped: bool) -> list[str]:

@@ -8,14 +8,15 @@ label plays no part, so a filled cell cannot vouch for it.
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
+
+from .._runtime import CHUNK_ROWS
+from ..stats._projection import principal_axes
 
 MOST_ROWS = 2000  # enough for the few leading components
 MOST_COMPONENTS = 30
 ROWS_PER_COMPONENT = 4
 REFILLS = 4  # rounds of fill and refit when the training rows have gaps of their own
 LEAST_NOISE = 1e-4  # in standardised units; keeps copied columns solvable
-CHUNK_ROWS = 2048
 
 
 class Imputer(NamedTuple):
@@ -38,9 +39,9 @@ def fit_imputer(X: np.ndarray) -> Imputer:
     mean, spread = np.nanmean(sample, axis=0), np.nanstd(sample, axis=0)
     scale = np.where(spread > 0, spread, 1.0)
     filled = np.where(gaps, mean, sample)
-    imputer = _principal_axes(filled, mean, scale)
+    imputer = _probabilistic_pca(filled, mean, scale)
     for _ in range(REFILLS if gaps.any() else 0):
-        imputer = _principal_axes(fill_gaps(imputer, sample), mean, scale)
+        imputer = _probabilistic_pca(fill_gaps(imputer, sample), mean, scale)
     return imputer
 
 
@@ -60,12 +61,12 @@ def fill_gaps(imputer: Imputer, X: np.ndarray) -> np.ndarray:
     return X
 
 
-def _principal_axes(X: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Imputer:
+def _probabilistic_pca(X: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Imputer:
     Z = (X - mean) / scale / np.sqrt(len(X))
     n, p = Z.shape
     k = min(MOST_COMPONENTS, p - 1, n // ROWS_PER_COMPONENT)
     if k < 1:
         return Imputer(mean, scale, np.zeros((p, 0)), 1.0)
-    _, singular, axes = randomized_svd(Z, k, n_iter=2, random_state=0)
-    noise = max(float(np.sum(Z**2) - np.sum(singular**2)) / (p - k), LEAST_NOISE)
-    return Imputer(mean, scale, axes.T * np.sqrt(np.maximum(singular**2 - noise, 0)), noise)
+    variances, axes = principal_axes(Z, k, iterations=2)
+    noise = max(float(np.sum(Z**2) - variances.sum()) / (p - k), LEAST_NOISE)
+    return Imputer(mean, scale, axes * np.sqrt(np.maximum(variances - noise, 0)), noise)

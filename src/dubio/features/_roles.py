@@ -9,6 +9,7 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import listing
+from ._cell_types import CODE, MISSING_NUMBER, holds_numbers
 from ._columns import Columns, as_numbers, as_text
 from ._labels import Labels, spelling_key
 
@@ -110,7 +111,9 @@ def _is_numeric(column: pl.Series) -> bool:
     if column.dtype != pl.String:
         return column.dtype.is_numeric()
     text = as_text(column).drop_nulls()
-    return _mostly(as_numbers(text).is_not_null()) and not text.str.contains(r"^0\d+$").any()
+    number = as_numbers(text).is_not_null().to_numpy()
+    word = ~number & ~text.str.to_lowercase().is_in(MISSING_NUMBER).to_numpy()
+    return bool(number.any()) and holds_numbers(text, number, word) and not text.str.contains(CODE).any()
 
 
 def _suspicion(column: pl.Series, labels: Labels) -> str | None:

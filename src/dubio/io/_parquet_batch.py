@@ -1,7 +1,6 @@
 """A folder of Parquet files as a batch that is never in memory whole."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
@@ -16,8 +15,7 @@ from ..features._encoder import Encoded, Encoder, Gaps
 from ..features._labels import group_keys
 from ..stats._batch import ArrayBatch, Chunk, Summary
 from ._source import reading
-from .instruments._spectra import list_files
-from .tables._arrays import _flatten
+from .tables._arrays import flatten, parquet_faults, scan
 
 PART_CELLS = 2**21  # 16 MB of float64: small beside memory, large beside the cost of opening a file
 
@@ -85,7 +83,7 @@ def split_into_parts(files: Sequence[Path], n_features: int) -> tuple[Part, ...]
     start, size = 0, max(1, PART_CELLS // n_features)
     for path in files:
         with reading(path), parquet_faults():
-            n_rows = _scan(path).select(pl.len()).collect().item()
+            n_rows = scan(path).select(pl.len()).collect().item()
         parts += [
             Part(path.absolute(), offset, min(size, n_rows - offset), start + offset)
             for offset in range(0, n_rows, size)
@@ -98,28 +96,7 @@ def split_into_parts(files: Sequence[Path], n_features: int) -> tuple[Part, ...]
 
 def read_part(part: Part) -> pl.DataFrame:
     with reading(part.path), parquet_faults():
-        return flatten(_scan(part.path).slice(part.offset, part.length).collect())
-
-
-def parquet_files(path: Path) -> list[Path]:
-    files = [file for file in list_files(path) if not file.name.startswith("_")] if path.is_dir() else []
-    return files if all(file.suffix.lower() == ".parquet" for file in files) else []
-
-
-def flatten(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([part for column in frame for part in _flatten(column)])
-
-
-@contextmanager
-def parquet_faults() -> Iterator[None]:
-    try:
-        yield
-    except pl.exceptions.PolarsError as error:
-        raise InputError("It is not readable as Parquet. Copy or write it again.") from error
-
-
-def _scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path.absolute(), glob=False)
+        return flatten(scan(part.path).slice(part.offset, part.length).collect())
 
 
 def _summarise(

@@ -6,8 +6,8 @@ from typing import Any
 from ..estimators._auditor import LabelAuditor
 from ..estimators._network_auditor import NetworkAuditor
 from ..io._results import check_destination, staged_results, write_rows, write_summary
-from ..report._page import Samples as Shown
-from ..report._page import audit_page
+from ..report._audit_page import audit_page
+from ..report._samples import Samples as Shown
 from ._options import Options
 from ._outcome import Outcome, provenance, warnings_as_notes
 from ._samples import read_labelled
@@ -32,7 +32,7 @@ def run_audit(data: Path, options: Options, out: Path) -> Outcome:
         },
         **provenance(training.encoder, samples.layout.reasons(), notes, options, samples.table.files),
     }
-    shown = Shown(rows, training.X, training.encoder, training.groups)
+    shown = Shown(rows, training.X, training.encoder.describe(), training.groups)
     report = audit_page(summary, shown, auditor.classes_, auditor.flip_matrix_)
     with staged_results(out) as draft:
         write_rows(draft, rows)

@@ -9,10 +9,11 @@ from .._runtime import thread_map
 from .._wording import quote_path
 from ..features._labels import group_codes
 from ..io._cluster import cluster_runner
-from ..io._parquet_batch import Runner, parquet_files
+from ..io._parquet_batch import Runner
 from ..io._results import check_destination, staged_results, write_rows, write_summary
-from ..report._page import Samples as Shown
-from ..report._page import classify_page
+from ..io._table import parquet_files
+from ..report._classify_page import classify_page
+from ..report._samples import Samples as Shown
 from ._comparison import compare, tally
 from ._found import Found, count_rows
 from ._options import Options
@@ -70,7 +71,7 @@ def _classify_table(trained: Trained, batch: Path, options: Options) -> Found:
         pairs=tally(samples.labels, rows),
         notes=(*notes, *discovery.notes),
         files=samples.table.files,
-        shown=Shown(rows, X, trained.encoder, group_codes(samples.groups, len(X))),
+        shown=Shown(rows, X, trained.encoder.describe(), group_codes(samples.groups, len(X))),
         draws=discovery.draws,
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..estimators._discovery import NewClass, Verdict
-from ..report._page import Samples as Shown
+from ..report._samples import Samples as Shown
 from ._comparison import Tally
 
 

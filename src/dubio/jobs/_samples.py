@@ -9,9 +9,10 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing, quote, quote_path
+from ..estimators._base import encode
 from ..features._columns import as_text
 from ..features._encoder import Encoder
-from ..features._inputs import Training, encode_training
+from ..features._inputs import Training
 from ..features._roles import ID
 from ..io._source import LABEL_NAMES, Table
 from ..io._table import read_source
@@ -62,9 +63,7 @@ class Samples(NamedTuple):
         return text_column(self.table.frame, self.layout.group)
 
     def encode(self, options: Options) -> Training:
-        return encode_training(
-            self.features, self.labels, self.groups, preprocess=options.preprocess, keep=options.keep
-        )
+        return encode(self.features, self.labels, self.groups, options.preprocess, options.keep)
 
     def identify(self, rows: pl.DataFrame, encoder: Encoder) -> pl.DataFrame:
         frame = self.table.frame

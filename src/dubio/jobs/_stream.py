@@ -12,12 +12,13 @@ import polars as pl
 
 from .._runtime import progress
 from .._wording import quote
-from ..estimators._batch_result import Survey
+from ..estimators._batch_result import BatchResult
+from ..estimators._internal import examine
 from ..estimators._open_set import OpenSetClassifier
 from ..features._encoder import Gaps
 from ..io._parquet_batch import Loader, ParquetBatch, Part, Runner, read_part, split_into_parts
 from ..io._results import rows_folder, write_part
-from ..report._page import Samples as Shown
+from ..report._samples import Samples as Shown
 from ._comparison import Tally, tally
 from ._found import Found, count_rows
 from ._options import Options
@@ -63,7 +64,7 @@ class Writer:
     """The last pass, as it is sent to each worker: label a part, write it, and digest it."""
 
     load: Loader
-    survey: Survey
+    result: BatchResult
     layout: Layout
     source: Path  # the batch's folder
     folder: Path
@@ -71,7 +72,7 @@ class Writer:
 
     def __call__(self, part: Part) -> Digest:
         frame, (X, notes), gaps, batch = self.load(part)
-        rows = pl.concat(batch.map_reduce(lambda chunk: [self.survey.frame(chunk)], add))
+        rows = pl.concat(batch.map_reduce(lambda chunk: [self.result.frame(chunk)], add))
         name = part.path.relative_to(self.source).as_posix()
         ids, labels = (
             text_column(frame, column)
@@ -82,7 +83,7 @@ class Writer:
         rows = with_origin(rows, pl.repeat(name, len(X), eager=True), ids if self.layout.id else None)
         write_part(self.folder, part.start, rows)
         positions = part.start + np.arange(part.length)
-        typical = [row for new in self.survey.new_classes for row in new.typical_rows]
+        typical = [row for new in self.result.new_classes for row in new.typical_rows]
         chosen = np.isin(positions, typical)
         chosen |= np.random.default_rng(part.start).random(part.length) < 1 / self.stride
         kept = chosen | _first_strays(rows)
@@ -106,11 +107,11 @@ def classify_folder(
     parts = split_into_parts(files, len(encoder.columns))
     layout = batch_layout(read_part(parts[0]._replace(length=1)).columns, options, encoder)
     batch = ParquetBatch(parts, Loader(encoder, layout.not_features, layout.group), run)
-    survey = trained.model._survey(batch)
+    result = examine(trained.model, batch)
     n_shown = min(SHOWN_ROWS, SHOWN_CELLS // len(encoder.names))
     with rows_folder(draft) as folder, progress("Writing the rows", len(parts), options.progress) as advance:
         writer = Writer(
-            batch.load, survey, layout, source.absolute(), folder, max(1, batch.n_rows // n_shown)
+            batch.load, result, layout, source.absolute(), folder, max(1, batch.n_rows // n_shown)
         )
 
         def merge(earlier: Digest, later: Digest) -> Digest:
@@ -120,13 +121,13 @@ def classify_folder(
         digest = reduce(merge, run(writer, parts))
     notes = [f"First seen in {quote(name)}: {note}" for note, name in digest.notes.items()]
     return Found(
-        verdict=survey.verdict,
-        new_classes=survey.new_classes,
+        verdict=result.verdict,
+        new_classes=result.new_classes,
         counts=digest.counts,
         pairs=digest.pairs,
-        notes=(*notes, *digest.gaps.notes(), *survey.notes),
+        notes=(*notes, *digest.gaps.notes(), *result.notes),
         files=tuple(files),
-        shown=Shown(digest.rows, digest.X, encoder),
+        shown=Shown(digest.rows, digest.X, encoder.describe()),
     )
 
 

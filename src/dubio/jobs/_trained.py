@@ -10,11 +10,12 @@ from .._errors import InputError
 from .._wording import count, listing, quote_path
 from ..estimators._brand import BrandClassifier
 from ..estimators._discovery import Discovery
+from ..estimators._internal import fitted
 from ..estimators._open_set import OpenSetClassifier
 from ..features._encoder import Encoded, Encoder
 from ..features._inputs import Training
 from ..io.models._file import load, looks_like_model
-from ..report._page import Labelled
+from ..report._samples import Labelled
 from ._fit import fit_model
 from ._options import Options
 from ._samples import read_labelled
@@ -42,7 +43,7 @@ class Trained(NamedTuple):
 def train_or_load(train: Path, options: Options) -> Trained:
     if looks_like_model(train):
         saved = _load(train, options)
-        return Trained(saved, saved._encoder, tuple(saved.notes_), {}, (train,), None)
+        return Trained(saved, fitted(saved).facts.encoder, tuple(saved.notes_), {}, (train,), None)
     samples = read_labelled(train, options)
     data = samples.encode(options)
     model: OpenSetClassifier | BrandClassifier
@@ -68,7 +69,7 @@ def _load(path: Path, options: Options) -> OpenSetClassifier:
             "A saved model brings its own columns and preprocessing. Leave out --keep and --preprocess here, "
             "or give them to dubio fit."
         )
-    if used := [name for name in options.ignore if name in model._encoder.features]:
+    if used := [name for name in options.ignore if name in fitted(model).facts.encoder.features]:
         raise InputError(f"The saved model uses {listing(used)}. Give --ignore to dubio fit, and fit again.")
     return model.set_params(n_jobs=options.jobs, verbose=options.progress)
 

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._discriminants import Space, learn_space
+from .._wording import percent
+from ..stats._projection import Projection
+from ._discriminants import discriminants
 from ._maps import choose, class_layers, layer, locate, map_figure
 from ._profiles import Profile, Side, comparison, profile
 from ._samples import Samples, at_most, class_codes, class_names
 from ._style import BLUE, GREY, INK, Figure, axis, figure
 from ._text import plotly_text, probability
-from ._verdict import percent
 
 MOST_SUSPECTS = 1000
 MOST_UNLABELLED = 200
@@ -40,8 +41,8 @@ class AuditView:
         self._profiles: dict[int, Profile | None] = {}
 
     @cached_property
-    def space(self) -> Space:
-        return learn_space(self.samples.X, np.where(self.flagged, -1, self.given))
+    def space(self) -> Projection:
+        return discriminants(self.samples.X, np.where(self.flagged, -1, self.given))
 
     @cached_property
     def notable(self) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from ..estimators._discovery import NewClass
-from ._discriminants import Space, learn_space
+from ..stats._projection import Projection
+from ._discriminants import discriminants
 from ._maps import Points, choose, class_layers, layer, locate, map_figure
 from ._profiles import Profile, Side, comparison, profile
 from ._samples import Labelled, Samples, class_codes, class_names
@@ -33,8 +34,8 @@ class BatchView:
         self._known: dict[str, Profile | None] = {}
 
     @cached_property
-    def space(self) -> Space:
-        return learn_space(self.samples.X, self.codes)
+    def space(self) -> Projection:
+        return discriminants(self.samples.X, self.codes)
 
     @cached_property
     def strays(self) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._discriminants import Space
+from ..stats._projection import Projection
 from ._samples import Samples, at_most
 from ._style import GREY, INK, RULE, Figure, Trace, axis, class_marker, figure
 from ._text import plotly_text
@@ -30,12 +30,12 @@ def choose(codes: np.ndarray, notable: np.ndarray, ordinary: np.ndarray) -> np.n
     return np.unique(np.concatenate([notable, at_most(MOST_POINTS, ordinary), *floors]))
 
 
-def locate(samples: Samples, space: Space, positions: np.ndarray, hover: Sequence[str]) -> Points:
+def locate(samples: Samples, space: Projection, positions: np.ndarray, hover: Sequence[str]) -> Points:
     """Two columns are their own map. A point that would squash the rest is drawn at the edge."""
     X, names = samples.X[positions], samples.features.names
     if len(names) == 2:
         return Points(positions, X, np.array(hover), (plotly_text(names[0]), plotly_text(names[1])))
-    xy = space.place(X)[:, :2]
+    xy = space.apply(X)[:, :2]
     low, high = np.quantile(xy, [0.02, 0.98], axis=0, method="nearest")
     reach = np.where(high > low, REACH * (high - low), np.inf)
     xy = np.clip(xy, low - reach, high + reach).astype(np.float32)

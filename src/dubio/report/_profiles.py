@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..features._encoder import Features
 from ._discriminants import affordable
-from ._samples import Features
 from ._style import BLUE, GREY, INK, VERMILION, Figure, Trace, axis, figure, translucent
 from ._text import number, plotly_text
 

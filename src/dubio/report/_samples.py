@@ -2,22 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ..features._inputs import Encoder
+from ..features._encoder import Features
 from ._text import shown
-
-
-class Features(NamedTuple):
-    """The columns of a matrix: the spectrum if there is one, other numbers, then 0/1 indicators."""
-
-    names: tuple[str, ...]
-    n_numeric: int
-    axis: np.ndarray | None
 
 
 class Labelled(NamedTuple):
@@ -33,12 +24,8 @@ class Samples:
 
     rows: pl.DataFrame  # the columns of rows.csv; source and id may be absent
     X: np.ndarray  # (len(rows), p)
-    encoder: Encoder | Features
+    features: Features
     groups: np.ndarray | None = None  # (len(rows),) codes; a row's replicates are not its neighbours
-
-    @cached_property
-    def features(self) -> Features:
-        return Features(self.encoder.names, self.encoder.n_numeric, self.encoder.axis)
 
     def having(self, *statuses: str) -> np.ndarray:
         """A mask of the rows with any of these statuses."""

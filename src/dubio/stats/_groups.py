@@ -15,6 +15,11 @@ def indicator(codes: np.ndarray, n_codes: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(n, np.float32), (codes, np.arange(n))), shape=(n_codes, n))
 
 
+def group_numbers(groups: np.ndarray | None, n: int) -> np.ndarray:
+    """Dense codes for ``n`` rows, each of which is a group of its own if there are no ``groups``."""
+    return np.arange(n) if groups is None else renumber(groups)
+
+
 def renumber(codes: np.ndarray) -> np.ndarray:
     """Dense codes, in order of first appearance."""
     _, first, dense = np.unique(codes, return_index=True, return_inverse=True)
@@ -57,3 +62,31 @@ def groups_per_class(y: np.ndarray, groups: np.ndarray, n_classes: int) -> np.nd
     """In how many groups each label occurs."""
     pairs = np.unique(groups.astype(np.int64) * n_classes + y)
     return np.bincount(pairs % n_classes, minlength=n_classes)
+
+
+def replicate_weights(groups: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """(n,) weights under which the rows that share a group and a class count as one."""
+    _, cell, size = np.unique(
+        np.column_stack([groups, classes]), axis=0, return_inverse=True, return_counts=True
+    )
+    return 1 / size[cell]
+
+
+def first_copies(X: np.ndarray) -> np.ndarray:
+    """Positions of the rows that repeat no earlier one."""
+    first: dict[bytes, int] = {}
+    for position, row in enumerate(X):
+        first.setdefault(row.tobytes(), position)
+    return np.fromiter(first.values(), dtype=int)
+
+
+def class_means(X: np.ndarray, label: np.ndarray) -> np.ndarray:
+    return indicator(label, label.max() + 1) @ X / np.maximum(np.bincount(label), 1)[:, None]
+
+
+def stratified_sample(label: np.ndarray, most: int, least: int, rng: np.random.Generator) -> np.ndarray:
+    """About ``most`` of the rows whose label is not -1, in order. A class keeps ``least`` or all."""
+    labelled = rng.permutation(np.flatnonzero(label >= 0))
+    rank = rank_within(label[labelled])
+    per_class = max(np.searchsorted(np.cumsum(np.bincount(rank)), most, side="right"), least)
+    return np.sort(labelled[rank < per_class])

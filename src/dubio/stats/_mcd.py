@@ -10,7 +10,6 @@ import numpy as np
 from scipy.special import chdtr, chdtri, fdtri, ndtri
 
 NO_VARIANCE = 1e-10  # a standardised variance below this is rounding error
-FARTHEST = 1e100  # standardised values are capped here, so that their squares stay finite
 KEPT_MASS = 0.975  # of a Gaussian, by the reweighting step
 ROWS_PER_COLUMN = 2  # a covariance from fewer rows is too noisy to invert, and is shrunk
 LEAST_SHRINKAGE = 0.01
@@ -59,11 +58,6 @@ def robust_scale(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         else:
             scale[column] = abs(centre[column]) or 1.0
     return centre, scale
-
-
-def standardise(X: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return np.clip((X - centre) / scale, -FARTHEST, FARTHEST)
 
 
 def support_size(fraction: float, n: int) -> int:

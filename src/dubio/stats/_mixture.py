@@ -78,7 +78,7 @@ class Mixture(NamedTuple):
         return Mixture._make([*(np.asarray(field)[components] for field in self[:-1]), self.tail])
 
 
-class Fit(NamedTuple):
+class MixtureFit(NamedTuple):
     """The state after a pass over rows that are in memory."""
 
     statistics: Statistics
@@ -252,8 +252,8 @@ def guess(rows: Rows, owner: np.ndarray, responsibility: np.ndarray) -> Statisti
 
 def ascend(
     prior: Prior, rows: Rows, statistics: Statistics, n_passes: int, others: Counts | None = None
-) -> Fit:
+) -> MixtureFit:
     """Alternate between the posterior and the statistics, ``n_passes`` times and at least once."""
     for _ in range(max(n_passes, 1)):
         statistics, log_responsibility = summarise(prior, posterior(prior, statistics, others), rows)
-    return Fit(statistics, log_responsibility, bound(prior, statistics, others))
+    return MixtureFit(statistics, log_responsibility, bound(prior, statistics, others))

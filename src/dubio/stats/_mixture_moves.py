@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._mixture import Fit, Prior, Rows, ascend, guess, normalised
+from ._mixture import MixtureFit, Prior, Rows, ascend, guess, normalised
 
 INVOLVED = 0.02  # a row takes part in a move if the components touched hold this much of it
 NEIGHBOURLY = 0.05  # a component takes part if it holds, or would inherit, this share of the rows
@@ -33,10 +33,10 @@ class Trial(NamedTuple):
     responsibility: np.ndarray
 
 
-Proposer: TypeAlias = Callable[[Fit, int], Iterable[Move]]  # moves worth trying on one component
+Proposer: TypeAlias = Callable[[MixtureFit, int], Iterable[Move]]  # moves worth trying on one component
 
 
-def converge(prior: Prior, rows: Rows, fit: Fit, most_strides: int = MOST_STRIDES) -> Fit:
+def converge(prior: Prior, rows: Rows, fit: MixtureFit, most_strides: int = MOST_STRIDES) -> MixtureFit:
     for _ in range(most_strides):
         before, fit = fit.bound, ascend(prior, rows, fit.statistics, STRIDE)
         if fit.bound - before < WORTHWHILE * len(fit.owner):
@@ -44,12 +44,12 @@ def converge(prior: Prior, rows: Rows, fit: Fit, most_strides: int = MOST_STRIDE
     return fit
 
 
-def start(prior: Prior, rows: Rows, owner: np.ndarray, responsibility: np.ndarray) -> Fit:
+def start(prior: Prior, rows: Rows, owner: np.ndarray, responsibility: np.ndarray) -> MixtureFit:
     """A fit from (n, k) rough responsibilities. Every known class needs a component."""
     return converge(prior, rows, ascend(prior, rows, guess(rows, owner, responsibility), 1))
 
 
-def attempt(prior: Prior, rows: Rows, fit: Fit, move: Move) -> Trial:
+def attempt(prior: Prior, rows: Rows, fit: MixtureFit, move: Move) -> Trial:
     """Refine a move on its own rows, until it converges or can no longer catch up."""
     responsibility = fit.responsibility
     kept = np.setdiff1d(np.arange(len(fit.owner)), move.old)
@@ -58,7 +58,7 @@ def attempt(prior: Prior, rows: Rows, fit: Fit, move: Move) -> Trial:
     involved = np.flatnonzero(held > INVOLVED)
     local = Rows(rows.X[involved], rows.label[involved], (rows.weight * held)[involved])
 
-    def begin(owner: np.ndarray, shares: np.ndarray) -> Fit:
+    def begin(owner: np.ndarray, shares: np.ndarray) -> MixtureFit:
         shares = shares[involved] / np.maximum(shares[involved].sum(axis=1, keepdims=True), 1e-300)
         return ascend(prior, local, guess(local, owner, shares), STRIDE, others)
 
@@ -75,11 +75,13 @@ def attempt(prior: Prior, rows: Rows, fit: Fit, move: Move) -> Trial:
     return Trial(trial.bound - to_beat, owner, np.hstack([responsibility[:, kept], replaced]))
 
 
-def carry_out(prior: Prior, rows: Rows, trial: Trial) -> Fit:
+def carry_out(prior: Prior, rows: Rows, trial: Trial) -> MixtureFit:
     return ascend(prior, rows, guess(rows, trial.owner, trial.responsibility), STRIDE)
 
 
-def improve(prior: Prior, rows: Rows, fit: Fit, moves: Iterable[Move]) -> tuple[Fit, Move | None]:
+def improve(
+    prior: Prior, rows: Rows, fit: MixtureFit, moves: Iterable[Move]
+) -> tuple[MixtureFit, Move | None]:
     """Make the first of the moves that raises the bound, if any does."""
     for move in moves:
         trial = attempt(prior, rows, fit, move)
@@ -90,7 +92,9 @@ def improve(prior: Prior, rows: Rows, fit: Fit, moves: Iterable[Move]) -> tuple[
     return fit, None
 
 
-def sweep(prior: Prior, rows: Rows, fit: Fit, propose: Proposer, most_moves: int) -> Iterator[Fit]:
+def sweep(
+    prior: Prior, rows: Rows, fit: MixtureFit, propose: Proposer, most_moves: int
+) -> Iterator[MixtureFit]:
     """Offer moves to each component, and again to those that a move made. Yields each better fit."""
     component = 0
     while component < len(fit.owner) and most_moves:
@@ -104,15 +108,15 @@ def sweep(prior: Prior, rows: Rows, fit: Fit, propose: Proposer, most_moves: int
 
 
 def search(
-    prior: Prior, rows: Rows, fit: Fit, rng: np.random.Generator, most_moves: int = 30
-) -> Iterator[Fit]:
+    prior: Prior, rows: Rows, fit: MixtureFit, rng: np.random.Generator, most_moves: int = 30
+) -> Iterator[MixtureFit]:
     """Add, merge and delete components while that pays. Yields fits whose bounds never fall."""
 
-    def grow(fit: Fit, component: int) -> Iterator[Move]:
+    def grow(fit: MixtureFit, component: int) -> Iterator[Move]:
         yield from splits(prior, rows, fit, component, rng)
         yield from births(prior, rows, fit, component)
 
-    def prune(fit: Fit, component: int) -> Iterator[Move]:
+    def prune(fit: MixtureFit, component: int) -> Iterator[Move]:
         return removals(rows, fit, component, prior.novel)
 
     for propose in (grow, prune, grow, prune):
@@ -122,7 +126,7 @@ def search(
         yield fit
 
 
-def addition(rows: Rows, fit: Fit, members: np.ndarray, owner: int) -> Move:
+def addition(rows: Rows, fit: MixtureFit, members: np.ndarray, owner: int) -> Move:
     """A new component of class ``owner``, which starts with the rows in the mask ``members``."""
     responsibility = fit.responsibility
     old = _main_holders(rows.weight[members] @ responsibility[members])
@@ -130,7 +134,7 @@ def addition(rows: Rows, fit: Fit, members: np.ndarray, owner: int) -> Move:
     return Move(old, np.append(fit.owner[old], owner), shares)
 
 
-def births(prior: Prior, rows: Rows, fit: Fit, component: int) -> Iterator[Move]:
+def births(prior: Prior, rows: Rows, fit: MixtureFit, component: int) -> Iterator[Move]:
     """Novel components from a component's outermost unlabelled rows: one clump, or all of them."""
     members, Z = _standardised(prior, rows, fit, component)
     members, Z = members[rows.label[members] < 0], Z[rows.label[members] < 0]
@@ -143,7 +147,9 @@ def births(prior: Prior, rows: Rows, fit: Fit, component: int) -> Iterator[Move]
         yield addition(rows, fit, np.isin(np.arange(len(rows.X)), members[chosen]), prior.novel)
 
 
-def splits(prior: Prior, rows: Rows, fit: Fit, component: int, rng: np.random.Generator) -> Iterator[Move]:
+def splits(
+    prior: Prior, rows: Rows, fit: MixtureFit, component: int, rng: np.random.Generator
+) -> Iterator[Move]:
     """A component cut in two of its own class: across its length, or as two that cross."""
     owner = fit.owner[component]
     members, Z = _standardised(prior, rows, fit, component)
@@ -161,7 +167,7 @@ def splits(prior: Prior, rows: Rows, fit: Fit, component: int, rng: np.random.Ge
         yield Move(np.array([component]), np.array([owner, owner]), np.column_stack([~second, second]) * 1.0)
 
 
-def removals(rows: Rows, fit: Fit, component: int, novel: int) -> Iterator[Move]:
+def removals(rows: Rows, fit: MixtureFit, component: int, novel: int) -> Iterator[Move]:
     """A component deleted, or merged with its closest of the same class. A known class keeps one."""
     siblings = np.flatnonzero((fit.owner == fit.owner[component]) & (np.arange(len(fit.owner)) != component))
     if len(siblings) or fit.owner[component] == novel:
@@ -173,7 +179,7 @@ def removals(rows: Rows, fit: Fit, component: int, novel: int) -> Iterator[Move]
         yield Move(pair, fit.owner[pair[:1]], responsibility[:, pair].sum(axis=1, keepdims=True))
 
 
-def deletion(rows: Rows, fit: Fit, components: np.ndarray) -> Move:
+def deletion(rows: Rows, fit: MixtureFit, components: np.ndarray) -> Move:
     """The components' rows go to those that fit them next best."""
     rest, inherited = inheritance(rows, fit, components)
     heirs = rest[_main_holders(inherited)]
@@ -181,7 +187,7 @@ def deletion(rows: Rows, fit: Fit, components: np.ndarray) -> Move:
     return Move(np.concatenate([components, heirs]), fit.owner[heirs], shares)
 
 
-def inheritance(rows: Rows, fit: Fit, components: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def inheritance(rows: Rows, fit: MixtureFit, components: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The other components, and how many rows each would take over from these."""
     rest = np.setdiff1d(np.arange(len(fit.owner)), components)
     held = rows.weight * np.exp(fit.log_responsibility[:, components]).sum(axis=1)
@@ -192,7 +198,7 @@ def _main_holders(held: np.ndarray) -> np.ndarray:
     return np.flatnonzero(held >= min(NEIGHBOURLY * held.sum(), held.max()))
 
 
-def _standardised(prior: Prior, rows: Rows, fit: Fit, component: int) -> tuple[np.ndarray, np.ndarray]:
+def _standardised(prior: Prior, rows: Rows, fit: MixtureFit, component: int) -> tuple[np.ndarray, np.ndarray]:
     """A component's rows, and their offsets from its mean in the units of its prior's scale."""
     members = np.flatnonzero(fit.log_responsibility.argmax(axis=1) == component)
     root = np.linalg.cholesky(prior.niw.scale[fit.owner[component]])

@@ -12,6 +12,8 @@ from sklearn.linear_model import LogisticRegression
 
 import dubio
 from dubio import BrandClassifier, LabelAuditor, OpenSetClassifier, SpectraPreprocessor, _limits, load, save
+from dubio.estimators import _base
+from dubio.estimators._internal import fitted
 
 MANIFEST = "dubio-model.json"
 
@@ -72,6 +74,38 @@ def test_a_loaded_model_is_the_saved_one(tmp_path, kind, preprocess, classes):
     assert (tmp_path / "again").read_bytes() == (tmp_path / "model").read_bytes()
 
 
+@pytest.mark.parametrize("kind", [LabelAuditor, OpenSetClassifier])
+def test_a_stale_cache_is_fitted_again_from_the_facts(tmp_path, kind):
+    (X, y), batch = spectra(0, 3), spectra(1, 4)[0]
+    y[:4] = y[1:5]
+    model = kind(preprocess="nir").fit(X, y, np.arange(len(y)) % 45)
+    save(model, tmp_path / "model")
+
+    def other_engine(manifest, _):
+        manifest["cache"] = {"engine": "of another release", "state": {"renamed": 1}}
+
+    loaded = load(rewritten(tmp_path / "model", tmp_path / "stale", other_engine))
+    assert_array_equal(loaded.predict_proba(batch), model.predict_proba(batch))
+    ours, theirs = (each if kind is LabelAuditor else each.discover(batch) for each in (loaded, model))
+    assert_frame_equal(ours.to_frame(), theirs.to_frame(), check_exact=True)
+
+
+def test_a_fresh_cache_is_used(saved, monkeypatch):
+    monkeypatch.delattr(OpenSetClassifier, "_refit")
+    assert load(saved).predict(spectra(1, 2)[0]).tolist() == [0, 1] * 30
+
+
+def test_a_long_table_keeps_a_sample_with_all_of_a_rare_class(tmp_path, monkeypatch):
+    monkeypatch.setattr(_base, "MOST_KEPT_ROWS", 100)
+    y = np.minimum(np.arange(400) // 10, 1)
+    save(
+        LabelAuditor().fit(y[:, None] * 9 + np.random.default_rng(0).normal(size=(400, 2)), y), tmp_path / "m"
+    )
+    loaded = load(tmp_path / "m")
+    assert np.bincount(fitted(loaded).facts.y).tolist() == [10, 90]
+    assert len(loaded.mislabel_proba_) == 400
+
+
 def test_a_file_holds_only_json_and_plain_arrays(saved):
     with zipfile.ZipFile(saved) as archive:
         assert b"sklearn" not in archive.read(MANIFEST)
@@ -103,16 +137,16 @@ def test_a_flipped_byte_is_refused_or_harmless(saved, tmp_path):
 def objects(manifest, entries):
     buffer = io.BytesIO()
     np.save(buffer, np.array([{}], dtype=object))
-    entries[manifest["state"]["classes"]["array"]] = buffer.getvalue()
+    entries[manifest["classes"]["array"]] = buffer.getvalue()
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest, _: manifest.update(version=2), "newer dubio"),
+        (lambda manifest, _: manifest.update(version=3), "newer dubio"),
         (lambda manifest, _: manifest.update(format="other"), "not a dubio model"),
         (lambda manifest, _: manifest.update(estimator="os.system"), "damaged"),
-        (lambda manifest, _: manifest["state"]["encoder"].update(columns=3), "damaged"),
+        (lambda manifest, _: manifest["encoder"].update(columns=3), "damaged"),
         (lambda _, entries: entries.pop("arrays/0.npy"), "damaged"),
         (objects, "damaged"),
     ],

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dubio.papers.network import _held_out as _network_held_out
-from dubio.papers.network import _network
+from dubio.papers.network import _held_out, _network
 from dubio.papers.network._held_out import held_out_logits
 from dubio.papers.network._inputs import learn_inputs
 from dubio.papers.network._network import (
@@ -167,10 +166,10 @@ def test_beta_search_finds_the_best_of_a_grid(trained, start):
     assert next_beta(net, X, y, Hyper(alpha, start)) == pytest.approx(best.beta, abs=0.002)
 
 
-@pytest.mark.parametrize("cells", [1, _network_held_out.CHUNK_CELLS])
+@pytest.mark.parametrize("cells", [1, _held_out.CHUNK_CELLS])
 def test_held_out_logits_are_one_newton_step_without_the_group(trained, monkeypatch, cells):
     (net, hyper, *_), X, y = trained
-    monkeypatch.setattr(_network_held_out, "CHUNK_CELLS", cells)
+    monkeypatch.setattr(_held_out, "CHUNK_CELLS", cells)
     sizes = [1, 1, 1, 3, 3, 5, 6, 20, 20, 30]  # both sides of 12 weights / 2 outputs
     groups = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
     found = held_out_logits(net, X, y, hyper, groups)

@@ -43,9 +43,8 @@ def from_plain(node: Any, hint: Any, fetch: Callable[[str], np.ndarray]) -> Any:
     if hint is np.ndarray:
         return fetch(node["array"])
     if _is_record(hint):
-        return hint(
-            **{name: from_plain(node[name], kind, fetch) for name, kind in get_type_hints(hint).items()}
-        )
+        fields = get_type_hints(hint).items()
+        return hint(**{name: from_plain(node[name], kind, fetch) for name, kind in fields if name in node})
     if origin is dict:
         return {name: from_plain(item, args[1], fetch) for name, item in node.items()}
     if origin in (tuple, list):
@@ -54,13 +53,31 @@ def from_plain(node: Any, hint: Any, fetch: Callable[[str], np.ndarray]) -> Any:
     return float(node) if hint is float else node
 
 
+def converted(value: Any, hint: Any) -> Any:
+    """A record as another type with the same field names. Its arrays are shared."""
+    arrays: list[np.ndarray] = []
+
+    def store(array: np.ndarray) -> str:
+        arrays.append(array)
+        return str(len(arrays) - 1)
+
+    return from_plain(to_plain(value, store), hint, lambda name: arrays[int(name)])
+
+
+def layout(hint: Any) -> str:
+    """The names and types of every field that a value of this type holds."""
+    if _is_record(hint):
+        return ",".join(f"{name}({layout(kind)})" for name, kind in get_type_hints(hint).items())
+    return "|".join(map(layout, get_args(hint))) or getattr(hint, "__name__", str(hint))
+
+
 def _fits(node: Any, hint: Any) -> bool:
     """Whether the node has the outward form of that type."""
     origin = get_origin(hint)
     if hint is np.ndarray:
         return isinstance(node, dict) and set(node) == {"array"}
     if _is_record(hint):
-        return isinstance(node, dict) and set(node) == set(get_type_hints(hint))
+        return isinstance(node, dict)
     if origin is Literal:
         return node in get_args(hint)
     if origin in (tuple, list, dict):

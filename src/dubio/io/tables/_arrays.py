@@ -19,14 +19,16 @@ PARQUET_SIGNATURE, NUMPY_SIGNATURE = b"PAR1", b"\x93NUM"
 def read_parquet(paths: Sequence[Path], text_columns: TextColumns) -> Table:
     """The rows of Parquet files, in order."""
     with parquet_faults():
-        scan = pl.concat(
-            [pl.scan_parquet(path.absolute(), glob=False) for path in paths], how="diagonal_relaxed"
-        )
-        width = scan.collect_schema().len()
+        rows = pl.concat(map(scan, paths), how="diagonal_relaxed")
+        width = rows.collect_schema().len()
         check_width(width)
-        check_unpacked(4 * width * scan.select(pl.len()).collect().item())  # as float32, the least it needs
-        frame = scan.collect()
+        check_unpacked(4 * width * rows.select(pl.len()).collect().item())  # as float32, the least it needs
+        frame = rows.collect()
     return _table(flatten(frame), paths, text_columns)
+
+
+def scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path.absolute(), glob=False)
 
 
 @contextmanager

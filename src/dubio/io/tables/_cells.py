@@ -7,12 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-# Blanks, and spreadsheets' errors in several languages. "NA" and "none" may be real classes.
-MISSING_TEXT = (
-    *("", "n/a", "#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!"),
-    *("#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#n/d", "#¡div/0!"),
-)
-MISSING_NUMBER = (*MISSING_TEXT, "na", "n.a.", "<na>", "nan", "null", "none", "-", "--", "–", "—", ".", "?")
+from ...features._cell_types import CODE, MISSING_NUMBER
+
 PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
 
 BLOCK_CELLS = 2**20  # read in one go: a polars call costs as much as a thousand cells do
@@ -23,7 +19,6 @@ _WITH_COMMA = rf"^[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+)(?:,[0-9]
 _SPACED = r"^[-+]?[1-9][0-9]{0,2}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?$"
 _LIMIT = r"^[<>≤≥]=? *"
 _TWOFOLD = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}(?:[eE]|$)"
-_CODE = r"^(?:0[0-9]+|[0-9]{19,})$"
 _POINT, _COMMA = re.compile(_WITH_POINT), re.compile(_WITH_COMMA)
 _NUMBER = re.compile(f"{_WITH_POINT}|{_WITH_COMMA}|{_SPACED}")
 _PLAIN_SPELLING = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " "})
@@ -94,7 +89,7 @@ def _read(text: pl.Series) -> Reading:
     odd = np.flatnonzero(~whole & ~decimal & _mask(text != ""))
     for field, values in zip((point, comma, word, limit, percent), _read_odd(text.gather(odd)), strict=True):
         field[odd] = values.to_numpy()
-    return Reading(point, comma, whole, _mask(text.str.contains(_CODE)), word, limit, percent)
+    return Reading(point, comma, whole, _mask(text.str.contains(CODE)), word, limit, percent)
 
 
 def _read_odd(text: pl.Series) -> pl.DataFrame:

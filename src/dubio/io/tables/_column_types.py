@@ -8,11 +8,10 @@ import polars as pl
 
 from ..._errors import InputError
 from ..._wording import count, listing, quote
+from ...features._cell_types import MISSING_TEXT, holds_numbers
 from .._source import Caution
-from ._cells import MISSING_TEXT, PADDING, Reading, read_cells
+from ._cells import PADDING, Reading, read_cells
 
-MAX_STRAY_SHARE = 0.2  # of a numeric column's cells; a single stray is always allowed
-MANY_VALUES, FEW_WORDS = 10, 3  # measurements stay numeric however often "n.d." stands among them
 TYPO_SHARE = 0.05  # a decimal mark rarer than this is a slip of the hand, not the file's convention
 MOST_NAMED = 5  # columns that get notes of their own for their stray cells
 
@@ -120,14 +119,8 @@ def _is_number(reading: Reading) -> np.ndarray:
 
 def _is_numeric(cells: pl.Series, reading: Reading) -> bool:
     number = _is_number(reading) & ~reading.limit
-    n_numbers, n_words = number.sum(), reading.word.sum()
-    if reading.limit.any() and not n_numbers:  # "<50" and ">=50" are categories
-        return False
-    if n_words <= min(n_numbers, max(1, MAX_STRAY_SHARE * (n_numbers + n_words))):
-        return True
-    return (
-        cells.filter(number).n_unique() >= MANY_VALUES and cells.filter(reading.word).n_unique() <= FEW_WORDS
-    )
+    is_categories = reading.limit.any() and not number.any()  # such as "<50" and ">=50"
+    return not is_categories and holds_numbers(cells, number, reading.word)
 
 
 def _votes(reading: Reading) -> Counter[str]:

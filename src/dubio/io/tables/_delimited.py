@@ -249,14 +249,14 @@ def _split(lines: list[bytes], separator: str) -> tuple[list[Row], list[int]]:
     return rows, first_line
 
 
-class _Fit(NamedTuple):
+class _SeparatorScore(NamedTuple):
     """How well a separator splits some lines."""
 
     n_digits: int  # in the cells that come out as numbers
     n_rows: int  # that have the usual number of cells
 
 
-def _fit(lines: list[bytes], separator: str) -> _Fit | None:
+def _fit(lines: list[bytes], separator: str) -> _SeparatorScore | None:
     rows = [row for row in _split(lines, separator)[0] if any(row)]
     later = Counter(len(row) for row in rows[len(rows) // 2 :])
     width = max(later, key=lambda n: (later[n], n), default=0)
@@ -264,7 +264,9 @@ def _fit(lines: list[bytes], separator: str) -> _Fit | None:
         return None
     check_width(width)
     numbers = (cell for row in rows if len(row) > 1 for cell in row if is_number(cell))
-    return _Fit(sum(len(cell) - cell.count(",") for cell in numbers), sum(len(row) == width for row in rows))
+    return _SeparatorScore(
+        sum(len(cell) - cell.count(",") for cell in numbers), sum(len(row) == width for row in rows)
+    )
 
 
 def _find_separator(lines: list[bytes], spaces: bool) -> str:

@@ -16,14 +16,14 @@ from ._compiling import first_call
 from ._gibbs_components import log_normaliser
 from ._gibbs_moves import State, Target
 from ._gibbs_sweep import TRACED, run_sweeps
-from ._gibbs_warm_up import jolted
+from ._gibbs_warm_up import perturbed
 from ._model import MOST_STARTING_CLUSTERS, BrandPrior, Posterior, starting_allocation
 
 TILE_ROWS = 256  # a tile and its whitened copy fit the level-2 cache
 BLOCK_WORK = 2e9  # multiply-adds between returns to Python, where Ctrl-C is seen: a few tenths of a second
 MOST_SWEEP_WORK = 1e10  # a sweep cannot be interrupted, and one this large takes up to a second
 KEPT_PARTITIONS = 200  # over all chains: enough for an expected loss, however long they run
-TRIAL_SHARE = 0.75  # of the warm-up that goes to trying jolts
+TRIAL_SHARE = 0.75  # of the warm-up that goes to trying large moves
 TRIAL_SWEEPS = 15  # for the halves of a split to settle
 RHAT_LIMIT = 1.05
 FEWEST_DRAWS = 100  # below this R-hat itself is noise
@@ -179,14 +179,14 @@ def _start(rng: np.random.Generator, Z: np.ndarray, prior: BrandPrior) -> Chain:
 def _warm_up(
     Z: np.ndarray, prior: BrandPrior, chains: list[Chain], n_sweeps: int, run: Callable[[int], None]
 ) -> None:
-    """Let the chains settle, try jolts and keep those that lead uphill, then let them settle again."""
+    """Let the chains settle, try large moves and keep those that lead uphill, then let them settle again."""
     n_trials = int(TRIAL_SHARE * n_sweeps) // TRIAL_SWEEPS
     plain = n_sweeps - n_trials * TRIAL_SWEEPS
     run(plain // 4)
     for _ in range(n_trials):
         before = [(chain.z, chain.log_joint) for chain in chains]
         for chain in chains:
-            chain.z = jolted(Z, chain.z, prior, chain.rng)
+            chain.z = perturbed(Z, chain.z, prior, chain.rng)
         run(TRIAL_SWEEPS)
         for chain, (z, log_joint) in zip(chains, before, strict=True):
             if chain.log_joint < log_joint:

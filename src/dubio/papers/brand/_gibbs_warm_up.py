@@ -10,7 +10,7 @@ from ...stats import _niw
 from ._model import BrandPrior
 
 
-def jolted(Z: np.ndarray, z: np.ndarray, prior: BrandPrior, rng: np.random.Generator) -> np.ndarray:
+def perturbed(Z: np.ndarray, z: np.ndarray, prior: BrandPrior, rng: np.random.Generator) -> np.ndarray:
     """A copy of ``z`` in which a component has lost some rows to an empty stick, or all to others."""
     n_known = len(prior.known.dof)
     beliefs = _niw.concatenate([prior.known, prior.novel])

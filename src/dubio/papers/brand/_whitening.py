@@ -1,26 +1,25 @@
 """The coordinates BRAND works in: free of units, of full rank, and with classes of about unit spread."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..._errors import InputError
 from ..._wording import count
-from ...stats._mcd import NO_VARIANCE, ROWS_PER_COLUMN, central_rows, robust_scale, standardise
+from ...stats._mcd import NO_VARIANCE, ROWS_PER_COLUMN, central_rows, robust_scale
+from ...stats._projection import Projection, principal_axes, standardise, with_fixed_signs
 
 MAX_DIMENSIONS = 50  # past this a full covariance per cluster is slow to sample and mixes badly
 LEAST_WITHIN_SHARE = 1e-4  # of a direction's variance, for a column that is constant within each class
 FAR = 1e3  # distances past this are compressed, so that sums of squares keep their precision
 
 
-class Space(NamedTuple):
-    centre: np.ndarray  # (p,)
-    scale: np.ndarray  # (p,)
-    axes: np.ndarray  # (p, q)
+@dataclass(frozen=True, eq=False)
+class Whitening(Projection):
     rank: int  # of the training rows; above q when they were reduced
 
-    def project(self, X: np.ndarray) -> np.ndarray:
-        Z = standardise(X, self.centre, self.scale) @ self.axes
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        Z = super().apply(X)
         excess = np.maximum(np.linalg.norm(Z, axis=1, keepdims=True) / FAR, 1)
         return Z * ((1 + np.log(excess)) / excess)
 
@@ -40,13 +39,15 @@ class Space(NamedTuple):
         return ()
 
 
-def fit_space(X: np.ndarray, y: np.ndarray) -> Space:
+def fit_whitening(X: np.ndarray, y: np.ndarray) -> Whitening:
     """Whiten by the pooled within-class covariance, on principal components if ``X`` is too wide."""
     centre, scale = robust_scale(X)
     Z = standardise(X, centre, scale)
     # A mean of rows obeys every linear relation among the columns, as the medians need not.
-    variances, axes = _principal_axes(_tamed(Z - central_rows(Z, -(-len(Z) // 2)).mean(axis=0)))
-    rank = len(variances)
+    tamed = _tamed(Z - central_rows(Z, -(-len(Z) // 2)).mean(axis=0))
+    variances, axes = principal_axes((tamed - tamed.mean(axis=0)) / np.sqrt(len(Z)))
+    rank = int(np.sum(variances > NO_VARIANCE))
+    variances, axes = variances[:rank], axes[:, :rank]
     if rank == 0:
         raise InputError(
             f"No column varies in the training data ({count(len(X), 'sample')}). "
@@ -67,9 +68,7 @@ def fit_space(X: np.ndarray, y: np.ndarray) -> Space:
     residuals = _tamed(scores - medians[y])
     within, rotation = np.linalg.eigh(residuals.T @ residuals / max(len(X) - n_classes, 1))
     axes = axes @ rotation / np.sqrt(np.maximum(within, LEAST_WITHIN_SHARE))
-    # Rounding decides an eigenvector's sign, and would otherwise send a seed down another path.
-    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(within))])
-    return Space(centre, scale, axes * signs, rank)
+    return Whitening(centre, scale, with_fixed_signs(axes), rank)
 
 
 def _tamed(Z: np.ndarray) -> np.ndarray:
@@ -79,16 +78,6 @@ def _tamed(Z: np.ndarray) -> np.ndarray:
         return Z
     limit = 5 * np.median(lengths[lengths > 0])
     return Z * (limit / np.maximum(lengths, limit))
-
-
-def _principal_axes(Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Variances, largest first, and unit axes (p, rank), by way of the smaller Gram matrix."""
-    residuals = (Z - Z.mean(axis=0)) / np.sqrt(len(Z))
-    is_wide = Z.shape[1] > len(Z)
-    variances, axes = np.linalg.eigh(residuals @ residuals.T if is_wide else residuals.T @ residuals)
-    kept = np.flatnonzero(variances > NO_VARIANCE * max(1, variances.mean()))[::-1]
-    variances, axes = variances[kept], axes[:, kept]
-    return variances, residuals.T @ axes / np.sqrt(variances) if is_wide else axes
 
 
 def _n_above_noise(variances: np.ndarray, shape: tuple[int, ...]) -> int:

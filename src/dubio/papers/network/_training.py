@@ -30,7 +30,7 @@ STEP_SIZES = 0.5 ** np.arange(30)
 Secant = tuple[np.ndarray, np.ndarray]  # a step, and the change in the gradient along it
 
 
-class Fit(NamedTuple):
+class TrainedNetwork(NamedTuple):
     net: Network
     hyper: Hyper
     log_evidence: float
@@ -120,7 +120,7 @@ def train(
     max_cycles: int,
     n_jobs: int | None = 1,
     advance: Advance = no_progress,
-) -> Fit:
+) -> TrainedNetwork:
     """Maximise the evidence, starting from ``net``. A ``noise_rate`` of None is estimated."""
     n_others = len(net.output)
     hyper = Hyper(FIRST_ALPHA, (FIRST_NOISE_RATE if noise_rate is None else noise_rate) / n_others)
@@ -142,4 +142,4 @@ def train(
         if converged or cycle == max_cycles:
             break
         hyper = Hyper(float(alpha), beta)
-    return Fit(net, hyper, log_evidence(net, X, y, hyper, factor), cycle, converged)
+    return TrainedNetwork(net, hyper, log_evidence(net, X, y, hyper, factor), cycle, converged)

@@ -1,0 +1,100 @@
+"""What the two default estimators share: everything between a user's table and a matrix."""
+
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._runtime import RandomState, seed_of
+from ..features._encoder import Encoded, Encoder
+from ..features._inputs import Training, encode_training
+from ..stats._groups import stratified_sample
+from ._preprocessor import steps_for
+
+MOST_KEPT_ROWS, MOST_KEPT_CELLS = 25_000, 2**23  # no engine learns from much more
+LEAST_KEPT_PER_CLASS = 15
+
+
+class Predictor(Protocol):
+    def proba(self, X: np.ndarray) -> np.ndarray:
+        """(n, c) class probabilities of a chunk of encoded rows."""
+
+
+class Facts(NamedTuple):
+    """What the user gave, from which any engine can be fitted again."""
+
+    encoder: Encoder
+    classes: np.ndarray  # (c,)
+    X: np.ndarray  # (m, p) the labelled rows, encoded, or a stratified sample of very many
+    y: np.ndarray  # (m,) positions in classes
+    groups: np.ndarray | None  # (m,) codes
+    seed: int
+    inherited: Predictor | None = None  # from an older model file, which lacks the rows to fit another
+
+    def training(self) -> Training:
+        return Training(self.X, self.y, self.classes, self.groups, self.encoder, ())
+
+
+def encode(X: Any, y: Any, groups: Any, preprocess: Any, keep: Any) -> Training:
+    steps = None if preprocess is None else steps_for(preprocess)
+    return encode_training(X, y, groups, steps=steps, axis=getattr(preprocess, "axis", None), keep=keep)
+
+
+class TableClassifier(ClassifierMixin, BaseEstimator):
+    """A subclass fits `_state`, which a model file caches under the name `_engine`."""
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+    _engine: ClassVar[str]
+    _state_type: ClassVar[type]
+    _state: Any
+
+    preprocess: Any
+    keep: Any
+    n_jobs: int | None
+    random_state: RandomState
+    verbose: bool
+    notes_: list[str]
+
+    def _prepare(self, X: Any, y: Any, groups: Any) -> Training:
+        """Encode, and keep the facts. The jobs need the matrix too, so they pass a `Training` as X."""
+        data = X if isinstance(X, Training) else encode(X, y, groups, self.preprocess, self.keep)
+        seed, most = seed_of(self.random_state), min(MOST_KEPT_ROWS, MOST_KEPT_CELLS // data.X.shape[1])
+        kept = stratified_sample(data.y, most, LEAST_KEPT_PER_CLASS, np.random.default_rng(seed))
+        kept_groups = None if data.groups is None else data.groups[kept]
+        self._adopt(Facts(data.encoder, data.classes, data.X[kept], data.y[kept], kept_groups, seed))
+        return data
+
+    def _adopt(self, facts: Facts) -> None:
+        self._facts, self.classes_, self.n_features_in_ = facts, facts.classes, len(facts.encoder.columns)
+        if facts.encoder.named:
+            self.feature_names_in_ = np.array(facts.encoder.columns, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+
+    def _encode(self, X: Any) -> Encoded:
+        """Encode new rows as the training rows were, unless that has been done."""
+        check_is_fitted(self, "_state")
+        return X if isinstance(X, Encoded) else self._facts.encoder.transform(X, type(self).__name__)
+
+    def _refit(self) -> None:
+        """Fit `_state` from the facts alone."""
+        raise NotImplementedError
+
+    def _proba(self, X: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(n, c) probability of each known class, for each row by itself. Training rows are not held out."""
+        return self._proba(self._encode(X).X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable known class of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

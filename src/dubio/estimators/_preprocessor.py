@@ -1,0 +1,129 @@
+"""The preprocessing of spectra, as a scikit-learn transformer."""
+
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._errors import InputError
+from .._wording import quote
+from ..features._spectra import MIN_NEIGHBOURS, PRESETS, Steps, in_crop, preprocess, spectral_axis
+
+
+class SpectraPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Crop, despike, subtract the baseline, smooth or differentiate, and normalise, in that order.
+
+    The defaults are the ``"raman"`` preset. None or False turns a step off.
+
+    Parameters
+    ----------
+    crop : (low, high) or None
+        The part of the axis to keep, ends included.
+    despike : bool
+        Remove cosmic spikes of one or two points.
+    baseline : float or None
+        Subtract an asymmetric least squares baseline (Eilers and Boelens). It follows humps broader
+        than about this width, in the units of the axis; raise it for a stiffer baseline.
+    smooth : odd int or None
+        The points in the window of a quadratic Savitzky-Golay filter.
+    derivative : 0, 1 or 2
+        Differentiate with respect to the axis, with the same filter.
+    normalize : "vector", "snv" or None
+        Scale each spectrum to unit length, or to mean 0 and standard deviation 1.
+    axis : array of shape (points,) or None
+        Each column's wavenumber or wavelength. By default it is read from a frame's column names;
+        failing that, the columns count as 0, 1, 2, …
+
+    Attributes
+    ----------
+    axis_ : ndarray
+        The axis of the transformed spectra.
+    """
+
+    def __init__(
+        self,
+        *,
+        crop: tuple[float, float] | None = None,
+        despike: bool = True,
+        baseline: float | None = 300.0,
+        smooth: int | None = 7,
+        derivative: int = 0,
+        normalize: str | None = "vector",
+        axis: ArrayLike | None = None,
+    ) -> None:
+        self.crop = crop
+        self.despike = despike
+        self.baseline = baseline
+        self.smooth = smooth
+        self.derivative = derivative
+        self.normalize = normalize
+        self.axis = axis
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Note the axis of the (n, points) spectra ``X``."""
+        self._steps = steps_for(self)
+        axis = spectral_axis(getattr(X, "columns", ())) if self.axis is None else self.axis
+        n_points = validate_data(self, X).shape[1]
+        self._axis = np.asarray(np.arange(n_points) if axis is None else axis, dtype=np.float64)
+        if self._axis.shape != (n_points,) or len(np.unique(self._axis[np.isfinite(self._axis)])) < n_points:
+            raise InputError(f"axis must hold {n_points:,} different finite numbers, one for each column.")
+        self._kept = in_crop(self._axis, self._steps.crop)
+        self.axis_ = self._axis[self._kept]
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The preprocessed spectra, with one column for each point of ``axis_``."""
+        check_is_fitted(self)
+        values = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        return preprocess(values, self._axis, self._steps)[0]
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """The names of the columns that cropping keeps."""
+        return super().get_feature_names_out(input_features)[self._kept]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def steps_for(preprocess: str | SpectraPreprocessor) -> Steps:
+    """The checked steps of a preset's name or of a preprocessor, fitted or not."""
+    if isinstance(preprocess, str) and preprocess in PRESETS:
+        return PRESETS[preprocess]
+    if not isinstance(preprocess, SpectraPreprocessor):
+        raise InputError(
+            f"preprocess is {quote(preprocess)}. Use 'raman', 'nir', a SpectraPreprocessor or None."
+        )
+    crop, baseline, smooth = preprocess.crop, preprocess.baseline, preprocess.smooth
+    rules = {
+        "crop": (
+            crop is None or (np.shape(crop) == (2,) and all(isinstance(end, Real) for end in crop)),
+            "a pair (low, high) or None",
+        ),
+        "despike": (preprocess.despike in (True, False, None), "True or False"),
+        "baseline": (
+            not baseline or (isinstance(baseline, Real) and baseline is not True and 0 < baseline < np.inf),
+            "a width in the units of the axis, such as 300, or None",
+        ),
+        "smooth": (
+            not smooth or (isinstance(smooth, Integral) and smooth >= MIN_NEIGHBOURS and smooth % 2 == 1),
+            "an odd number of points, at least 3, or None",
+        ),
+        "derivative": (preprocess.derivative in (0, 1, 2, None), "0, 1 or 2"),
+        "normalize": (preprocess.normalize in ("vector", "snv", None, False), "'vector', 'snv' or None"),
+    }
+    for name, (valid, expected) in rules.items():
+        if not valid:
+            raise InputError(f"{name} must be {expected}, not {getattr(preprocess, name)!r}.")
+    return Steps(
+        crop=None if crop is None else (float(min(crop)), float(max(crop))),
+        despike=bool(preprocess.despike),
+        baseline=float(baseline) if baseline else None,
+        smooth=int(smooth) if smooth else None,
+        derivative=int(preprocess.derivative or 0),
+        normalize=preprocess.normalize or None,
+    )

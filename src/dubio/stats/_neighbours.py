@@ -1,0 +1,56 @@
+"""Euclidean distances and nearest neighbours, by brute force."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+BLOCK = 32  # rows whose distances to all candidates are held at once, within cache
+FEW = 8  # so many passes of argmin are quicker than a partition
+
+
+class Neighbours(NamedTuple):
+    positions: np.ndarray  # (q, k) among the candidates, nearest first
+    distances: np.ndarray  # (q, k) infinite where the other groups have run out
+
+
+def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    squared = points @ (-2 * others.T)
+    squared += np.einsum("nd,nd->n", points, points)[:, None]
+    squared += np.einsum("nd,nd->n", others, others)
+    return np.maximum(squared, 0, out=squared)
+
+
+def nearest_among(
+    queries: np.ndarray, candidates: np.ndarray, k: int, groups: np.ndarray, candidate_groups: np.ndarray
+) -> Neighbours:
+    """Each query's ``k`` nearest candidates outside its own group."""
+    k = min(k, len(candidates))
+    half_norm = np.einsum("ij,ij->i", candidates, candidates) / 2
+    positions, distances = np.empty((len(queries), k), np.intp), np.empty((len(queries), k))
+    for first in range(0, len(queries), BLOCK):
+        block = slice(first, first + BLOCK)
+        excess = -queries[block] @ candidates.T  # half the squared distance, less a constant for each query
+        excess += half_norm
+        excess[groups[block, None] == candidate_groups] = np.finfo(excess.dtype).max
+        positions[block] = found = _smallest(excess, k)
+        distances[block] = np.linalg.norm(candidates[found] - queries[block, None], axis=2)
+    distances[groups[:, None] == candidate_groups[positions]] = np.inf
+    return Neighbours(positions, distances)
+
+
+def nearest(points: np.ndarray, k: int, groups: np.ndarray | None = None) -> Neighbours:
+    """Each point's nearest others, outside its own group. Needs two points."""
+    points, groups = points - np.median(points, axis=0), np.arange(len(points)) if groups is None else groups
+    return nearest_among(points, points, min(k, len(points) - 1), groups, groups)
+
+
+def _smallest(values: np.ndarray, k: int) -> np.ndarray:
+    """(q, k) the positions of each row's smallest values, in order. May overwrite them."""
+    if k > FEW:
+        found = np.argpartition(values, min(k, values.shape[1] - 1), axis=1)[:, :k]
+        return np.take_along_axis(found, np.take_along_axis(values, found, 1).argsort(axis=1), 1)
+    found, rows = np.empty((len(values), k), np.intp), np.arange(len(values))
+    for rank in range(k):
+        found[:, rank] = best = values.argmin(axis=1)
+        values[rows, best] = np.inf
+    return found

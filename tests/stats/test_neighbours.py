@@ -1,0 +1,16 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+
+from dubio.stats._neighbours import nearest
+
+
+@pytest.mark.parametrize("k", [1, 8, 20, 69])
+@pytest.mark.parametrize("n_groups", [2, 70])
+def test_neighbours_are_those_of_a_full_sort_outside_the_group(k, n_groups):
+    X, groups = 1e6 + np.random.default_rng(0).normal(size=(70, 4)), np.arange(70) % n_groups
+    distances = np.where(groups[:, None] == groups, np.inf, cdist(X, X))
+    found = nearest(X, k, groups)
+    assert_allclose(found.distances, np.sort(distances, axis=1)[:, :k], rtol=1e-6)
+    assert_allclose(np.take_along_axis(distances, found.positions, 1), found.distances, rtol=1e-6)
