@@ -135,3 +135,11 @@ def test_a_table_of_categories_alone_is_encoded():
     training = encode_training(pl.DataFrame(TABLE).select("soil", "wet"), Y)
     assert training.X.shape == (60, 4)
     assert training.encoder.n_numeric == 0
+
+
+def test_the_cells_that_were_not_measured_are_marked():
+    frame = pl.DataFrame({"a": np.arange(12) / 7, "site": ["x", "y"] * 6})
+    training = encode_training(frame, [0] * 6 + [1] * 6)
+    assert training.missing is None
+    batch = training.encoder.transform(pl.DataFrame({"a": [None, 0.5, 0.5], "site": ["x", None, "unseen"]}))
+    assert batch.missing.tolist() == [[True, False, False], [False, True, True], [False, False, False]]

@@ -30,6 +30,7 @@ class Findings(NamedTuple):
     flagged: np.ndarray  # (n,) more probably wrong than right
     disputed: np.ndarray  # (n,) flagged, or the features favour another class
     rival: np.ndarray  # (n,) the most probable class besides the recorded one
+    predicted: np.ndarray  # (n,) the class that the features favour, held out from the row's specimen
     noise_rate: float
     noise_rate_interval: tuple[float, float]
     flip_matrix: np.ndarray  # (k, k) p(recorded = column | true = row)
@@ -42,6 +43,7 @@ class Judged(NamedTuple):
     wrong: np.ndarray  # (explanations, m) p(the label is wrong), under each explanation
     rival: np.ndarray  # (m,)
     outvoted: np.ndarray  # (m,) whether the features alone favour another class
+    predicted: np.ndarray  # (m,)
 
 
 def judge(
@@ -95,7 +97,7 @@ def _weigh(explanations: Sequence[Explanation], scores: Scores, y: np.ndarray) -
     outvoted = before.max(axis=0) > before[own]
     after += 1e-9 * before  # decides where no flip is possible
     after[own] = -1
-    return Judged(wrong, after.argmax(axis=0), outvoted)
+    return Judged(wrong, after.argmax(axis=0), outvoted, before.argmax(axis=0))
 
 
 def _conclude(
@@ -120,6 +122,7 @@ def _conclude(
         flagged=flagged,
         disputed=disputed,
         rival=rival,
+        predicted=judged.predicted[unit],
         noise_rate=rate,
         noise_rate_interval=interval,
         flip_matrix=np.sum([e.probability * e.flips.columns(np.arange(k), k) for e in explanations], axis=0),

@@ -30,11 +30,12 @@ class Facts(NamedTuple):
     X: np.ndarray  # (m, p) the labelled rows, encoded, or a stratified sample of very many
     y: np.ndarray  # (m,) positions in classes
     groups: np.ndarray | None  # (m,) codes
+    missing: np.ndarray | None  # (m, p) the cells of X that were filled in
     seed: int
     inherited: Predictor | None = None  # from an older model file, which lacks the rows to fit another
 
     def training(self) -> Training:
-        return Training(self.X, self.y, self.classes, self.groups, self.encoder, ())
+        return Training(self.X, self.y, self.classes, self.groups, self.encoder, (), self.missing)
 
 
 def encode(X: Any, y: Any, groups: Any, preprocess: Any, keep: Any) -> Training:
@@ -62,8 +63,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         data = X if isinstance(X, Training) else encode(X, y, groups, self.preprocess, self.keep)
         seed, most = seed_of(self.random_state), min(MOST_KEPT_ROWS, MOST_KEPT_CELLS // data.X.shape[1])
         kept = stratified_sample(data.y, most, LEAST_KEPT_PER_CLASS, np.random.default_rng(seed))
-        kept_groups = None if data.groups is None else data.groups[kept]
-        self._adopt(Facts(data.encoder, data.classes, data.X[kept], data.y[kept], kept_groups, seed))
+        groups, missing = (None if part is None else part[kept] for part in (data.groups, data.missing))
+        self._adopt(Facts(data.encoder, data.classes, data.X[kept], data.y[kept], groups, missing, seed))
         return data
 
     def _adopt(self, facts: Facts) -> None:

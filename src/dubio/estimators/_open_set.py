@@ -118,7 +118,7 @@ class OpenSetClassifier(TableClassifier):
 
         Rows that share one of the ``groups`` are replicates, and count once as evidence for a class.
         """
-        X, notes = self._encode(batch)
+        X, notes, _ = self._encode(batch)
         rows = ArrayBatch(X, group_keys(groups, len(X)), self.n_jobs)
         whole = self._examine(rows)
         parts = rows.map_reduce(lambda chunk: [whole.label(chunk)], add)

@@ -21,6 +21,7 @@ LEAST_OVERLAP = 0.6  # of the training axis; below this, a batch's spectra would
 class Encoded(NamedTuple):
     X: np.ndarray  # (n, p) finite, in the user's units: the spectrum, other numbers, then indicators
     notes: tuple[str, ...]
+    missing: np.ndarray | None = None  # (n, p) the cells that were not measured, if there are any
 
 
 class Features(NamedTuple):
@@ -72,22 +73,29 @@ class Encoder:
     @property
     def names(self) -> tuple[str, ...]:
         """One name for each column of the matrix."""
-        kept = np.ones(len(self.numeric), bool)
-        if self.input_axis is not None and self.axis is not None:
-            kept[: len(self.input_axis)] = np.isin(self.input_axis, self.axis)
         indicators = [f"{column} = {level}" for column, levels in self.categories for level in levels]
-        return (*(name for name, keep in zip(self.numeric, kept, strict=True) if keep), *indicators)
+        return (
+            *(name for name, keep in zip(self.numeric, self._uncropped(), strict=True) if keep),
+            *indicators,
+        )
 
     @property
     def n_numeric(self) -> int:
         return len(self.names) - sum(len(category.levels) for category in self.categories)
+
+    def _uncropped(self) -> np.ndarray:
+        """A mask of the numeric columns that reach the matrix."""
+        kept = np.ones(len(self.numeric), bool)
+        if self.input_axis is not None and self.axis is not None:
+            kept[: len(self.input_axis)] = np.isin(self.input_axis, self.axis)
+        return kept
 
     def describe(self) -> Features:
         return Features(self.names, self.n_numeric, self.axis)
 
     def transform(self, X: Any, owner: str = "the model") -> Encoded:
         encoded, gaps = self.encode(as_columns(X), owner)
-        return Encoded(encoded.X, encoded.notes + gaps.notes())
+        return encoded._replace(notes=encoded.notes + gaps.notes())
 
     def encode(self, columns: Columns, owner: str = "the model") -> tuple[Encoded, Gaps]:
         """The gaps are reported apart, so that they can be summed over the parts of a batch."""
@@ -110,15 +118,18 @@ class Encoder:
             gaps += np.sum(~np.isfinite(values), axis=1)
             values, note = self._interpolate(values, spectrum[1])
             numbers, notes = np.hstack([values, numbers]), [note, *notes, *more_strays]
+        absent = [~np.isfinite(numbers)[:, self._uncropped()]]
         if spectrum is not None or gaps.any():
             numbers = fill_gaps(self.imputer, numbers)
         blocks = [self._preprocess(numbers)]
         for category in self.categories:
             text = _category_text(columns.series(columns.names.index(category.column)))
             blocks.append(_indicators(text, category.levels).astype(numbers.dtype))
+            absent.append(np.repeat(text.is_null().to_numpy()[:, None], len(category.levels), axis=1))
             notes += _unseen_levels(text, category)
         matrix = np.hstack(blocks) if self.categories else blocks[0]
-        return Encoded(matrix, (*notes, *strays)), Gaps(int(gaps.sum()), int(np.count_nonzero(gaps)))
+        missing = np.hstack(absent) if any(block.any() for block in absent) else None
+        return Encoded(matrix, (*notes, *strays), missing), Gaps(int(gaps.sum()), int(np.count_nonzero(gaps)))
 
     def _other_spectrum(self, columns: Columns) -> tuple[tuple[str, ...], np.ndarray] | None:
         """The batch's spectral columns and their axis, unless they include the training ones."""

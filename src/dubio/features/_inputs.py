@@ -21,6 +21,7 @@ class Training(NamedTuple):
     groups: np.ndarray | None  # (n,) dense codes
     encoder: Encoder
     notes: tuple[str, ...]
+    missing: np.ndarray | None = None  # as in Encoded
 
     def labelled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """X, y and groups without the rows whose label is blank."""
@@ -48,7 +49,7 @@ def encode_training(
         *encoded.notes,
         *gaps.notes(),
     )
-    return Training(encoded.X, labels.codes, labels.classes, codes, encoder, notes)
+    return Training(encoded.X, labels.codes, labels.classes, codes, encoder, notes, encoded.missing)
 
 
 def _column_notes(encoder: Encoder, *, grouped: bool) -> list[str]:

@@ -14,7 +14,8 @@ from .._errors import InputError
 from .._wording import quote_path
 from ._staging import PREFIX, protect_inputs, staged_file, staged_folder
 
-ROWS, ROWS_FOLDER, SUMMARY, REPORT = NAMES = ("rows.csv", "rows", "summary.json", "report.html")
+ROWS, ROWS_FOLDER, GROUPS, SUMMARY, REPORT = "rows.csv", "rows", "groups.csv", "summary.json", "report.html"
+NAMES = (ROWS, ROWS_FOLDER, GROUPS, SUMMARY, REPORT)
 PART_PATTERN = "part-*.parquet"
 
 # What a spreadsheet would run. A plain number such as -1 and a lone sign are safe as they are.
@@ -42,12 +43,12 @@ def staged_results(folder: Path) -> AbstractContextManager[Path]:
     return staged_folder(folder, NAMES)
 
 
-def write_rows(draft: Path, rows: pl.DataFrame) -> None:
-    """Write rows.csv, with an apostrophe before any text that a spreadsheet would run as a formula."""
+def write_rows(draft: Path, rows: pl.DataFrame, name: str = ROWS) -> None:
+    """Write a CSV file, with an apostrophe before any text that a spreadsheet would run as a formula."""
     text = pl.col(pl.String)
     risky = text.str.contains(FORMULA) & ~text.str.contains(HARMLESS)
     guarded = pl.when(risky).then(text.str.replace("^", "'")).otherwise(text)
-    with (draft / ROWS).open("wb") as file:
+    with (draft / name).open("wb") as file:
         rows.with_columns(guarded).write_csv(file, float_precision=6)
 
 

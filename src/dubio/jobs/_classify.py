@@ -59,7 +59,7 @@ def _runner(options: Options) -> AbstractContextManager[Runner]:
 def _classify_table(trained: Trained, batch: Path, options: Options) -> Found:
     labels = options.labels if trained.rows is None else None  # it goes with TRAIN, unless that is a model
     samples = read_batch(batch, options, trained.encoder, labels)
-    X, column_notes = trained.encoder.transform(samples.features)
+    X, column_notes, _ = trained.encoder.transform(samples.features)
     notes = [*samples.table.notes, *column_notes]
     with warnings_as_notes(notes):
         discovery = trained.discover(X, samples.groups)

@@ -71,7 +71,7 @@ class Writer:
     stride: int  # between the rows of the report's sample
 
     def __call__(self, part: Part) -> Digest:
-        frame, (X, notes), gaps, batch = self.load(part)
+        frame, (X, notes, _), gaps, batch = self.load(part)
         rows = pl.concat(batch.map_reduce(lambda chunk: [self.result.frame(chunk)], add))
         name = part.path.relative_to(self.source).as_posix()
         ids, labels = (

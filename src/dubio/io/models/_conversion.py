@@ -36,7 +36,7 @@ def to_schema(estimator: TableClassifier) -> Model:
         encoder=converted(facts.encoder, StoredEncoder),
         classes=facts.classes,
         notes=estimator.notes_,
-        rows=Rows(facts.X, facts.y, facts.groups),
+        rows=Rows(facts.X, facts.y, facts.groups, facts.missing),
         seed=facts.seed,
         audit=converted(audit, Audit | None),
         classifier_1=cast(Classifier1 | None, facts.inherited),

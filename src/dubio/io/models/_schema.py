@@ -60,6 +60,7 @@ class Rows(NamedTuple):
     values: np.ndarray  # (m, p) as the encoder gives them
     labels: np.ndarray  # (m,) positions in the classes
     groups: np.ndarray | None  # (m,) codes
+    missing: np.ndarray | None  # (m, p) the values that were not measured
 
 
 class Audit(NamedTuple):

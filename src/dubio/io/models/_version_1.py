@@ -22,12 +22,16 @@ def migrate(manifest: dict[str, Any], fetch: Callable[[str], np.ndarray]) -> Mod
     encoder, classes = read(state["encoder"], Encoder), read(state["classes"])
     classifier = read(state["model"] if kind == "LabelAuditor" else state["model"]["classifier"], Classifier1)
     width = len(classifier.members.scaling.low)
-    rows, audit, seed = Rows(np.empty((0, width)), np.empty(0, int), None), None, 0
+    rows, audit, seed = Rows(np.empty((0, width)), np.empty(0, int), None, None), None, 0
     if kind == "LabelAuditor":
         audit = read(state | {"labels": state["recorded"], "suggested": state["suggested_labels"]}, Audit)
         audit = audit._replace(suggested=np.searchsorted(classes, audit.suggested))
     elif known := state["model"]["known"]:
         X, seed = read(known["X"]), read(state["model"]["seed"], int)
-        rows = Rows(np.pad(X, [(0, 0), (0, width - X.shape[1])]), read(known["label"]), read(known["group"]))
+        padding = [(0, 0), (0, width - X.shape[1])]
+        missing = (
+            np.pad(np.zeros(X.shape, bool), padding, constant_values=True) if encoder.categories else None
+        )
+        rows = Rows(np.pad(X, padding), read(known["label"]), read(known["group"]), missing)
     settings, notes = read(manifest["settings"], Settings), read(state["notes"], list[str])
     return Model(kind, settings, encoder, classes, notes, rows, seed, audit, classifier)
