@@ -118,8 +118,8 @@ class OpenSetClassifier(TableClassifier):
 
         Rows that share one of the ``groups`` are replicates, and count once as evidence for a class.
         """
-        X, notes, _ = self._encode(batch)
-        rows = ArrayBatch(X, group_keys(groups, len(X)), self.n_jobs)
+        X, notes, missing = self._encode(batch)
+        rows = ArrayBatch(X, group_keys(groups, len(X)), self.n_jobs, missing=missing)
         whole = self._examine(rows)
         parts = rows.map_reduce(lambda chunk: [whole.label(chunk)], add)
         found = whole.discovery(Labelled(*map(np.concatenate, zip(*parts, strict=True))))

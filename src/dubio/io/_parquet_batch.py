@@ -58,7 +58,8 @@ class Loader:
             features = frame[[name for name in frame.columns if name not in self.not_features]]
             encoded, gaps = self.encoder.encode(as_columns(features))
         groups = None if self.group is None else group_keys(frame[self.group], part.length, part.start)
-        return Loaded(frame, encoded, gaps, ArrayBatch(encoded.X, groups, n_jobs=1, start=part.start))
+        batch = ArrayBatch(encoded.X, groups, n_jobs=1, start=part.start, missing=encoded.missing)
+        return Loaded(frame, encoded, gaps, batch)
 
 
 @dataclass(frozen=True)

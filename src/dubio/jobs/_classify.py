@@ -59,10 +59,10 @@ def _runner(options: Options) -> AbstractContextManager[Runner]:
 def _classify_table(trained: Trained, batch: Path, options: Options) -> Found:
     labels = options.labels if trained.rows is None else None  # it goes with TRAIN, unless that is a model
     samples = read_batch(batch, options, trained.encoder, labels)
-    X, column_notes, _ = trained.encoder.transform(samples.features)
-    notes = [*samples.table.notes, *column_notes]
+    encoded = trained.encoder.transform(samples.features)
+    X, notes = encoded.X, [*samples.table.notes, *encoded.notes]
     with warnings_as_notes(notes):
-        discovery = trained.discover(X, samples.groups)
+        discovery = trained.discover(encoded, samples.groups)
     rows = samples.identify(discovery.to_frame(), trained.encoder)
     return Found(
         verdict=discovery.verdict,

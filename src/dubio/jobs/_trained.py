@@ -33,11 +33,11 @@ class Trained(NamedTuple):
     def classes(self) -> np.ndarray:
         return self.model.classes_
 
-    def discover(self, X: np.ndarray, groups: pl.Series | None) -> Discovery:
+    def discover(self, batch: Encoded, groups: pl.Series | None) -> Discovery:
         """Of rows that are already encoded."""
         if isinstance(self.model, OpenSetClassifier):
-            return self.model.discover(Encoded(X, ()), groups=groups)
-        return self.model.discover(_numeric_frame(X, self.encoder), groups=groups)
+            return self.model.discover(batch._replace(notes=()), groups=groups)
+        return self.model.discover(_numeric_frame(batch.X, self.encoder), groups=groups)
 
 
 def train_or_load(train: Path, options: Options) -> Trained:

@@ -20,6 +20,7 @@ class Chunk(NamedTuple):
     X: np.ndarray  # (m, p) encoded rows, in the user's units
     start: int  # position of the first row in the whole batch
     groups: np.ndarray | None  # (m,) uint64 keys, equal for equal groups in any chunk
+    missing: np.ndarray | None = None  # (m, p) the cells of X that were filled in, if there are any
 
 
 class Batch(Protocol):
@@ -48,6 +49,7 @@ class ArrayBatch:
     groups: np.ndarray | None = None
     n_jobs: int | None = None
     start: int = 0  # where these rows begin, when they are part of a larger batch
+    missing: np.ndarray | None = None  # as in Chunk
 
     @property
     def n_rows(self) -> int:
@@ -60,8 +62,8 @@ class ArrayBatch:
 
         def run(first: int) -> Summary:
             rows = slice(first, first + size)
-            groups = None if self.groups is None else self.groups[rows]
-            return work(Chunk(self.X[rows], self.start + first, groups))
+            groups, missing = (None if part is None else part[rows] for part in (self.groups, self.missing))
+            return work(Chunk(self.X[rows], self.start + first, groups, missing))
 
         n_jobs = self.n_jobs if self.n_rows > size else 1
         return reduce(merge, thread_map(run, range(0, self.n_rows, size), n_jobs))
@@ -85,4 +87,5 @@ class FirstColumns:
 
 
 def _on_first_columns(n_columns: int, work: Callable[[Chunk], Summary], chunk: Chunk) -> Summary:
-    return work(chunk._replace(X=chunk.X[:, :n_columns]))
+    missing = None if chunk.missing is None else chunk.missing[:, :n_columns]
+    return work(chunk._replace(X=chunk.X[:, :n_columns], missing=missing))

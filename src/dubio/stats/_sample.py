@@ -13,6 +13,7 @@ class Sample(NamedTuple):
     X: np.ndarray  # (m, p)
     position: np.ndarray  # (m,) in the batch
     groups: np.ndarray  # (m,) keys; without groups, each row has its own
+    missing: np.ndarray  # (m, p) the cells of X that were filled in
 
     def take(self, rows: np.ndarray) -> "Sample":
         return Sample(*(field[rows] for field in self))
@@ -24,7 +25,9 @@ class Sample(NamedTuple):
 def rows_of(chunk: Chunk, rows: np.ndarray) -> Sample:
     position = chunk.start + rows
     groups = position.astype(np.uint64) if chunk.groups is None else chunk.groups[rows]
-    return Sample(chunk.X[rows].astype(float), position, groups)
+    X = chunk.X[rows].astype(float)
+    missing = np.zeros(X.shape, bool) if chunk.missing is None else chunk.missing[rows]
+    return Sample(X, position, groups, missing)
 
 
 def uniform_sample(batch: Batch, size: int, rng: np.random.Generator) -> Sample:
