@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dubio.features._labels import encode_labels, group_codes, group_keys
+from dubio.features._labels import encode_labels, group_codes, group_keys, group_names, match_labels
 
 
 @pytest.mark.parametrize(
@@ -73,3 +73,48 @@ def test_group_keys_do_not_depend_on_where_a_batch_is_cut():
     whole = group_keys(groups, 6)
     assert whole.tolist() == [*group_keys(groups[:2], 2), *group_keys(groups[2:], 4, start=2)]
     assert len(set(whole)) == 5
+
+
+def test_a_whole_number_is_one_class_with_or_without_its_decimals():
+    labels = encode_labels(["1", "1.0", "1", "2,0", "2", "2", "01"], 7)
+    assert labels.classes[labels.codes].tolist() == ["1", "1", "1", "2", "2", "2", "01"]
+
+
+def test_classes_that_differ_only_in_case_need_saying_so():
+    y = ["AA", "Aa", "aa"] * 4
+    with pytest.raises(ValueError, match=r"differ only in case.*--exact-labels"):
+        encode_labels(y, 12)
+    assert encode_labels(pl.Series(y, dtype=pl.Enum(y[:3])), 12).classes.tolist() == y[:3]
+
+
+def test_values_match_a_class_exactly_or_else_by_their_spelling():
+    classes = np.array(["1", "AA", "Aa", "Oak"])
+    assert match_labels(["1.0", "Aa", "aa", " oak", None, "elm"], classes).tolist() == [0, 2, -1, 3, -1, -1]
+    assert match_labels(np.array([2.0, np.nan]), np.array([1, 2])).tolist() == [1, -1]
+
+
+@pytest.mark.parametrize(("n", "digits"), [(90, 1), (5000, 1), (60, 0)])
+def test_a_rounded_measurement_is_no_label(n, digits):
+    y = np.random.default_rng(0).normal(15, 2 * 10 ** (1 - digits), n).round(digits)
+    with pytest.raises(ValueError, match="measurement"):
+        encode_labels(y.astype(str), n)
+    assert len(encode_labels(np.arange(120) % 12 / 2, 120).classes) == 12
+
+
+def test_minus_one_beside_other_classes_gets_a_note():
+    assert "--missing 'kind=-1'" in encode_labels(pl.Series("kind", [-1, 0, 1, 2] * 2), 8).notes[0]
+    assert encode_labels([-1, 1] * 2, 4).notes == ()
+
+
+def test_masked_labels_are_blank():
+    assert encode_labels(np.ma.masked_equal([3, -9, 5, 3], -9), 4).codes.tolist() == [0, -1, 1, 0]
+
+
+@pytest.mark.parametrize("form", [pd.MultiIndex.from_tuples, list, pd.Series])
+def test_each_tuple_is_a_group(form):
+    groups = form([("a", 1), ("a", 2), ("a", 1), ("b", 1)])
+    assert group_names(groups, 4)[group_codes(groups, 4)].tolist() == ["a / 1", "a / 2", "a / 1", "b / 1"]
+
+
+def test_a_blank_group_has_no_name():
+    assert group_names([7, None, 7, 3], 4).tolist() == [3, 7, None]

@@ -30,7 +30,16 @@ def encode(name, values, **options):
             np.where(np.arange(N) % 20 == 0, "z", np.array(["x", "y", "z"])[CODES]),
             roles.LABEL_COPY,
         ),
-        ("old label", RNG.permutation(Y), roles.LABEL_COPY),
+        ("old label", RNG.permutation(Y), roles.VOTES),
+        ("Ann", ["unsure", None, "ELM", *Y[3:]], roles.VOTES),
+        ("is_oak", Y == "oak", roles.LABEL_COPY),
+        ("t", 1_710_000_000 + np.arange(N) * 7919 % 10**5, roles.DATE),
+        ("t", 1_710_000_000_000 + np.arange(N) * 7919 % 10**5, roles.DATE),
+        ("timestamp", 1.7e9 + np.arange(N) / 7, roles.DATE),
+        ("run", 20240301 + np.arange(N) % 28, roles.DATE),
+        ("run", 20240301120000 + np.arange(N) % 28, roles.DATE),
+        ("date", 45_000.5 + np.arange(N) % 28, roles.DATE),
+        ("ratio", ["inf", "-Inf"] * (N // 2), roles.EMPTY),
         ("Patient ID", np.arange(N) // 5, roles.GROUP),
         ("subjectNo", [f"s{i // 5}" for i in range(N)], roles.GROUP),
         ("sample", [f"s{i}" for i in range(N)], roles.ID),
@@ -64,6 +73,9 @@ def test_a_column_that_is_no_measurement_is_left_out_and_named(name, values, rea
         ("refractive index", 1.5 + RNG.random(N) / 100),
         ("rings", CODES + RNG.integers(2, size=N)),
         ("cell number", RNG.integers(10**5, size=N)),
+        ("peak", np.random.default_rng(1).integers(10**9, 2 * 10**9, N)),
+        ("retention time", 3 + np.arange(N) / 7),
+        ("feathers", (CODES == 0).astype(int)),
         ("acid", RNG.integers(10**5, size=N)),
     ],
 )
@@ -75,6 +87,30 @@ def test_a_rare_class_does_not_make_a_rare_flag_look_like_the_label():
     y, flag = np.arange(1000) < 30, np.arange(1000) >= 980
     frame = pl.DataFrame({"flag": flag.astype(int), "size": RNG.normal(size=1000)})
     assert encode_training(frame, y).encoder.ignored == {}
+
+
+def test_an_honest_category_that_mostly_agrees_with_the_label_stays_with_a_note():
+    training = encode("bark", np.array(["x", "y", "z"])[(CODES + (np.arange(N) % 15 == 0)) % 3])
+    assert training.encoder.ignored == {}
+    assert any("follows the label closely: 'bark'" in note for note in training.notes)
+
+
+@pytest.mark.parametrize("marked", [(0, 1, 2), (1, 2)])
+def test_a_set_of_indicators_of_the_label_is_left_out(marked):
+    flags = {f"k{k}": (k == CODES).astype(int) for k in marked}
+    training = encode_training(pl.DataFrame(flags | MEASURED), Y)
+    assert training.encoder.ignored == dict.fromkeys(flags, roles.LABEL_COPY)
+
+
+def test_annotators_of_numbered_classes_are_left_out_and_other_small_numbers_stay():
+    slips = np.arange(N) % 6 == 0
+    frame = pl.DataFrame({"Bo": (CODES + slips) % 3, "knots": np.arange(N) % 3, **MEASURED})
+    training = encode_training(frame, CODES)
+    assert training.encoder.ignored == {"Bo": roles.VOTES}
+    assert "--votes" in training.notes[0]
+    answers = np.array(["no", "yes"])
+    frame = pl.DataFrame({"fever": answers[(CODES + slips) % 2], "rater 2": answers[CODES % 2], **MEASURED})
+    assert encode_training(frame, answers[CODES % 2]).encoder.ignored == {"rater 2": roles.VOTES}
 
 
 def test_keep_overrules_a_suspicion_and_a_misspelt_name_is_an_error():

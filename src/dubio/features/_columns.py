@@ -1,5 +1,6 @@
 """Arrays, pandas frames and polars frames, read the same way: by column, as numbers or as text."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -48,25 +49,82 @@ class Columns(NamedTuple):
 
 def as_columns(X: Any) -> Columns:
     """Check the shape of a user's features, whatever holds them."""
+    if isinstance(X, pl.LazyFrame):
+        X = X.collect()
     if isinstance(X, pl.DataFrame):
+        X = spread_vectors(X)
         columns = Columns(X, tuple(X.columns), True)
     elif hasattr(X, "iloc") and X.ndim == 2:  # a pandas frame
         names = tuple(map(str, X.columns))
         if doubled := [name for name, times in Counter(names).items() if times > 1]:
             raise InputError(f"More than one column is named {listing(doubled)}. Rename or remove one.")
         series = [_from_pandas(str(name), column) for name, column in X.items()]
-        columns = Columns(pl.DataFrame(series), names, True)
+        frame = spread_vectors(pl.DataFrame(series))
+        columns = Columns(frame, tuple(frame.columns), True)
     else:
+        if np.ma.is_masked(X):
+            X = X.astype(X.dtype if X.dtype.kind == "f" else np.float64).filled(np.nan)
         array = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
         columns = Columns(array, tuple(f"x{index}" for index in range(array.shape[1])), False)
     if 0 in columns.data.shape:
         raise InputError(f"The table has no {'rows' if columns.names else 'columns'} of features. Add some.")
-    if len(columns.names) > MAX_COLUMNS:
+    _check_width(len(columns.names))
+    return columns
+
+
+def row_ids(X: Any) -> pl.Series | None:
+    """A pandas frame's index as a column named id, unless it merely counts the rows from 0."""
+    if not hasattr(X, "iloc"):
+        return None
+    index = X.index
+    if index.dtype.kind in "iu" and not index.hasnans:
+        numbers = index.to_numpy(dtype=np.int64)
+        return None if np.array_equal(numbers, np.arange(len(index))) else pl.Series("id", numbers)
+    return pl.Series("id", [joined(name) if isinstance(name, tuple) else str(name) for name in index])
+
+
+def joined(parts: tuple[object, ...]) -> str:
+    """The name of an entry of a MultiIndex."""
+    return " / ".join(str(part).replace("/", "//") for part in parts)
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a column name, however it is cased: "patientID" gives patient, id."""
+    return [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+|#", name)]
+
+
+def spread_vectors(frame: pl.DataFrame) -> pl.DataFrame:
+    """Give each element of a column of vectors its own column: name_1, name_2 and so on."""
+    if not any(dtype.is_nested() for dtype in frame.dtypes):
+        return frame
+    columns = [part for column in frame for part in _elements(column)]
+    if len({column.name for column in columns}) < len(columns):
+        raise InputError("A column has the name that an element of a vector column needs. Rename it.")
+    return pl.DataFrame(columns)
+
+
+def _elements(column: pl.Series) -> list[pl.Series]:
+    if isinstance(column.dtype, pl.Array):
+        column = column.arr.to_list()
+    if not isinstance(column.dtype, pl.List) or not column.dtype.inner.is_numeric():
+        return [column]
+    lengths = column.list.len().drop_nulls().unique()
+    if len(lengths) > 1:
         raise InputError(
-            f"The table has {len(columns.names):,} columns, and the limit is {MAX_COLUMNS:,}. "
+            f"Column {quote(column.name)} holds vectors of {count(len(lengths), 'length')}. "
+            "Give every row the same number of values, or remove the column."
+        )
+    width = lengths[0] if len(lengths) else 0
+    _check_width(width)
+    return [column.list.get(j).alias(f"{column.name}_{j + 1}") for j in range(width)] or [column]
+
+
+def _check_width(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(
+            f"The table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Check that each row is one sample, or reduce the features first."
         )
-    return columns
 
 
 def as_numbers(column: pl.Series) -> pl.Series:
@@ -92,9 +150,22 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         return pl.Series(name, column.to_numpy(dtype=dtype, na_value=np.nan), nan_to_null=True)
     if column.dtype.kind in "mM":
         return pl.Series(name, [None] * len(column), pl.Date)  # dates are only ever left out
-    cells = zip(column, column.notna(), strict=True)
+    cells = list(zip(column, column.notna(), strict=True))
+    if column.notna().any() and all(_is_vector(cell) for cell, present in cells if present):
+        vectors = [
+            np.asarray(cell, dtype=np.float64).tolist() if present else None for cell, present in cells
+        ]
+        return pl.Series(name, vectors, pl.List(pl.Float64))
     text = pl.Series(name, [str(cell) if present else None for cell, present in cells], pl.String)
     return text.cast(pl.Categorical) if column.dtype == "category" else text
+
+
+def _is_vector(cell: object) -> bool:
+    if isinstance(cell, np.ndarray):
+        return cell.ndim == 1 and cell.dtype.kind in "iuf"
+    return isinstance(cell, list | tuple) and all(
+        isinstance(value, int | float | np.number) for value in cell
+    )
 
 
 def _strays(text: pl.Series, parsed: pl.Series) -> str | None:

@@ -4,13 +4,14 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing
-from ._columns import as_columns
+from ._columns import as_columns, row_ids
 from ._encoder import Encoder, fit_encoder
-from ._labels import encode_labels, group_codes
-from ._roles import GROUP, ID, LABEL_COPY, assign_roles
+from ._labels import encode_labels, group_codes, group_names
+from ._roles import GROUP, ID, LABEL_COPY, VOTES, assign_roles
 from ._spectra import Steps
 
 
@@ -22,6 +23,8 @@ class Training(NamedTuple):
     encoder: Encoder
     notes: tuple[str, ...]
     missing: np.ndarray | None = None  # as in Encoded
+    ids: pl.Series | None = None  # (n,) a pandas frame's own index
+    group_names: np.ndarray | None = None  # of each code in groups, as objects; None for a blank group
 
     def labelled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """X, y and groups without the rows whose label is blank."""
@@ -46,16 +49,36 @@ def encode_training(
     notes = (
         *labels.notes,
         *_column_notes(encoder, grouped=groups is not None),
+        *_near_label_notes(roles.near_label),
         *encoded.notes,
         *gaps.notes(),
     )
-    return Training(encoded.X, labels.codes, labels.classes, codes, encoder, notes, encoded.missing)
+    return Training(
+        encoded.X,
+        labels.codes,
+        labels.classes,
+        codes,
+        encoder,
+        notes,
+        encoded.missing,
+        ids=row_ids(X),
+        group_names=group_names(groups, n_rows),
+    )
+
+
+def _near_label_notes(names: tuple[str, ...]) -> list[str]:
+    note = (
+        f"Used as a feature, though it follows the label closely: {listing(names)}. A column that was "
+        "derived from the label hides wrong labels, so leave any such out with --ignore."
+    )
+    return [note] if names else []
 
 
 def _column_notes(encoder: Encoder, *, grouped: bool) -> list[str]:
     keep = " To use it all the same, name it with --keep (keep= in Python)."
     group = " If its rows are replicates, pass it with --group (groups= in Python)."
-    remedies = {LABEL_COPY: keep, ID: keep, GROUP: keep if grouped else group}
+    votes = " If it holds an annotator's labels, pass it to the audit with --votes (votes= in Python)."
+    remedies = {VOTES: votes + keep, LABEL_COPY: keep, ID: keep, GROUP: keep if grouped else group}
     by_reason = defaultdict(list)
     for name, reason in encoder.ignored.items():
         by_reason[reason].append(name)

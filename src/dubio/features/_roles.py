@@ -1,6 +1,5 @@
 """What each training column is: a number, a category, or something that must not be a feature."""
 
-import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -10,8 +9,10 @@ import polars as pl
 from .._errors import InputError
 from .._wording import listing
 from ._cell_types import CODE, MISSING_NUMBER, holds_numbers
-from ._columns import Columns, as_numbers, as_text
-from ._labels import Labels, spelling_key
+from ._columns import Columns, as_numbers, as_text, name_words
+from ._dates import DATE_PATTERN, counts_time, named_like_time
+from ._label_copies import find_copies
+from ._labels import Labels
 
 EMPTY = "it is empty"
 CONSTANT = "it has one value throughout"
@@ -21,6 +22,7 @@ FREE_TEXT = "it is free text"
 ID = "it looks like an ID"
 GROUP = "it is named like a group of replicates"
 LABEL_COPY = "it repeats the label"
+VOTES = "its values are the names of the classes"
 
 GROUP_WORDS = {
     "patient",
@@ -35,10 +37,8 @@ GROUP_WORDS = {
 }
 ID_WORDS = {"id", "uuid", "barcode", "accession", "serial"}
 WEAK_ID_WORDS = {"no", "nr", "num", "number", "index", "idx", "row", "name", "code", "file", "filename"}
-DATE_PATTERN = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}|\d\d?:\d\d)\b"
 
 MOSTLY = 0.8  # the share of cells that settles what kind of column it is
-LABEL_ASSOCIATION = 0.85  # with three equal classes, this is 90% of rows in one-to-one agreement
 ROWS_PER_CATEGORY = 3  # values that repeat less than this are names or remarks
 WORDS_PER_CATEGORY = 5  # longer values are sentences
 FEWEST_SERIAL_ROWS = 12  # a shorter run of integers can be chance
@@ -48,42 +48,41 @@ class Roles(NamedTuple):
     numeric: tuple[str, ...]
     categorical: tuple[str, ...]
     ignored: dict[str, str]  # column: reason
+    near_label: tuple[str, ...] = ()  # features that follow the label so closely that they may derive from it
 
 
 def assign_roles(columns: Columns, labels: Labels, keep: Collection[str]) -> Roles:
     """Sort the columns. Those in ``keep`` are used even if they look like IDs, groups or the label."""
     if unknown := [name for name in keep if name not in columns.names]:
         raise InputError(f"There is no feature column {listing(unknown)} to keep. Check the spelling.")
-    numeric: list[str] = []
-    categorical: list[str] = []
-    ignored: dict[str, str] = {}
-    measured = _plainly_measured(columns)
-    for position, name in enumerate(columns.names):
-        if measured[position]:
-            numeric.append(name)
-            continue
-        column = columns.series(position)
-        if unusable := _unusable(column):
-            ignored[name] = unusable
+    reasons: dict[str, str | None] = {}
+    doubtful: list[pl.Series] = []
+    texts: set[str] = set()
+    for position in np.flatnonzero(~_plainly_measured(columns)).tolist():
+        name, column = columns.names[position], columns.series(position)
+        reasons[name] = _unusable(column)
+        if reasons[name]:
             continue
         column = as_numbers(column).fill_nan(None) if _is_numeric(column) else as_text(column)
-        if name not in keep and (reason := _suspicion(column, labels)):
-            ignored[name] = reason
-        else:
-            (categorical if column.dtype == pl.String else numeric).append(name)
+        if column.dtype == pl.String:
+            texts.add(name)
+        if name not in keep:
+            reasons[name] = _suspicion(column)
+            doubtful.append(column)
+    copies = find_copies(doubtful, labels)
+    reasons |= dict.fromkeys(copies.votes, VOTES) | dict.fromkeys(copies.recoded, LABEL_COPY)
+    ignored = {name: reason for name, reason in reasons.items() if reason}
+    numeric = [name for name in columns.names if name not in ignored and name not in texts]
+    categorical = [name for name in columns.names if name not in ignored and name in texts]
     if not numeric and not categorical:
         if not columns.named and set(ignored.values()) != {EMPTY}:  # a bare array has nothing else to offer
             return assign_roles(columns, labels, columns.names)
-        reasons = "; ".join(f"{listing([name])}: {reason}" for name, reason in list(ignored.items())[:6])
+        causes = "; ".join(f"{listing([name])}: {reason}" for name, reason in list(ignored.items())[:6])
         raise InputError(
-            f"No column can serve as a feature ({reasons}). Add measurements, or keep one (--keep)."
+            f"No column can serve as a feature ({causes}). Add measurements, or keep one (--keep)."
         )
-    return Roles(tuple(numeric), tuple(categorical), ignored)
-
-
-def name_words(name: str) -> list[str]:
-    """The words of a column name, however it is cased: "patientID" gives patient, id."""
-    return [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+|#", name)]
+    near_label = tuple(name for name in copies.close if name not in ignored)
+    return Roles(tuple(numeric), tuple(categorical), ignored, near_label)
 
 
 def _plainly_measured(columns: Columns) -> np.ndarray:
@@ -93,7 +92,7 @@ def _plainly_measured(columns: Columns) -> np.ndarray:
     floats = columns.data.head(100).select(pl.selectors.float())
     head = floats.to_numpy()
     fractional = dict(zip(floats.columns, np.any(head > np.floor(head), axis=0), strict=True))
-    return np.array([fractional.get(name, False) for name in columns.names])
+    return np.array([fractional.get(name, False) and not named_like_time(name) for name in columns.names])
 
 
 def _unusable(column: pl.Series) -> str | None:
@@ -103,7 +102,9 @@ def _unusable(column: pl.Series) -> str | None:
         return NESTED
     if column.dtype.is_numeric():
         return None if as_numbers(column).is_finite().any() else EMPTY
-    return EMPTY if as_text(column).is_null().all() else None
+    text = as_text(column).drop_nulls()
+    numbers = as_numbers(text)
+    return EMPTY if not numbers.has_nulls() and not numbers.is_finite().any() else None
 
 
 def _is_numeric(column: pl.Series) -> bool:
@@ -116,18 +117,20 @@ def _is_numeric(column: pl.Series) -> bool:
     return bool(number.any()) and holds_numbers(text, number, word) and not text.str.contains(CODE).any()
 
 
-def _suspicion(column: pl.Series, labels: Labels) -> str | None:
+def _suspicion(column: pl.Series) -> str | None:
     """Why this column should not be a feature, if it should not."""
     filled = column.drop_nulls()
     is_text = column.dtype == pl.String
+    if not is_text and not filled.is_finite().any():
+        return EMPTY
+    if not is_text and counts_time(filled):
+        return DATE
     if not is_text and (filled != filled.floor()).any():
         return None
     n_distinct = filled.n_unique()
     all_differ = n_distinct > MOSTLY * len(filled)
     words = name_words(column.name)
     stem = [word for word in words if word not in ID_WORDS | WEAK_ID_WORDS | {"#"}]
-    if _repeats_label(column, words, labels):
-        return LABEL_COPY
     if len(stem) == 1 and stem[0] in GROUP_WORDS:
         return ID if n_distinct == len(filled) else GROUP
     if not column.name.strip() or words[:1] == ["unnamed"] or ID_WORDS.intersection(words[-1:]):
@@ -140,7 +143,7 @@ def _suspicion(column: pl.Series, labels: Labels) -> str | None:
 
 
 def _text_suspicion(filled: pl.Series, n_distinct: int) -> str | None:
-    if _mostly(filled.str.contains(DATE_PATTERN) | filled.str.contains(r"^\d{4}-\d\d-\d\dT")):
+    if _mostly(filled.str.contains(DATE_PATTERN)):
         return DATE
     n_words = filled.str.count_matches(r"\S+").to_numpy().mean()
     if n_distinct > max(2, len(filled) / ROWS_PER_CATEGORY):
@@ -160,29 +163,6 @@ def _is_serial(values: np.ndarray) -> bool:
     gaps = np.diff(np.sort(values))
     usual = np.median(gaps)
     return bool(usual > 0 and np.mean(gaps == usual) > MOSTLY)
-
-
-def _repeats_label(column: pl.Series, words: list[str], labels: Labels) -> bool:
-    """Whether the column is another labelling, or it and the label nearly determine each other."""
-    values = column.drop_nulls().unique()
-    if len(values) < 2 or len(values) > 2 * len(labels.classes):
-        return False
-    if {"label", "class"}.intersection(words):
-        classes = {spelling_key(name) for name in as_text(pl.Series(labels.classes.tolist()))}
-        if classes.issuperset(map(spelling_key, as_text(values))):
-            return True
-    pairs = pl.DataFrame({"value": column, "label": labels.codes}).filter(pl.col("label") >= 0).drop_nulls()
-    cells = pairs.group_by("value", "label").len()
-    return all(
-        _association(cells, *order) >= LABEL_ASSOCIATION for order in [("value", "label"), ("label", "value")]
-    )
-
-
-def _association(cells: pl.DataFrame, given: str, guessed: str) -> float:
-    """Goodman and Kruskal's λ: the share of wrong guesses at one column that knowing the other removes."""
-    blind = cells.group_by(guessed).agg(pl.sum("len"))["len"].to_numpy().max(initial=0)
-    informed = cells.group_by(given).agg(pl.max("len"))["len"].sum()
-    return float((informed - blind) / max(cells["len"].sum() - blind, 1))
 
 
 def _mostly(condition: pl.Series) -> bool:

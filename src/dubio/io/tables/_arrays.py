@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from ..._errors import InputError
-from ..._wording import count, quote
-from ...features._columns import as_text
+from ..._wording import quote
+from ...features._columns import as_text, spread_vectors
 from .._source import Table, TextColumns, check_unpacked, check_width, text_positions
 from ._column_types import finite, first_few
 
@@ -43,11 +43,9 @@ def parquet_faults() -> Iterator[None]:
 
 def flatten(frame: pl.DataFrame) -> pl.DataFrame:
     """Give each element of a column of vectors its own column, and pandas' index its name in a CSV file."""
-    columns = [part for column in frame for part in _flatten(column)]
-    check_width(len(columns))
-    if len({column.name for column in columns}) < len(columns):
-        raise InputError("A column has the name that an element of a vector column needs. Rename it.")
-    return pl.DataFrame(columns).rename({"__index_level_0__": "unnamed_1"}, strict=False)
+    frame = spread_vectors(frame.cast({pl.selectors.decimal(): pl.Float64}))
+    check_width(frame.width)
+    return frame.rename({"__index_level_0__": "unnamed_1"}, strict=False)
 
 
 def read_numpy(path: Path, text_columns: TextColumns) -> Table:
@@ -76,23 +74,6 @@ def load_array(path: Path) -> np.ndarray:
             "It is cut short, or holds Python objects, which are not safe to load. "
             "Save it again as numbers or, for labels, with .astype(str)."
         ) from error
-
-
-def _flatten(column: pl.Series) -> list[pl.Series]:
-    if isinstance(column.dtype, pl.Array):
-        column = column.arr.to_list()
-    if isinstance(column.dtype, pl.List) and column.dtype.inner.is_numeric():
-        lengths = column.list.len().drop_nulls().unique()
-        if len(lengths) != 1:
-            raise InputError(
-                f"Column {quote(column.name)} holds vectors of {count(len(lengths), 'length')}. "
-                "Give every row the same number of values, or remove the column."
-            )
-        check_width(lengths[0])
-        return [column.list.get(j).alias(f"{column.name}_{j + 1}") for j in range(lengths[0])]
-    if column.dtype.is_decimal():
-        return [column.cast(pl.Float64)]
-    return [column]
 
 
 def _table(frame: pl.DataFrame, paths: Sequence[Path], text_columns: TextColumns) -> Table:
