@@ -40,6 +40,8 @@ class Audit(NamedTuple):
     findings: Findings
     classifier: Classifier
     neighbours: Neighbours
+    members: Members  # as fitted to the recorded labels
+    held_out: HeldOut
 
 
 def audit(
@@ -60,8 +62,7 @@ def audit(
     groups = group_numbers(groups, len(y))
     apart = groups if groups.any() else np.arange(len(y))  # one group vouches for nothing, yet can train
     with blas_threads(1):
-        fit = _fit_whole if len(y) <= MAX_FITTED_ROWS else _fit_halves
-        members, held_out, neighbours = fit(X, y, n_classes, apart, rng, n_jobs, advance)
+        members, held_out, neighbours = gather(X, y, groups, n_classes, rng, n_jobs, advance)
 
         def evidence(rows: np.ndarray) -> Scores:
             advance(1)
@@ -75,7 +76,21 @@ def audit(
             classifier = classifier._replace(
                 members=refit_members(members, X, targets, replicates, rng, n_jobs)
             )
-    return Audit(findings, classifier, neighbours)
+    return Audit(findings, classifier, neighbours, members, held_out)
+
+
+def gather(
+    X: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    k: int,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    advance: Advance,
+) -> tuple[Members, HeldOut, Neighbours]:
+    """Fit the members to the recorded labels. ``groups`` are dense codes."""
+    fit = _fit_whole if len(y) <= MAX_FITTED_ROWS else _fit_halves
+    return fit(X, y, k, groups if groups.any() else np.arange(len(y)), rng, n_jobs, advance)
 
 
 def _fit_whole(
