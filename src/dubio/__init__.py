@@ -16,8 +16,8 @@ if _typing.TYPE_CHECKING:
     from .estimators._outlier_net import OutlierNetClassifier
     from .estimators._preprocessor import SpectraPreprocessor
     from .estimators._robust_covariance import RobustCovariance
+    from .io._read_spectra import read_spectra
     from .io._table import read_table
-    from .io.instruments._spectra import read_spectra
     from .io.models._file import load, save
 
 __version__ = "1.0.0"
@@ -46,7 +46,7 @@ _HOMES = {
     "RobustCovariance": "estimators._robust_covariance",
     "SpectraPreprocessor": "estimators._preprocessor",
     "load": "io.models._file",
-    "read_spectra": "io.instruments._spectra",
+    "read_spectra": "io._read_spectra",
     "read_table": "io._table",
     "save": "io.models._file",
 }

@@ -1,5 +1,37 @@
-"""Sizes past which input is refused: far above real use, and well below what would hang a machine."""
+"""Sizes past which input is refused: far above real use, and below what would hang or abort a run."""
+
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 5_000
-MAX_UNPACKED_BYTES = 4 * 2**30  # of a gzip, xlsx or model file
+MAX_UNPACKED_BYTES = 4 * 2**30
+COPIES = 8  # of a table that a run may need room for: its text, its cells, the matrix and the engines' own
+
+
+def most_bytes() -> int:
+    """The largest table, unpacked file or matrix of indicators."""
+    return min(MAX_UNPACKED_BYTES, _memory() // COPIES)
+
+
+def size_limit() -> str:
+    """`most_bytes`, for a message."""
+    reason = "" if most_bytes() == MAX_UNPACKED_BYTES else ", an eighth of the memory"
+    return f"the limit of {most_bytes() / 2**30:.2g} GiB{reason}"
+
+
+@cache
+def _memory() -> int:
+    """The machine's memory, or the cap on this process or its container."""
+    caps = [COPIES * MAX_UNPACKED_BYTES]
+    if sys.platform != "win32":
+        import resource
+
+        caps.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+        caps += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+        with suppress(OSError, ValueError):
+            caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(cap for cap in caps if cap > 0)

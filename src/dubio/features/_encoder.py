@@ -106,7 +106,7 @@ class Encoder:
                     "features as input. Give the columns of the training data, in the same order."
                 )
             columns = columns.renamed(self.columns)
-        elif (names := _in_training_case(columns.names, self.columns)) != columns.names:
+        elif (names := in_training_case(columns.names, self.columns)) != columns.names:
             columns = columns.renamed(names)
         spectrum = self._other_spectrum(columns)
         n_points = 0 if spectrum is None or self.input_axis is None else len(self.input_axis)
@@ -230,7 +230,7 @@ def _stated_axis(axis: Any, n_points: int) -> np.ndarray:
     return axis
 
 
-def _in_training_case(given: tuple[str, ...], trained: tuple[str, ...]) -> tuple[str, ...]:
+def in_training_case(given: tuple[str, ...], trained: tuple[str, ...]) -> tuple[str, ...]:
     """The batch's names, with training's for those that match just one of them in all but case."""
     if given == trained:
         return given

@@ -85,6 +85,17 @@ def assign_roles(columns: Columns, labels: Labels, keep: Collection[str]) -> Rol
     return Roles(tuple(numeric), tuple(categorical), ignored, near_label)
 
 
+def named_like_id(name: str) -> bool:
+    words = name_words(name)
+    return not name.strip() or words[:1] == ["unnamed"] or not ID_WORDS.isdisjoint(words[-1:])
+
+
+def looks_like_id(column: pl.Series) -> bool:
+    if _unusable(column):
+        return False
+    return _suspicion(as_numbers(column).fill_nan(None) if _is_numeric(column) else as_text(column)) == ID
+
+
 def _plainly_measured(columns: Columns) -> np.ndarray:
     """Columns with fractions in their first rows: measurements, which need no closer look."""
     if isinstance(columns.data, np.ndarray):
@@ -133,7 +144,7 @@ def _suspicion(column: pl.Series) -> str | None:
     stem = [word for word in words if word not in ID_WORDS | WEAK_ID_WORDS | {"#"}]
     if len(stem) == 1 and stem[0] in GROUP_WORDS:
         return ID if n_distinct == len(filled) else GROUP
-    if not column.name.strip() or words[:1] == ["unnamed"] or ID_WORDS.intersection(words[-1:]):
+    if named_like_id(column.name):
         return ID
     if words and not stem and all_differ:
         return ID

@@ -6,15 +6,18 @@ from one row to another.
 
 import re
 from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage, sparse
 
 from .._errors import InputError
+from .._wording import count
 
 MIN_POINTS = 10  # fewer columns named by numbers are more likely doses or time points
 FIRST_WAVE = 100  # no instrument counts whole numbers from below this; column numbers do
+MOST_JOINS, MOST_OVERLAP = 3, 0.25  # of an axis; more suggests several spectra end to end
 MIN_NEIGHBOURS = 3  # a curve needs three points; on fewer, the steps that fit one have nothing to do
 
 SPIKE_WINDOW = 5  # a running median this wide removes spikes of one or two points
@@ -70,6 +73,39 @@ def spectral_axis(names: Iterable[object]) -> np.ndarray | None:
     in_order = (gaps > 0).all() or (gaps < 0).all()
     column_numbers = (axis % 1 == 0).all() and abs(np.median(gaps)) == 1 and 0 <= axis.min() < FIRST_WAVE
     return axis if in_order and not column_numbers else None
+
+
+def detector_overlap(axis: np.ndarray) -> np.ndarray | None:
+    """The points at which an axis goes back over its own range, as where a second detector takes over.
+
+    None if it is not an axis that runs one way but for a few such joins.
+    """
+    if len(axis) < MIN_POINTS or not np.isfinite(axis).all():
+        return None
+    rising = axis if axis[-1] > axis[0] else -axis
+    overlap = np.append(False, rising[1:] <= np.maximum.accumulate(rising)[:-1])
+    n_joins = np.sum(np.diff(rising) <= 0)
+    few = n_joins <= MOST_JOINS and len(axis) >= (n_joins + 1) * MIN_POINTS
+    return overlap if few and not overlap[-1] and overlap.mean() <= MOST_OVERLAP else None
+
+
+def joined_axis(names: Iterable[object]) -> tuple[np.ndarray, np.ndarray] | None:
+    """As `spectral_axis`, but allowing for joins: every name's value, and their `detector_overlap`."""
+    names = list(names)
+    axis = np.array([axis_value(name) for name in names], dtype=np.float64)
+    overlap = detector_overlap(axis)
+    if overlap is None or spectral_axis(compress(names, ~overlap)) is None:
+        return None
+    return axis, overlap
+
+
+def overlap_note(axis: np.ndarray, overlap: np.ndarray) -> str:
+    first = overlap.argmax()
+    return (
+        f"The axis steps back from {axis[first - 1]:g} to {axis[first]:g}, as where two detectors join. "
+        f"In the overlap the first detector's points are used, and {count(int(overlap.sum()), 'other')} "
+        "left out."
+    )
 
 
 def resample(values: np.ndarray, axis: np.ndarray, onto: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What the readers hand on: a table, where each row came from, and the choices made on the way."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,12 +15,16 @@ from .._wording import count, quote_path
 LABEL_NAMES = ("label", "class")
 TextColumns: TypeAlias = Collection[str | int]  # names, or numbers from 1
 
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "dubio-audit", "dubio-classify"}
+
 
 class Table(NamedTuple):
     frame: pl.DataFrame
     source: pl.Series  # each row's line in the user's sheet, or its file's name
     notes: tuple[str, ...]  # every choice made for the user
     files: tuple[Path, ...]  # everything that was read
+    label: str | None = None  # the column that the file itself marks as the label
+    aside: tuple[str, ...] = ()  # the columns that it marks as no features
 
 
 class Caution(str):
@@ -31,9 +36,9 @@ def text_names(text_columns: TextColumns) -> set[str]:
     return {*LABEL_NAMES, *(column.strip().casefold() for column in text_columns if isinstance(column, str))}
 
 
-def text_positions(names: Sequence[str], text_columns: TextColumns) -> set[int]:
+def text_positions(names: Sequence[str], text_columns: TextColumns, *, labels: bool = True) -> set[int]:
     """Where those columns are. Digits are a column's number unless a column has them as its name."""
-    wanted = text_names(text_columns)
+    wanted = text_names(text_columns) if labels else {str(c).strip().casefold() for c in text_columns}
     numbers = {int(c) for c in text_columns if str(c).isdecimal() and c not in names}
     return {i for i, name in enumerate(names) if name.casefold() in wanted or i + 1 in numbers}
 
@@ -57,11 +62,15 @@ def check_width(n_columns: int) -> None:
 
 
 def check_unpacked(n_bytes: int) -> None:
-    if n_bytes > _limits.MAX_UNPACKED_BYTES:
+    if n_bytes > _limits.most_bytes():
         raise InputError(
-            f"It unpacks to more than the limit of {_limits.MAX_UNPACKED_BYTES / 2**30:g} GiB. "
+            f"It unpacks to more than {_limits.size_limit()}. "
             "Use fewer rows or columns; a batch of any size can be a folder of Parquet files."
         )
+
+
+def check_cells(n_cells: int) -> None:
+    check_unpacked(8 * n_cells)
 
 
 @contextmanager
@@ -86,3 +95,27 @@ def signature(path: Path) -> bytes:
         raise InputError("It is not an ordinary file. Save the data to a file, and give its path.")
     with path.open("rb") as stream:
         return stream.read(4)
+
+
+def list_files(folder: Path) -> list[Path]:
+    """The files in and below a folder, by name, but for hidden ones and what systems leave behind."""
+    files, seen = [], {folder.resolve()}
+
+    def visit(directory: Path) -> None:
+        for path in sorted(directory.iterdir()):
+            if path.name.startswith((".", "~$")) or path.name.casefold() in _CLUTTER:
+                continue
+            if not path.is_dir():
+                files.append(path)
+            elif path.resolve() not in seen:
+                seen.add(path.resolve())
+                visit(path)
+
+    with reading(folder):
+        visit(folder)
+    return files
+
+
+def natural_order(path: Path) -> list[str]:
+    """A key that sorts the numbers in a path by their value."""
+    return [re.sub(r"[0-9]+", lambda digits: digits[0].zfill(32), name) for name in path.parts]

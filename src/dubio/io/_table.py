@@ -1,28 +1,25 @@
 """Any supported file or folder as a table of samples."""
 
 import os
-import re
 import warnings
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from .._errors import InputError
 from .._wording import listing, quote
-from ..features._spectra import spectral_axis
-from ._source import Caution, Table, TextColumns, reading, signature, text_names, text_positions
-from .instruments._formats import binary_reader, two_columns
-from .instruments._spectra import list_files, spectra_table
-from .tables._arrays import NUMPY_SIGNATURE, PARQUET_SIGNATURE, read_numpy, read_parquet
-from .tables._delimited import Delimited
-from .tables._labels import labels_by_row
-from .tables._layout import find_layout
-from .tables._sheet import open_sheet, read_sheet
-
-MIN_SPECTRUM_POINTS = 32  # different intensities; a column of class codes has fewer
-MAX_SPECTRUM_BYTES = 2**23  # two columns of text this long would pass the limit on columns
-_AXIS_WORD = re.compile(r"wave|shift|raman|axis|\bnm\b|cm\W{0,2}1|1/cm|cm⁻¹", re.IGNORECASE)
+from ._overrides import NO_OVERRIDES, Overrides
+from ._parquet_folder import parquet_files
+from ._source import Caution, Table, TextColumns, reading, signature
+from .instruments._formats import binary_reader
+from .instruments._spectra import spectra_table
+from .instruments._text import is_one_spectrum
+from .tables._arrays import NUMPY_SIGNATURE, is_parquet, read_numpy, read_parquet
+from .tables._labels import labels_by_name, labels_by_row
+from .tables._matlab import is_matlab, read_matlab
+from .tables._missing_codes import blank_codes
+from .tables._samples import SheetSource
 
 
 def read_table(
@@ -30,6 +27,11 @@ def read_table(
     *,
     sheet: str | int | None = None,
     labels: str | os.PathLike[str] | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: int | None = None,
+    missing: str | float | Sequence[str | float] = (),
+    samples_in_columns: bool | None = None,
 ) -> pl.DataFrame:
     """Read a table as the command line does, with one row for each sample.
 
@@ -39,18 +41,33 @@ def read_table(
     Parameters
     ----------
     path : path
-        CSV, TSV or space-separated text (gzipped or not), a workbook, Parquet, .npy, an instrument
-        file, or a folder of instrument or Parquet files.
+        CSV, TSV or space-separated text (gzipped or not), ARFF, Orange's .tab, a workbook, Parquet,
+        .npy, .mat, an instrument file, or a folder of instrument or Parquet files.
     sheet : str or int, optional
-        A workbook's sheet, by name or by number from 1.
+        A workbook's sheet, by name or by number from 1, or the name of a MATLAB file's matrix.
     labels : path, optional
         A file with one label for each row or, for instrument files, a table of file names and labels.
+    separator : str, optional
+        One character, or "tab", or "space" for any run of white space.
+    decimal : {".", ","}, optional
+    header : int, optional
+        The header's line, from 1, or 0 if there is none.
+    missing : str, float or a list of them
+        Codes for a missing value. "age=-1" is a code of one column.
+    samples_in_columns : bool, optional
+        Whether each column of the file is a sample.
     """
-    table = read_source(path, sheet=sheet, labels=labels)
-    for note in table.notes:
-        if isinstance(note, Caution):
-            warnings.warn(note, stacklevel=2)
+    overrides = Overrides.parse(separator, decimal, header, missing, samples_in_columns)
+    table = read_source(path, sheet=sheet, labels=labels, overrides=overrides)
+    warn_of(table.notes)
     return table.frame
+
+
+def warn_of(notes: Iterable[str]) -> None:
+    """Warn the caller of a public reader."""
+    for note in notes:
+        if isinstance(note, Caution):
+            warnings.warn(note, stacklevel=3)
 
 
 def read_source(
@@ -59,65 +76,63 @@ def read_source(
     sheet: str | int | None = None,
     labels: str | os.PathLike[str] | None = None,
     text_columns: TextColumns = (),
+    overrides: Overrides = NO_OVERRIDES,
+    features: Collection[str] = (),
 ) -> Table:
-    """`read_table`, with each row's origin and the notes. ``text_columns`` stay as the file spells them."""
+    """`read_table`, with each row's origin and the notes.
+
+    ``text_columns`` stay as the file spells them. ``features`` are the names that a batch should have.
+    """
     path, labels = Path(path), None if labels is None else Path(labels)
-    table = _read_rows(path, sheet, text_columns)
+    table, names = _read_rows(SheetSource(path, sheet, text_columns, overrides, features))
     if table is None:
-        return spectra_table(path, labels, text_columns)
-    if labels is None:
-        return table
-    extra = labels_by_row(labels, table.frame.height, [c for c in text_columns if isinstance(c, str)])
+        table = spectra_table(path, labels, text_columns)
+    elif labels is not None:
+        table = _with_labels(table, path, labels, names, [c for c in text_columns if isinstance(c, str)])
+    frame, notes = blank_codes(table.frame, overrides.missing)
+    return table._replace(frame=frame, notes=(*table.notes, *notes))
+
+
+def _read_rows(source: SheetSource) -> tuple[Table | None, list[str] | None]:
+    """The table, or None for instrument files, and the samples' names if they headed its columns."""
+    path, sheet, text_columns, overrides, _ = source
+    if path.is_dir():
+        if not (files := parquet_files(path)):
+            return None, None
+        with reading(path):
+            return read_parquet(files, text_columns, path), None
+    with reading(path):
+        if is_parquet(path):
+            return read_parquet([path], text_columns), None
+        if signature(path) == NUMPY_SIGNATURE:
+            return read_numpy(path, text_columns, overrides.samples_in_columns), None
+        if is_matlab(path):
+            return read_matlab(path, sheet, text_columns, overrides.samples_in_columns), None
+        if binary_reader(path):
+            return None, None
+        arranged = source.open()
+        if overrides.samples_in_columns is None and is_one_spectrum(source, arranged.sheet, arranged.layout):
+            return None, None
+        arranged = source.orient(arranged)
+        table, _ = source.read(arranged)
+    first = table.frame.to_series()
+    named = arranged.transposed and first.dtype == pl.String
+    return table, first.fill_null("").to_list() if named else None
+
+
+def _with_labels(
+    table: Table, path: Path, labels: Path, names: list[str] | None, text_columns: TextColumns
+) -> Table:
+    if names is None:
+        extra = labels_by_row(labels, table.frame.height, text_columns)
+    else:
+        extra = labels_by_name(labels, names, text_columns)
     if shared := [name for name in extra.frame.columns if name in table.frame.columns]:
         raise InputError(
             f"Both {quote(path.name)} and {quote(labels.name)} have a column named {listing(shared)}. "
             "Rename one, or leave out --labels."
         )
     notes = (*table.notes, *(type(note)(f"In {quote(labels.name)}: {note}") for note in extra.notes))
-    return Table(table.frame.hstack(extra.frame), table.source, notes, table.files + extra.files)
-
-
-def parquet_files(path: Path) -> list[Path]:
-    """The files of a folder that holds only Parquet, in name order. Empty for any other path."""
-    if not path.is_dir():
-        return []
-    files = [file for file in list_files(path) if not file.name.startswith("_")]  # Spark's _SUCCESS
-    return files if all(file.suffix.lower() == ".parquet" for file in files) else []
-
-
-def _read_rows(path: Path, sheet: str | int | None, text_columns: TextColumns) -> Table | None:
-    """The table at ``path``, or None if it is instrument files that are there."""
-    if path.is_dir():
-        if not (files := parquet_files(path)):
-            return None
-        with reading(path):
-            return read_parquet(files, text_columns)
-    with reading(path):
-        start = signature(path)
-        if start == PARQUET_SIGNATURE or path.suffix.lower() == ".parquet":
-            return read_parquet([path], text_columns)
-        if start == NUMPY_SIGNATURE:
-            return read_numpy(path, text_columns)
-        if binary_reader(path):
-            return None
-        rows = open_sheet(path, sheet, text_columns)
-        if isinstance(rows, Delimited) and _is_one_spectrum(rows, text_columns):
-            return None
-        return read_sheet(rows, path, text_columns)
-
-
-def _is_one_spectrum(rows: Delimited, text_columns: TextColumns) -> bool:
-    """Whether two columns of text are an axis and its intensities, not two measurements of many samples."""
-    if len(rows.data) > MAX_SPECTRUM_BYTES or not rows.head or sum(map(bool, rows.head[-1])) > 2:
-        return False
-    layout = find_layout(rows.head, text_names(text_columns))
-    names = ["column_1", "column_2"] if layout.header is None else rows.head[layout.header]
-    if len(layout.numeric) != 2 or text_positions(names, text_columns):
-        return False
-    if layout.header == 0 and not _AXIS_WORD.search(names[0]):
-        return False
-    try:
-        scan = two_columns(rows.data)
-    except InputError:
-        return False
-    return len(np.unique(scan.values)) >= MIN_SPECTRUM_POINTS and spectral_axis(scan.axis) is not None
+    return Table(
+        table.frame.hstack(extra.frame), table.source, notes, table.files + extra.files, aside=table.aside
+    )

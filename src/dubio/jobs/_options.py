@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..io._overrides import Overrides, Reading
+
 
 @dataclass(frozen=True)
 class Options:
@@ -15,6 +17,12 @@ class Options:
     sheet: str | None = None
     batch_sheet: str | None = None
     labels: Path | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header: int | None = None
+    missing: tuple[str, ...] = ()
+    samples_in_columns: bool | None = None
+    exact_labels: bool | None = None
     preprocess: str | None = None
     method: str = "auto"
     seed: int = 0
@@ -31,6 +39,13 @@ class Options:
             for name, value in chosen.items()
             if name not in how_it_runs and value not in (None, ())
         }
+
+    def reading(self) -> Reading:
+        named = tuple(filter(None, (self.label, self.id, self.group, *self.ignore)))
+        overrides = Overrides.parse(
+            self.separator, self.decimal, self.header, self.missing, self.samples_in_columns
+        )
+        return Reading(self.sheet, named, overrides)
 
     def shared_parameters(self) -> dict[str, Any]:
         """What every estimator takes."""

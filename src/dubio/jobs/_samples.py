@@ -11,11 +11,12 @@ from .._errors import InputError
 from .._wording import count, listing, quote, quote_path
 from ..estimators._base import encode
 from ..features._columns import as_text
-from ..features._encoder import Encoder
+from ..features._encoder import Encoder, in_training_case
 from ..features._inputs import Training
-from ..features._roles import ID
+from ..features._roles import ID, looks_like_id, named_like_id
 from ..io._source import LABEL_NAMES, Table
 from ..io._table import read_source
+from ..io.tables._missing_codes import split_code
 from ._options import Options
 
 
@@ -38,11 +39,17 @@ class Layout(NamedTuple):
         }
 
     def with_id(self, encoder: Encoder, names: Sequence[str]) -> "Layout":
-        """Without --id, take a column that training found to be an ID: a named one for choice."""
-        ids = {name.casefold() for name, reason in encoder.ignored.items() if reason == ID}
-        found = [name for name in names if name.casefold() in ids and name not in encoder.features]
+        """Without --id, take a column that training found to be an ID, or a new one named like an ID."""
+        trained = dict(zip(names, in_training_case(tuple(names), encoder.columns), strict=True))
+        found = [name for name in names if encoder.ignored.get(trained[name]) == ID]
+        found += filter(named_like_id, self.new_columns(encoder, names))
         found.sort(key=lambda name: name.lower().startswith("unnamed"))
         return self._replace(id=found[0]) if found and self.id is None else self
+
+    def new_columns(self, encoder: Encoder, names: Sequence[str]) -> list[str]:
+        """Those of a batch that neither training nor the options account for."""
+        known = {name.casefold() for name in (*encoder.columns, *self.not_features)}
+        return [name for name in names if encoder.named and name.casefold() not in known]
 
 
 class Samples(NamedTuple):
@@ -63,7 +70,10 @@ class Samples(NamedTuple):
         return text_column(self.table.frame, self.layout.group)
 
     def encode(self, options: Options) -> Training:
-        return encode(self.features, self.labels, self.groups, options.preprocess, options.keep)
+        labels = self.labels
+        if options.exact_labels and labels is not None:
+            labels = labels.cast(pl.Enum(labels.drop_nulls().unique().sort()))
+        return encode(self.features, labels, self.groups, options.preprocess, options.keep)
 
     def identify(self, rows: pl.DataFrame, encoder: Encoder) -> pl.DataFrame:
         frame = self.table.frame
@@ -84,50 +94,76 @@ def with_origin(rows: pl.DataFrame, source: pl.Series, ids: pl.Series | None) ->
     return rows.select("row", *origin, pl.exclude("row"))
 
 
-def read_labelled(path: Path, options: Options) -> Samples:
-    """Read training data, in which every column that the options name must exist."""
-    table = read_source(path, sheet=options.sheet, labels=options.labels, text_columns=_named(options))
+def read_labelled(path: Path, options: Options, *, id_optional: bool = False) -> Samples:
+    """Read training data, in which every column that the options name must exist.
+
+    With ``id_optional`` the ID may be absent, as when only the batch has one.
+    """
+    sheet, named, overrides = options.reading()
+    table = read_source(path, sheet=sheet, labels=options.labels, text_columns=named, overrides=overrides)
     names = table.frame.columns
 
     def find(option: str, wanted: str | None) -> str | None:
         return None if wanted is None else _require(names, wanted, option, path)
 
-    label = find("--label", options.label) or _usual_label(names)
+    label = find("--label", options.label) or table.label or _usual_label(names)
     if label is None:
         raise InputError(
             f"{quote_path(path)} has no column named label or class. Name the column of labels with --label. "
             f"Likely columns: {listing(_likely_labels(table.frame))}."
         )
     ignore = tuple(_require(names, name, "--ignore", path) for name in options.ignore)
-    layout = Layout(label, find("--id", options.id), find("--group", options.group), ignore)
+    for code in options.missing:
+        find("--missing", split_code(code)[0])
+    id = _find(names, options.id) if options.id and id_optional else find("--id", options.id)
+    layout = Layout(label, id, find("--group", options.group), ignore)
     if label in (layout.id, layout.group, *ignore):
         raise InputError(f"{quote(label)} is the label, so it cannot also go with --id, --group or --ignore.")
+    if aside := [name for name in table.aside if name not in {*layout.not_features, *options.keep}]:
+        note = f"Left out, as the file marks them as no features: {listing(aside)}. --keep uses one."
+        table = table._replace(notes=(*table.notes, note))
+        id = id or next((name for name in aside if looks_like_id(table.frame[name])), None)
+        layout = layout._replace(id=id, ignore=(*ignore, *aside))
     return Samples(table, layout)
 
 
 def read_batch(path: Path, options: Options, encoder: Encoder, labels: Path | None) -> Samples:
-    text = (*_named(options), *encoder.ignored, *filter(None, [encoder.label_name]))
-    sheet = options.batch_sheet or options.sheet
-    table = read_source(path, sheet=sheet, labels=labels, text_columns=text)
-    return Samples(table, batch_layout(table.frame.columns, options, encoder))
+    sheet, named, overrides = options.reading()
+    table = read_source(
+        path,
+        sheet=options.batch_sheet or sheet,
+        labels=labels,
+        text_columns=(*named, *encoder.ignored, *filter(None, [encoder.label_name])),
+        overrides=overrides,
+        features=encoder.features if encoder.named else (),
+    )
+    frame = table.frame
+    layout = batch_layout(frame.columns, options, encoder)
+    if layout.id is None:
+        new = layout.new_columns(encoder, frame.columns)
+        layout = layout._replace(id=next((name for name in new if looks_like_id(frame[name])), None))
+    return Samples(table, layout)
 
 
 def batch_layout(names: Sequence[str], options: Options, encoder: Encoder) -> Layout:
-    """In a batch the options apply to the columns that are there, and a label is optional."""
+    """In a batch the options apply to the columns that are there, and a label is optional.
+
+    A name that is spelt exactly as in training has the role that it had there.
+    """
     used = set(encoder.features) if encoder.named else set()
-    spare = [name for name in names if name not in used]
+    exact = {encoder.label_name, *options.reading().text_columns} - used
+    others = tuple(name for name in names if name not in exact)
+    trained = dict(zip(others, in_training_case(others, encoder.columns), strict=True))
+    spare = [name for name in names if trained.get(name) not in used]
+    new = [name for name in spare if name not in encoder.columns]
 
-    def find(wanted: str | None) -> str | None:
+    def find(wanted: str | None, among: Sequence[str] = spare) -> str | None:
         name = None if wanted is None else _find(names, wanted)
-        return name if name in spare else None
+        return name if name in among else None
 
-    label = find(encoder.label_name) or find(options.label) or _usual_label(spare)
+    label = find(encoder.label_name, new) or find(options.label) or _usual_label(new)
     ignore = tuple(filter(None, map(find, options.ignore)))
     return Layout(label, find(options.id), find(options.group), ignore).with_id(encoder, names)
-
-
-def _named(options: Options) -> tuple[str, ...]:
-    return tuple(filter(None, (options.label, options.id, options.group, *options.ignore)))
 
 
 def _find(names: Sequence[str], wanted: str) -> str | None:

@@ -31,7 +31,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def instruments(data_dir):
-    for library in ("jcamp", "spc_io", "wdf", "brukeropus"):
+    for library in ("openreadout", "wdf", "brukeropus"):
         pytest.importorskip(library)
     return data_dir / "raw" / "instruments"
 
@@ -126,7 +126,7 @@ def test_other_columns_come_along_and_gaps_are_named(folder, tmp_path):
     assert table.frame[:, :3].rows() == [("a", "7", 31), (None, None, None), ("b", "8", 45)]
     assert table.notes == (
         "In 'l.csv': No spectrum was found for '004'.",
-        "'l.csv' has no row for 'NA/002.txt'.",
+        "In 'l.csv': There is no row for 'NA/002.txt'.",
     )
 
 
@@ -181,7 +181,7 @@ def test_an_empty_folder(tmp_path):
 
 
 def test_a_missing_extra_gives_the_remedy(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "spc_io", None)
-    (tmp_path / "a.spc").write_bytes(bytes(600))
+    monkeypatch.setitem(sys.modules, "openreadout", None)
+    (tmp_path / "a.spa").write_bytes(bytes(600))
     with pytest.raises(InputError, match=r"pip install '\.\[instruments\]'$"):
         read_spectra(tmp_path)

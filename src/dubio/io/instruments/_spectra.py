@@ -1,8 +1,6 @@
 """Instrument files, alone or by the folder, as spectra on one axis."""
 
-import os
-import warnings
-from dataclasses import dataclass
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -11,63 +9,19 @@ import polars as pl
 from ..._errors import InputError
 from ..._wording import count, listing, quote, quote_path
 from ...features._spectra import resample
-from .._source import LABEL_NAMES, Caution, Table, TextColumns, reading
+from .._source import LABEL_NAMES, Caution, Table, TextColumns, list_files, reading
 from ..tables._labels import labels_by_file
-from ._formats import MissingExtraError, Scan, may_be_spectrum, read_scans
+from ._formats import may_be_spectrum, read_scans
+from ._scan import MissingExtraError, Scan
+from ._units import unit_notes
 
 MIN_OVERLAP = 0.5  # of a typical file's range; less suggests another instrument or another unit
 MOST_FAULTS = 5  # unreadable files whose cause is spelled out
-_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "dubio-audit", "dubio-classify"}
-
-
-@dataclass(frozen=True, eq=False)
-class Spectra:
-    """Spectra on one axis.
-
-    Attributes
-    ----------
-    axis : ndarray of shape (points,)
-        Wavenumbers or wavelengths, in the order of the (first) file.
-    values : ndarray of shape (n, points)
-    names : tuple of str
-        Each spectrum's file within the folder, with ``#1``, ``#2``, … if the file holds several.
-    labels : tuple of str or None
-        Each spectrum's class (None where it has none), or None if there are no labels at all.
-    notes : tuple of str
-        The choices made in reading.
-    """
-
-    axis: np.ndarray
-    values: np.ndarray
-    names: tuple[str, ...]
-    labels: tuple[str | None, ...] | None
-    notes: tuple[str, ...]
-
-
-def read_spectra(path: str | os.PathLike[str], *, labels: str | os.PathLike[str] | None = None) -> Spectra:
-    """Read an instrument file, or every one in a folder.
-
-    JCAMP-DX, SPC, Renishaw WDF and Bruker OPUS need the ``instruments`` extra; two-column text does
-    not. Files on different axes are interpolated onto the range they share.
-
-    Parameters
-    ----------
-    path : path
-        A file or a folder. The subfolders of a folder are its classes.
-    labels : path, optional
-        A table with a column of file names and a column of labels, in place of subfolders.
-    """
-    axis, values, about = _gather(Path(path), None if labels is None else Path(labels), ())
-    for note in about.notes:
-        if isinstance(note, Caution):
-            warnings.warn(note, stacklevel=2)
-    classes = next((tuple(column) for column in about.frame if column.name.casefold() in LABEL_NAMES), None)
-    return Spectra(axis, values, tuple(about.source), classes, tuple(map(str, about.notes)))
 
 
 def spectra_table(path: Path, labels: Path | None, text_columns: TextColumns) -> Table:
     """The same as a table: what is known of each spectrum, then one column for each point."""
-    axis, values, about = _gather(path, labels, text_columns)
+    axis, values, about = gather(path, labels, text_columns)
     # Seven digits are all that an instrument's float32 axis has; take more only to tell points apart.
     names = [f"{x:.7g}" for x in axis]
     if len(set(names)) < len(names):
@@ -78,26 +32,7 @@ def spectra_table(path: Path, labels: Path | None, text_columns: TextColumns) ->
     return about._replace(frame=pl.DataFrame([*about.frame, *points]))
 
 
-def list_files(folder: Path) -> list[Path]:
-    """The files in and below a folder, by name, but for hidden ones and what systems leave behind."""
-    files, seen = [], {folder.resolve()}
-
-    def visit(directory: Path) -> None:
-        for path in sorted(directory.iterdir()):
-            if path.name.startswith((".", "~$")) or path.name.casefold() in _CLUTTER:
-                continue
-            if not path.is_dir():
-                files.append(path)
-            elif path.resolve() not in seen:
-                seen.add(path.resolve())
-                visit(path)
-
-    with reading(folder):
-        visit(folder)
-    return files
-
-
-def _gather(
+def gather(
     path: Path, labels: Path | None, text_columns: TextColumns
 ) -> tuple[np.ndarray, np.ndarray, Table]:
     """The axis, the values, and a table of everything else."""
@@ -120,11 +55,22 @@ def _gather(
 
     if several := [file for file in files if len(scans[file]) > 1]:
         notes.append(f"Each of the spectra in {listing(several)} is a row of its own.")
-    if blocks := sorted({scan.block for scan in flat if scan.block}):
-        notes.append(f"Of the blocks in an OPUS file, {listing(blocks)} is read.")
+    notes += [*_scan_notes(scans), *unit_notes(scans)]
     frame = about.frame[owners] if about.frame.width else about.frame
     read = (*(root / file for file in files), *about.files)
     return axis, values, Table(frame, pl.Series("source", names), (*notes, *axis_notes, *about.notes), read)
+
+
+def _scan_notes(scans: dict[str, list[Scan]]) -> list[str]:
+    """Each note once, with its files unless it holds for all."""
+    files: dict[str, dict[str, None]] = defaultdict(dict)
+    for file in scans:
+        for note in (note for scan in scans[file] for note in scan.notes):
+            files[note][file] = None
+    return [
+        note if len(names) == len(scans) else type(note)(f"In {listing(names)}: {note}")
+        for note, names in list(files.items())[:MOST_FAULTS]
+    ]
 
 
 def _read_folder(folder: Path, paths: list[Path]) -> tuple[dict[str, list[Scan]], list[str]]:
@@ -158,7 +104,7 @@ def _read_folder(folder: Path, paths: list[Path]) -> tuple[dict[str, list[Scan]]
     if not scans:
         raise InputError(
             f"The folder {quote_path(folder)} holds no spectra. Give a folder of JCAMP-DX, SPC, WDF, "
-            "OPUS or two-column text files, or the path of a table."
+            "OPUS, OMNIC, PerkinElmer or two-column text files, or the path of a table."
         )
     left_out = Caution(f"Left out, as not in a format of spectra: {listing(others, most=20)}.")
     return scans, [left_out] if others else []
@@ -169,8 +115,6 @@ def _describe(files: list[str], labels: Path | None, text_columns: TextColumns) 
     if labels is not None:
         about = labels_by_file(labels, files, text_columns)
         notes = [type(note)(f"In {quote(labels.name)}: {note}") for note in about.notes]
-        if omitted := [file for file, line in zip(files, about.source, strict=True) if line is None]:
-            notes.append(Caution(f"{quote(labels.name)} has no row for {listing(omitted)}."))
         return about._replace(notes=tuple(notes))
     subfolders = [file.split("/")[0] if "/" in file else None for file in files]
     if not any(subfolders):

@@ -1,6 +1,6 @@
 """Files that carry their own types: Parquet and NumPy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,25 +10,50 @@ import polars as pl
 from ..._errors import InputError
 from ..._wording import quote
 from ...features._columns import as_text, spread_vectors
-from .._source import Table, TextColumns, check_unpacked, check_width, text_positions
+from .._parquet_folder import partitions
+from .._source import Table, TextColumns, check_unpacked, check_width, signature, text_positions
 from ._column_types import finite, first_few
 
 PARQUET_SIGNATURE, NUMPY_SIGNATURE = b"PAR1", b"\x93NUM"
+SAMPLE_ROWS = 100  # from which the size of a Parquet table is estimated
 
 
-def read_parquet(paths: Sequence[Path], text_columns: TextColumns) -> Table:
+def is_parquet(path: Path) -> bool:
+    return signature(path) == PARQUET_SIGNATURE or path.suffix.lower() == ".parquet"
+
+
+def read_parquet(paths: Sequence[Path], text_columns: TextColumns, folder: Path | None = None) -> Table:
     """The rows of Parquet files, in order."""
     with parquet_faults():
-        rows = pl.concat(map(scan, paths), how="diagonal_relaxed")
-        width = rows.collect_schema().len()
-        check_width(width)
-        check_unpacked(4 * width * rows.select(pl.len()).collect().item())  # as float32, the least it needs
+        rows = pl.concat(
+            (scan(path, partitions(path, folder) if folder else {}) for path in paths), how="diagonal_relaxed"
+        )
+        check_width(rows.collect_schema().len())
+        first = rows.head(SAMPLE_ROWS).collect()
+        row_bytes = sum(map(_cell_bytes, first))
+        check_unpacked(int(row_bytes * rows.select(pl.len()).collect().item()))
         frame = rows.collect()
-    return _table(flatten(frame), paths, text_columns)
+    return typed_table(flatten(frame), paths, text_columns)
 
 
-def scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path.absolute(), glob=False)
+def scan(path: Path, constants: Mapping[str, str | None] | None = None) -> pl.LazyFrame:
+    """A file's rows, with those of the constant columns that it does not hold itself."""
+    rows = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+    absent = {name: value for name, value in (constants or {}).items() if name not in rows.collect_schema()}
+    return (
+        rows.with_columns(pl.lit(value, pl.String).alias(name) for name, value in absent.items())
+        if absent
+        else rows
+    )
+
+
+def _cell_bytes(column: pl.Series) -> float:
+    """Any number but a float32 becomes a float64 on its way to the matrix."""
+    if isinstance(column.dtype, pl.List | pl.Array):
+        return _cell_bytes(elements := column.explode()) * len(elements) / max(len(column), 1)
+    if column.dtype == pl.String:
+        return 16 + column.estimated_size() / max(len(column), 1)
+    return 4 if column.dtype == pl.Float32 else 8
 
 
 @contextmanager
@@ -48,7 +73,7 @@ def flatten(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.rename({"__index_level_0__": "unnamed_1"}, strict=False)
 
 
-def read_numpy(path: Path, text_columns: TextColumns) -> Table:
+def read_numpy(path: Path, text_columns: TextColumns, in_columns: bool | None = None) -> Table:
     """A matrix with one row for each sample."""
     array = load_array(path)
     if array.ndim != 2 or array.dtype.kind not in "biuf":
@@ -56,13 +81,16 @@ def read_numpy(path: Path, text_columns: TextColumns) -> Table:
             f"It holds {array.dtype} values in the shape {array.shape}. "
             "Save a 2-D array of numbers, with one row for each sample."
         )
+    return typed_table(matrix_frame(array.T if in_columns else array), [path], text_columns)
+
+
+def matrix_frame(array: np.ndarray) -> pl.DataFrame:
     check_width(array.shape[1])
     dtype = array.dtype.newbyteorder("=")
     if dtype.kind == "f":
         dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
     array = np.array(array, dtype=dtype, order="F")
-    frame = pl.DataFrame({f"column_{j + 1}": column for j, column in enumerate(array.T)})
-    return _table(frame, [path], text_columns)
+    return pl.DataFrame({f"column_{j + 1}": column for j, column in enumerate(array.T)})
 
 
 def load_array(path: Path) -> np.ndarray:
@@ -76,7 +104,7 @@ def load_array(path: Path) -> np.ndarray:
         ) from error
 
 
-def _table(frame: pl.DataFrame, paths: Sequence[Path], text_columns: TextColumns) -> Table:
+def typed_table(frame: pl.DataFrame, paths: Sequence[Path], text_columns: TextColumns) -> Table:
     if frame.is_empty():
         raise InputError("It has no rows of data. Write it again with its rows.")
     rows = pl.int_range(1, frame.height + 1, eager=True).alias("source")

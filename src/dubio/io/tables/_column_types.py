@@ -31,7 +31,9 @@ class Body(NamedTuple):
         return Body(self.cells.filter(keep), self.lines.filter(keep), self.mark, stored)
 
 
-def type_columns(body: Body, as_text: set[str], separator: str | None) -> tuple[pl.DataFrame, list[str]]:
+def type_columns(
+    body: Body, as_text: set[str], separator: str | None, decimal: str | None = None
+) -> tuple[pl.DataFrame, list[str]]:
     """Give each column its type. Returns the frame and the notes on it."""
     columns: dict[str, pl.Series] = {}
     notes: dict[str, list[str]] = defaultdict(list)
@@ -49,6 +51,8 @@ def type_columns(body: Body, as_text: set[str], separator: str | None) -> tuple[
     numeric = []
     stored = None if body.stored is None else [body.stored[cells.name] for cells in untyped]
     for cells, reading in zip(untyped, read_cells(untyped, stored), strict=True):
+        if decimal:
+            reading = _with_mark(reading, decimal)
         number = _is_number(reading)
         if reading.code.any() and (reading.whole | reading.code)[number].all():
             columns[cells.name] = _text(cells)
@@ -117,6 +121,13 @@ def _is_number(reading: Reading) -> np.ndarray:
     return ~(np.isnan(reading.point) & np.isnan(reading.comma))
 
 
+def _with_mark(reading: Reading, mark: str) -> Reading:
+    """The reading that is left once the decimal mark is known. A number with the other mark is a word."""
+    values = reading.point if mark == "." else reading.comma
+    lost = _is_number(reading) & np.isnan(values)
+    return reading._replace(point=values, comma=values, word=reading.word | lost, limit=reading.limit & ~lost)
+
+
 def _is_numeric(cells: pl.Series, reading: Reading) -> bool:
     number = _is_number(reading) & ~reading.limit
     is_categories = reading.limit.any() and not number.any()  # such as "<50" and ">=50"
@@ -170,8 +181,7 @@ def _decimals(
         notes.append(
             Caution(
                 f"In {listing(examples)}, numbers such as {quote(next(iter(examples.values())))} are read "
-                f"as having {meaning}. If that is wrong, save the file with decimal points and no "
-                "thousands separators."
+                f"as having {meaning}. If that is wrong, give the decimal mark with --decimal."
             )
         )
     return columns, notes
@@ -197,8 +207,8 @@ def _guess_mark(
         return mark, True
     raise InputError(
         f"Line {lines[row]}, column {quote(cells.name)}: {quote(cells[row])} is ambiguous, since {mark!r} "
-        "may be a decimal mark or a thousands separator, and the other cells do not settle it. Save the file "
-        "with decimal points and no thousands separators."
+        "may be a decimal mark or a thousands separator, and the other cells do not settle it. Give the "
+        "decimal mark with --decimal (decimal= in Python)."
     )
 
 

@@ -4,6 +4,7 @@ import codecs
 import csv
 import gzip
 import io
+import math
 import re
 import zlib
 from collections import Counter
@@ -17,9 +18,11 @@ import numpy as np
 import polars as pl
 
 from ..._errors import InputError
-from .._source import Caution, check_unpacked, check_width, line_list
+from .._overrides import NO_OVERRIDES, Overrides
+from .._source import Caution, check_cells, check_unpacked, check_width, line_list
 from ._cells import PADDING, is_number, proven_mark
 from ._column_types import Body
+from ._grid import Grid
 from ._layout import HEAD_ROWS, MIN_HEAD_ROWS, Layout, Row
 
 ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}  # the strictest first
@@ -32,24 +35,27 @@ _SPACED_CELL = re.compile(rb'"(?:[^"]|"")*"(?!\S)|\S+')
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
-def read_text(path: Path) -> tuple[bytes, list[str]]:
-    """A text file, unpacked if gzipped, as UTF-8 whose lines end in LF or CRLF."""
+def read_text(path: Path) -> tuple[bytes, str]:
+    """A text file, unpacked if gzipped, as UTF-8 whose lines end in LF or CRLF, and its own encoding."""
     data = path.read_bytes()
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(data)
-    matches = charset_normalizer.from_bytes(data, cp_isolation=list(ENCODINGS), threshold=1.0)
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False
+    )
     # Not `best`, which takes UTF-8 with a few symbols, such as − or ℃, for cp1252.
     encoding = next((e for e in ENCODINGS if any(e in m.could_be_from_charset for m in matches)), None)
     if encoding is None:
         raise _not_text()
-    notes = [] if encoding == "utf_8" else [f"The text is read as {ENCODINGS[encoding]}."]
-    data = (data if encoding == "utf_8" else data.decode(encoding).encode()).removeprefix(codecs.BOM_UTF8)
+    if encoding == "utf_8" and data.startswith(codecs.BOM_UTF8):
+        encoding = "utf_8_sig"
+    data = data if encoding == "utf_8" else data.decode(encoding).encode()
     start = data[:HEAD_BYTES]
     if len(_CONTROL.findall(start)) > 1 + len(start) / 20:
         raise _not_text()
     if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         data = re.sub(rb"\r+\n|\r", b"\n", data)
-    return data, notes
+    return data, encoding
 
 
 def _not_text() -> InputError:
@@ -72,26 +78,44 @@ def _gunzip(packed: bytes) -> bytes:
 class Delimited:
     """A text file's first rows, and the means to read the rest once its layout is known."""
 
-    def __init__(self, path: Path, *, spaces: bool = True) -> None:
+    def __init__(
+        self, data: bytes, encoding: str, overrides: Overrides = NO_OVERRIDES, *, spaces: bool = True
+    ) -> None:
         """``spaces`` says whether spaces may be what separates the columns."""
-        self.data, self.notes = read_text(path)
+        self.data, self.encoding, self._decimal = data, encoding, overrides.decimal
+        self.notes = [] if encoding.startswith("utf_8") else [f"The text is read as {ENCODINGS[encoding]}."]
+        self.newline = "\r\n" if b"\r\n" in data[:HEAD_BYTES] else "\n"
+        separator = overrides.separator
         if declared := _SEP_LINE.match(self.data):
-            self.data, separator = self.data[declared.end() :], declared[1].decode()
-        else:
-            separator = _find_separator(_first_lines(self.data), spaces)
+            self.data, separator = self.data[declared.end() :], separator or declared[1].decode()
+        separator = separator or _find_separator(_first_lines(self.data), spaces)
         self.spaced = separator == " "
         if self.spaced:
             self.data = b"\n".join(map(_with_tabs, io.BytesIO(self.data)))
             self.notes.append("Any run of spaces or tabs is read as one separator.")
         self.separator = "\t" if self.spaced else separator
-        self.head, self._first_line = _split(_first_lines(self.data), self.separator)
+        self.head, self._first_line = _split(_first_lines(self.data, overrides.header or 0), self.separator)
         check_width(max(map(len, self.head), default=0))
+
+    def rows(self) -> list[Row]:
+        return [row for _, row in self._records(0, as_written=True)]
+
+    def grid(self, first: int = 0) -> Grid:
+        """Every cell from that row on."""
+        check_cells(self.data.count(b"\n") * max(map(len, self.head)))
+        rows = [row for _, row in self._records(first)]
+        width = max(map(len, rows), default=0)
+        check_cells(len(rows) * width)
+        padded = [row + [""] * (width - len(row)) for row in rows]
+        cells = pl.DataFrame(padded, schema={str(j): pl.String for j in range(width)}, orient="row")
+        return Grid(cells, separator=self.separator, notes=tuple(self.notes))
 
     def body(self, layout: Layout, header: Row | None, as_text: set[int]) -> Body:
         """Read from the first row of data on. The columns are named "0", "1", …"""
         width = max(layout.n_cells, len(header or ()))
         n_named = max((j + 1 for j, name in enumerate(header or ()) if name), default=width)
         skip = self._first_line[layout.start]
+        check_cells(width * (self.data.count(b"\n") - skip))
         cells, mark = self._bulk(layout, width, as_text, skip) or (self._by_row(layout, width, n_named), ".")
         lines = pl.int_range(layout.start + 1, layout.start + 1 + cells.height, eager=True)
         for extra in cells.get_columns()[len(header) if header else width :]:
@@ -115,7 +139,7 @@ class Delimited:
         marks = {j: proven_mark(row[j] for row in rows) for j in layout.numeric - as_text}
         # With decimal_comma polars still takes a point for a decimal mark, which in 1.234 it may not be.
         mark = "." if self.separator == "," or self.data.find(b".", offset) >= 0 else ","
-        floats = {j for j in marks if marks[j] == mark}
+        floats = {j for j in marks if marks[j] == mark and self._decimal in (None, mark)}
 
         def attempt(floats: set[int], lenient: bool = False) -> pl.DataFrame | None:
             try:
@@ -144,13 +168,18 @@ class Delimited:
             cells = attempt(set())
         return None if cells is None else (cells, mark)
 
-    def _records(self, layout: Layout) -> Iterator[tuple[int, Row]]:
-        """The rows of data with their line numbers, slowly but whatever their length."""
+    def _records(self, first: int, *, as_written: bool = False) -> Iterator[tuple[int, Row]]:
+        """The rows from that one on, with their line numbers, slowly but whatever their length."""
         text = io.TextIOWrapper(io.BytesIO(self.data), encoding="utf-8", newline="")
-        lines = islice(text, self._first_line[layout.start], None)
-        line = layout.start
+        lines = islice(text, self._first_line[first], None)
+        line = first
         try:
-            for row in csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True):
+            for row in csv.reader(
+                lines,
+                delimiter=self.separator,
+                skipinitialspace=not as_written or b' "' in self.data,
+                strict=not as_written,
+            ):
                 line += 1
                 yield line, row
         except csv.Error as error:
@@ -163,7 +192,7 @@ class Delimited:
         closed_up = []
 
         def fitted() -> Iterator[Row]:
-            for line, row in self._records(layout):
+            for line, row in self._records(layout.start):
                 if len(row) > width and any(cell.strip(PADDING) for cell in row[n_named:]):
                     row = list(filter(None, row))
                     if self.separator != "\t" or len(row) != n_named:
@@ -185,7 +214,7 @@ class Delimited:
             return
         short = [
             line
-            for line, row in self._records(layout)
+            for line, row in self._records(layout.start)
             if 1 < len(row) < n_named and any(is_number(cell.strip()) for cell in row)
         ]
         if short and self.spaced:
@@ -216,14 +245,15 @@ def _well_quoted(data: bytes, offset: int, separator: str) -> bool:
 def _too_long(line: int, n_columns: int) -> InputError:
     return InputError(
         f"Line {line} has more cells than the table's {n_columns} columns. Put quotes around any cell that "
-        "holds the separator, as a decimal comma may, or give the extra column a name."
+        "holds the separator, as a decimal comma may, or give the extra column a name. If the separator or "
+        "the header was misjudged, say which it is with --separator or --header."
     )
 
 
-def _first_lines(data: bytes) -> list[bytes]:
-    lines: list[bytes] = []
-    size = 0
-    for line in islice(io.BytesIO(data), HEAD_ROWS):
+def _first_lines(data: bytes, n_above: int = 0) -> list[bytes]:
+    stream = io.BytesIO(data)
+    lines, size = list(islice(stream, min(n_above, len(data)))), 0
+    for line in islice(stream, HEAD_ROWS):
         lines.append(line)
         size += len(line)
         if size > HEAD_BYTES and sum(len(other) > len(line) / 2 for other in lines) >= MIN_HEAD_ROWS:

@@ -16,6 +16,24 @@ from ._layout import Layout, find_layout
 from ._sheet import Sheet, open_sheet, read_sheet
 
 
+class NoNamesError(InputError):
+    """A table of labels names none of the samples."""
+
+
+def labels_by_name(path: Path, names: Sequence[str], text_columns: TextColumns) -> Table:
+    """For samples that have names: by those if the table has them, and otherwise in order."""
+    if all(names) and len(set(names)) == len(names):
+        try:
+            with reading(path):
+                is_sheet = signature(path) not in (NUMPY_SIGNATURE, PARQUET_SIGNATURE)
+            if is_sheet:
+                return labels_by_file(path, names, text_columns)
+        except InputError as error:
+            if not isinstance(error.__cause__, NoNamesError):
+                raise
+    return labels_by_row(path, len(names), text_columns)
+
+
 def labels_by_row(path: Path, n_rows: int, text_columns: TextColumns) -> Table:
     """A column or table of labels with one row for each sample, in the samples' order."""
     with reading(path):
@@ -24,13 +42,13 @@ def labels_by_row(path: Path, n_rows: int, text_columns: TextColumns) -> Table:
         elif signature(path) == PARQUET_SIGNATURE:
             table = read_parquet([path], text_columns)
         else:
-            table = _from_sheet(
-                open_sheet(path, None, text_columns, spaces=False), path, n_rows, text_columns
-            )
+            sheet, _ = open_sheet(path, None, text_columns, spaces=False)
+            table = _from_sheet(sheet, path, n_rows, text_columns)
         if table.frame.height != n_rows:
             raise InputError(
                 f"It has {count(table.frame.height, 'label')} for {count(n_rows, 'sample')}. "
-                "Give one line to each sample, in the same order."
+                "Give one line to each sample, in the same order. If each column of the data is a sample, "
+                "say so with --samples-in-columns."
             )
     return table._replace(frame=_name_label(table.frame, text_columns))
 
@@ -40,29 +58,33 @@ def labels_by_file(path: Path, files: Sequence[str], text_columns: TextColumns) 
 
     A file may be named by its path in the folder or by its name, with or without the extension.
     """
-    known = defaultdict(list)
+    known, exact = defaultdict(list), {file: i for i, file in enumerate(files)}
     for i, file in enumerate(map(PurePosixPath, files)):
-        for spelling in {_key(str(name)) for name in (file, file.with_suffix(""), file.name, file.stem)}:
+        for spelling in {_key(str(name)) for name in (file, file.parent / file.stem, file.name, file.stem)}:
             known[spelling].append(i)
 
     def matches(cell: str | None) -> list[int]:
+        if cell is not None and cell in exact:
+            return [exact[cell]]
         parts = _key(cell or "").split("/")
         return next((known[key] for i in range(len(parts)) if (key := "/".join(parts[i:])) in known), [])
 
     with reading(path):
-        sheet = open_sheet(path, None, text_columns, spaces=False)
+        sheet, _ = open_sheet(path, None, text_columns, spaces=False)
         layout = find_layout(sheet.head, text_names(text_columns))
         if layout.header is not None and any(map(matches, sheet.head[layout.header])):
             layout = layout._replace(header=None, start=layout.header)
-        verbatim = read_sheet(sheet, path, range(1, layout.n_cells + 2), layout).frame
+        verbatim = read_sheet(sheet, path, range(1, layout.n_cells + 2), layout)[0].frame
         key = max(verbatim, key=lambda column: len({i for cell in column for i in matches(cell)[:1]})).name
-        table = read_sheet(sheet, path, [*text_columns, key, *_sole_other(verbatim.columns, key)], layout)
+        table, _ = read_sheet(sheet, path, [*text_columns, key, *_sole_other(verbatim.columns, key)], layout)
         found = [matches(cell) for cell in table.frame[key]]
         rows = _rows_of_files(table, key, found, files)
     frame = _name_label(table.frame.drop(key), text_columns)
     notes = tuple(dict.fromkeys(table.notes))
     if absent := [name for name, hits in zip(table.frame[key], found, strict=True) if name and not hits]:
         notes += (Caution(f"No spectrum was found for {listing(absent)}."),)
+    if omitted := [file for file, row in zip(files, rows, strict=True) if row is None]:
+        notes += (Caution(f"There is no row for {listing(omitted)}."),)
     return Table(frame.select(pl.all().gather(rows)), table.source.gather(rows), notes, table.files)
 
 
@@ -77,7 +99,9 @@ def _sole_other(names: list[str], key: str) -> list[str]:
 def _rows_of_files(table: Table, key: str, found: list[list[int]], files: Sequence[str]) -> pl.Series:
     names = table.frame[key]
     if not any(found):
-        raise InputError(f"None of its columns holds the names of files, such as {quote(files[0])}. Add one.")
+        raise NoNamesError(
+            f"None of its columns holds the names of files, such as {quote(files[0])}. Add one."
+        )
     rows: list[int | None] = [None] * len(files)
     for row, hits in enumerate(found):
         if len(hits) > 1:
@@ -114,9 +138,9 @@ def _from_numpy(path: Path) -> Table:
 
 def _from_sheet(sheet: Sheet, path: Path, n_rows: int, text_columns: TextColumns) -> Table:
     if any(any(row[1:]) for row in sheet.head) or not any(map(any, sheet.head)):
-        return read_sheet(sheet, path, text_columns)
+        return read_sheet(sheet, path, text_columns, find_layout(sheet.head, text_names(text_columns)))[0]
     # In a bare list a blank line is a sample without a label, and only the count reveals a header.
-    table = read_sheet(sheet, path, [1], Layout(None, 0, 1, frozenset()))
+    table, _ = read_sheet(sheet, path, [1], Layout(None, 0, 1, frozenset()))
     labels, lines = table.frame.to_series(), table.source
     first = labels[0] or ""
     headed = first.casefold() in text_names(text_columns) or (

@@ -31,6 +31,25 @@ class Layout(NamedTuple):
     start: int  # the first row of data
     n_cells: int  # in a typical row of data
     numeric: frozenset[int]  # the columns that mostly hold numbers
+    doubtful: bool = False  # the header may be a sample
+
+
+def stated_layout(head: list[Row], header: int | None, start: int | None = None) -> Layout:
+    """The layout under a header that is known. Without ``start``, rows of units are passed over."""
+    top = 0 if header is None else header + 1
+    if top > len(head) or (header is not None and not any(head[header])):
+        raise InputError(
+            f"Line {top} is blank, or too far down to be the header. Give --header another line."
+        )
+    filled = [i for i in range(start or top, len(head)) if any(head[i])]
+    if not filled:
+        raise InputError("It has no rows of data. Export it again with its rows.")
+    sample = _Sample([head[i] for i in filled[len(filled) // 2 :]])
+    if start is None:
+        start = next(
+            (i for i in filled if header is None or not sample.numeric or not sample.is_units(head[i])), top
+        )
+    return Layout(header, start, sample.n_cells, sample.numeric)
 
 
 def find_layout(head: list[Row], known_names: set[str]) -> Layout:
@@ -50,7 +69,7 @@ def find_layout(head: list[Row], known_names: set[str]) -> Layout:
     )
     if anchor is None:  # a table of text: its first full row is the header
         header = next((i for i in filled if sample.is_full(head[i])), filled[0])
-        return Layout(header, header + 1, sample.n_cells, sample.numeric)
+        return sample.layout(head, header, header + 1, known_names)
 
     above = [i for i in filled if i <= anchor]
     scores = {i: sample.header_score(head[i], known_names) for i in above if sample.is_full(head[i])}
@@ -63,7 +82,7 @@ def find_layout(head: list[Row], known_names: set[str]) -> Layout:
             start -= 1
         return Layout(None, start, sample.n_cells, sample.numeric)
     start = next((i for i in filled if i > best and not sample.is_units(head[i])), len(head))
-    return Layout(best, start, sample.n_cells, sample.numeric)
+    return sample.layout(head, best, start, known_names)
 
 
 def _is_echo(i: int, head: list[Row], known_names: set[str]) -> bool:
@@ -83,6 +102,22 @@ class _Sample:
         self.columns = [Counter(filter(None, column)) for column in zip(*self.rows, strict=True)]
         self.used = [j for j, column in enumerate(self.columns) if column]
         self.numeric = frozenset(j for j in self.used if _mostly_numbers(self.columns[j]))
+
+    def layout(self, head: list[Row], header: int, start: int, known_names: set[str]) -> Layout:
+        """A header is unlike the cells under it. A row that is mostly like them is the first sample."""
+        row = head[header]
+        if len(row) != self.n_cells or known_names.intersection(map(str.casefold, row)) or self._is_axis(row):
+            return Layout(header, start, self.n_cells, self.numeric)
+        others = [other for other in head[start:] if len(other) == self.n_cells and other != row]
+        alike = unlike = 0
+        for j, column in enumerate(map(Counter, zip(*others, strict=True))):
+            if row[j] and j in self.numeric:
+                alike, unlike = alike + is_number(row[j]), unlike + is_word(row[j])
+            elif row[j] and len(column) <= len(others) / 2:
+                alike, unlike = alike + (row[j] in column), unlike + (row[j] not in column)
+        if alike > unlike:
+            return Layout(None, header, self.n_cells, self.numeric)
+        return Layout(header, start, self.n_cells, self.numeric, doubtful=alike > 0)
 
     def is_full(self, row: Row) -> bool:
         """Whether the row spans the table, as a title does not. A header may lack the index's name."""

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from itertools import chain, pairwise, repeat
+from itertools import chain, compress, pairwise, repeat
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,14 +12,19 @@ import polars as pl
 
 from ..._errors import InputError
 from ..._wording import listing, quote
+from ...features._spectra import axis_value, joined_axis, overlap_note
+from .._overrides import NO_OVERRIDES, Overrides
 from .._source import Caution, Table, TextColumns, line_list, signature, text_names, text_positions
-from . import _workbook
 from ._cells import PADDING, is_number, rough_value
 from ._column_types import Body, type_columns
-from ._delimited import Delimited
-from ._layout import Layout, Row, find_layout
+from ._declared import ARFF_START, Declared, orange_header, read_arff
+from ._delimited import Delimited, read_text
+from ._grid import Grid
+from ._layout import Layout, Row
+from ._missing_codes import blank_codes
+from ._workbook import SIGNATURES, read_workbook
 
-Sheet: TypeAlias = Delimited | _workbook.Workbook
+Sheet: TypeAlias = Delimited | Grid
 
 MAX_FOOTER_ROWS = 30
 MIN_ROWS_SUMMED = 5  # a row may equal the sum of fewer by chance
@@ -38,23 +43,36 @@ _STATISTIC = re.compile(
 
 
 def open_sheet(
-    path: Path, sheet: str | int | None, text_columns: TextColumns, *, spaces: bool = True
-) -> Sheet:
+    path: Path,
+    sheet: str | int | None,
+    text_columns: TextColumns,
+    overrides: Overrides = NO_OVERRIDES,
+    *,
+    spaces: bool = True,
+) -> tuple[Sheet, Declared | None]:
     """Open a workbook or a text file, as its first bytes say."""
-    if signature(path) in _workbook.SIGNATURES:
-        return _workbook.Workbook(path, sheet, text_names(text_columns))
-    return Delimited(path, spaces=spaces)
+    if signature(path) in SIGNATURES:
+        return read_workbook(path, sheet, text_names(text_columns)), None
+    data, encoding = read_text(path)
+    if ARFF_START.match(data):
+        return read_arff(data.decode())
+    text = Delimited(data, encoding, overrides, spaces=spaces)
+    return text, orange_header(text.head) if overrides.header is None else None
 
 
-def read_sheet(sheet: Sheet, path: Path, text_columns: TextColumns, layout: Layout | None = None) -> Table:
-    """The samples in a sheet, without the titles, units, totals and footnotes around them."""
-    layout = layout or find_layout(sheet.head, text_names(text_columns))
+def read_sheet(
+    sheet: Sheet, path: Path, text_columns: TextColumns, layout: Layout, overrides: Overrides = NO_OVERRIDES
+) -> tuple[Table, dict[str, int]]:
+    """The samples in a sheet, without the titles, units, totals and footnotes around them.
+
+    Also returns each column's position in the sheet.
+    """
     header, notes = _header(sheet, layout, text_names(text_columns))
     rows = [header or [], *sheet.head[layout.start :]]
     margin = min((next(j for j, cell in enumerate(row) if cell) for row in rows if any(row)), default=0)
     as_text = text_positions(_names(header, margin, max(map(len, rows))), text_columns)
     body = sheet.body(layout, header, {margin + j for j in as_text})
-    body = _name_columns(body.filter(_filled_rows(body.cells)), header, margin)
+    body, positions = _name_columns(body.filter(_filled_rows(body.cells)), header, margin, notes)
 
     repeats = _repeats_of_header(body.cells)
     if repeats.any():
@@ -63,15 +81,23 @@ def read_sheet(sheet: Sheet, path: Path, text_columns: TextColumns, layout: Layo
     if body.cells.is_empty():
         raise InputError("It has a header but no rows of data. Export it again with its rows.")
 
+    if overrides.missing:
+        cells, code_notes = blank_codes(body.cells, overrides.missing)
+        stored = (
+            body.stored
+            if body.stored is None
+            else pl.DataFrame(c.set(cells[c.name].is_null(), None) for c in body.stored)
+        )
+        body, notes = body._replace(cells=cells, stored=stored), notes + code_notes
     names = body.cells.columns
     frame, cell_notes = type_columns(
-        body, {names[j] for j in text_positions(names, text_columns)}, sheet.separator
+        body, {names[j] for j in text_positions(names, text_columns)}, sheet.separator, overrides.decimal
     )
     lines = body.lines.alias("source")
     if _ends_in_sums(frame):
         footer_notes.append(Caution(f"Line {lines[-1]} is left out: it holds the totals of the rows above."))
         frame, lines = frame[:-1], lines[:-1]
-    return Table(frame, lines, (*sheet.notes, *notes, *footer_notes, *cell_notes), (path,))
+    return Table(frame, lines, (*sheet.notes, *notes, *footer_notes, *cell_notes), (path,)), positions
 
 
 def _header(sheet: Sheet, layout: Layout, known_names: set[str]) -> tuple[Row | None, list[str]]:
@@ -82,7 +108,18 @@ def _header(sheet: Sheet, layout: Layout, known_names: set[str]) -> tuple[Row | 
         first = " ".join(filter(None, head[titles[0] - 1]))
         notes.append(f"The text above the table is skipped: {line_list(titles)} ({quote(first)}).")
     if layout.header is None:
-        return None, [*notes, "There is no header, so the columns are named column_1, column_2 and so on."]
+        return None, [
+            *notes,
+            "There is no header, so the columns are named column_1, column_2 and so on. "
+            "If there is one, give its line with --header.",
+        ]
+    if layout.doubtful:
+        notes.append(
+            Caution(
+                f"Line {top + 1} is read as the header, though some of its cells look like data. "
+                "If it is a sample, say so with --header 0."
+            )
+        )
     if units := [i + 1 for i in range(top + 1, layout.start) if any(head[i])]:
         cells = listing(filter(None, head[units[0] - 1]), most=3)
         notes.append(f"The units under the header are skipped: {line_list(units)} ({cells}).")
@@ -134,7 +171,9 @@ def _filled_rows(cells: pl.DataFrame) -> pl.Series:
     return pl.repeat(True, cells.height, eager=True).scatter(blank, False)
 
 
-def _name_columns(body: Body, header: Row | None, margin: int) -> Body:
+def _name_columns(
+    body: Body, header: Row | None, margin: int, notes: list[str]
+) -> tuple[Body, dict[str, int]]:
     """Name the columns, without the nameless empty ones at either side."""
     columns = body.cells.get_columns()
     first = next((j for j in range(min(margin, len(columns))) if _filled(columns[j]).any()), margin)
@@ -142,15 +181,24 @@ def _name_columns(body: Body, header: Row | None, margin: int) -> Body:
     while stop > first and not any((header or [])[stop - 1 : stop]) and not _filled(columns[stop - 1]).any():
         stop -= 1
     names = _names(header, first, stop)
-    if doubled := [name for name, n in Counter(names).items() if n > 1]:
+    kept = dict(enumerate(names, first))
+    if len(set(names)) < len(names):
+        points = [j for j in kept if axis_value(kept[j]) is not None]
+        if (joined := joined_axis(kept[j] for j in points)) and joined[1].any():
+            notes.append(Caution(overlap_note(*joined)))
+            for j in compress(points, joined[1]):
+                del kept[j]
+    if doubled := [name for name, n in Counter(kept.values()).items() if n > 1]:
         raise InputError(
-            f"More than one column is named {listing(doubled)}. Rename or remove the extra ones."
+            f"More than one column is named {listing(doubled)}. Rename or remove the extra ones. "
+            "If each column is a sample, say so with --samples-in-columns."
         )
 
     def named(frame: pl.DataFrame) -> pl.DataFrame:
-        return pl.DataFrame(dict(zip(names, frame.get_columns()[first:stop], strict=True)))
+        return pl.DataFrame({name: frame.to_series(j) for j, name in kept.items()})
 
-    return body._replace(cells=named(body.cells), stored=None if body.stored is None else named(body.stored))
+    body = body._replace(cells=named(body.cells), stored=None if body.stored is None else named(body.stored))
+    return body, {name: j for j, name in kept.items()}
 
 
 def _repeats_of_header(cells: pl.DataFrame) -> pl.Series:

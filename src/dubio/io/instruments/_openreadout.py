@@ -1,0 +1,81 @@
+"""JCAMP-DX, Thermo OMNIC and PerkinElmer files, which openreadout reads and checks."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ..._errors import InputError
+from ..._wording import printable
+from .._source import Caution, check_cells, check_width
+from ._scan import Scan, library
+
+_PAIRS_AS_XYDATA = re.compile(rb"##\s*XY\s*DATA\s*=(?=\s*\(XY\.\.XY\))", re.IGNORECASE)
+_COMMA_IN_NUMBER = re.compile(rb"(?<=\d),(?=\d)")
+_NUMERIC_RECORD = re.compile(
+    rb"##\s*(?:[XY]\s*FACTOR|(?:FIRST|LAST|DELTA)\s*[XY])\s*=[^\r\n]*", re.IGNORECASE
+)
+_REPEAT = re.compile(rb"(?m)^[^#$\n]*[S-Zs]\d{6}")
+_FAULTS = {
+    "y_check": "It fails the format's Y check, so some of its values have been altered",
+    "truncated": "It has fewer points than its header says, so it may be cut short",
+    "npoints_mismatch": "It does not have the number of points that its header says",
+}
+
+
+def read_jcamp(path: Path) -> list[Scan]:
+    data = _PAIRS_AS_XYDATA.sub(b"##XYPOINTS=", path.read_bytes())
+    data = _NUMERIC_RECORD.sub(lambda record: _COMMA_IN_NUMBER.sub(b".", record[0]), data)
+    if _REPEAT.search(data):
+        raise InputError("It repeats a value a million times or more, so it is damaged. Export it again.")
+    try:
+        return _read(data, "spectrum.jdx")
+    except InputError as fault:
+        # A comma separates values, unless the stated number of points shows it to be a decimal mark.
+        try:
+            return _read(_COMMA_IN_NUMBER.sub(b".", data), "spectrum.jdx")
+        except InputError:
+            raise fault from None
+
+
+def read_vendor_file(path: Path) -> list[Scan]:
+    return _read(path.read_bytes(), path.name)
+
+
+def _read(data: bytes, name: str) -> list[Scan]:
+    with library("openreadout").File(data, name=name) as file:
+        traces = [trace for trace in file.traces if _is_spectrum(trace)]
+        check_width(max((trace["sample_count"] for trace in traces), default=0))
+        check_cells(sum(trace["sample_count"] * trace["sweep_count"] for trace in traces))
+        notes = _checked(file.check()["findings"])
+        scans = []
+        for trace in traces:
+            index, irregular = trace["index"], trace["extra"].get("axis", {}).get("irregular", False)
+            channel = trace["channels"][int(irregular)]
+            unit = " ".join(filter(None, [channel["name"], channel["unit"]]))
+            for sweep in range(trace["sweep_count"]):
+                channels = file.read_trace(index, sweep)
+                axis = channels[0] if irregular else file.trace_axis(index)
+                scans.append(Scan(axis, channels[int(irregular)], unit, notes))
+        return scans
+
+
+def _is_spectrum(trace: dict[str, Any]) -> bool:
+    """Not a table of peaks, nor the interferogram or background that is stored beside a spectrum."""
+    about = trace["extra"]
+    stored_beside = trace["index"] > 0 and (
+        "spectrum_role" in about or "INTERFEROGRAM" in about.get("data_type", "")
+    )
+    return about.get("kind", "").startswith("peak") is False and not stored_beside
+
+
+def _checked(findings: list[dict[str, str]]) -> tuple[str, ...]:
+    """Refuse a file that fails its format's own checks. Returns the notes on lesser doubts."""
+    for finding in findings:
+        if finding["severity"] == "error" and "has no ##END=" not in finding["message"]:  # the count tells
+            cause = _FAULTS.get(finding["code"], "It is damaged")
+            raise InputError(f"{cause} ({printable(finding['message'][:200])}). Export it again.")
+    if any(finding["code"] == "x_sequence" for finding in findings):
+        return (
+            Caution("The X values on the lines of data disagree with FIRSTX and LASTX, which give the axis."),
+        )
+    return ()
