@@ -67,4 +67,4 @@ def test_every_option_is_documented():
 def test_every_public_name_and_argument_is_documented(name):
     page, value = PAGES["docs/python-api.md"].read_text(encoding="utf-8"), getattr(dubio, name)
     words = [name, *(value.__all__ if inspect.ismodule(value) else inspect.signature(value).parameters)]
-    assert [word for word in words if not re.search(rf"\b{word}\b", page)] == []
+    assert [word for word in words if word[0] != "_" and not re.search(rf"\b{word}\b", page)] == []

@@ -23,7 +23,7 @@ def tables(trees, dubio):
 def test_the_unseen_class_is_found_and_compared_with_the_batchs_labels(dubio, results, tables, method):
     run = dubio("classify", "train.csv", "batch.csv", "--method", method)
     rows, summary = results("dubio-classify")
-    assert rows.columns == [
+    assert rows.columns[:7] == [
         "row",
         "source",
         "label",

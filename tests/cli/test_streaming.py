@@ -33,7 +33,7 @@ def store(trees, tmp_path_factory):
     (home / "batch" / "_SUCCESS").touch()
     for number, (first, last) in enumerate(pairwise(CUTS)):
         batch[first:last].write_parquet(home / "batch" / f"{number}.parquet")
-    return home, model.discover(batch).to_frame()
+    return home, model.discover(batch, claimed=batch["label"]).to_frame()
 
 
 @pytest.fixture(scope="module")

@@ -67,7 +67,6 @@ def test_discover_changes_nothing_and_threads_and_chunks_do_not_change_it(model,
 @pytest.mark.parametrize(
     ("sizes", "labels", "verdict"),
     [
-        ({"a": 1}, {"a"}, "nothing_new"),
         ({"x": 1}, {"stray"}, "strays_only"),
         ({"b": 600}, {"b"}, "nothing_new"),
         ({"a": 400, "b": 5, "c": 5}, {"a", "b", "c"}, "nothing_new"),
@@ -79,6 +78,12 @@ def test_discover_changes_nothing_and_threads_and_chunks_do_not_change_it(model,
 def test_any_batch(model, sizes, labels, verdict):
     found = model.discover(blobs(3, **sizes)[0])
     assert (set(found.labels), found.verdict) == (labels, verdict)
+
+
+def test_a_lone_ordinary_row_is_a_stray_at_about_the_rate_alpha(model):
+    verdicts = [model.discover(row[None]).verdict for row in ORDINARY[::5]]
+    assert set(verdicts) <= {"nothing_new", "strays_only"}
+    assert verdicts.count("strays_only") <= 7  # 3 are expected
 
 
 def test_fifty_copies_are_no_less_novel_than_one(model):

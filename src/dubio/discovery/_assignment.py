@@ -3,20 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from ..stats._mixture import BLOCK_CELLS, Mixture, log_densities, normalised, squared_distances
 from ._drift import Drift
 from ._evidence import Evidence
-from ._strays import StrayModel, remoteness
+from ._strays import StrayModel
 from ._subspace import Subspace, damped, project
 
-KNOWN, STRAY = -1, -2
+KNOWN = -1
 STRONGEST_HINT = 0.45  # below a half: a hint ranks the rows, but never makes one novel by itself
 NEIGHBOUR_WEIGHT = (
     0.4  # nats per axis for a row whose neighbours are all in new classes, and none from training
 )
-SHARPNESS = 12  # the odds that a row is novel are its remoteness to this power
 
 
 class Hints(NamedTuple):
@@ -41,26 +39,26 @@ class Findings(NamedTuple):
 
 
 class Assigned(NamedTuple):
-    kind: np.ndarray  # (n,) the number of a new class, KNOWN or STRAY
+    kind: np.ndarray  # (n,) the number of a new class, or KNOWN
     novelty_proba: np.ndarray  # (n,) above a half for all but KNOWN
     typicality: np.ndarray  # (n,) log density under the best new component
 
 
 def corrected(findings: Findings, X: np.ndarray) -> np.ndarray:
-    """The rows' numeric columns, less the drift."""
-    X = X[:, : len(findings.space.centre)]
-    return X if findings.drift is None else X - findings.drift.offset
+    """The rows less the drift."""
+    if findings.drift is None:
+        return X
+    return X - np.pad(findings.drift.offset, (0, X.shape[1] - len(findings.drift.offset)))
 
 
 def assign(findings: Findings, X: np.ndarray) -> Assigned:
     """Judge `corrected` rows, each by itself."""
-    mixture = findings.mixture
+    mixture, X = findings.mixture, X[:, : len(findings.space.centre)]
     Z, off = project(findings.space, X)
-    far = expit(SHARPNESS * np.log(np.maximum(remoteness(findings.stray_model, X), 1e-9)))
     share, new_share = _hinted(findings.hints, damped(findings.space, Z))
     hint = STRONGEST_HINT * share**2
     if not findings.evidence:
-        return Assigned(np.where(far > 0.5, STRAY, KNOWN), np.maximum(far, hint), np.zeros(len(X)))
+        return Assigned(np.full(len(X), KNOWN), hint, np.zeros(len(X)))
 
     distances = squared_distances(mixture.mean, mixture.whitener, Z)
     log_joint = log_densities(mixture, distances) + mixture.log_within + mixture.log_share
@@ -70,8 +68,8 @@ def assign(findings: Findings, X: np.ndarray) -> Assigned:
     in_class = np.exp(normalised(log_joint + tilt)) @ findings.membership
     in_reach = (distances[:, is_new].min(axis=1) <= findings.reach[0] ** 2) & (off <= findings.reach[1])
     member = 1 - (1 - np.minimum(in_class.sum(axis=1), 1) * in_reach) * (1 - hint)
-    kind = np.where(member > 0.5, in_class.argmax(axis=1), np.where(far > 0.5, STRAY, KNOWN))
-    return Assigned(kind, np.maximum(member, far), log_joint[:, is_new].max(axis=1))
+    kind = np.where(member > 0.5, in_class.argmax(axis=1), KNOWN)
+    return Assigned(kind, member, log_joint[:, is_new].max(axis=1))
 
 
 def _hinted(hints: Hints, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""One pass that counts and describes the new classes, without keeping anything per row."""
+"""One pass that counts and describes the new classes and the strays, without keeping anything per row."""
 
 from functools import partial
 from typing import NamedTuple
@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..stats._batch import Batch, Chunk
-from ._assignment import STRAY, Findings, assign, corrected
+from ._assignment import KNOWN, Findings, assign, corrected
+from ._conformity import Conformity, whitened
+from ._stray_test import Suspects, count_suspects
 
 N_TYPICAL = 5
 
@@ -20,25 +22,26 @@ class Tally(NamedTuple):
 
 
 class ClassCounts(NamedTuple):
-    n_strays: int
+    suspects: Suspects
     classes: tuple[Tally, ...]
 
 
-def count_classes(findings: Findings, batch: Batch) -> ClassCounts:
-    return batch.map_reduce(partial(_count, findings), _merged)
+def count_classes(findings: Findings, conformity: Conformity, alpha: float, batch: Batch) -> ClassCounts:
+    return batch.map_reduce(partial(_count, findings, conformity, alpha), _merged)
 
 
-def _count(findings: Findings, chunk: Chunk) -> ClassCounts:
+def _count(findings: Findings, conformity: Conformity, alpha: float, chunk: Chunk) -> ClassCounts:
     X = corrected(findings, chunk.X)
-    assigned = assign(findings, X)
+    assigned, rows = assign(findings, X), whitened(conformity, X, chunk.missing)
+    suspects = count_suspects(conformity, rows.take((assigned.kind == KNOWN) | rows.sparse), alpha)
 
     def tally(kind: int) -> Tally:
-        members = np.flatnonzero(assigned.kind == kind)
+        members = np.flatnonzero((assigned.kind == kind) & ~rows.sparse)
         best = members[np.argsort(-assigned.typicality[members], kind="stable")[:N_TYPICAL]]
         typical = tuple((-float(assigned.typicality[row]), chunk.start + int(row)) for row in best)
         return Tally(len(members), X[members].sum(axis=0, dtype=float), typical)
 
-    return ClassCounts(int(np.sum(assigned.kind == STRAY)), tuple(map(tally, range(len(findings.evidence)))))
+    return ClassCounts(suspects, tuple(map(tally, range(len(findings.evidence)))))
 
 
 def _merged(first: ClassCounts, second: ClassCounts) -> ClassCounts:
@@ -46,4 +49,4 @@ def _merged(first: ClassCounts, second: ClassCounts) -> ClassCounts:
         Tally(a.size + b.size, a.total + b.total, tuple(sorted(a.typical + b.typical)[:N_TYPICAL]))
         for a, b in zip(first.classes, second.classes, strict=True)
     )
-    return ClassCounts(first.n_strays + second.n_strays, tuple(classes))
+    return ClassCounts(first.suspects.plus(second.suspects), tuple(classes))

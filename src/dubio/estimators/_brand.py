@@ -25,6 +25,7 @@ from ..stats._mcd import robust_scale
 from ..stats._niw import log_predictive
 from ._discovery import Discovery, NewClass, telling_features, unused_name
 from ._robust_covariance import check_support_fraction
+from ._specimens import as_column
 
 MOST_NOVEL_COMPONENTS = 1000  # each costs a (p, p) matrix or two for every chain
 TIE_BREAK = 1e-3  # weight of the prior's opinion, for a row that was never drawn into a known class
@@ -207,6 +208,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
                 *([] if groups is None else [REPLICATES_NOTE]),
             ),
             draws=posterior.draws,
+            _columns=() if groups is None else (as_column("group", groups, len(rows)),),
         )
 
     def _describe(self, name: str, cluster: Cluster, rows: np.ndarray, known: np.ndarray) -> NewClass:

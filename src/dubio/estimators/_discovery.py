@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
+
+from ._specimens import judge_specimens
 
 Verdict: TypeAlias = Literal["nothing_new", "strays_only", "new_classes", "shifted"]
 BANDS_PER_SPECTRUM = 50
@@ -42,6 +45,13 @@ class Discovery:
     notes : tuple of str
     draws : dict of (chains, draws) arrays, or None
         From the Gibbs sampler only.
+    p_value : (n,) or None
+        Against the claimed class, or else the nearest known one. NaN for a row with too few
+        measurements. `BrandClassifier` gives none.
+    conforms : (n,) masked booleans, or None without claims
+        Whether that p-value is above ``alpha``. Masked where the claim is blank or no known class.
+    groups : polars frame, or None without groups
+        One verdict for each specimen: the columns of groups.csv.
     """
 
     labels: np.ndarray = field(repr=False)
@@ -53,6 +63,15 @@ class Discovery:
     new_classes: tuple[NewClass, ...]
     notes: tuple[str, ...] = ()
     draws: dict[str, np.ndarray] | None = field(default=None, repr=False)
+    p_value: np.ndarray | None = field(default=None, repr=False)
+    conforms: np.ndarray | None = field(default=None, repr=False)
+    _columns: tuple[pl.Series, ...] = field(default=(), repr=False)  # the last of `to_frame`
+
+    @cached_property
+    def groups(self) -> pl.DataFrame | None:
+        """One verdict for each specimen, if the batch had groups."""
+        rows = self.to_frame()
+        return judge_specimens(rows.lazy()) if "group" in rows.columns else None
 
     @property
     def n_new_classes(self) -> int:
@@ -71,7 +90,7 @@ class Discovery:
                 "novelty_proba": self.novelty_proba,
                 "status": pl.Series(["known", "stray", "new"]).gather(self.is_novel.astype(int) + is_new),
             }
-        )
+        ).with_columns(self._columns)
 
 
 def unused_name(name: str, classes: Iterable[object]) -> str:
@@ -89,11 +108,16 @@ def telling_features(
 
     The first ``n_spectral`` features are points of a spectrum, of which each band is named once.
     """
-    size, band = np.abs(gaps), n_spectral // BANDS_PER_SPECTRUM
-    features: dict[str, float] = {}
-    while len(features) < most and size.max() > 0:
-        best = int(size.argmax())
-        features[names[best]] = float(gaps[best])
-        size[best] = 0
-        size[max(best - band, 0) : min(best + band + 1, n_spectral) if best < n_spectral else 0] = 0
-    return features
+    largest = largest_columns(gaps[None], n_spectral, most)[0]
+    return {names[column]: float(gaps[column]) for column in largest[largest >= 0]}
+
+
+def largest_columns(gaps: np.ndarray, n_spectral: int, most: int) -> np.ndarray:
+    """(n, most) where each row of ``gaps`` is largest, a band counting once; -1 when only zeros are left."""
+    size, band, columns = np.abs(gaps), n_spectral // BANDS_PER_SPECTRUM, np.arange(gaps.shape[1])
+    largest = np.empty((len(gaps), most), np.intp)
+    for rank in range(most):
+        best = size.argmax(axis=1)[:, None]
+        largest[:, rank] = np.where(size.any(axis=1), best[:, 0], -1)
+        size[np.abs(columns - best) <= band * (np.maximum(columns, best) < n_spectral)] = 0
+    return largest

@@ -1,7 +1,7 @@
 """The default classifier: an audit, then robust class models, then discovery."""
 
 from dataclasses import replace
-from operator import add
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,33 +10,53 @@ from .._errors import InputError
 from .._runtime import RandomState, blas_threads, map_rows, progress
 from .._wording import count
 from ..audit._audit import ENGINE as AUDIT_ENGINE
-from ..audit._audit import Classifier, audit
+from ..audit._calibration import Calibrated, learn_classifier
+from ..discovery._conformity import ENGINE as CONFORMITY_ENGINE
+from ..discovery._conformity import Conformity, learn_conformity, p_values, whitened
 from ..discovery._known import ENGINE, Known, learn_known
 from ..features._inputs import Training
 from ..features._labels import group_keys
 from ..stats._batch import ArrayBatch, Batch
-from ._base import TableClassifier
-from ._batch_result import BatchResult, Labelled, examine_batch
+from ._base import Predictor, TableClassifier
+from ._batch_result import BatchResult, Learnt, examine_batch
+from ._claims import read_claims, untested_notes
 from ._discovery import Discovery
+from ._p_value_notes import few_specimen_notes
+from ._specimens import as_column
+from ._validation import Scored, Validation, score_predictions, validation_of
 
 MUCH_OVERLAP = 0.2  # share of the trusted training rows that the features give to another class
 
 
 class OpenSetState(NamedTuple):
-    classifier: Classifier | None  # of the known classes, from every column; None if one was inherited
+    classifier: Calibrated | None  # None for one class, or if a classifier was inherited
+    scored: Scored | None  # None if it was inherited
+    conformity: Conformity | None  # None if a model file came with no rows
     known: Known | None  # from the numeric columns, if there are any
     seed: int  # so that a batch always gets the same answer
+
+
+class OneClass:
+    def proba(self, X: np.ndarray) -> np.ndarray:
+        return np.ones((len(X), 1))
 
 
 class OpenSetClassifier(TableClassifier):
     """Classify a batch, and find in it the classes that training never showed.
 
-    ``fit`` audits the labels, sets the wrong ones aside and learns each class as a mixture.
+    ``fit`` audits the labels, sets aside any that it shows to be wrong, and learns the classes, of which
+    one is enough. ``p_values`` tests single rows against each (docs/methods/p-values.md).
     ``discover`` calls a group of rows a new class when the training set has too few rows there for
     any known class to account for it. docs/methods/discovery.md derives the method.
 
     Parameters
     ----------
+    alpha : float, default 0.05
+        The false discovery rate among a batch's strays, so at most one ordinary batch in twenty has
+        any. It is also the level at which a claim is rejected. 5% is the custom in class modelling,
+        and the lowest round level that twenty specimens can support without extrapolation.
+    audit : bool, default True
+        False trusts the training labels.
     preprocess : "raman", "nir", SpectraPreprocessor or None
         How to prepare rows that are spectra.
     keep : list of str or None
@@ -51,21 +71,28 @@ class OpenSetClassifier(TableClassifier):
     Attributes
     ----------
     classes_ : (c,) in the labels' own type
+    validation_ : or None, from a model file of dubio 1.0.0
+        How the classifier does on held-out specimens, against all the recorded labels: ``accuracy``, its
+        95% ``interval``, ``confusion``, ``per_class`` and the ``features`` that differ most by class.
     notes_ : list of str
         What was decided about the training data, such as how many labels were set aside.
     """
 
-    _engine, _state_type = f"{AUDIT_ENGINE} {ENGINE}", OpenSetState
+    _engine, _state_type = f"{AUDIT_ENGINE} {CONFORMITY_ENGINE} {ENGINE}", OpenSetState
 
     def __init__(
         self,
         *,
+        alpha: float = 0.05,
+        audit: bool = True,
         preprocess: Any = None,
         keep: Any = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
         verbose: bool = False,
     ) -> None:
+        self.alpha = alpha
+        self.audit = audit
         self.preprocess = preprocess
         self.keep = keep
         self.n_jobs = n_jobs
@@ -74,32 +101,62 @@ class OpenSetClassifier(TableClassifier):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn the known classes. Rows that share one of the ``groups`` are replicates."""
+        self._check_settings()
         data = self._prepare(X, y, groups)
         self.notes_ = [*data.notes, *self._learn(data)]
         return self
+
+    @property
+    def validation_(self) -> Validation | None:
+        return validation_of(self._state.scored, self.classes_)
+
+    def _check_settings(self) -> None:
+        if not (isinstance(self.alpha, Real) and 0 < float(self.alpha) < 1):
+            raise InputError(f"alpha cannot be {self.alpha!r}. Give a rate between 0 and 1, such as 0.05.")
+        if self.audit not in (True, False):
+            raise InputError(f"audit cannot be {self.audit!r}. Give True, or False to trust the labels.")
 
     def _refit(self) -> None:
         self._learn(self._facts.training())
 
     def _learn(self, data: Training) -> list[str]:
         """Fit the state, and return the notes on it."""
-        rng, classifier, known, notes = np.random.default_rng(self._facts.seed), None, None, []
-        wrong, overlap, n_outliers = np.zeros(len(data.y), dtype=bool), 0.0, 0
-        with progress("Learning the known classes", None, self.verbose) as advance:
+        streams, k = np.random.default_rng(self._facts.seed).spawn(4), len(data.classes)
+        classifier, scored, conformity, known, notes = None, None, None, None, []
+        wrong, labelled, overlap, n_outliers = np.zeros(len(data.y), dtype=bool), data.y >= 0, 0.0, 0
+        with progress("Learning the known classes", None, self.verbose) as advance, blas_threads(1):
             if self._facts.inherited is None:
-                audited = audit(*data.labelled(), len(data.classes), rng, n_jobs=self.n_jobs, advance=advance)
-                classifier, wrong[data.y >= 0] = audited.classifier, audited.findings.flagged
+                predicted = data.y[labelled]
+                if k > 1:
+                    classifier, predicted, wrong[labelled] = learn_classifier(
+                        *data.labelled(),
+                        k,
+                        streams[0],
+                        audited=self.audit,
+                        n_jobs=self.n_jobs,
+                        advance=advance,
+                    )
                 wrong &= np.isin(data.y, data.y[~wrong])  # a class that would have no rows left keeps them
-                overlap = audited.findings.disputed[~wrong[data.y >= 0]].mean()
+                overlap = np.mean((predicted != data.y[labelled])[~wrong[labelled]])
+                scored = score_predictions(data, predicted)
+            trusted, levels = (
+                np.where(wrong, -1, data.y),
+                [len(one.levels) for one in data.encoder.categories],
+            )
+            if labelled.any():
+                conformity, n_outliers = learn_conformity(
+                    data.X, data.missing, trusted, data.groups, levels, streams[1], self.n_jobs
+                )
             if data.encoder.n_numeric:
-                numeric, trusted = data.X[:, : data.encoder.n_numeric], np.where(wrong, -1, data.y)
-                with blas_threads(1):
-                    known, n_outliers = learn_known(numeric, trusted, data.groups, rng, self.n_jobs)
-        self._state = OpenSetState(classifier, known, int(rng.integers(2**31)))
+                numeric = data.X[:, : data.encoder.n_numeric]
+                known, n_left_out = learn_known(numeric, trusted, data.groups, streams[2], self.n_jobs)
+                n_outliers = max(n_outliers, n_left_out)
+        self._state = OpenSetState(classifier, scored, conformity, known, int(streams[3].integers(2**31)))
         if wrong.any():
             notes.append(
                 f"Set aside {count(wrong.sum(), 'training label')} of {np.sum(data.y >= 0):,} as probably "
-                "wrong. An audit of the training data lists them."
+                "wrong. An audit of the training data lists them. To keep them, use --trust-labels "
+                "(audit=False in Python)."
             )
         if n_outliers:
             notes.append(f"Set aside {count(n_outliers, 'training row')} far from all the others.")
@@ -108,40 +165,59 @@ class OpenSetClassifier(TableClassifier):
                 f"The known classes overlap: the measurements favour another class for {overlap:.0%} of the "
                 "training rows. Expect about that share of a batch to be given the wrong known class."
             )
-        return notes
+        return notes + (
+            [] if conformity is None else few_specimen_notes(conformity, data.classes, self.alpha)
+        )
+
+    def _predictor(self) -> Predictor:
+        return self._facts.inherited or self._state.classifier or OneClass()
 
     def _proba(self, X: np.ndarray) -> np.ndarray:
-        return map_rows((self._facts.inherited or self._state.classifier).proba, X, self.n_jobs)
+        return map_rows(self._predictor().proba, X, self.n_jobs)
 
-    def discover(self, batch: Any, *, groups: Any = None) -> Discovery:
+    def _conformity(self) -> Conformity:
+        if self._state.conformity is None:
+            raise InputError(
+                "This model was saved by dubio 1.0.0 from only categories, and holds no rows to compare "
+                "with. Fit it again, or use predict, which needs none."
+            )
+        return self._state.conformity
+
+    def p_values(self, X: Any) -> np.ndarray:
+        """(n, c) were the row a new specimen of that class, the chance of being at least this unlike it.
+
+        Each row is judged alone. One with under half the usual measurements gets NaN.
+        """
+        X, _, missing = self._encode(X)
+        conformity, rows = self._conformity(), ArrayBatch(X, None, self.n_jobs, missing=missing)
+        return np.vstack(
+            rows.map(lambda chunk: p_values(conformity, whitened(conformity, chunk.X, chunk.missing)))
+        )
+
+    def discover(self, batch: Any, *, groups: Any = None, claimed: Any = None) -> Discovery:
         """Say of each row whether it is of a known class, of a new class, or a stray.
 
         Rows that share one of the ``groups`` are replicates, and count once as evidence for a class.
+        ``claimed`` gives the class that each row is said to be, or a blank, and each claim is tested.
         """
         X, notes, missing = self._encode(batch)
         rows = ArrayBatch(X, group_keys(groups, len(X)), self.n_jobs, missing=missing)
-        whole = self._examine(rows)
-        parts = rows.map_reduce(lambda chunk: [whole.label(chunk)], add)
-        found = whole.discovery(Labelled(*map(np.concatenate, zip(*parts, strict=True))))
-        return replace(found, notes=(*notes, *found.notes))
+        claims = None if claimed is None else read_claims(claimed, self.classes_, len(X))
+        found = self._examine(rows).discovery(
+            rows, claims, None if groups is None else as_column("group", groups, len(X))
+        )
+        untested = [] if claims is None else untested_notes(claims.unknown())
+        return replace(found, notes=(*notes, *untested, *found.notes))
 
     def _examine(self, batch: Batch) -> BatchResult:
         """Look at a batch of encoded rows as a whole, in bounded memory."""
-        classifier, known, seed = self._state
-        if known is None:
+        self._check_settings()
+        if self._state.known is None:
             raise InputError(
                 "New classes are sought in numeric columns, and the training data has only categories. "
-                "Add a measured column, or use predict, which needs none."
+                "Add a measured column, or use predict or p_values, which need none."
             )
-        axis = self._facts.encoder.axis
+        learnt = Learnt(self.classes_, self._facts.encoder, self._predictor(), self._conformity())
+        rng = np.random.default_rng(self._state.seed)
         with progress("Looking for new classes", None, self.verbose) as advance, blas_threads(1):
-            return examine_batch(
-                self._facts.inherited or classifier,
-                known,
-                self.classes_,
-                self._facts.encoder.names,
-                0 if axis is None else len(axis),
-                batch,
-                np.random.default_rng(seed),
-                advance,
-            )
+            return examine_batch(learnt, self._state.known, batch, float(self.alpha), rng, advance)

@@ -13,8 +13,10 @@ import polars as pl
 from .._runtime import progress
 from .._wording import quote
 from ..estimators._batch_result import BatchResult
+from ..estimators._claims import read_claims
 from ..estimators._internal import examine
 from ..estimators._open_set import OpenSetClassifier
+from ..estimators._specimens import as_column
 from ..features._encoder import Gaps
 from ..io._parquet_batch import Loader, ParquetBatch, Part, Runner, read_part, split_into_parts
 from ..io._results import rows_folder, write_part
@@ -72,7 +74,6 @@ class Writer:
 
     def __call__(self, part: Part) -> Digest:
         frame, (X, notes, _), gaps, batch = self.load(part)
-        rows = pl.concat(batch.map_reduce(lambda chunk: [self.result.frame(chunk)], add))
         name = part.path.relative_to(self.source).as_posix()
         ids, labels = (
             text_column(frame, column)
@@ -80,6 +81,12 @@ class Writer:
             else pl.repeat(None, len(X), dtype=pl.String, eager=True)
             for column in (self.layout.id, self.layout.label)
         )
+        claims = read_claims(labels, self.result.learnt.classes, len(X)) if self.layout.label else None
+        groups = text_column(frame, self.layout.group)
+        found = self.result.discovery(
+            batch, claims, None if groups is None else as_column("group", groups, len(X))
+        )
+        rows = found.to_frame().with_columns(pl.col("row") + part.start)
         rows = with_origin(rows, pl.repeat(name, len(X), eager=True), ids if self.layout.id else None)
         write_part(self.folder, part.start, rows)
         positions = part.start + np.arange(part.length)

@@ -3,7 +3,7 @@
 Arrays are served here. `dubio.io` serves a Parquet folder, streamed or on a Dask cluster.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import NamedTuple, Protocol, TypeVar
@@ -58,6 +58,12 @@ class ArrayBatch:
     def map_reduce(
         self, work: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
     ) -> Summary:
+        return reduce(merge, self._each(work))
+
+    def map(self, work: Callable[[Chunk], Summary]) -> list[Summary]:
+        return list(self._each(work))
+
+    def _each(self, work: Callable[[Chunk], Summary]) -> Iterator[Summary]:
         size = rows_per_chunk(self.X.shape[1])
 
         def run(first: int) -> Summary:
@@ -66,7 +72,7 @@ class ArrayBatch:
             return work(Chunk(self.X[rows], self.start + first, groups, missing))
 
         n_jobs = self.n_jobs if self.n_rows > size else 1
-        return reduce(merge, thread_map(run, range(0, self.n_rows, size), n_jobs))
+        return thread_map(run, range(0, self.n_rows, size), n_jobs)
 
 
 @dataclass(frozen=True)

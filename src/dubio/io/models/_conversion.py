@@ -32,6 +32,8 @@ def to_schema(estimator: TableClassifier) -> Model:
             n_jobs=estimator.n_jobs,
             random_state=int(seed) if isinstance(seed, Integral) else None,
             verbose=bool(estimator.verbose),
+            alpha=float(getattr(estimator, "alpha", 0.05)),
+            audit=bool(getattr(estimator, "audit", True)),
         ),
         encoder=converted(facts.encoder, StoredEncoder),
         classes=facts.classes,
@@ -48,6 +50,8 @@ def to_estimator(model: Model, cached: Callable[[str, type], Any]) -> TableClass
     preprocess, axis = settings.pop("preset"), settings.pop("axis")
     if preprocess is None and steps is not None:
         preprocess = SpectraPreprocessor(**steps._asdict(), axis=axis)
+    if model.estimator == "LabelAuditor":
+        del settings["alpha"], settings["audit"]
     estimator = ESTIMATORS[model.estimator](preprocess=preprocess, **settings)
     encoder = converted(model.encoder, Encoder)
     facts = Facts(encoder, model.classes, *model.rows, model.seed, model.classifier_1)

@@ -20,6 +20,8 @@ class Settings(NamedTuple):
     n_jobs: int | None
     random_state: int | None
     verbose: bool
+    alpha: float = 0.05  # an auditor takes neither of these
+    audit: bool = True
 
 
 class Category(NamedTuple):

@@ -1,0 +1,103 @@
+"""Class probabilities that hold for a single row of a new specimen.
+
+The audit's own describe the true class under its account of the errors, from all of a specimen's rows.
+Here the blend is fitted again to held-out rows, and only the errors that the audit proved are excused.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from .._runtime import CHUNK_ROWS, Advance, blas_threads, no_progress
+from ..stats._groups import group_numbers, groups_per_class, replicate_weights
+from ._audit import Classifier, audit, gather
+from ._blend import Blend, blend_proba, blend_terms
+from ._flips import NO_FLIPS
+
+MOST_CELLS, FEWEST_ROWS = 300_000, 1000  # rows × classes, to which the blend is fitted
+WEIGHT_SCALE = 6.0  # of the prior on a weight, in its member's typical lead of one class over the next
+BIAS_SCALE = 0.5
+LAPSES = (1e-6, 0.9)
+
+
+class Calibrated(NamedTuple):
+    classifier: Classifier
+    lapse: float  # the share of the probability that is spread evenly over the classes
+
+    def proba(self, X: np.ndarray) -> np.ndarray:
+        proba = self.classifier.proba(X)
+        return (1 - self.lapse) * proba + self.lapse / proba.shape[1]
+
+
+class Learnt(NamedTuple):
+    classifier: Calibrated
+    predicted: np.ndarray  # (n,) each row's class, by members that never saw its specimen
+    wrong: np.ndarray  # (n,) the labels to set aside
+
+
+def learn_classifier(
+    X: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray | None,
+    k: int,
+    rng: np.random.Generator,
+    *,
+    audited: bool,
+    n_jobs: int | None = None,
+    advance: Advance = no_progress,
+) -> Learnt:
+    """Of two classes or more. The labels are trusted unless an audit is asked for and finds errors."""
+    groups = group_numbers(groups, len(y))
+    checked = np.flatnonzero(groups_per_class(y, groups, k)[y] > 1)  # the others' class is never seen
+    sample = np.sort(rng.permutation(checked)[: max(MOST_CELLS // k, FEWEST_ROWS)])
+    wrong, flips, unmixed = np.zeros(len(y), bool), np.eye(k), NO_FLIPS
+    with blas_threads(1):
+        if audited:
+            result = audit(X, y, groups, k, rng, n_jobs=n_jobs, advance=advance)
+            found, members, held_out = result.findings, result.members, result.held_out
+            if found.verdict == "errors_found":
+                wrong, members, unmixed = found.flagged, result.classifier.members, result.classifier.unmixed
+                flips += (found.flip_matrix - flips) * found.noise_rate_interval[0] / found.noise_rate
+        else:
+            members, held_out, _ = gather(X, y, groups, k, rng, n_jobs, advance)
+        if len(np.unique(y[sample])) > 1:
+            terms = blend_terms(held_out(sample), unmixed)
+            blend, lapse = fit_blend(terms, flips[:, y[sample]], replicate_weights(groups[sample], y[sample]))
+        else:  # nothing could be held out, so the members count alike
+            blend, lapse = (
+                Blend(np.ones(sum(map(len, held_out(np.arange(1))))), np.zeros(k)),
+                1 / (len(y) + 1),
+            )
+        predicted = [
+            blend_proba(blend, blend_terms(held_out(rows), unmixed)).argmax(axis=0)
+            for rows in np.split(np.arange(len(y)), range(CHUNK_ROWS, len(y), CHUNK_ROWS))
+        ]
+    return Learnt(Calibrated(Classifier(members, blend, unmixed), lapse), np.concatenate(predicted), wrong)
+
+
+def fit_blend(terms: np.ndarray, likelihood: np.ndarray, weights: np.ndarray) -> tuple[Blend, float]:
+    """The most probable blend and lapse.
+
+    terms : (m, k, n) held out. likelihood : (k, n) p(recorded label | class). weights : (n,).
+    """
+    m, k, _ = terms.shape
+    top = np.sort(terms, axis=1)[:, -2:]
+    leads = np.maximum(np.mean(top[:, 1] - top[:, 0], axis=1), 0.01)
+    scales, by_chance = np.repeat([WEIGHT_SCALE, BIAS_SCALE], [m, k]), likelihood.mean(axis=0)
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        proba, lapse = blend_proba(Blend(values[:m] / leads, values[m:-1]), terms), np.exp(values[-1])
+        explained = np.sum(proba * likelihood, axis=0)
+        total = (1 - lapse) * explained + lapse * by_chance
+        pull = proba * (likelihood - explained) * ((1 - lapse) * weights / total)
+        slopes = np.append(terms.reshape(m, -1) @ pull.ravel() / leads, pull.sum(axis=1))
+        # One imagined specimen is a lapse, so that a few hundred without an error do not make it certain.
+        prior = values[-1] - np.sum((values[:-1] / scales) ** 2) / 2
+        by_lapse = lapse * (weights / total) @ (by_chance - explained) + 1
+        return -(weights @ np.log(total) + prior), -np.append(slopes - values[:-1] / scales**2, by_lapse)
+
+    start = np.concatenate([np.full(m, 3 / m), np.zeros(k), [np.log(0.02)]])
+    bounds = [(0, None)] * m + [(None, None)] * k + [tuple(np.log(LAPSES))]
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}).x
+    return Blend(best[:m] / leads, best[m:-1]), float(np.exp(best[-1]))

@@ -1,0 +1,119 @@
+"""How unlike one class a row is: a ridge Mahalanobis distance from its mean and from its nearest member.
+
+Rows come scaled so that the ridge is 1 in every column. They are whitened twice: by the covariance
+that all classes share, and then by the class's own.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..stats._projection import principal_axes
+
+MOST_MEMBERS = 400  # among which the nearest is sought
+BLOCK_CELLS = 2**16  # distances held at once, within cache
+RIDGES = np.geomspace(1e-7, 1, 29)  # in squared ranges
+
+
+class Covariance(NamedTuple):
+    """I + V diag(variance) V'."""
+
+    axes: np.ndarray  # (p, d) V, orthonormal
+    shrink: np.ndarray  # (d,) 1 / sqrt(1 + variance)
+
+    def whiten(self, Z: np.ndarray) -> np.ndarray:
+        """(n, p) times the inverse of the symmetric root, so that each column keeps its meaning."""
+        return Z - (Z @ self.axes * (1 - self.shrink)) @ self.axes.T
+
+    def explained(self) -> np.ndarray:
+        """(p, d) L, where the inverse is I - LL'."""
+        return self.axes * np.sqrt(1 - self.shrink**2)
+
+
+class Shape(NamedTuple):
+    """One class, after the shared whitening."""
+
+    mean: np.ndarray  # (p,)
+    covariance: Covariance
+    members: np.ndarray  # (m, d) whitened coordinates along its axes
+    measured: np.ndarray  # (p,) the columns that some member has
+
+
+def fit_covariance(centred: np.ndarray, weight: float = 1.0, most_axes: int | None = None) -> Covariance:
+    squares, axes = principal_axes(centred, most_axes)
+    return Covariance(axes, 1 / np.sqrt(1 + weight * squares / len(centred)))
+
+
+def fit_shape(W: np.ndarray, missing: np.ndarray, most_axes: int | None = None) -> Shape:
+    """The first rows serve as members, so give them in random order."""
+    mean = W.mean(axis=0)
+    covariance = fit_covariance(W - mean, most_axes=most_axes)
+    members = (W[:MOST_MEMBERS] - mean) @ covariance.axes * covariance.shrink
+    return Shape(mean, covariance, members, np.sum(~missing, axis=0) > 0)
+
+
+def likeliest_ridge(classes: Iterable[np.ndarray]) -> float:
+    """The ridge under which each row, left out, is likeliest, whatever its own distance from the mean."""
+    loss = np.zeros(len(RIDGES))
+    for Z in classes:
+        (n, p), centred = Z.shape, Z - Z.mean(axis=0)
+        centred = centred[centred.any(axis=1)]
+        if len(centred) < 3:
+            continue
+        squares, axes = principal_axes(centred)
+        leverage = 1 / n + (centred @ axes) ** 2 @ (1 / (squares[:, None] + n * RIDGES))
+        left = np.maximum(1 - leverage, 1e-12)
+        squared = np.maximum(1 / left - n / (n - 1), 1e-12)  # Sherman and Morrison, up to a factor
+        log_det = np.log(squares[:, None] / n + RIDGES).sum(axis=0) + (p - len(squares)) * np.log(RIDGES)
+        loss += n * (log_det + np.mean(np.log(left) + p * np.log(squared), axis=0))
+    return float(RIDGES[loss.argmin()] if loss.any() else RIDGES[-1])
+
+
+def offsets_from(shape: Shape, shared: Covariance, W: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
+    """(n, p) from the class's mean, of rows that ``shared`` has whitened.
+
+    A missing cell takes the value that brings its row nearest, so it cannot count against the row.
+    """
+    offsets = W - shape.mean
+    if not shape.measured.all():
+        missing = np.broadcast_to(~shape.measured, W.shape) | (False if missing is None else missing)
+    if missing is None or not missing.any():
+        return offsets
+    # The precision of scaled rows is P = I - LL', and the best step in the columns M is inv(P_MM) (Px)_M.
+    own, gappy = shape.covariance.explained(), np.flatnonzero(missing.any(axis=1))
+    explained = np.hstack([shared.explained(), shared.whiten(own.T).T])
+    gradient = shared.whiten(offsets[gappy] - offsets[gappy] @ own @ own.T)
+    step = np.zeros(gradient.shape)
+    for rows, absent in _patterns(missing[gappy]):
+        precision = np.eye(len(absent)) - explained[absent] @ explained[absent].T
+        step[rows[:, None], absent] = np.linalg.solve(precision, gradient[rows[:, None], absent].T).T
+    offsets[gappy] -= shared.whiten(step)
+    return offsets
+
+
+def distances(shape: Shape, offsets: np.ndarray) -> np.ndarray:
+    """(n,) the distance from the mean plus that from the nearest member."""
+    along = offsets @ shape.covariance.axes
+    off = 0 if along.shape == offsets.shape else np.maximum(_squares(offsets) - _squares(along), 0)
+    along *= shape.covariance.shrink
+    # Single precision is enough to choose the member. Its distance is then measured exactly.
+    queries = np.ones((len(along), along.shape[1] + 1), np.float32)
+    queries[:, :-1] = along
+    members = np.vstack([shape.members.T, -_squares(shape.members) / 2]).astype(np.float32)
+    nearest, step = np.empty(len(along), np.intp), BLOCK_CELLS // len(shape.members)
+    for first in range(0, len(along), step):
+        nearest[first : first + step] = (queries[first : first + step] @ members).argmax(axis=1)
+    return np.sqrt(_squares(along) + off) + np.sqrt(_squares(along - shape.members[nearest]) + off)
+
+
+def _patterns(missing: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The rows that lack the same columns, and those columns."""
+    packed = np.ascontiguousarray(np.packbits(missing, axis=1))
+    pattern = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_inverse=True)[1]
+    for rows in np.split(np.argsort(pattern, kind="stable"), np.cumsum(np.bincount(pattern))[:-1]):
+        yield rows, np.flatnonzero(missing[rows[0]])
+
+
+def _squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)

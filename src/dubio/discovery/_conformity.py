@@ -1,0 +1,239 @@
+"""A conformal test of one row against each known class. docs/methods/p-values.md gives the method."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._runtime import thread_map
+from ..stats._conformal import Calibration, calibrate, conformal_p, fit_tail, top_up
+from ..stats._groups import (
+    class_means,
+    deal_folds,
+    group_numbers,
+    groups_per_class,
+    rank_within,
+    renumber,
+    stratified_sample,
+)
+from ..stats._neighbours import squared_distances
+from ._class_shape import Covariance, Shape, distances, fit_covariance, fit_shape, offsets_from
+from ._comparable import (
+    FARTHEST,
+    Rows,
+    Scaling,
+    fit_ridges,
+    fit_scaling,
+    n_measured,
+    with_other_levels,
+    without_copies,
+)
+
+ENGINE = "conformity-1"  # change it whenever a saved `Conformity` should be fitted again
+MOST_ROWS, LEAST_PER_CLASS = 20_000, 15
+MOST_PER_COVARIANCE, WIDE = 2000, 600  # rows; only WIDE of them where there are more columns than that
+AXIS_CELLS, FEWEST_AXES = 2**21, 10  # the axes of all classes together, which a model file holds
+FEWEST_FOLDS, MOST_FOLDS, FOLD_WORK = 5, 20, 2e9  # as many as so many multiplications allow
+SHARED_WEIGHT = 0.5  # of the covariance within all classes, beside a class's own
+ENOUGH_SPECIMENS = 100  # a class with fewer makes up the number with the other classes' scores
+FEWEST_SPECIMENS = 3  # a class with fewer is taken to be spread as the nearest other class is
+GROSS = 5.0  # times the distance within which nine members in ten lie: a faulty row, and no member
+LEAST_MEASURED = 0.5  # of the columns that a typical training row has
+
+_NO_CALIBRATION = Calibration(np.array([FARTHEST**2]), np.zeros(1))  # under which every p-value is 1
+
+
+class Conformity(NamedTuple):
+    levels: tuple[int, ...]  # how many indicators each category has; they are the last columns
+    scaling: Scaling
+    shared: Covariance
+    shapes: tuple[Shape, ...]  # (c,)
+    calibrations: tuple[Calibration, ...]  # (c,)
+    tail: np.ndarray
+    n_specimens: np.ndarray  # (c,) each class's own
+    least_measured: float  # columns that a row needs to be judged
+
+
+class Whitened(NamedTuple):
+    """Rows as every class's test starts from them."""
+
+    W: np.ndarray  # (n, p + categories)
+    missing: np.ndarray | None
+    sparse: np.ndarray  # (n,) too few measurements to judge
+
+    def take(self, rows: np.ndarray) -> "Whitened":
+        return Whitened(self.W[rows], None if self.missing is None else self.missing[rows], self.sparse[rows])
+
+
+def learn_conformity(
+    X: np.ndarray,
+    missing: np.ndarray | None,
+    label: np.ndarray,
+    groups: np.ndarray | None,
+    levels: Sequence[int],
+    rng: np.random.Generator,
+    n_jobs: int | None = None,
+) -> tuple[Conformity, int]:
+    """Model the rows whose label is not -1, of which each class has one. Also counts the faulty rows."""
+    chosen, discrete = without_copies(
+        X,
+        label,
+        stratified_sample(label, MOST_ROWS, LEAST_PER_CLASS, np.random.default_rng(rng.integers(2**31))),
+    )
+    chosen = rng.permutation(chosen)
+    chosen = chosen[rank_within(label[chosen]) < _most_rows(X)]
+    missing = np.zeros((len(chosen), X.shape[1]), bool) if missing is None else missing[chosen]
+    least = max(LEAST_MEASURED * float(np.median(n_measured(missing, levels))), 1)
+    group = group_numbers(None if groups is None else groups[chosen], len(chosen))
+    X, gaps = with_other_levels(X[chosen], missing, levels)
+    rows, n_numeric, n_classes = (
+        Rows(X, gaps, label[chosen], group),
+        missing.shape[1] - sum(levels),
+        label.max() + 1,
+    )
+    n_specimens = groups_per_class(rows.label, group, n_classes)
+    if n_specimens.max() < FEWEST_SPECIMENS:  # replicates are then all there is to learn from
+        rows = rows._replace(group=np.arange(len(group)))
+
+    ridges = fit_ridges(rows, n_numeric)
+    scores = _held_out(rows, ridges, rng, n_jobs)
+    faulty = np.zeros(len(scores), bool) if discrete else _gross(scores, rows.label)
+    if faulty.any():
+        rows = rows.take(~faulty)
+        ridges = fit_ridges(rows, n_numeric)
+        scores = _held_out(rows, ridges, rng, n_jobs)
+
+    scaling, shared, shapes = _fit(rows, ridges, np.arange(n_classes))
+    own = {
+        int(k): calibrate(scores[scored], rows.group[scored])
+        for k in np.flatnonzero(groups_per_class(rows.label, rows.group, n_classes) >= FEWEST_SPECIMENS)
+        if (scored := (rows.label == k) & ~np.isnan(scores)).any()
+    }
+    tail = fit_tail([*own.values()] or [_NO_CALIBRATION])
+    topped_up = dict(zip(own, top_up([*own.values()], ENOUGH_SPECIMENS), strict=True)) if own else {}
+    lent, calibrations = zip(*(_borrowed(k, shapes, topped_up) for k in range(n_classes)), strict=True)
+    conformity = Conformity(tuple(levels), scaling, shared, lent, calibrations, tail, n_specimens, least)
+    return conformity, int(faulty.sum())
+
+
+def whitened(conformity: Conformity, X: np.ndarray, missing: np.ndarray | None) -> Whitened:
+    levels, sparse = conformity.levels, np.zeros(len(X), bool)
+    if missing is not None:
+        sparse = n_measured(missing, levels) < conformity.least_measured
+    X, missing = with_other_levels(X, missing, levels)
+    return Whitened(conformity.shared.whiten(conformity.scaling.apply(X)), missing, sparse)
+
+
+def p_values(conformity: Conformity, rows: Whitened) -> np.ndarray:
+    """(n, c) of each row against each class; NaN for a row with too few measurements."""
+    return np.column_stack([_p_value(conformity, rows, k) for k in range(len(conformity.shapes))])
+
+
+def p_values_for(conformity: Conformity, rows: Whitened, label: np.ndarray) -> np.ndarray:
+    """(n,) of each row against the one class that ``label`` gives it."""
+    p = np.empty(len(label))
+    for k in np.unique(label):
+        own = np.flatnonzero(label == k)
+        p[own] = _p_value(conformity, rows.take(own), k)
+    return p
+
+
+def nearest_mean(conformity: Conformity, rows: Whitened) -> np.ndarray:
+    """(n,) a quick guess at each row's class."""
+    return squared_distances(rows.W, np.array([shape.mean for shape in conformity.shapes])).argmin(axis=1)
+
+
+def deviations(conformity: Conformity, rows: Whitened, label: np.ndarray) -> np.ndarray:
+    """(n, p + categories) each column's signed part in a row's distance from the class ``label``.
+
+    The further columns stand for a value that its category has no indicator for.
+    """
+    found = np.empty(rows.W.shape)
+    for k in np.unique(label):
+        shape, own = conformity.shapes[k], rows.take(label == k)
+        offsets = offsets_from(shape, conformity.shared, own.W, own.missing)
+        found[label == k] = shape.covariance.whiten(offsets) * shape.measured
+    return found if rows.missing is None else np.where(rows.missing, 0, found)
+
+
+def reach(conformity: Conformity, level: float) -> float:
+    """How many times as far as its typical member a row must lie from the typical class, for p ≤ level."""
+    factors = np.geomspace(1, 1e6, 600)
+    passed = [
+        np.sum(conformal_p(one, conformity.tail, factors * one.quantile(0.5)) > level)
+        for one in conformity.calibrations
+    ]
+    return float(np.append(factors, np.inf)[int(np.median(passed))])
+
+
+def _p_value(conformity: Conformity, rows: Whitened, k: int) -> np.ndarray:
+    shape = conformity.shapes[k]
+    missing = None if rows.missing is None else rows.missing & ~rows.sparse[:, None]
+    scores = distances(shape, offsets_from(shape, conformity.shared, rows.W, missing))
+    return np.where(rows.sparse, np.nan, conformal_p(conformity.calibrations[k], conformity.tail, scores))
+
+
+def _most_rows(X: np.ndarray) -> int:
+    return MOST_PER_COVARIANCE if X.shape[1] <= WIDE else WIDE
+
+
+def _fit(rows: Rows, ridges: np.ndarray, classes: np.ndarray) -> tuple[Scaling, Covariance, list[Shape]]:
+    scaling, n_classes = fit_scaling(rows, ridges), rows.label.max() + 1
+    Z = scaling.apply(rows.X)
+    shared = Covariance(np.zeros((Z.shape[1], 0)), np.zeros(0))
+    if n_classes > 1:
+        first = slice(_most_rows(Z))
+        shared = fit_covariance(Z[first] - class_means(Z, rows.label)[rows.label[first]], SHARED_WEIGHT)
+    W, most_axes = shared.whiten(Z), max(AXIS_CELLS // (n_classes * Z.shape[1]), FEWEST_AXES)
+    return (
+        scaling,
+        shared,
+        [fit_shape(W[rows.label == k], rows.missing[rows.label == k], most_axes) for k in classes],
+    )
+
+
+def _held_out(rows: Rows, ridges: np.ndarray, rng: np.random.Generator, n_jobs: int | None) -> np.ndarray:
+    """(n,) each row's distance from a fit that never saw its specimen; NaN if that fit lacks the class.
+
+    A row with gaps counts as if they were like its other cells, so that complete rows are not judged
+    by shorter distances.
+    """
+    sizes, p = np.bincount(rows.label), rows.X.shape[1]
+    work = sizes.sum() * p * min(sizes.sum(), p)
+    n_folds = int(np.clip(FOLD_WORK / work, FEWEST_FOLDS, MOST_FOLDS))
+    fold = deal_folds(rows.label, renumber(rows.group), n_folds, rng)
+    scores = np.full(len(fold), np.nan)
+
+    def score(held: np.ndarray) -> None:
+        classes = np.intersect1d(rows.label[held], rows.label[~held])
+        scaling, shared, shapes = _fit(rows.take(~held), ridges, classes)
+        for k, shape in zip(classes, shapes, strict=True):
+            own = held & (rows.label == k)
+            W, missing = shared.whiten(scaling.apply(rows.X[own])), rows.missing[own]
+            share = np.maximum(np.sum(~missing & shape.measured, axis=1), 1) / max(shape.measured.sum(), 1)
+            scores[own] = distances(shape, offsets_from(shape, shared, W, missing)) / np.sqrt(share)
+
+    if fold.any():
+        list(thread_map(score, fold == np.unique(fold)[:, None], n_jobs))
+    return scores
+
+
+def _gross(scores: np.ndarray, label: np.ndarray) -> np.ndarray:
+    limits = np.full(label.max() + 1, np.inf)
+    for k in np.unique(label[~np.isnan(scores)]):
+        limits[k] = GROSS * np.nanquantile(scores[label == k], 0.9) or np.inf
+    return scores > limits[label]
+
+
+def _borrowed(
+    k: int, shapes: Sequence[Shape], calibrations: dict[int, Calibration]
+) -> tuple[Shape, Calibration]:
+    """A class's own shape and calibration or, lacking the specimens, the nearest class's that has them."""
+    if k in calibrations or not calibrations:
+        return shapes[k], calibrations.get(k, _NO_CALIBRATION)
+    lender = min(calibrations, key=lambda other: np.sum((shapes[other].mean - shapes[k].mean) ** 2))
+    scores, weights = calibrations[lender]
+    shape = shapes[lender]._replace(
+        mean=shapes[k].mean, measured=shapes[k].measured & shapes[lender].measured
+    )
+    return shape, Calibration(np.sqrt(2) * scores, weights)  # its mean is about as uncertain as a row

@@ -1,0 +1,58 @@
+"""One verdict for each specimen of a batch, from those on its rows."""
+
+from typing import Any
+
+import polars as pl
+
+from ..features._labels import group_codes, group_names
+
+
+def as_column(name: str, values: Any, n_rows: int) -> pl.Series:
+    """Labels or groups of any type, with every kind of blank as null."""
+    names, codes = group_names(values, n_rows), group_codes(values, n_rows)
+    assert names is not None and codes is not None
+    return pl.Series(name, names.tolist(), pl.String if names[0] is None else None).gather(codes)
+
+
+def judge_specimens(rows: pl.LazyFrame) -> pl.DataFrame:
+    """From the columns of rows.csv. A group that makes several claims is a specimen for each.
+
+    The label is its rows' commonest, and the p-value their upper median. So a specimen conforms
+    unless most of its rows do not, and one faulty replicate decides nothing.
+    """
+    columns = rows.collect_schema().names()
+    keys, rows = [name for name in ("group", "claimed") if name in columns], rows.drop_nulls("group")
+    votes = rows.group_by(*keys, "label", "status").agg(
+        pl.col("nearest_known").mode().min(), n_agreeing=pl.len(), weight=pl.col("known_proba").sum()
+    )
+    winners = votes.sort("n_agreeing", "weight", "label").group_by(keys).last().drop("weight")
+    measures = {
+        "n_rows": pl.len(),
+        "first": pl.col("row").min(),
+        "novelty_proba": pl.col("novelty_proba").median(),
+    }
+    if "p_value" in columns:
+        measures["p_value"] = (
+            pl.col("p_value").drop_nulls().sort().slice(pl.col("p_value").count() // 2).first()
+        )
+    if "conforms" in columns:
+        passed, judged = pl.col("conforms").sum(), pl.col("p_value").count()
+        measures["conforms"] = pl.when(pl.col("conforms").count() > 0).then(
+            (passed > 0) & (2 * passed >= judged)
+        )
+    order = [
+        "group",
+        "n_rows",
+        "label",
+        "n_agreeing",
+        "nearest_known",
+        "novelty_proba",
+        "status",
+        "p_value",
+        "claimed",
+        "conforms",
+    ]
+    specimens = (
+        rows.group_by(keys).agg(**measures).join(winners, keys, nulls_equal=True).sort("first").collect()
+    )
+    return specimens.select(name for name in order if name in specimens.columns)

@@ -1,0 +1,110 @@
+"""How well held-out predictions agree with the recorded labels."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.special import betaincinv, fdtrc
+
+from ..features._inputs import Training
+from ..stats._groups import group_numbers, groups_per_class, indicator, specimens
+from ._discovery import telling_features
+
+MOST_CELLS = 2**21  # from which the telling columns are found
+FALSE_COLUMN_RATE = 0.05  # the chance of naming any column, where none differs by class
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """Every labelled row, predicted by models that never saw its specimen, against its recorded label.
+
+    Attributes
+    ----------
+    accuracy, interval : float, and a pair of them
+        The share of rows predicted as recorded, and its 95% interval, which allows for replicates.
+    confusion : (c, c)
+        Entry i, j counts the rows recorded as class i and predicted as j.
+    per_class : polars frame
+        ``label, n_rows, n_specimens, sensitivity, specificity``
+    features : dict
+        The columns or bands that differ most by class, with the share of their variance that it explains.
+    """
+
+    accuracy: float
+    interval: tuple[float, float]
+    confusion: np.ndarray = field(repr=False)
+    per_class: pl.DataFrame = field(repr=False)
+    features: dict[str, float] = field(repr=False)
+
+
+class Scored(NamedTuple):
+    """A `Validation` as a model file can hold it."""
+
+    confusion: np.ndarray
+    interval: tuple[float, float]
+    n_specimens: np.ndarray  # (c,)
+    features: dict[str, float]
+
+
+def score_predictions(data: Training, predicted: np.ndarray) -> Scored:
+    """``predicted`` holds the held-out class of each labelled row."""
+    rows, k = np.flatnonzero(data.y >= 0), len(data.classes)
+    y, groups = data.y[rows], group_numbers(None if data.groups is None else data.groups[rows], len(rows))
+    confusion = np.bincount(y * k + predicted, minlength=k * k).reshape(k, k)
+    some = np.random.default_rng(0).permutation(len(rows))[: max(MOST_CELLS // data.X.shape[1], 200)]
+    explained = explained_variance(data.X[rows[some]], y[some], group_numbers(groups[some], len(some)))
+    axis = data.encoder.axis
+    features = telling_features(data.encoder.names, explained, 0 if axis is None else len(axis))
+    return Scored(confusion, share_interval(predicted == y, groups), groups_per_class(y, groups, k), features)
+
+
+def validation_of(scored: Scored | None, classes: np.ndarray) -> Validation | None:
+    if scored is None:
+        return None
+    confusion = scored.confusion
+    hits, sizes, total = np.diag(confusion), confusion.sum(axis=1), confusion.sum()
+    with np.errstate(invalid="ignore"):
+        sensitivity, specificity = hits / sizes, 1 - (confusion.sum(axis=0) - hits) / (total - sizes)
+    per_class = pl.DataFrame(
+        {
+            "label": classes.tolist(),
+            "n_rows": sizes,
+            "n_specimens": scored.n_specimens,
+            "sensitivity": sensitivity,
+            "specificity": specificity,
+        },
+        nan_to_null=True,
+    )
+    return Validation(
+        float(hits.sum() / total), scored.interval, confusion.copy(), per_class, dict(scored.features)
+    )
+
+
+def share_interval(hit: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+    """A 95% Clopper-Pearson interval, on the number of rows that the groups are worth (Korn-Graubard)."""
+    share, sizes = hit.mean(), np.bincount(groups)
+    n = len(hit) ** 2 / np.sum(sizes**2.0)  # were each group all right or all wrong
+    if 0 < share < 1 and 1 < len(sizes) < len(hit):
+        residuals = np.bincount(groups, hit - share)
+        variance = residuals @ residuals / len(hit) ** 2 * len(sizes) / (len(sizes) - 1)
+        n = share * (1 - share) / max(variance, share * (1 - share) / len(hit))
+    low = betaincinv(n * share, n * (1 - share) + 1, 0.025) if share > 0 else 0
+    high = betaincinv(n * share + 1, n * (1 - share), 0.975) if share < 1 else 1
+    return float(low), float(high)
+
+
+def explained_variance(X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """(p,) η² of the specimens' means by class, or 0 where a Bonferroni F test allows chance."""
+    unit = specimens(y, groups)
+    size = np.maximum(np.abs(X).max(axis=0), np.finfo(X.dtype).tiny)
+    X = X / size.astype(float)  # so that no square overflows
+    X = indicator(unit, unit.max() + 1) @ X / np.bincount(unit)[:, None]
+    label = np.unique(y[np.unique(unit, return_index=True)[1]], return_inverse=True)[1]
+    X, n, k = X - X.mean(axis=0), len(X), label.max() + 1
+    if not 1 < k < n:
+        return np.zeros(X.shape[1])
+    between = (1 / np.bincount(label)) @ (indicator(label, k) @ X) ** 2
+    share = np.minimum(between / np.maximum(np.sum(X**2, axis=0), 1e-20), 1)
+    chance = fdtrc(k - 1, n - k, share / np.maximum(1 - share, 1e-12) * (n - k) / (k - 1))
+    return np.where(chance * X.shape[1] < FALSE_COLUMN_RATE, share, 0)
