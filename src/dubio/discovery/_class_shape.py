@@ -12,6 +12,7 @@ import numpy as np
 from ..stats._projection import principal_axes
 
 MOST_MEMBERS = 400  # among which the nearest is sought
+MOST_RIVALS = 8  # the nearest other classes, towards which a row may lean
 BLOCK_CELLS = 2**16  # distances held at once, within cache
 RIDGES = np.geomspace(1e-7, 1, 29)  # in squared ranges
 
@@ -38,6 +39,8 @@ class Shape(NamedTuple):
     covariance: Covariance
     members: np.ndarray  # (m, d) whitened coordinates along its axes
     measured: np.ndarray  # (p,) the columns that some member has
+    rivals: np.ndarray  # (r,) other classes
+    towards: np.ndarray  # (p, r) an offset times this is its whitened length in each one's direction
 
 
 def fit_covariance(centred: np.ndarray, weight: float = 1.0, most_axes: int | None = None) -> Covariance:
@@ -45,12 +48,20 @@ def fit_covariance(centred: np.ndarray, weight: float = 1.0, most_axes: int | No
     return Covariance(axes, 1 / np.sqrt(1 + weight * squares / len(centred)))
 
 
-def fit_shape(W: np.ndarray, missing: np.ndarray, most_axes: int | None = None) -> Shape:
-    """The first rows serve as members, so give them in random order."""
+def fit_shape(W: np.ndarray, missing: np.ndarray, others: np.ndarray, most_axes: int | None = None) -> Shape:
+    """The first rows serve as members, so give them in random order.
+
+    ``others`` holds the mean of each class, with NaN for this one and any that has no rows.
+    """
     mean = W.mean(axis=0)
     covariance = fit_covariance(W - mean, most_axes=most_axes)
     members = (W[:MOST_MEMBERS] - mean) @ covariance.axes * covariance.shrink
-    return Shape(mean, covariance, members, np.sum(~missing, axis=0) > 0)
+    apart = _squares(others - mean)
+    rivals = np.argsort(apart)[:MOST_RIVALS]
+    rivals = rivals[apart[rivals] > 0]
+    gaps = covariance.whiten(others[rivals] - mean)
+    towards = covariance.whiten(gaps / np.sqrt(_squares(gaps))[:, None]).T
+    return Shape(mean, covariance, members, np.sum(~missing, axis=0) > 0, rivals, towards)
 
 
 def likeliest_ridge(classes: Iterable[np.ndarray]) -> float:
@@ -105,6 +116,11 @@ def distances(shape: Shape, offsets: np.ndarray) -> np.ndarray:
     for first in range(0, len(along), step):
         nearest[first : first + step] = (queries[first : first + step] @ members).argmax(axis=1)
     return np.sqrt(_squares(along) + off) + np.sqrt(_squares(along - shape.members[nearest]) + off)
+
+
+def leans(shape: Shape, offsets: np.ndarray) -> np.ndarray:
+    """(n,) the farthest that a row has gone towards any rival; -inf if there is none."""
+    return (shape.towards.T @ offsets.T).max(axis=0, initial=-np.inf)
 
 
 def _patterns(missing: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime import thread_map
-from ..stats._conformal import Calibration, calibrate, conformal_p, fit_tail, top_up
+from ..stats._conformal import TIE, Calibration, calibrate, conformal_p, fit_tail, top_up
 from ..stats._groups import (
     class_means,
     deal_folds,
@@ -17,7 +17,7 @@ from ..stats._groups import (
     stratified_sample,
 )
 from ..stats._neighbours import squared_distances
-from ._class_shape import Covariance, Shape, distances, fit_covariance, fit_shape, offsets_from
+from ._class_shape import Covariance, Shape, distances, fit_covariance, fit_shape, leans, offsets_from
 from ._comparable import (
     FARTHEST,
     Rows,
@@ -29,7 +29,7 @@ from ._comparable import (
     without_copies,
 )
 
-ENGINE = "conformity-1"  # change it whenever a saved `Conformity` should be fitted again
+ENGINE = "conformity-2"  # change it whenever a saved `Conformity` should be fitted again
 MOST_ROWS, LEAST_PER_CLASS = 20_000, 15
 MOST_PER_COVARIANCE, WIDE = 2000, 600  # rows; only WIDE of them where there are more columns than that
 AXIS_CELLS, FEWEST_AXES = 2**21, 10  # the axes of all classes together, which a model file holds
@@ -38,9 +38,20 @@ SHARED_WEIGHT = 0.5  # of the covariance within all classes, beside a class's ow
 ENOUGH_SPECIMENS = 100  # a class with fewer makes up the number with the other classes' scores
 FEWEST_SPECIMENS = 3  # a class with fewer is taken to be spread as the nearest other class is
 GROSS = 5.0  # times the distance within which nine members in ten lie: a faulty row, and no member
+MATCHED = (0.5, 0.95)  # the quantiles at which a lean is as unusual as a distance
 LEAST_MEASURED = 0.5  # of the columns that a typical training row has
 
 _NO_CALIBRATION = Calibration(np.array([FARTHEST**2]), np.zeros(1))  # under which every p-value is 1
+
+
+class LeanScale(NamedTuple):
+    """Turns a lean towards another class into the distance that is as unusual."""
+
+    slope: float
+    intercepts: np.ndarray  # (c,)
+
+    def apply(self, lean: np.ndarray, label: np.ndarray | int) -> np.ndarray:
+        return self.intercepts[label] + self.slope * lean if self.slope else np.zeros(len(lean))
 
 
 class Conformity(NamedTuple):
@@ -48,6 +59,7 @@ class Conformity(NamedTuple):
     scaling: Scaling
     shared: Covariance
     shapes: tuple[Shape, ...]  # (c,)
+    lean_scale: LeanScale
     calibrations: tuple[Calibration, ...]  # (c,)
     tail: np.ndarray
     n_specimens: np.ndarray  # (c,) each class's own
@@ -96,12 +108,14 @@ def learn_conformity(
         rows = rows._replace(group=np.arange(len(group)))
 
     ridges = fit_ridges(rows, n_numeric)
-    scores = _held_out(rows, ridges, rng, n_jobs)
-    faulty = np.zeros(len(scores), bool) if discrete else _gross(scores, rows.label)
+    distance, lean = _held_out(rows, ridges, rng, n_jobs)
+    faulty = np.zeros(len(distance), bool) if discrete else _gross(distance, rows.label)
     if faulty.any():
         rows = rows.take(~faulty)
         ridges = fit_ridges(rows, n_numeric)
-        scores = _held_out(rows, ridges, rng, n_jobs)
+        distance, lean = _held_out(rows, ridges, rng, n_jobs)
+    lean_scale = _fit_lean_scale(distance, lean, rows.label)
+    scores = np.maximum(distance, lean_scale.apply(lean, rows.label))
 
     scaling, shared, shapes = _fit(rows, ridges, np.arange(n_classes))
     own = {
@@ -112,7 +126,9 @@ def learn_conformity(
     tail = fit_tail([*own.values()] or [_NO_CALIBRATION])
     topped_up = dict(zip(own, top_up([*own.values()], ENOUGH_SPECIMENS), strict=True)) if own else {}
     lent, calibrations = zip(*(_borrowed(k, shapes, topped_up) for k in range(n_classes)), strict=True)
-    conformity = Conformity(tuple(levels), scaling, shared, lent, calibrations, tail, n_specimens, least)
+    conformity = Conformity(
+        tuple(levels), scaling, shared, lent, lean_scale, calibrations, tail, n_specimens, least
+    )
     return conformity, int(faulty.sum())
 
 
@@ -156,6 +172,18 @@ def deviations(conformity: Conformity, rows: Whitened, label: np.ndarray) -> np.
     return found if rows.missing is None else np.where(rows.missing, 0, found)
 
 
+def leaning(conformity: Conformity, rows: Whitened, label: np.ndarray) -> np.ndarray:
+    """(n,) the class towards which a row leans from its ``label``, if that decides its p-value; else -1."""
+    found = np.full(len(label), -1)
+    for k in np.unique(label):
+        shape, own = conformity.shapes[k], rows.take(label == k)
+        if len(shape.rivals):
+            offsets = offsets_from(shape, conformity.shared, own.W, own.missing)
+            decides = conformity.lean_scale.apply(leans(shape, offsets), k) > distances(shape, offsets)
+            found[label == k] = np.where(decides, shape.rivals[(offsets @ shape.towards).argmax(axis=1)], -1)
+    return found
+
+
 def reach(conformity: Conformity, level: float) -> float:
     """How many times as far as its typical member a row must lie from the typical class, for p ≤ level."""
     factors = np.geomspace(1, 1e6, 600)
@@ -169,7 +197,8 @@ def reach(conformity: Conformity, level: float) -> float:
 def _p_value(conformity: Conformity, rows: Whitened, k: int) -> np.ndarray:
     shape = conformity.shapes[k]
     missing = None if rows.missing is None else rows.missing & ~rows.sparse[:, None]
-    scores = distances(shape, offsets_from(shape, conformity.shared, rows.W, missing))
+    offsets = offsets_from(shape, conformity.shared, rows.W, missing)
+    scores = np.maximum(distances(shape, offsets), conformity.lean_scale.apply(leans(shape, offsets), k))
     return np.where(rows.sparse, np.nan, conformal_p(conformity.calibrations[k], conformity.tail, scores))
 
 
@@ -185,15 +214,17 @@ def _fit(rows: Rows, ridges: np.ndarray, classes: np.ndarray) -> tuple[Scaling, 
         first = slice(_most_rows(Z))
         shared = fit_covariance(Z[first] - class_means(Z, rows.label)[rows.label[first]], SHARED_WEIGHT)
     W, most_axes = shared.whiten(Z), max(AXIS_CELLS // (n_classes * Z.shape[1]), FEWEST_AXES)
-    return (
-        scaling,
-        shared,
-        [fit_shape(W[rows.label == k], rows.missing[rows.label == k], most_axes) for k in classes],
-    )
+    means = np.where(np.bincount(rows.label)[:, None] > 0, class_means(W, rows.label), np.nan)
+
+    def shape(k: int) -> Shape:
+        others = np.where(np.arange(n_classes)[:, None] == k, np.nan, means)
+        return fit_shape(W[rows.label == k], rows.missing[rows.label == k], others, most_axes)
+
+    return scaling, shared, [shape(k) for k in classes]
 
 
 def _held_out(rows: Rows, ridges: np.ndarray, rng: np.random.Generator, n_jobs: int | None) -> np.ndarray:
-    """(n,) each row's distance from a fit that never saw its specimen; NaN if that fit lacks the class.
+    """(2, n) each row's distance and lean, in a fit that never saw its specimen; NaN if that lacks the class.
 
     A row with gaps counts as if they were like its other cells, so that complete rows are not judged
     by shorter distances.
@@ -202,7 +233,7 @@ def _held_out(rows: Rows, ridges: np.ndarray, rng: np.random.Generator, n_jobs: 
     work = sizes.sum() * p * min(sizes.sum(), p)
     n_folds = int(np.clip(FOLD_WORK / work, FEWEST_FOLDS, MOST_FOLDS))
     fold = deal_folds(rows.label, renumber(rows.group), n_folds, rng)
-    scores = np.full(len(fold), np.nan)
+    scores = np.full((2, len(fold)), np.nan)
 
     def score(held: np.ndarray) -> None:
         classes = np.intersect1d(rows.label[held], rows.label[~held])
@@ -211,11 +242,25 @@ def _held_out(rows: Rows, ridges: np.ndarray, rng: np.random.Generator, n_jobs: 
             own = held & (rows.label == k)
             W, missing = shared.whiten(scaling.apply(rows.X[own])), rows.missing[own]
             share = np.maximum(np.sum(~missing & shape.measured, axis=1), 1) / max(shape.measured.sum(), 1)
-            scores[own] = distances(shape, offsets_from(shape, shared, W, missing)) / np.sqrt(share)
+            offsets = offsets_from(shape, shared, W, missing)
+            scores[:, own] = np.array([distances(shape, offsets), leans(shape, offsets)]) / np.sqrt(share)
 
     if fold.any():
         list(thread_map(score, fold == np.unique(fold)[:, None], n_jobs))
     return scores
+
+
+def _fit_lean_scale(distance: np.ndarray, lean: np.ndarray, label: np.ndarray) -> LeanScale:
+    """One line for all classes, in units of each one's median distance, through the `MATCHED` quantiles."""
+    unit, scored = np.zeros(label.max() + 1), np.isfinite(lean)
+    for k in np.unique(label[scored]):
+        unit[k] = np.median(distance[scored & (label == k)])
+    scored &= unit[label] > 0
+    if not scored.any():
+        return LeanScale(0.0, unit)
+    far, leant = (np.quantile(one[scored] / unit[label[scored]], MATCHED) for one in (distance, lean))
+    slope = float(np.ptp(far) / np.ptp(leant)) if np.ptp(leant) > TIE else 0.0
+    return LeanScale(slope, unit * (far[0] - slope * leant[0]))
 
 
 def _gross(scores: np.ndarray, label: np.ndarray) -> np.ndarray:
@@ -234,6 +279,9 @@ def _borrowed(
     lender = min(calibrations, key=lambda other: np.sum((shapes[other].mean - shapes[k].mean) ** 2))
     scores, weights = calibrations[lender]
     shape = shapes[lender]._replace(
-        mean=shapes[k].mean, measured=shapes[k].measured & shapes[lender].measured
+        mean=shapes[k].mean,
+        measured=shapes[k].measured & shapes[lender].measured,
+        rivals=shapes[k].rivals[:0],
+        towards=shapes[k].towards[:, :0],
     )
     return shape, Calibration(np.sqrt(2) * scores, weights)  # its mean is about as uncertain as a row
