@@ -41,7 +41,7 @@ def model():
 def test_tells_known_rows_new_classes_and_strays_apart():
     batch, truth = blobs(1, a=50, b=50, c=50, x=40, y=15)
     batch = pl.DataFrame(np.vstack([batch, [[-40, 5, 30, 0], [50, -60, 9, 0]]]), COLUMNS, orient="row")
-    found = fitted(pl.DataFrame(TRAIN[0], COLUMNS, orient="row"), TRAIN[1]).discover(batch)
+    found = fitted(pl.DataFrame(TRAIN[0], COLUMNS, orient="row"), TRAIN[1], alpha=0.01).discover(batch)
 
     assert found.labels.tolist() == [*truth[:150], *["new-1"] * 40, *["new-2"] * 15, "stray", "stray"]
     assert_array_equal(found.is_novel, found.novelty_proba > 0.5)
