@@ -2,11 +2,13 @@ import csv
 import errno
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 from dubio.io._results import check_destination, staged_results, write_rows, write_summary
+from dubio.io._staging import clear_leftovers
 
 
 def contents(folder):
@@ -66,6 +68,7 @@ def test_a_kill_leaves_earlier_results_whole(tmp_path):
     script = """
 import os, pathlib, sys
 from dubio.io._results import staged_results
+from dubio.io._staging import clear_leftovers
 with staged_results(pathlib.Path(sys.argv[1])) as draft:
     (draft / "rows.csv").write_text("half")
     os._exit(9)
@@ -86,3 +89,67 @@ def test_results_never_replace_an_input_or_a_stranger(tmp_path):
         check_destination(tmp_path, [])
     with pytest.raises(ValueError, match="is a file"):
         check_destination(tmp_path / "link.csv" / "deeper", [])
+
+
+KILLED_AT_A_RENAME = """
+import os, pathlib, sys
+from dubio.io._staging import staged_folder
+left, rename = int(sys.argv[2]), pathlib.Path.rename
+def fatal(path, target):
+    global left
+    if (left := left - 1) < 0:
+        os._exit(9)
+    return rename(path, target)
+pathlib.Path.rename = fatal
+with staged_folder(pathlib.Path(sys.argv[1]), "abc") as draft:
+    for name in "ab":
+        (draft / name).write_text("second")
+"""
+
+
+@pytest.mark.parametrize("n_renames", range(7))
+def test_a_kill_never_mixes_two_runs_and_the_next_run_clears_up(tmp_path, n_renames):
+    for name in "abc":
+        (tmp_path / name).write_text("first")
+    command = [sys.executable, "-c", KILLED_AT_A_RENAME, tmp_path, str(n_renames)]
+    assert subprocess.run(command).returncode == 9
+    assert len(set(contents(tmp_path).values())) <= 1
+    clear_leftovers(tmp_path)
+    whole = dict.fromkeys("abc", b"first") if n_renames < 5 else dict.fromkeys("ab", b"second")
+    assert contents(tmp_path) == whole
+    assert len(list(tmp_path.iterdir())) == len(whole)
+
+
+def test_a_run_that_is_still_going_is_not_cleared(tmp_path):
+    with staged_results(tmp_path / "slow") as draft:
+        write_rows(draft, pl.DataFrame({"label": ["slow"]}))
+        write(tmp_path / "quick", "quick")
+    assert contents(tmp_path / "slow") == {"rows.csv": b"label\nslow\n"}
+
+
+def test_a_file_that_cannot_be_replaced_leaves_all_the_earlier_ones(tmp_path, monkeypatch):
+    write(tmp_path, "first")
+    before, rename = contents(tmp_path), Path.rename
+
+    def held_open(path, target):
+        if path == tmp_path / "report.html":
+            raise PermissionError(errno.EACCES, "In use")
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", held_open)
+    with pytest.raises(PermissionError):
+        write(tmp_path, "second")
+    assert contents(tmp_path) == before
+
+
+def test_a_place_that_cannot_be_written_is_refused_at_once(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="'gs://' starts an address"):
+        check_destination(Path("gs://bucket/x"), [])
+
+    def read_only(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr("os.mkdir", read_only)
+    with pytest.raises(ValueError, match=r"Cannot write in .*Read-only"):
+        check_destination(tmp_path / "a" / "b", [])

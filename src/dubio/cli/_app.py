@@ -1,5 +1,8 @@
 """The ``dubio`` command."""
 
+import os
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,7 +14,7 @@ from ._audit import audit
 from ._classify import classify
 from ._demo import demo
 from ._fit import fit
-from ._terminal import complain, tolerate_any_text
+from ._terminal import PrintingError, complain, tolerate_any_text
 
 BAD_INPUT = 2
 
@@ -41,6 +44,16 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="dubio")
     except InputError as error:
         complain(str(error))
+        raise SystemExit(BAD_INPUT) from None
+    except PrintingError as error:
+        sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115  # or Python's last flush fails too
+        complain(f"Cannot print to standard output: {error}. The new results were written all the same.")
+        raise SystemExit(BAD_INPUT) from None
+    except MemoryError:
+        complain(
+            "There is not enough memory for this data. Use fewer rows, columns or classes; a batch of any "
+            "size can be a folder of Parquet files."
+        )
         raise SystemExit(BAD_INPUT) from None
     except OSError as error:
         where = f" ({quote_path(error.filename)})" if error.filename else ""

@@ -17,6 +17,10 @@ LONGEST_CELL = 28
 WIDEST_LINE = 100
 
 
+class PrintingError(Exception):
+    """Standard output failed. A command prints only once its files are written."""
+
+
 def is_interactive() -> bool:
     return sys.stderr.isatty()
 
@@ -35,7 +39,16 @@ def say(text: str = "", *, bold: bool = False, bullet: str = "") -> None:
         text = textwrap.fill(
             text, width, subsequent_indent=" " * len(bullet), break_long_words=False, break_on_hyphens=False
         )
-    typer.secho(text, bold=bold or None)
+    _print(text, bold)
+
+
+def _print(line: str, bold: bool) -> None:
+    try:
+        typer.secho(line, bold=bold or None)
+    except BrokenPipeError:
+        raise  # the reader has seen enough, and Typer ends quietly
+    except OSError as error:
+        raise PrintingError(error.strerror) from error
 
 
 def complain(message: str) -> None:
@@ -71,7 +84,7 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_in_all
     lines = [list(map(cell, row)) for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for index, line in enumerate(lines):
-        typer.secho("  " + "  ".join(map(str.ljust, line, widths)).rstrip(), bold=index == 0 or None)
+        _print("  " + "  ".join(map(str.ljust, line, widths)).rstrip(), index == 0)
     if n_in_all > len(rows):
         say(f"and {n_in_all - len(rows):,} more", bullet="  ")
     say()

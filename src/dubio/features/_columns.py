@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 from .._errors import InputError
 from .._limits import MAX_COLUMNS
 from .._wording import count, listing, quote
+from ._odd_numbers import code_notes, within_range
 
 
 class Columns(NamedTuple):
@@ -32,7 +33,12 @@ class Columns(NamedTuple):
         return pl.Series(self.names[position], self.data[:, position], nan_to_null=True)
 
     def numbers(self, names: Sequence[str]) -> tuple[np.ndarray, list[str]]:
-        """Those columns as a float matrix with NaN for gaps, and notes on cells that are not numbers."""
+        """Those columns as a float matrix with NaN for gaps, and notes on cells that are no measurements."""
+        matrix, strays = self._parsed(names)
+        matrix, extremes = within_range(matrix, names)
+        return matrix, [*strays, *extremes, *code_notes(matrix, names)]
+
+    def _parsed(self, names: Sequence[str]) -> tuple[np.ndarray, list[str]]:
         if isinstance(self.data, np.ndarray):
             if tuple(names) == self.names:
                 return self.data, []

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
+from .._limits import most_bytes, size_limit
 from .._wording import count, listing, quote
 from ._columns import Columns, as_columns, as_text
 from ._missing import Imputer, fill_gaps, fit_imputer
@@ -111,6 +112,7 @@ class Encoder:
         spectrum = self._other_spectrum(columns)
         n_points = 0 if spectrum is None or self.input_axis is None else len(self.input_axis)
         notes = self._match(columns.names, self.features[n_points:], spectrum[0] if spectrum else ())
+        self._check_size(len(columns.data))
         numbers, strays = columns.numbers(self.numeric[n_points:])
         gaps = np.sum(~np.isfinite(numbers), axis=1)
         if spectrum is not None:
@@ -130,6 +132,17 @@ class Encoder:
         matrix = np.hstack(blocks) if self.categories else blocks[0]
         missing = np.hstack(absent) if any(block.any() for block in absent) else None
         return Encoded(matrix, (*notes, *strays), missing), Gaps(int(gaps.sum()), int(np.count_nonzero(gaps)))
+
+    def _check_size(self, n_rows: int) -> None:
+        """A small table of categories can make a huge matrix."""
+        width = sum(len(category.levels) for category in self.categories)
+        if 8 * n_rows * width > most_bytes():
+            widest = sorted(self.categories, key=lambda category: -len(category.levels))
+            raise InputError(
+                f"The categories make {width:,} columns of indicators, which for {count(n_rows, 'row')} "
+                f"is past {size_limit()}. Use fewer rows, or leave out some columns (--ignore), such as "
+                f"{listing(category.column for category in widest)}."
+            )
 
     def _other_spectrum(self, columns: Columns) -> tuple[tuple[str, ...], np.ndarray] | None:
         """The batch's spectral columns and their axis, unless they include the training ones."""

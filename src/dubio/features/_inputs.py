@@ -1,6 +1,7 @@
 """From the table and labels that a user passes to what the maths needs."""
 
 from collections import defaultdict
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,8 @@ from .._wording import count, listing
 from ._columns import as_columns, row_ids
 from ._encoder import Encoder, fit_encoder
 from ._labels import encode_labels, group_codes, group_names
-from ._roles import GROUP, ID, LABEL_COPY, VOTES, assign_roles
-from ._spectra import Steps
+from ._roles import GROUP, ID, LABEL_COPY, OVERLAP, VOTES, Roles, assign_roles
+from ._spectra import Steps, axis_value, joined_axis, overlap_note
 
 
 class Training(NamedTuple):
@@ -43,11 +44,13 @@ def encode_training(
         raise InputError("Only 1 sample has a label, and it cannot be compared with any other. Add more.")
     codes = group_codes(groups, n_rows)
     roles = assign_roles(columns, labels, [keep] if isinstance(keep, str) else [*map(str, keep or ())])
+    roles, join_notes = _without_overlap(roles)
     label_name = str(y.name) if getattr(y, "name", None) else None
     encoder = fit_encoder(columns, roles, steps, axis, label_name)
     encoded, gaps = encoder.encode(columns)
     notes = (
         *labels.notes,
+        *join_notes,
         *_column_notes(encoder, grouped=groups is not None),
         *_near_label_notes(roles.near_label),
         *encoded.notes,
@@ -64,6 +67,16 @@ def encode_training(
         ids=row_ids(X),
         group_names=group_names(groups, n_rows),
     )
+
+
+def _without_overlap(roles: Roles) -> tuple[Roles, list[str]]:
+    """Leave out the points at which a spectrum's axis goes back over its own range."""
+    points = [name for name in roles.numeric if axis_value(name) is not None]
+    if (joined := joined_axis(points)) is None or not joined[1].any():
+        return roles, []
+    repeated = dict.fromkeys(compress(points, joined[1]), OVERLAP)
+    numeric = tuple(name for name in roles.numeric if name not in repeated)
+    return roles._replace(numeric=numeric, ignored=roles.ignored | repeated), [overlap_note(*joined)]
 
 
 def _near_label_notes(names: tuple[str, ...]) -> list[str]:
@@ -86,6 +99,7 @@ def _column_notes(encoder: Encoder, *, grouped: bool) -> list[str]:
         f"Left out {'each of ' * (len(names) > 1)}{listing(names)}, because {reason}."
         + remedies.get(reason, "")
         for reason, names in by_reason.items()
+        if reason != OVERLAP
     ]
     if encoder.categories:
         notes.append(f"Used as categories: {listing(category.column for category in encoder.categories)}.")

@@ -13,6 +13,7 @@ from ._columns import Columns, as_numbers, as_text, name_words
 from ._dates import DATE_PATTERN, counts_time, named_like_time
 from ._label_copies import find_copies
 from ._labels import Labels
+from ._odd_numbers import LARGEST
 
 EMPTY = "it is empty"
 CONSTANT = "it has one value throughout"
@@ -21,6 +22,8 @@ NESTED = "it holds neither numbers nor text"
 FREE_TEXT = "it is free text"
 ID = "it looks like an ID"
 GROUP = "it is named like a group of replicates"
+HUGE = f"its numbers are beyond ±{LARGEST:g}"
+OVERLAP = "it lies where two detectors overlap"
 LABEL_COPY = "it repeats the label"
 VOTES = "its values are the names of the classes"
 
@@ -111,11 +114,12 @@ def _unusable(column: pl.Series) -> str | None:
         return DATE
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         return NESTED
-    if column.dtype.is_numeric():
-        return None if as_numbers(column).is_finite().any() else EMPTY
-    text = as_text(column).drop_nulls()
-    numbers = as_numbers(text)
-    return EMPTY if not numbers.has_nulls() and not numbers.is_finite().any() else None
+    if not _is_numeric(column) and as_text(column).is_not_null().any():
+        return None
+    numbers = as_numbers(column)
+    if not numbers.is_finite().any():
+        return EMPTY
+    return None if (numbers.cast(pl.Float64).abs() <= LARGEST).any() else HUGE
 
 
 def _is_numeric(column: pl.Series) -> bool:
@@ -132,8 +136,6 @@ def _suspicion(column: pl.Series) -> str | None:
     """Why this column should not be a feature, if it should not."""
     filled = column.drop_nulls()
     is_text = column.dtype == pl.String
-    if not is_text and not filled.is_finite().any():
-        return EMPTY
     if not is_text and counts_time(filled):
         return DATE
     if not is_text and (filled != filled.floor()).any():

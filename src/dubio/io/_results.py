@@ -12,7 +12,7 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import quote_path
-from ._staging import PREFIX, protect_inputs, staged_file, staged_folder
+from ._staging import PREFIX, check_writable, protect_inputs, staged_file, staged_folder
 
 ROWS, ROWS_FOLDER, GROUPS, SUMMARY, REPORT = "rows.csv", "rows", "groups.csv", "summary.json", "report.html"
 NAMES = (ROWS, ROWS_FOLDER, GROUPS, SUMMARY, REPORT)
@@ -28,6 +28,7 @@ def check_destination(folder: Path, inputs: Iterable[Path]) -> None:
     home = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not home.is_dir():
         raise InputError(f"{quote_path(home)} is a file, not a folder. Choose another place with --out.")
+    check_writable(folder)
     protect_inputs([folder / name for name in NAMES], inputs)
     for name in NAMES:
         path = folder / name

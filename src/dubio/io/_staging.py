@@ -1,40 +1,50 @@
-"""Writing so that a kill or a full disk leaves what was there before whole.
+"""Writing so that a kill or a full disk never leaves half a file, or files of two runs together.
 
 Everything is first written to a hidden folder on the same file system, and moved into place
-by renaming once all of it is on disk.
+by renaming once all of it is on disk. A run holds a lock in that folder, which the system frees if the
+run is killed.
 """
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from .._errors import InputError
-from .._wording import quote_path
+from .._wording import quote, quote_path
+
+if sys.platform != "win32":
+    import fcntl
 
 PREFIX = ".dubio-partial-"
+LOCK, NEW, OLD, REPLACED = ".lock", "new", "old", "replaced"  # within such a folder
 
 
 @contextmanager
 def staged_file(path: Path) -> Iterator[Path]:
     """Yield where to write the file that is to become ``path``."""
-    with TemporaryDirectory(prefix=PREFIX, dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
+    with _scratch(path.parent) as scratch:
+        draft = scratch / NEW
         yield draft
         _flush(draft)
         draft.replace(path)
 
 
 @contextmanager
-def staged_folder(folder: Path, names: Iterable[str]) -> Iterator[Path]:
+def staged_folder(folder: Path, names: Sequence[str]) -> Iterator[Path]:
     """Yield a folder whose contents are to take the place of ``names`` in ``folder``.
 
     Whatever else ``folder`` holds is left alone.
     """
-    home = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-    with TemporaryDirectory(prefix=PREFIX, dir=home) as scratch:
-        draft = Path(scratch, "new")
+    home = _nearest_existing(folder)
+    for place in (home, home.parent):
+        clear_leftovers(place)
+    with _scratch(home) as scratch:
+        draft = scratch / NEW
         draft.mkdir()
         yield draft
         for path in draft.rglob("*"):
@@ -44,12 +54,76 @@ def staged_folder(folder: Path, names: Iterable[str]) -> Iterator[Path]:
             folder.parent.mkdir(parents=True, exist_ok=True)
             draft.rename(folder)
             return
-        for name in names:
-            new, old = draft / name, folder / name
-            if old.is_dir() or (old.exists() and not new.exists()):
-                old.rename(Path(scratch, name))
-            if new.exists():
-                new.replace(old)
+        with _scratch(folder) as swap:  # all the old files leave before a new one comes
+            draft.rename(swap / NEW)
+            (swap / OLD).mkdir()
+            for name in names:
+                if os.path.lexists(folder / name):
+                    (folder / name).rename(swap / OLD / name)
+            (swap / OLD).rename(swap / REPLACED)
+
+
+def clear_leftovers(folder: Path) -> None:
+    """Clear up after the runs that were killed while they wrote in this folder."""
+    for scratch in folder.glob(f"{PREFIX}*"):
+        with suppress(OSError):  # such as the lock of a run that is still going
+            if scratch.is_symlink() or all(path.name == LOCK for path in scratch.iterdir()):
+                continue  # it may be just about to be locked
+            if sys.platform == "win32":
+                (scratch / LOCK).unlink(missing_ok=True)  # fails while the file is open
+                _finish(scratch)
+            elif scratch.stat().st_uid == os.getuid():
+                with (scratch / LOCK).open("ab") as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    _finish(scratch)
+
+
+@contextmanager
+def _scratch(home: Path) -> Iterator[Path]:
+    scratch = Path(mkdtemp(prefix=PREFIX, dir=home))
+    try:
+        with (scratch / LOCK).open("ab") as lock:
+            if sys.platform != "win32":
+                with suppress(OSError):  # where nothing can be locked, nothing is cleared either
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+            try:
+                yield scratch
+            finally:
+                _settle(scratch)
+    finally:
+        _finish(scratch)
+
+
+def _settle(scratch: Path) -> None:
+    """Complete a swap that has moved all the old files out, and undo one that has not."""
+    source = scratch / (NEW if (scratch / REPLACED).exists() else OLD)
+    for path in sorted(source.iterdir()) if source.exists() else ():
+        path.rename(scratch.parent / path.name)
+
+
+def _finish(scratch: Path) -> None:
+    _settle(scratch)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def check_writable(path: Path) -> None:
+    """Refuse, before the work starts, a file or folder that could not be written."""
+    if re.fullmatch(r"[A-Za-z][\w+.-]+:", path.parts[0] if path.parts else ""):
+        raise InputError(
+            f"{quote(path.parts[0] + '//')} starts an address, and dubio writes only to local paths. "
+            "Give a local path, and copy the results afterwards."
+        )
+    home = _nearest_existing(path.parent if path.is_file() else path)
+    try:
+        TemporaryDirectory(prefix=PREFIX, dir=home).cleanup()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write in {quote_path(home)}: {error.strerror}. Choose another place with --out."
+        ) from error
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
 
 
 def protect_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

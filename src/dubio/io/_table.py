@@ -15,6 +15,7 @@ from ._source import Caution, Table, TextColumns, reading, signature
 from .instruments._formats import binary_reader
 from .instruments._spectra import spectra_table
 from .instruments._text import is_one_spectrum
+from .models._file import looks_like_model
 from .tables._arrays import NUMPY_SIGNATURE, is_parquet, read_numpy, read_parquet
 from .tables._labels import labels_by_name, labels_by_row
 from .tables._matlab import is_matlab, read_matlab
@@ -102,6 +103,10 @@ def _read_rows(source: SheetSource) -> tuple[Table | None, list[str] | None]:
         with reading(path):
             return read_parquet(files, text_columns, path), None
     with reading(path):
+        if looks_like_model(path):
+            raise InputError(
+                "It is a saved model, not a table. It can be the first argument of dubio classify."
+            )
         if is_parquet(path):
             return read_parquet([path], text_columns), None
         if signature(path) == NUMPY_SIGNATURE:

@@ -6,7 +6,7 @@ from .._errors import InputError
 from .._wording import quote_path
 from ..estimators._open_set import OpenSetClassifier
 from ..features._inputs import Training
-from ..io._staging import protect_inputs
+from ..io._staging import check_writable, protect_inputs
 from ..io.models._file import save
 from ._options import Options
 from ._outcome import warnings_as_notes
@@ -17,6 +17,7 @@ def run_fit(data: Path, options: Options, out: Path) -> tuple[list[str], int, li
     """Returns the classes, the number of rows and the notes."""
     if out.is_dir():
         raise InputError(f"{quote_path(out)} is a folder. Give --out a file name, such as model.dubio.")
+    check_writable(out)
     protect_inputs([out], filter(None, [data, options.labels]))
     samples = read_labelled(data, options)
     model = fit_model(samples, samples.encode(options), options)

@@ -58,7 +58,7 @@ def test_a_clean_file_has_no_notes(read):
         ('Sieve 5" wide\nlabel,x,y\n' + ROWS, "line 1"),
         ("Sample,Values,\nlabel,x,y\n" + ROWS, "line 1"),
         ("label,,\n,x,y\n" + ROWS, "take theirs from line 1"),
-        ("label,x,y\n-,[mm],(g)\n" + ROWS, "units under the header are skipped: line 2"),
+        ("label,x,y\n-,[mm],(g)\n" + ROWS, "units or types under the header are skipped: line 2"),
         ("label,x,y\nunit,mg/L,counts\n" + ROWS, "units"),
         ("label,x,y\n" + ROWS + "Total,7.5,16\n", "Line 5 ('Total') is left out"),
         ("label,x,y\n" + ROWS + "\nMean,2.5,5.3\nSD,1,1.5\n", "Line 7 ('SD')"),

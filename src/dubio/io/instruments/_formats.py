@@ -52,10 +52,8 @@ def read_scans(path: Path) -> list[Scan]:
         scans = [read_text_scan(path)]
     else:
         try:
-            with (
-                contextlib.redirect_stdout(io.StringIO()),
-                np.errstate(all="ignore"),
-            ):  # libraries print their doubts
+            # Libraries print their doubts.
+            with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
                 scans = reader(path)
         except (InputError, PermissionError):
             raise

@@ -65,7 +65,7 @@ def _is_spectrum(trace: dict[str, Any]) -> bool:
     stored_beside = trace["index"] > 0 and (
         "spectrum_role" in about or "INTERFEROGRAM" in about.get("data_type", "")
     )
-    return about.get("kind", "").startswith("peak") is False and not stored_beside
+    return not stored_beside and not about.get("kind", "").startswith("peak")
 
 
 def _checked(findings: list[dict[str, str]]) -> tuple[str, ...]:

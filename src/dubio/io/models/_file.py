@@ -2,6 +2,7 @@
 
 import json
 import os
+import tokenize
 import zipfile
 import zlib
 from pathlib import Path
@@ -16,7 +17,8 @@ from ...estimators._auditor import LabelAuditor
 from ...estimators._internal import fitted
 from ...estimators._open_set import OpenSetClassifier
 from .._source import check_unpacked, reading
-from .._staging import staged_file
+from .._staging import check_writable, clear_leftovers, staged_file
+from ._checks import check_model
 from ._conversion import ESTIMATORS, to_estimator, to_schema
 from ._records import from_plain, layout, to_plain
 from ._schema import Model
@@ -31,11 +33,14 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
+    ArithmeticError,
+    AttributeError,
     LookupError,
     TypeError,
     ValueError,
     RuntimeError,
     MemoryError,
+    tokenize.TokenError,
 )
 
 
@@ -51,7 +56,9 @@ def save(estimator: LabelAuditor | OpenSetClassifier, path: str | os.PathLike[st
     if getattr(estimator, "estimator", None) is not None:
         raise InputError("A model file cannot hold your own estimator. Fit again with estimator=None.")
     _, _, engine, state = fitted(estimator)
+    check_writable(Path(path))
     Path(path).parent.mkdir(parents=True, exist_ok=True)
+    clear_leftovers(Path(path).parent)
     with staged_file(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
 
         def store(array: np.ndarray) -> str:
@@ -67,6 +74,7 @@ def save(estimator: LabelAuditor | OpenSetClassifier, path: str | os.PathLike[st
             **to_plain(to_schema(estimator), store),
             "cache": {"engine": _tag(engine, type(state)), "state": to_plain(state, store)},
         }
+        manifest["cache"]["checksum"] = _checksum(manifest, archive)
         archive.writestr(_entry(MANIFEST), json.dumps(manifest, allow_nan=False))
 
 
@@ -124,10 +132,21 @@ def _rebuild(manifest: dict[str, Any], archive: zipfile.ZipFile) -> Any:
 
     def cached(engine: str, kind: type) -> Any:
         cache = manifest.get("cache", {})
-        return from_plain(cache["state"], kind, fetch) if cache.get("engine") == _tag(engine, kind) else None
+        if cache.get("engine") != _tag(engine, kind):
+            return None
+        if cache["checksum"] != _checksum(manifest, archive):
+            raise ValueError("its arrays are not those that were saved")
+        return from_plain(cache["state"], kind, fetch)
 
     model = migrate(manifest, fetch) if manifest["version"] == 1 else from_plain(manifest, Model, fetch)
+    check_model(model)
     return to_estimator(model, cached)
+
+
+def _checksum(manifest: dict[str, Any], archive: zipfile.ZipFile) -> int:
+    """Ties the cache, whose shapes only its engine knows, to the arrays that it was saved with."""
+    arrays = {entry.filename: entry.CRC for entry in archive.infolist() if entry.filename.endswith(".npy")}
+    return zlib.crc32(json.dumps([manifest["cache"]["state"], arrays], sort_keys=True).encode())
 
 
 def _tag(engine: str, kind: type) -> str:

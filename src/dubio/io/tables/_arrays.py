@@ -89,6 +89,7 @@ def matrix_frame(array: np.ndarray) -> pl.DataFrame:
     dtype = array.dtype.newbyteorder("=")
     if dtype.kind == "f":
         dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    check_unpacked(array.size * (4 if dtype == np.float32 else 8))
     array = np.array(array, dtype=dtype, order="F")
     return pl.DataFrame({f"column_{j + 1}": column for j, column in enumerate(array.T)})
 

@@ -37,6 +37,7 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 def read_text(path: Path) -> tuple[bytes, str]:
     """A text file, unpacked if gzipped, as UTF-8 whose lines end in LF or CRLF, and its own encoding."""
+    check_unpacked(path.stat().st_size)
     data = path.read_bytes()
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(data)

@@ -122,7 +122,7 @@ def _header(sheet: Sheet, layout: Layout, known_names: set[str]) -> tuple[Row | 
         )
     if units := [i + 1 for i in range(top + 1, layout.start) if any(head[i])]:
         cells = listing(filter(None, head[units[0] - 1]), most=3)
-        notes.append(f"The units under the header are skipped: {line_list(units)} ({cells}).")
+        notes.append(f"The units or types under the header are skipped: {line_list(units)} ({cells}).")
 
     header = head[top]
     stacked = list(zip(header, chain(head[top - 1] if top else (), repeat("")), strict=False))
