@@ -66,7 +66,7 @@ def code_notes(matrix: np.ndarray, names: Sequence[str]) -> list[str]:
     options = " ".join(f"--missing {code}" for code in sorted(codes))
     note = (
         f"In {listing(hits)}, {count(sum(hits.values()), 'cell')} far from the rest may hold a code for a "
-        f"missing value: {' or '.join(sorted(codes))}. Such cells were used as measurements. If they are missing, "
-        f"say so with {options} (in Python, make them NaN)."
+        f"missing value: {' or '.join(sorted(codes))}. Such cells were used as measurements. If they are "
+        f"missing, say so with {options} (in Python, make them NaN)."
     )
     return [note] if codes else []

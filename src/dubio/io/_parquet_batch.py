@@ -14,8 +14,10 @@ from ..features._columns import as_columns
 from ..features._encoder import Encoded, Encoder, Gaps
 from ..features._labels import group_keys
 from ..stats._batch import ArrayBatch, Chunk, Summary
+from ._parquet_folder import partitions
 from ._source import reading
 from .tables._arrays import flatten, parquet_faults, scan
+from .tables._missing_codes import blank_codes
 
 PART_CELLS = 2**21  # 16 MB of float64: small beside memory, large beside the cost of opening a file
 
@@ -27,6 +29,7 @@ class Part(NamedTuple):
     offset: int  # of the first row in the file
     length: int
     start: int  # of the first row in the batch
+    constants: dict[str, str | None]  # the columns that the names of its folders give
 
 
 # Yields work(part) for each part, in order, wherever it chooses to run it.
@@ -47,9 +50,10 @@ class Loader:
     encoder: Encoder
     not_features: frozenset[str]
     group: str | None
+    missing: tuple[str, ...] = ()  # the user's codes for a missing value
 
     def __call__(self, part: Part) -> Loaded:
-        frame = read_part(part)
+        frame, _ = blank_codes(read_part(part), self.missing)
         with reading(part.path):
             if self.group is not None and self.group not in frame.columns:
                 raise InputError(
@@ -78,7 +82,7 @@ class ParquetBatch:
         return reduce(merge, self.run(partial(_summarise, self.load, work, merge), self.parts))
 
 
-def split_into_parts(files: Sequence[Path], n_features: int) -> tuple[Part, ...]:
+def split_into_parts(files: Sequence[Path], n_features: int, folder: Path) -> tuple[Part, ...]:
     """Plan the reading from the files' footers alone."""
     parts: list[Part] = []
     start, size = 0, max(1, PART_CELLS // n_features)
@@ -86,7 +90,9 @@ def split_into_parts(files: Sequence[Path], n_features: int) -> tuple[Part, ...]
         with reading(path), parquet_faults():
             n_rows = scan(path).select(pl.len()).collect().item()
         parts += [
-            Part(path.absolute(), offset, min(size, n_rows - offset), start + offset)
+            Part(
+                path.absolute(), offset, min(size, n_rows - offset), start + offset, partitions(path, folder)
+            )
             for offset in range(0, n_rows, size)
         ]
         start += n_rows
@@ -97,7 +103,7 @@ def split_into_parts(files: Sequence[Path], n_features: int) -> tuple[Part, ...]
 
 def read_part(part: Part) -> pl.DataFrame:
     with reading(part.path), parquet_faults():
-        return flatten(scan(part.path).slice(part.offset, part.length).collect())
+        return flatten(scan(part.path, part.constants).slice(part.offset, part.length).collect())
 
 
 def _summarise(

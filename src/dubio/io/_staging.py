@@ -67,7 +67,9 @@ def clear_leftovers(folder: Path) -> None:
     """Clear up after the runs that were killed while they wrote in this folder."""
     for scratch in folder.glob(f"{PREFIX}*"):
         with suppress(OSError):  # such as the lock of a run that is still going
-            if scratch.is_symlink() or all(path.name == LOCK for path in scratch.iterdir()):
+            if scratch.is_symlink() or all(
+                p.name == LOCK and not p.stat().st_size for p in scratch.iterdir()
+            ):
                 continue  # it may be just about to be locked
             if sys.platform == "win32":
                 (scratch / LOCK).unlink(missing_ok=True)  # fails while the file is open
@@ -82,10 +84,11 @@ def clear_leftovers(folder: Path) -> None:
 def _scratch(home: Path) -> Iterator[Path]:
     scratch = Path(mkdtemp(prefix=PREFIX, dir=home))
     try:
-        with (scratch / LOCK).open("ab") as lock:
+        with (scratch / LOCK).open("ab", buffering=0) as lock:
             if sys.platform != "win32":
                 with suppress(OSError):  # where nothing can be locked, nothing is cleared either
                     fcntl.flock(lock, fcntl.LOCK_EX)
+            lock.write(b"locked")
             try:
                 yield scratch
             finally:

@@ -10,8 +10,8 @@ from .._wording import quote_path
 from ..features._labels import group_codes
 from ..io._cluster import cluster_runner
 from ..io._parquet_batch import Runner
+from ..io._parquet_folder import parquet_files
 from ..io._results import check_destination, staged_results, write_rows, write_summary
-from ..io._table import parquet_files
 from ..report._classify_page import classify_page
 from ..report._samples import Samples as Shown
 from ._comparison import compare, tally
@@ -59,6 +59,7 @@ def _runner(options: Options) -> AbstractContextManager[Runner]:
 def _classify_table(trained: Trained, batch: Path, options: Options) -> Found:
     labels = options.labels if trained.rows is None else None  # it goes with TRAIN, unless that is a model
     samples = read_batch(batch, options, trained.encoder, labels)
+    trained.check_id(samples.table.frame.columns, options, batch)
     encoded = trained.encoder.transform(samples.features)
     X, notes = encoded.X, [*samples.table.notes, *encoded.notes]
     with warnings_as_notes(notes):

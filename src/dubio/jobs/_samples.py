@@ -19,6 +19,8 @@ from ..io._table import read_source
 from ..io.tables._missing_codes import split_code
 from ._options import Options
 
+ID_OPTION = "it is the ID"
+
 
 class Layout(NamedTuple):
     """The columns that are not features."""
@@ -33,7 +35,7 @@ class Layout(NamedTuple):
         return frozenset(name for name in (self.label, self.id, self.group, *self.ignore) if name is not None)
 
     def reasons(self) -> dict[str, str]:
-        roles = {self.id: "it is the ID", self.group: "it is the group"}
+        roles = {self.id: ID_OPTION, self.group: "it is the group"}
         return dict.fromkeys(self.ignore, "it was named with --ignore") | {
             name: reason for name, reason in roles.items() if name is not None
         }
@@ -104,7 +106,7 @@ def read_labelled(path: Path, options: Options, *, id_optional: bool = False) ->
     names = table.frame.columns
 
     def find(option: str, wanted: str | None) -> str | None:
-        return None if wanted is None else _require(names, wanted, option, path)
+        return None if wanted is None else require_column(names, wanted, option, path)
 
     label = find("--label", options.label) or table.label or _usual_label(names)
     if label is None:
@@ -112,7 +114,7 @@ def read_labelled(path: Path, options: Options, *, id_optional: bool = False) ->
             f"{quote_path(path)} has no column named label or class. Name the column of labels with --label. "
             f"Likely columns: {listing(_likely_labels(table.frame))}."
         )
-    ignore = tuple(_require(names, name, "--ignore", path) for name in options.ignore)
+    ignore = tuple(require_column(names, name, "--ignore", path) for name in options.ignore)
     for code in options.missing:
         find("--missing", split_code(code)[0])
     id = _find(names, options.id) if options.id and id_optional else find("--id", options.id)
@@ -176,7 +178,7 @@ def _find(names: Sequence[str], wanted: str) -> str | None:
     return names[int(wanted) - 1] if wanted.isdecimal() and 1 <= int(wanted) <= len(names) else None
 
 
-def _require(names: Sequence[str], wanted: str, option: str, path: Path) -> str:
+def require_column(names: Sequence[str], wanted: str, option: str, path: Path) -> str:
     if (name := _find(names, wanted)) is not None:
         return name
     close = get_close_matches(wanted, names, n=1)

@@ -111,9 +111,11 @@ def classify_folder(
     """Write rows/ into the draft results, and return the rest."""
     assert isinstance(trained.model, OpenSetClassifier)
     encoder = trained.encoder
-    parts = split_into_parts(files, len(encoder.columns))
-    layout = batch_layout(read_part(parts[0]._replace(length=1)).columns, options, encoder)
-    batch = ParquetBatch(parts, Loader(encoder, layout.not_features, layout.group), run)
+    parts = split_into_parts(files, len(encoder.columns), source)
+    names = read_part(parts[0]._replace(length=1)).columns
+    trained.check_id(names, options, source)
+    layout = batch_layout(names, options, encoder)
+    batch = ParquetBatch(parts, Loader(encoder, layout.not_features, layout.group, options.missing), run)
     result = examine(trained.model, batch)
     n_shown = min(SHOWN_ROWS, SHOWN_CELLS // len(encoder.names))
     with rows_folder(draft) as folder, progress("Writing the rows", len(parts), options.progress) as advance:

@@ -18,7 +18,7 @@ from ..io.models._file import load, looks_like_model
 from ..report._samples import Labelled
 from ._fit import fit_model
 from ._options import Options
-from ._samples import read_labelled
+from ._samples import ID_OPTION, read_labelled, require_column
 
 
 class Trained(NamedTuple):
@@ -33,6 +33,11 @@ class Trained(NamedTuple):
     def classes(self) -> np.ndarray:
         return self.model.classes_
 
+    def check_id(self, names: list[str], options: Options, batch: Path) -> None:
+        """The batch must have the column of --id if the training table lacks it."""
+        if options.id and self.rows is not None and ID_OPTION not in self.ignored.values():
+            require_column(names, options.id, "--id", batch)
+
     def discover(self, batch: Encoded, groups: pl.Series | None) -> Discovery:
         """Of rows that are already encoded."""
         if isinstance(self.model, OpenSetClassifier):
@@ -44,7 +49,7 @@ def train_or_load(train: Path, options: Options) -> Trained:
     if looks_like_model(train):
         saved = _load(train, options)
         return Trained(saved, fitted(saved).facts.encoder, tuple(saved.notes_), {}, (train,), None)
-    samples = read_labelled(train, options)
+    samples = read_labelled(train, options, id_optional=True)
     data = samples.encode(options)
     model: OpenSetClassifier | BrandClassifier
     if options.method == "brand":
