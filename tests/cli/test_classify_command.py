@@ -47,7 +47,7 @@ def test_a_model_a_table_and_python_agree_whatever_the_batchs_labels_and_order(d
     dubio("classify", "train.csv", "batch.csv", "--label", "species", "--out", "direct")
     dubio("fit", "train.csv", "--label", "species", "--out", "models/trees")
     dubio("classify", "models/trees", "mislabelled.csv", "--out", "saved")
-    assert Path("direct/rows.csv").read_bytes() == Path("saved/rows.csv").read_bytes()
+    assert results("direct")[0][:, :7].equals(results("saved")[0][:, :7])
     assert list(results("saved")[1]["comparison"]["table"]) == ["7"]
     found = OpenSetClassifier(random_state=0).fit(train.drop("label"), train["label"]).discover(batch)
     np.testing.assert_allclose(

@@ -107,6 +107,29 @@ def test_a_bad_file_is_named_from_a_worker(dubio, store, cluster, trees):
     assert [path.name for path in Path().iterdir()] == ["batch"]
 
 
+def test_a_worker_with_another_version_is_a_clear_error(dubio, store, cluster):
+    def set_version(version):
+        import dubio
+
+        dubio.__version__ = version
+
+    with cluster.get_client() as client:
+        client.run(set_version, "0.9")
+        try:
+            run = dubio(
+                "classify",
+                store[0] / "model.dubio",
+                store[0] / "batch",
+                "--scheduler",
+                cluster.scheduler_address,
+                status=2,
+            )
+        finally:
+            client.run(set_version, _cluster.__version__)
+    assert "A Dask worker has dubio '0.9'" in run.err
+    assert not list(Path().iterdir())
+
+
 def test_an_unreachable_scheduler_is_a_clear_error(dubio, store, monkeypatch):
     pytest.importorskip("distributed", reason="the dask extra is not installed")
     monkeypatch.setattr(_cluster, "CONNECT_SECONDS", 0.5)

@@ -42,7 +42,7 @@ BATCH = {"n_rows": 2000, "n_new_classes": 0, "n_new": 0, "n_stray": 0}
         (AUDIT | {"verdict": "errors_found", "n_flagged": 1}, "1 of 2,000 rows is", "the 1 flagged row,"),
         (AUDIT | {"verdict": "errors_found", "n_disputed": 4}, "About 3.1%", "Check the 4 disputed rows"),
         (AUDIT | {"verdict": "cannot_tell"}, "cannot tell", "Do not take this"),
-        (BATCH | {"verdict": "nothing_new"}, "all 2,000 rows fit", "Use the assigned"),
+        (BATCH | {"verdict": "nothing_new"}, "no stray among 2,000 rows", "Use the assigned"),
         (BATCH | {"verdict": "strays_only", "n_stray": 2}, "2 of 2,000 rows fit no", "the 2 strays"),
         (
             BATCH | {"verdict": "new_classes", "n_new_classes": 2, "n_new": 9},

@@ -7,9 +7,11 @@ import typer
 
 from .._wording import count, percent, quote
 from ..jobs._options import Options
+from ..report._classify_verdict import specimens_sentence
+from ..report._validation import accuracy_sentence
 from . import _parameters as shared
 from ._reading import reading
-from ._terminal import MOST_LISTED, conclude, show_notes, show_table
+from ._terminal import MOST_LISTED, conclude, say, show_notes, show_table
 
 if TYPE_CHECKING:
     from ..jobs._outcome import Outcome
@@ -22,9 +24,14 @@ def classify(
         Path, typer.Argument(metavar="TRAIN", help="Labelled data, or a model saved by dubio fit.")
     ],
     batch: Annotated[
-        Path,
-        typer.Argument(metavar="BATCH", help="The rows to classify. A folder of Parquet files is streamed."),
+        list[Path],
+        typer.Argument(
+            metavar="BATCH...",
+            help="The rows to classify. Several files are one batch. A folder of Parquet files is streamed.",
+        ),
     ],
+    alpha: shared.Alpha = None,
+    trust_labels: shared.TrustLabels = None,
     batch_sheet: Annotated[str | None, reading("The batch's sheet, if not the same.", "NAME")] = None,
     method: Annotated[
         Literal["auto", "brand"], typer.Option(help="The default engine, or the published BRAND sampler.")
@@ -46,6 +53,7 @@ def show_classify(outcome: "Outcome", out: Path) -> None:
     largest = sorted(summary["counts"].items(), key=lambda item: -item[1])
     shares = [(label, f"{n:,}", percent(n / summary["n_rows"])) for label, n in largest[:MOST_LISTED]]
     show_table(["Class", "Rows", "Share"], shares, len(largest))
+    _show_doubted(outcome)
     details = [
         f"{new['name']}: {count(new['size'], 'row')}, nearest to {quote(new['nearest_known'])}. "
         f"Most typical rows: {', '.join(map(str, new['typical_rows']))}."
@@ -56,4 +64,25 @@ def show_classify(outcome: "Outcome", out: Path) -> None:
             f"The result agrees with the batch's own labels on {percent(comparison['agreement'])} of "
             f"{count(comparison['n_compared'], 'row')}."
         )
+    if groups := summary.get("groups"):
+        details.append(specimens_sentence(groups))
+    if validation := summary.get("validation"):
+        details.append(accuracy_sentence(validation))
     conclude(outcome.summary, out, details)
+
+
+def _show_doubted(outcome: "Outcome") -> None:
+    """The clearest strays and rejected claims, each with its reason."""
+    if "reason" not in outcome.rows.columns:
+        return
+    doubted = outcome.rows.drop_nulls("reason").sort("p_value", maintain_order=True)
+    if len(doubted):
+        say("Strays and rejected claims, clearest first", bold=True)
+        for row in doubted.head(MOST_LISTED).to_dicts():
+            name = f"Row {row['row']}" + (f" ({quote(row['id'])})" if row.get("id") else "")
+            claim = f", said to be {quote(row['claimed'])}" if row.get("conforms") is False else ""
+            p = "" if row["p_value"] is None else f", p = {row['p_value']:.2g}"
+            say(f"{name}{claim}{p}: {row['reason']}", bullet="  - ")
+        if len(doubted) > MOST_LISTED:
+            say("The results have the rest.", bullet="  ")
+        say()

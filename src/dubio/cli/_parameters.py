@@ -5,12 +5,13 @@ from dataclasses import fields
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from ..jobs._options import Options
-from ._reading import reading, table_options
+from ._preprocessing import preprocessing_options
+from ._reading import table_options
 from ._terminal import is_interactive
 
 Data = Annotated[
@@ -20,12 +21,18 @@ Data = Annotated[
     ),
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write the results.")]
+Alpha = Annotated[
+    float | None,
+    typer.Option(
+        metavar="P", help="The error rate allowed among strays and claims. By default 0.05, or the model's."
+    ),
+]
+TrustLabels = Annotated[
+    bool | None, typer.Option("--trust-labels", help="Keep every training label, with no audit.")
+]
 
 
 def _run_options(
-    preprocess: Annotated[
-        Literal["raman", "nir"] | None, reading("Clean up spectra with this preset.")
-    ] = None,
     seed: Annotated[
         int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")
     ] = 0,
@@ -50,7 +57,9 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
         given["options"] = Options(**chosen, progress=is_interactive())  # type: ignore[arg-type]
         command(**{name: given[name] for name in own})
 
-    parameters = {**own, **signature(table_options).parameters, **signature(_run_options).parameters}
+    parameters = dict(own)
+    for shared in (table_options, preprocessing_options, _run_options):
+        parameters |= signature(shared).parameters
     del parameters["options"]
     run.__annotations__ = {name: one.annotation for name, one in parameters.items()}
     vars(run)["__signature__"] = Signature(

@@ -8,6 +8,8 @@ from .._wording import count, listing
 from ..discovery._conformity import FEWEST_SPECIMENS, Conformity, reach
 from ..discovery._stray_test import Suspects, stray_threshold
 
+TOO_FEW = "Too few specimens for a test"
+
 
 def few_specimen_notes(conformity: Conformity, classes: np.ndarray, alpha: float) -> list[str]:
     needed, sizes = math.ceil(1 / alpha - 1 - 1e-9), conformity.n_specimens
@@ -23,7 +25,7 @@ def few_specimen_notes(conformity: Conformity, classes: np.ndarray, alpha: float
         basis = "are extrapolated at that level"
     fewest = ("down to " if sizes[few].max() > sizes.min() else "") + count(int(sizes.min()), "specimen")
     return [
-        f"Too few specimens for a test at alpha {alpha:g}, which needs {needed:,} of a class: "
+        f"{TOO_FEW} at alpha {alpha:g}, which needs {needed:,} of a class: "
         f"{listing(classes[few])} ({fewest}). The p-values {basis}. Add specimens."
     ]
 

@@ -6,6 +6,8 @@ import polars as pl
 
 from ..features._labels import group_codes, group_names
 
+COLUMNS = "group n_rows label n_agreeing nearest_known novelty_proba status p_value claimed conforms"
+
 
 def as_column(name: str, values: Any, n_rows: int) -> pl.Series:
     """Labels or groups of any type, with every kind of blank as null."""
@@ -14,45 +16,31 @@ def as_column(name: str, values: Any, n_rows: int) -> pl.Series:
     return pl.Series(name, names.tolist(), pl.String if names[0] is None else None).gather(codes)
 
 
-def judge_specimens(rows: pl.LazyFrame) -> pl.DataFrame:
-    """From the columns of rows.csv. A group that makes several claims is a specimen for each.
+def judge_specimens(*shares: pl.LazyFrame) -> pl.DataFrame:
+    """From the columns of rows.csv, in ``shares`` that split no group.
 
-    The label is its rows' commonest, and the p-value their upper median. So a specimen conforms
-    unless most of its rows do not, and one faulty replicate decides nothing.
+    The label is a specimen's commonest, and the p-value its upper median. So a specimen conforms
+    unless most of its rows do not. A group that makes several claims is a specimen for each.
     """
-    columns = rows.collect_schema().names()
+    specimens = pl.concat(_judged(rows).collect() for rows in shares).sort("first")
+    return specimens.select(name for name in COLUMNS.split() if name in specimens.columns)
+
+
+def _judged(rows: pl.LazyFrame) -> pl.LazyFrame:
+    columns, p_value = rows.collect_schema().names(), pl.col("p_value")
     keys, rows = [name for name in ("group", "claimed") if name in columns], rows.drop_nulls("group")
     votes = rows.group_by(*keys, "label", "status").agg(
         pl.col("nearest_known").mode().min(), n_agreeing=pl.len(), weight=pl.col("known_proba").sum()
     )
-    winners = votes.sort("n_agreeing", "weight", "label").group_by(keys).last().drop("weight")
+    winners = votes.sort("n_agreeing", "weight", "label").group_by(keys).last()
     measures = {
         "n_rows": pl.len(),
         "first": pl.col("row").min(),
         "novelty_proba": pl.col("novelty_proba").median(),
     }
     if "p_value" in columns:
-        measures["p_value"] = (
-            pl.col("p_value").drop_nulls().sort().slice(pl.col("p_value").count() // 2).first()
-        )
+        measures["p_value"] = p_value.quantile(0.5, "higher")
     if "conforms" in columns:
-        passed, judged = pl.col("conforms").sum(), pl.col("p_value").count()
-        measures["conforms"] = pl.when(pl.col("conforms").count() > 0).then(
-            (passed > 0) & (2 * passed >= judged)
-        )
-    order = [
-        "group",
-        "n_rows",
-        "label",
-        "n_agreeing",
-        "nearest_known",
-        "novelty_proba",
-        "status",
-        "p_value",
-        "claimed",
-        "conforms",
-    ]
-    specimens = (
-        rows.group_by(keys).agg(**measures).join(winners, keys, nulls_equal=True).sort("first").collect()
-    )
-    return specimens.select(name for name in order if name in specimens.columns)
+        passed, claims = pl.col("conforms").sum(), pl.col("conforms").count()
+        measures["conforms"] = pl.when(claims > 0).then((passed > 0) & (2 * passed >= p_value.count()))
+    return rows.group_by(keys).agg(**measures).join(winners, keys, nulls_equal=True)

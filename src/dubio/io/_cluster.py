@@ -4,6 +4,7 @@ Workers read their own parts and send back summaries. Nothing is scattered: ever
 computed again from what the scheduler holds, so losing a worker costs only time.
 """
 
+import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from .. import __version__
 from .._errors import InputError
 from .._wording import quote
 from ._parquet_batch import Part, Runner
@@ -51,10 +53,20 @@ def cluster_runner(address: str) -> Iterator[Runner]:
 
 def _run(client: Any, work: Callable[[Part], Any], parts: Sequence[Part]) -> Iterator[Any]:
     most_pending = TASKS_PER_THREAD * _threads(client)
-    shared = client.submit(partial(_itself, work), pure=False)  # sent once, not with every part
+    expected = __version__
+
+    def apply(work: bytes, part: bytes) -> tuple[str | None, Any]:
+        """Nested, and so sent by value: a worker meets nothing of dubio's before its version is checked."""
+        try:
+            from dubio import __version__ as found
+        except ImportError:
+            return None, None
+        return found, pickle.loads(work)(pickle.loads(part)) if found == expected else None
+
+    shared = client.submit(bytes, pickle.dumps(work), pure=False)  # sent once, not with every part
     pending: deque[Any] = deque()
     for part in parts:
-        pending.append(client.submit(partial(_apply, part), shared, pure=False))
+        pending.append(client.submit(apply, shared, pickle.dumps(part), pure=False))
         if len(pending) >= most_pending:
             yield _result(client, pending.popleft())
     while pending:
@@ -64,11 +76,18 @@ def _run(client: Any, work: Callable[[Part], Any], parts: Sequence[Part]) -> Ite
 def _result(client: Any, future: Any) -> Any:
     while True:
         try:
-            return future.result(timeout=1)
+            version, result = future.result(timeout=1)
+            break
         except TimeoutError:
             if future.status == "error":
                 raise
             _threads(client)
+    if version != __version__:
+        raise InputError(
+            f"A Dask worker has {f'dubio {quote(version)}' if version else 'no dubio'}, and this is dubio "
+            f"{quote(__version__)}. Install the same version on every worker, and restart them."
+        )
+    return result
 
 
 def _threads(client: Any) -> int:
@@ -82,11 +101,3 @@ def _threads(client: Any) -> int:
             )
         time.sleep(0.2)
     return threads
-
-
-def _itself(value: Any) -> Any:
-    return value
-
-
-def _apply(part: Part, work: Callable[[Part], Any]) -> Any:
-    return work(part)

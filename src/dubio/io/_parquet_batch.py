@@ -1,6 +1,6 @@
 """A folder of Parquet files as a batch that is never in memory whole."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
@@ -14,7 +14,7 @@ from ..features._columns import as_columns
 from ..features._encoder import Encoded, Encoder, Gaps
 from ..features._labels import group_keys
 from ..stats._batch import ArrayBatch, Chunk, Summary
-from ._parquet_folder import partitions
+from ._parquet_folder import parquet_files, partitions
 from ._source import reading
 from .tables._arrays import flatten, parquet_faults, scan
 from .tables._missing_codes import blank_codes
@@ -26,6 +26,7 @@ class Part(NamedTuple):
     """Consecutive rows of one file: what a thread or a worker reads at a time."""
 
     path: Path
+    name: str  # of the file, as the results give it
     offset: int  # of the first row in the file
     length: int
     start: int  # of the first row in the batch
@@ -82,22 +83,23 @@ class ParquetBatch:
         return reduce(merge, self.run(partial(_summarise, self.load, work, merge), self.parts))
 
 
-def split_into_parts(files: Sequence[Path], n_features: int, folder: Path) -> tuple[Part, ...]:
-    """Plan the reading from the files' footers alone."""
+def split_into_parts(folders: Mapping[str, Path], n_features: int) -> tuple[Part, ...]:
+    """Plan the reading from the files' footers alone. Several folders are told apart by their keys."""
     parts: list[Part] = []
     start, size = 0, max(1, PART_CELLS // n_features)
-    for path in files:
-        with reading(path), parquet_faults():
-            n_rows = scan(path).select(pl.len()).collect().item()
-        parts += [
-            Part(
-                path.absolute(), offset, min(size, n_rows - offset), start + offset, partitions(path, folder)
-            )
-            for offset in range(0, n_rows, size)
-        ]
-        start += n_rows
+    for key, folder in folders.items():
+        for path in parquet_files(folder):
+            with reading(path), parquet_faults():
+                n_rows = scan(path).select(pl.len()).collect().item()
+            name = (f"{key}/" if len(folders) > 1 else "") + path.relative_to(folder).as_posix()
+            constants = partitions(path, folder)
+            parts += [
+                Part(path.absolute(), name, offset, min(size, n_rows - offset), start + offset, constants)
+                for offset in range(0, n_rows, size)
+            ]
+            start += n_rows
     if not parts:
-        raise InputError(f"The files in {quote_path(files[0].parent)} have no rows. Write them again.")
+        raise InputError(f"The files in {quote_path(folder)} have no rows. Write them again.")
     return tuple(parts)
 
 

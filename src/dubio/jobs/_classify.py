@@ -1,5 +1,6 @@
 """The classify job."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -7,43 +8,49 @@ from pathlib import Path
 from .._errors import InputError
 from .._runtime import thread_map
 from .._wording import quote_path
+from ..estimators._open_set import OpenSetClassifier
+from ..estimators._p_value_notes import TOO_FEW
 from ..features._labels import group_codes
 from ..io._cluster import cluster_runner
 from ..io._parquet_batch import Runner
 from ..io._parquet_folder import parquet_files
-from ..io._results import check_destination, staged_results, write_rows, write_summary
+from ..io._results import GROUPS, check_destination, staged_results, write_rows, write_summary
 from ..report._classify_page import classify_page
 from ..report._samples import Samples as Shown
+from ._claims import count_claims, summarise_claims, summarise_specimens
 from ._comparison import compare, tally
 from ._found import Found, count_rows
 from ._options import Options
 from ._outcome import Outcome, provenance, warnings_as_notes
-from ._samples import read_batch
-from ._stream import classify_folder
+from ._pool import read_pool, source_names
+from ._stream import classify_folders
 from ._trained import Trained, train_or_load
+from ._validation import summarise_validation
 
 
-def run_classify(train: Path, batch: Path, options: Options, out: Path) -> Outcome:
-    check_destination(out, filter(None, [train, batch, options.labels]))
-    files = parquet_files(batch)
-    if files and options.method == "brand":
+def run_classify(train: Path, batch: Sequence[Path], options: Options, out: Path) -> Outcome:
+    check_destination(out, filter(None, [train, *batch, options.labels]))
+    in_memory = [path for path in batch if not parquet_files(path)]
+    if not in_memory and options.method == "brand":
         raise InputError(
             "The Gibbs sampler needs the whole batch in memory, and a folder of Parquet files is streamed. "
             "Give one file, or leave out --method brand."
         )
-    if options.scheduler and not files:
+    if options.scheduler and in_memory:
         raise InputError(
-            f"--scheduler needs a folder of Parquet files as the batch, and {quote_path(batch)} is not one. "
-            "Leave out --scheduler, or write the batch as such a folder."
+            f"--scheduler needs a folder of Parquet files as the batch, and {quote_path(in_memory[0])} is "
+            "not one. Leave out --scheduler, or write the batch as such a folder."
         )
     with _runner(options) as run:  # first, so that a wrong address is known before a long fit
         trained = train_or_load(train, options)
         with staged_results(out) as draft:
-            if files:
-                found = classify_folder(trained, batch, files, options, run, draft)
-            else:
-                found = _classify_table(trained, batch, options)
+            if in_memory:
+                found = _classify_tables(trained, batch, options)
                 write_rows(draft, found.shown.rows)
+            else:
+                found = classify_folders(trained, source_names(batch), options, run, draft)
+            if found.groups is not None:
+                write_rows(draft, found.groups, GROUPS)
             summary = _summarise(trained, found, options)
             report = classify_page(summary, found.shown, found.new_classes, found.draws, trained.rows)
             write_summary(draft, summary, report)
@@ -56,23 +63,25 @@ def _runner(options: Options) -> AbstractContextManager[Runner]:
     return nullcontext(partial(thread_map, n_jobs=options.jobs))
 
 
-def _classify_table(trained: Trained, batch: Path, options: Options) -> Found:
+def _classify_tables(trained: Trained, batch: Sequence[Path], options: Options) -> Found:
     labels = options.labels if trained.rows is None else None  # it goes with TRAIN, unless that is a model
-    samples = read_batch(batch, options, trained.encoder, labels)
-    trained.check_id(samples.table.frame.columns, options, batch)
-    encoded = trained.encoder.transform(samples.features)
-    X, notes = encoded.X, [*samples.table.notes, *encoded.notes]
+    pool = read_pool(batch, options, trained.encoder, labels)
+    for path, part in zip(batch, pool.parts.values(), strict=True):
+        trained.check_id(part.table.frame.columns, options, path)
+    X, notes = pool.encoded.X, list(pool.encoded.notes)
     with warnings_as_notes(notes):
-        discovery = trained.discover(encoded, samples.groups)
-    rows = samples.identify(discovery.to_frame(), trained.encoder)
+        discovery = trained.discover(pool.encoded, pool.groups, pool.labels)
+    rows = pool.identify(discovery.to_frame(), trained.encoder)
     return Found(
         verdict=discovery.verdict,
         new_classes=discovery.new_classes,
         counts=count_rows(rows),
-        pairs=tally(samples.labels, rows),
+        pairs=tally(pool.labels, rows),
+        claims=count_claims(rows),
+        groups=discovery.groups,
         notes=(*notes, *discovery.notes),
-        files=samples.table.files,
-        shown=Shown(rows, X, trained.encoder.describe(), group_codes(samples.groups, len(X))),
+        files=pool.files,
+        shown=Shown(rows, X, trained.encoder.describe(), group_codes(pool.groups, len(X))),
         draws=discovery.draws,
     )
 
@@ -81,7 +90,17 @@ def _summarise(trained: Trained, found: Found, options: Options) -> dict[str, ob
     counts = dict.fromkeys([*map(str, trained.classes), *(new.name for new in found.new_classes)], 0)
     counts |= {label: n for (label, _), n in found.counts.items()}
     comparison = {"comparison": compare(found.pairs, trained.classes)} if found.pairs else {}
-    notes = [*(f"Training: {note}" for note in trained.notes), *(f"Batch: {note}" for note in found.notes)]
+    notes = [f"Training: {note}" for note in trained.notes]
+    notes += [
+        f"Batch: {note}" for note in found.notes if not (note.startswith(TOO_FEW) and note in trained.notes)
+    ]
+    tests: dict[str, object] = {}
+    if isinstance(model := trained.model, OpenSetClassifier):
+        tests = {
+            "alpha": model.alpha,
+            **summarise_claims(found.claims),
+            **summarise_validation(model.validation_),
+        }
     return {
         "verdict": found.verdict,
         "n_rows": found.counts.total(),
@@ -95,5 +114,7 @@ def _summarise(trained: Trained, found: Found, options: Options) -> dict[str, ob
             for new in found.new_classes
         ],
         **comparison,
+        **tests,
+        **summarise_specimens(found.groups),
         **provenance(trained.encoder, trained.ignored, notes, options, trained.files + found.files),
     }

@@ -68,7 +68,7 @@ def _classify(table: pl.DataFrame, rng: np.random.Generator, options: Options, f
     table.filter(in_training).write_csv(folder / "wine-train.csv")
     batch.write_csv(folder / "wine-batch.csv")
     summary, rows = run_classify(
-        folder / "wine-train.csv", folder / "wine-batch.csv", options, folder / "wine-classify"
+        folder / "wine-train.csv", [folder / "wine-batch.csv"], options, folder / "wine-classify"
     )
     hidden = batch["label"] == HIDDEN
     lines = [

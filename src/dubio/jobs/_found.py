@@ -9,6 +9,7 @@ import polars as pl
 
 from ..estimators._discovery import NewClass, Verdict
 from ..report._samples import Samples as Shown
+from ._claims import ClaimCounts
 from ._comparison import Tally
 
 
@@ -17,6 +18,8 @@ class Found(NamedTuple):
     new_classes: tuple[NewClass, ...]
     counts: Counter[tuple[str, str]]  # (label, status): rows
     pairs: Tally
+    claims: ClaimCounts
+    groups: pl.DataFrame | None  # as in groups.csv
     notes: tuple[str, ...]
     files: tuple[Path, ...]
     shown: Shown  # every row, or a sample of a streamed batch

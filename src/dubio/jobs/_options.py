@@ -24,6 +24,14 @@ class Options:
     samples_in_columns: bool | None = None
     exact_labels: bool | None = None
     preprocess: str | None = None
+    crop: tuple[float, float] | None = None
+    despike: bool | None = None
+    baseline: float | None = None
+    smooth: int | None = None
+    derivative: int | None = None
+    normalize: str | None = None
+    alpha: float | None = None
+    trust_labels: bool | None = None
     method: str = "auto"
     seed: int = 0
     jobs: int | None = None

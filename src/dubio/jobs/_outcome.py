@@ -27,6 +27,7 @@ def provenance(
         "notes": list(dict.fromkeys(notes)),
         "features": list(encoder.features),
         "ignored_columns": ignored | encoder.ignored,
+        "preprocessing": None if encoder.steps is None else encoder.steps._asdict(),
         "settings": options.settings(),
         "inputs": checksums(dict.fromkeys(files)),
         "version": __version__,

@@ -18,6 +18,7 @@ from ..io._source import LABEL_NAMES, Table
 from ..io._table import read_source
 from ..io.tables._missing_codes import split_code
 from ._options import Options
+from ._preprocessing import chosen_preprocessing
 
 ID_OPTION = "it is the ID"
 
@@ -75,7 +76,7 @@ class Samples(NamedTuple):
         labels = self.labels
         if options.exact_labels and labels is not None:
             labels = labels.cast(pl.Enum(labels.drop_nulls().unique().sort()))
-        return encode(self.features, labels, self.groups, options.preprocess, options.keep)
+        return encode(self.features, labels, self.groups, chosen_preprocessing(options), options.keep)
 
     def identify(self, rows: pl.DataFrame, encoder: Encoder) -> pl.DataFrame:
         frame = self.table.frame

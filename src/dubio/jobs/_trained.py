@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from .._wording import count, listing, quote_path
+from .._wording import count
 from ..estimators._brand import BrandClassifier
 from ..estimators._discovery import Discovery
 from ..estimators._internal import fitted
 from ..estimators._open_set import OpenSetClassifier
 from ..features._encoder import Encoded, Encoder
 from ..features._inputs import Training
-from ..io.models._file import load, looks_like_model
+from ..io.models._file import looks_like_model
 from ..report._samples import Labelled
-from ._fit import fit_model
+from ._models import fit_model, load_model, new_model
 from ._options import Options
 from ._samples import ID_OPTION, read_labelled, require_column
 
@@ -38,10 +38,10 @@ class Trained(NamedTuple):
         if options.id and self.rows is not None and ID_OPTION not in self.ignored.values():
             require_column(names, options.id, "--id", batch)
 
-    def discover(self, batch: Encoded, groups: pl.Series | None) -> Discovery:
+    def discover(self, batch: Encoded, groups: pl.Series | None, claimed: pl.Series | None) -> Discovery:
         """Of rows that are already encoded."""
         if isinstance(self.model, OpenSetClassifier):
-            return self.model.discover(batch._replace(notes=()), groups=groups)
+            return self.model.discover(batch._replace(notes=()), groups=groups, claimed=claimed)
         return self.model.discover(_numeric_frame(batch.X, self.encoder), groups=groups)
 
 
@@ -56,7 +56,7 @@ def train_or_load(train: Path, options: Options) -> Trained:
         model, notes = _fit_brand(data, options)
         notes = [*samples.table.notes, *notes]
     else:
-        model = fit_model(samples, data, options)
+        model = fit_model(new_model(options), data, samples.table.notes)
         notes = model.notes_
     labels = pl.Series(data.classes).gather(data.y).scatter(np.flatnonzero(data.y < 0), None)
     ignored, files = samples.layout.reasons(), samples.table.files
@@ -64,24 +64,21 @@ def train_or_load(train: Path, options: Options) -> Trained:
 
 
 def _load(path: Path, options: Options) -> OpenSetClassifier:
-    model = load(path)
-    if not isinstance(model, OpenSetClassifier):
-        raise InputError(f"{quote_path(path)} holds an audit. Make a model for classify with dubio fit.")
     if options.method == "brand":
         raise InputError("--method brand learns from the training table. Give that in place of the model.")
-    if options.keep or options.preprocess not in (None, model.preprocess):
+    model = load_model(path, options)
+    if options.trust_labels and model.audit:
         raise InputError(
-            "A saved model brings its own columns and preprocessing. Leave out --keep and --preprocess here, "
-            "or give them to dubio fit."
+            "The saved model's labels were audited. Give --trust-labels to dubio fit, and fit again."
         )
-    if used := [name for name in options.ignore if name in fitted(model).facts.encoder.features]:
-        raise InputError(f"The saved model uses {listing(used)}. Give --ignore to dubio fit, and fit again.")
-    return model.set_params(n_jobs=options.jobs, verbose=options.progress)
+    return model
 
 
 def _fit_brand(data: Training, options: Options) -> tuple[BrandClassifier, list[str]]:
     if not data.encoder.n_numeric:
         raise InputError("--method brand needs numeric columns, and the training table has none. Add some.")
+    if options.alpha is not None:
+        raise InputError("--method brand gives no p-values. Leave out --alpha, or --method brand.")
     labelled, notes = data.y >= 0, list(data.notes)
     if data.encoder.categories:
         notes.append("BRAND models numbers only, so the categories played no part.")

@@ -44,6 +44,18 @@ class BatchView:
         proba = self.samples.rows["novelty_proba"].to_numpy()[strays]
         return strays[np.argsort(-proba, kind="stable")[:MOST_STRAYS]]
 
+    @cached_property
+    def doubted(self) -> np.ndarray:
+        """Positions of the strays, and then of the other rejected claims, lowest p-value first."""
+        rows = self.samples.rows
+        if "conforms" not in rows.columns:
+            return self.strays
+        rejected = np.flatnonzero(
+            rows["conforms"].eq_missing(False).to_numpy() & ~self.samples.having("stray")
+        )
+        order = np.argsort(rows["p_value"].to_numpy()[rejected], kind="stable")
+        return np.append(self.strays, rejected[order[:MOST_STRAYS]])
+
     def typical(self, new: NewClass) -> np.ndarray:
         """Positions among the samples of a new class's typical rows, most typical first."""
         numbers, wanted = self.samples.rows["row"].to_numpy(), np.array(new.typical_rows, dtype=np.int64) + 1
@@ -84,7 +96,7 @@ class BatchView:
 
     def new_class(self, new: NewClass) -> Figure:
         """A new class beside the known class that it is nearest to."""
-        sides = self._nearest_known(new.nearest_known)
+        sides = self._known_class(new.nearest_known)
         if own := profile(self.samples.X, self.codes == self.names.index(new.name)):
             sides.append(Side(plotly_text(new.name), own, favoured=True))
         return (
@@ -92,18 +104,23 @@ class BatchView:
         )
 
     def explanation(self, position: int) -> Figure:
-        """One row beside the known class that it is nearest to."""
-        sides = self._nearest_known(self.samples.rows["nearest_known"][int(position)])
+        """One row beside the known class that it is nearest to, and any other that it is said to be."""
+        row = self.samples.rows.row(int(position), named=True)
+        sides = self._known_class(row["nearest_known"])
+        if row.get("conforms") is not None and row["claimed"] != str(row["nearest_known"]):
+            sides = self._known_class(row["claimed"], "claimed") + [
+                side._replace(favoured=True) for side in sides
+            ]
         return comparison(self.samples.features, sides, self.samples.X[position])
 
-    def _nearest_known(self, label: object) -> list[Side]:
+    def _known_class(self, label: object, role: str = "nearest known") -> list[Side]:
         """As training shows it or, failing that, as the batch does. Neither may hold a row of it."""
         name = str(label)
         if name not in self._known:
             X, labels = self.training or (self.samples.X, self.samples.rows["label"])
             self._known[name] = profile(X, class_codes(_series(labels), [name]) == 0)
         found = self._known[name]
-        return [Side(f"{plotly_text(name, 24)} (nearest known)", found, favoured=False)] if found else []
+        return [Side(f"{plotly_text(name, 24)} ({role})", found, favoured=False)] if found else []
 
 
 def _series(labels: Any) -> pl.Series:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..estimators._discovery import NewClass
 from ._classify import BatchView, chains_figure, quantity_name
+from ._classify_verdict import specimens_sentence
 from ._page import list_rows, render
 from ._samples import Labelled, Samples
 from ._store import Store
@@ -42,13 +43,16 @@ def classify_page(
         figures=figures,
         cards=cards,
         kinds=kinds,
-        listing=list_rows(view, view.strays, np.ones(len(samples.X), bool), store, _why_stray),
+        listing=list_rows(view, view.doubted, np.ones(len(samples.X), bool), store, _why),
+        specimens=summary.get("groups") and specimens_sentence(summary["groups"]),
         n_mapped=len(view.points.positions),
         diagnostics=_diagnostics(draws) if draws else [],
     )
 
 
-def _why_stray(record: dict[str, Any]) -> str:
+def _why(record: dict[str, Any]) -> str:
+    if record.get("reason"):
+        return shown(record["reason"], 1000)
     return (
         f"The nearest known class is “{shown(record['nearest_known'])}”. "
         f"The chance that it is of no known class is {probability(record['novelty_proba'])}."

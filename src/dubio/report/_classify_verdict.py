@@ -7,12 +7,36 @@ from .._wording import count
 
 
 def headline(summary: Mapping[str, Any]) -> str:
-    """The answer in one sentence."""
+    """The answer in one sentence, and another if the batch made claims."""
+    if not (claims := summary.get("claims")):
+        return _finding(summary)
+    n, n_rejected = claims["n_tested"], claims["n_rejected"]
+    if n == 1:
+        return f"{_finding(summary)} The claim {'is rejected' if n_rejected else 'stands'}."
+    if not n_rejected:
+        return f"{_finding(summary)} All {n:,} claims stand."
+    return (
+        f"{_finding(summary)} {n_rejected:,} of {n:,} claims {'is' if n_rejected == 1 else 'are'} rejected."
+    )
+
+
+def specimens_sentence(groups: Mapping[str, int]) -> str:
+    rejected = ""
+    if groups.get("n_tested"):
+        rejected = f"; claims rejected: {groups['n_rejected']:,} of {groups['n_tested']:,}"
+    return (
+        f"By specimen (groups.csv): {groups['n_known']:,} known, {groups['n_new']:,} new and "
+        f"{count(groups['n_stray'], 'stray')}{rejected}."
+    )
+
+
+def _finding(summary: Mapping[str, Any]) -> str:
     n_rows = summary["n_rows"]
     match summary["verdict"]:
         case "nothing_new":
-            rows = "the row fits" if n_rows == 1 else f"all {n_rows:,} rows fit"
-            return f"Nothing new: {rows} the known classes."
+            if n_rows == 1:
+                return "Nothing new: the row fits a known class."
+            return f"Nothing new: no new class and no stray among {n_rows:,} rows."
         case "strays_only":
             n = summary["n_stray"]
             fit = "fits" if n == 1 else "fit"
@@ -37,12 +61,20 @@ def next_steps(summary: Mapping[str, Any]) -> list[str]:
         steps += [
             f"Have the typical rows of {'the' if n_classes == 1 else 'each'} new class identified "
             "by a reference method.",
-            "Add what you confirm to the training data, under its real name.",
+            "Add what you confirm to the training data under its real name, or to a saved model with "
+            "dubio fit MODEL MORE.",
         ]
     if n_strays := summary["n_stray"]:
         steps.append(
             f"Check the {count(n_strays, 'stray')} for a faulty measurement or a typing error. "
             "A stray that measures the same again may be something rare."
+        )
+    if (claims := summary.get("claims")) and claims["n_rejected"]:
+        alpha, n = summary["alpha"], claims["n_tested"]
+        chance = f", which would be about {alpha * n:,.0f} of these {n:,}" if alpha * n >= 1 else ""
+        steps.append(
+            "Re-test the rejected claims, lowest p-value first. A true claim is rejected by chance up to "
+            f"{100 * alpha:g}% of the time{chance}."
         )
     return steps or [
         "Use the assigned classes. Where known_proba in the results is low, two classes are close."

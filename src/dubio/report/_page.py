@@ -15,9 +15,11 @@ from .._wording import count, percent
 from ._audit import AuditView
 from ._classify import BatchView
 from ._discriminants import affordable, neighbours
+from ._preprocessing import describe_steps
 from ._samples import Samples
 from ._store import Store
 from ._text import probability, shown, spelled_out
+from ._validation import accuracy_sentence
 from ._verdict import Summary, headline, next_steps
 
 MOST_DATA = 7_000_000  # characters: with Plotly's 5 MB and the tables, a page stays under 15 MB
@@ -69,6 +71,7 @@ def render(template: str, summary: Summary, samples: Samples, store: Store, **co
     environment.filters.update(
         shown=shown, percent=percent, probability=probability, counted=count, grouped="{:,.0f}".format
     )
+    environment.filters.update(accuracy_sentence=accuracy_sentence, describe_steps=describe_steps)
     static = files("dubio.report") / "static"
     scripts = [get_plotlyjs(), (static / "report.js").read_text(encoding="utf-8")]
     return environment.get_template(template).render(

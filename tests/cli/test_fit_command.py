@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from dubio import OpenSetClassifier, load, save
+
+RELEASED = Path(__file__).parents[1] / "released" / "1.0.0"
+
+
+def test_wrong_labels_are_set_aside_unless_trusted_and_count_either_way(dubio, trees):
+    train = trees(ash=60, elm=60)
+    train.with_columns(train["label"].clone().scatter(range(0, 60, 5), "elm")).write_csv("train.csv")
+    audited = dubio("fit", "train.csv", "--out", "a.dubio").out
+    trusted = dubio("fit", "train.csv", "--trust-labels", "--alpha", 0.1, "--out", "b.dubio").out
+    assert "Set aside 12 training labels" in audited
+    assert "training labels" not in trusted
+    assert "Held-out accuracy: 90%" in audited
+    assert ["elm", "72", "72", "83%", "100%", "12", "60"] in [line.split() for line in audited.splitlines()]
+    assert (load("b.dubio").alpha, load("b.dubio").audit) == (0.1, False)
+
+
+def test_a_model_adopts_a_named_class(dubio, trees):
+    train, more = trees(ash=30, elm=30), trees(1, ash=5, yew=20, oak=2)
+    train.write_csv("train.csv")
+    dubio("fit", "train.csv", "--alpha", 0.02, "--out", "old.dubio")
+    more = more.with_columns(pl.col("label").replace({"ash": "ASH", "oak": None}))
+    pl.concat([more, train[:4]]).write_csv("more.csv")
+    run = dubio("fit", "old.dubio", "more.csv", "--out", "new.dubio")
+    model = load("new.dubio")
+    assert model.validation_.per_class["label", "n_rows"].rows() == [("ash", 35), ("elm", 30), ("yew", 20)]
+    assert set(model.discover(trees(2, yew=20)).labels) == {"yew"}
+    assert model.alpha == 0.02
+    for text in ("New to the model: 'yew'", "2 rows with a blank label", "held 4 of them already"):
+        assert text in run.out
+
+
+@pytest.mark.parametrize(("name", "classes"), [(10, [2, 10]), ("yew", ["10", "2", "yew"])])
+def test_numbered_classes_keep_their_rows(dubio, trees, name, classes):
+    train = trees(ash=12, elm=20).drop("label")
+    save(OpenSetClassifier(random_state=0).fit(train, [2] * 12 + [10] * 20), "old.dubio")
+    trees(1, **{"elm" if name == 10 else "yew": 6}).with_columns(label=pl.lit(name)).write_csv("more.csv")
+    dubio("fit", "old.dubio", "more.csv", "--out", "new.dubio")
+    model = load("new.dubio")
+    assert model.classes_.tolist() == classes
+    assert model.predict(train).astype(int).tolist() == [2] * 12 + [10] * 20
+
+
+@pytest.mark.parametrize("stem", ["plain", "spectra"])
+def test_a_model_of_format_1_adopts_the_class_that_it_found(dubio, stem):
+    old, batch = (
+        RELEASED / f"{stem}-OpenSetClassifier.dubio",
+        pl.read_parquet(RELEASED / f"{stem}-batch.parquet"),
+    )
+    before = pl.read_parquet(RELEASED / f"{stem}-OpenSetClassifier-rows.parquet")["label"]
+    is_new = (before == "new-1").to_numpy()
+    batch.filter(is_new & (np.arange(len(batch)) % 3 > 0)).with_columns(label=pl.lit("named")).write_parquet(
+        "more.parquet"
+    )
+    run = dubio("fit", old, "more.parquet", "--out", "new.dubio")
+    assert np.mean(load("new.dubio").predict(batch) == before.replace("new-1", "named").to_numpy()) > 0.9
+    assert "held none of its values" in run.out  # of the category
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["plain"], "is a model already"),
+        (["more.csv", "more.csv"], "is not one"),
+        (["plain", "bare.csv"], "has no labels"),
+        (["plain", "more.csv", "--group", "plot"], "--group names 'plot'"),
+        (["categories", "more.csv"], "holds no rows"),
+    ],
+)
+def test_what_cannot_be_added_is_refused(dubio, arguments, message):
+    batch = pl.read_parquet(RELEASED / "plain-batch.parquet").drop("label", strict=False)
+    batch.write_csv("bare.csv")
+    batch.with_columns(label=pl.lit("a")).write_csv("more.csv")
+    first = arguments[0] if "." in arguments[0] else RELEASED / f"{arguments[0]}-OpenSetClassifier.dubio"
+    assert message in dubio("fit", first, *arguments[1:], "--out", "new.dubio", status=2).err
+    assert not Path("new.dubio").exists()
