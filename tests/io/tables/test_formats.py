@@ -1,0 +1,147 @@
+"""Other layouts and formats of one small table, and the options that override the reader."""
+
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+from scipy.io import arff, savemat
+
+from dubio import read_spectra, read_table
+from dubio._errors import InputError
+from dubio.io._overrides import Reading
+from dubio.io._table import read_source
+from dubio.io.tables._verbatim import verbatim
+
+LABELS = ["oak", "elm", "oak", "elm", "oak", "elm"]
+X = np.random.default_rng(0).normal(5, size=(6, 3)).round(2)
+TABLE = pl.DataFrame(X, schema=["a", "b", "c"], orient="row").with_columns(label=pl.Series(LABELS))
+AXIS = np.arange(900, 1300, 10)
+SPECTRA = np.random.default_rng(1).random((6, len(AXIS))).round(4)
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content, name="t.csv"):
+        if not isinstance(content, str | bytes):
+            content = "".join(",".join(map(str, row)) + "\n" for row in content)
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "rows"),
+    [
+        ("a:b\n1,5:2\n3,5:4\n", {"separator": ":", "decimal": ","}, [(1.5, 2), (3.5, 4)]),
+        ("a;b\n1.234;2\n12;4\n", {"decimal": ","}, [(1234, 2), (12, 4)]),
+        ("a;b\n1.234;2\n12;4\n", {"decimal": "."}, [(1.234, 2), (12, 4)]),
+        ("3,1\n4,2\n5,9\n", {"header": 1}, [(4, 2), (5, 9)]),
+        ("x,y\nu,v\n", {"header": 0}, [("x", "y"), ("u", "v")]),
+        ("p,q\na,b\n1,2\n3,4\n", {"header": 2}, [(1, 2), (3, 4)]),
+        (
+            "a;b\n-999,0;LOD\n1,5;2\n2,5;lod\n",
+            {"missing": [-999, "LOD"]},
+            [(None, None), (1.5, 2), (2.5, None)],
+        ),
+        ("a,b\n-1,-1\n2,3\n", {"missing": "b=-1"}, [(-1, None), (2, 3)]),
+        ("n,u,v\na,1,2\nb,3,4\n", {"samples_in_columns": True}, [("u", 1, 3), ("v", 2, 4)]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_an_option_settles_it(file, content, options, rows):
+    assert read_table(file(content), **options).rows() == rows
+
+
+@pytest.mark.parametrize("options", [{"separator": "ab"}, {"decimal": ";"}, {"header": -1}, {"header": 9}])
+def test_an_impossible_option_is_refused(file, options):
+    with pytest.raises(InputError):
+        read_table(file("a,b\n1,2\n"), **options)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["oak", "rough"], ["elm", "smooth"]] * 4,
+        [
+            ["oak", "n.d.", "trace", 1.5, 2.5],
+            *([name, *row, 1.25] for name, row in zip(LABELS, X, strict=True)),
+        ],
+    ],
+)
+def test_a_first_row_like_the_others_is_a_sample(file, rows):
+    assert read_source(file(rows)).frame.height == len(rows)
+
+
+@pytest.mark.parametrize("name", ["Açaí", "Maçã", "Ipê", "Œil", "µ±°", "Ñandú"])
+def test_any_windows_1252_text_is_read(file, name):
+    assert read_table(file(f"label,x\n{name},1\n{name},2\n".encode("cp1252")))["label"][0] == name
+
+
+def test_arff_agrees_with_scipy(file):
+    header = (
+        "% a remark\n@RELATION wood\n@attribute a REAL\n@attribute 'b c' numeric\n@attribute kind {oak,elm}\n"
+    )
+    path = file(header + "@data\n1.5,?,oak\n% another\n2.5,4,elm\n", "t.arff")
+    table, expected = read_source(path), arff.loadarff(path)[0]
+    assert (table.label, table.source.to_list()) == ("kind", [7, 9])
+    np.testing.assert_array_equal(table.frame["b c"], expected["b c"])
+    assert table.frame["kind"].to_list() == expected["kind"].astype(str).tolist()
+    sparse = file(header + "@data\n{0 1.5}\n{1 4, 2 elm}\n", "t.arff")
+    assert read_table(sparse).rows() == [(1.5, 0, "oak"), (0, 4, "elm")]
+
+
+@pytest.mark.parametrize("matrix", [X, X.T])
+@pytest.mark.parametrize("labels", [LABELS, np.array(LABELS, dtype=object)])
+def test_matlab(tmp_path, matrix, labels):
+    savemat(tmp_path / "t.mat", {"X": matrix, "label": labels, "names": ["a", "b", "c"], "T": np.eye(2)})
+    assert read_table(tmp_path / "t.mat").equals(TABLE)
+    savemat(tmp_path / "t.mat", {"A": X, "B": 2 * X})
+    with pytest.raises(InputError, match="--sheet"):
+        read_table(tmp_path / "t.mat")
+    np.testing.assert_array_equal(read_table(tmp_path / "t.mat", sheet="B"), 2 * X)
+
+
+def test_samples_in_columns_are_turned(file):
+    names = [f"S{k}" for k in range(6)]
+    turned = file(
+        [["Sample", *names], ["label", *LABELS], *([n, *c] for n, c in zip("abc", X.T, strict=True))]
+    )
+    assert read_table(turned)[TABLE.columns].equals(TABLE)
+    spectra = file([["Wavelength (nm)", *names], *np.c_[AXIS, SPECTRA.T]])
+    labels = file([["sample", "label"], *reversed(list(zip(names, LABELS, strict=True)))], "l.csv")
+    found = read_spectra(spectra, labels=labels)
+    assert (found.axis.tolist(), found.names, found.labels) == (AXIS.tolist(), (*names,), (*LABELS,))
+    np.testing.assert_array_equal(found.values, SPECTRA)
+
+
+def test_a_workbook_with_merged_labels_a_new_error_and_a_far_blank_cell(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 1, ["label", "a", "b", "c"])
+        sheet.merge_range(1, 1, 3, 1, "oak")
+        sheet.merge_range(4, 1, 6, 1, "elm")
+        for i, row in enumerate(X):
+            sheet.write_row(i + 1, 2, row)
+        sheet.write_formula(2, 2, "=A1", None, "#REF!")
+        sheet.write_blank(1_000_000, 16_000, None, book.add_format({"bg_color": "red"}))
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as old, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"#REF!", b"#SPILL!"))
+    frame = read_table(tmp_path / "b.xlsx")
+    assert frame["label"].to_list() == ["oak"] * 3 + ["elm"] * 3
+    assert frame["a"].to_list() == [X[0, 0], None, *X[2:, 0]]
+
+
+def test_cells_can_be_had_as_they_are_written(file, tmp_path):
+    path = file('Run 7\r\n\r\nlabel;x\r\n Ipê ;1,50\r\n"a;b";002,5\r\n'.encode("cp1252"))
+    written = verbatim(path, Reading())
+    assert [written.rows[line - 1] for line in read_source(path).source] == [
+        [" Ipê ", "1,50"],
+        ["a;b", "002,5"],
+    ]
+    assert written[1:] == (2, {"label": 0, "x": 1}, ";", "cp1252", "\r\n", False)
+    TABLE.write_parquet(tmp_path / "t.parquet")
+    assert verbatim(tmp_path / "t.parquet", Reading()) is None
