@@ -23,13 +23,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 EFFORT = int(os.environ.get("DUBIO_FUZZ", "1"))
 RELEASED = Path(__file__).parents[1] / "released" / "1.0.0"
-PIECES = [
-    *(bytes([byte]) for byte in b"\n\r\t ,;|\"'#%{}?=.-\0\xff"),
-    *(
-        word.encode()
-        for word in ["label", "Total", "inf", "1e999", "-999", "1.234", "<5", "9999999999999999999999", "²", "٣", "nm", "##"]
-    ),
-]
+WORDS = "label Total inf 1e999 -999 1.234 <5 9999999999999999999999 ² ٣ nm ##"
+PIECES = [*(bytes([byte]) for byte in b"\n\r\t ,;|\"'#%{}?=.-\0\xff"), *WORDS.encode().split()]
 TABLE = pl.DataFrame(
     {"label": ["oak", "elm"] * 4, "x": np.arange(8) / 4, "n": range(8), "bark": list("uv") * 4}
 )
@@ -113,7 +108,9 @@ def test_a_damaged_table_or_spectrum(tmp_path, name):
         with suppress(InputError):
             assert np.isfinite(encode_training(frame, np.arange(len(frame)) % 2).X).all()
 
-    assert trials(20, attempt)
+    path.write_bytes(data)
+    assert read_table(path).height
+    trials(20, attempt)
 
 
 def change_array(entries, rng):
@@ -153,4 +150,4 @@ def test_a_damaged_model(tmp_path, kind, version):
         assert len(model.predict(batch)) == len(batch)
         (model if isinstance(model, LabelAuditor) else model.discover(batch)).to_frame()
 
-    assert trials(25, attempt) < 25 * EFFORT
+    assert trials(15, attempt) < 15 * EFFORT

@@ -34,6 +34,7 @@ def jcamp(tmp_path):
     [
         "1 10 12 14\n4 14 11 20",
         "1 10,0 12,0 14,0\n4 14,0 11,0 20,0",
+        "1 1.0E+01 1.2e1 14\n4 14 11 20",
         "1,10,12,14\n4,14,11,20",
         "1A0KT\n3A4%lR\n6B0",  # a line that ends in a difference is checked by the next
         "1A0KA4\n4A4lB0",  # and no other is

@@ -64,7 +64,7 @@ def test_an_impossible_option_is_refused(file, options):
 @pytest.mark.parametrize(
     "rows",
     [
-        [["oak", "rough"], ["elm", "smooth"]] * 4,
+        [["oak", "rough"], ["elm", "smooth"], ["oak", "smooth"], ["elm", "rough"]] * 4,
         [
             ["oak", "n.d.", "trace", 1.5, 2.5],
             *([name, *row, 1.25] for name, row in zip(LABELS, X, strict=True)),

@@ -1,6 +1,7 @@
 """JCAMP-DX, Thermo OMNIC and PerkinElmer files, which openreadout reads and checks."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from ._scan import Scan, library
 
 _PAIRS_AS_XYDATA = re.compile(rb"##\s*XY\s*DATA\s*=(?=\s*\(XY\.\.XY\))", re.IGNORECASE)
 _COMMA_IN_NUMBER = re.compile(rb"(?<=\d),(?=\d)")
+_BARE_EXPONENT = re.compile(rb"(\.\d+)[eE](?=\d)")
+_TITLE = re.compile(rb"##\s*TITLE", re.IGNORECASE)
 _NUMERIC_RECORD = re.compile(
     rb"##\s*(?:[XY]\s*FACTOR|(?:FIRST|LAST|DELTA)\s*[XY])\s*=[^\r\n]*", re.IGNORECASE
 )
@@ -27,14 +30,16 @@ def read_jcamp(path: Path) -> list[Scan]:
     data = _NUMERIC_RECORD.sub(lambda record: _COMMA_IN_NUMBER.sub(b".", record[0]), data)
     if _REPEAT.search(data):
         raise InputError("It repeats a value a million times or more, so it is damaged. Export it again.")
+    if not _TITLE.search(data):
+        data = b"##TITLE=\n" + data
     try:
         return _read(data, "spectrum.jdx")
-    except InputError as fault:
-        # A comma separates values, unless the stated number of points shows it to be a decimal mark.
-        try:
-            return _read(_COMMA_IN_NUMBER.sub(b".", data), "spectrum.jdx")
-        except InputError:
-            raise fault from None
+    except InputError:
+        # A comma separates values, and e is a digit, unless the stated number of points shows otherwise.
+        for reading in (_COMMA_IN_NUMBER.sub(b".", data), _BARE_EXPONENT.sub(rb"\1E+", data)):
+            with suppress(InputError):
+                return _read(reading, "spectrum.jdx")
+        raise
 
 
 def read_vendor_file(path: Path) -> list[Scan]:
@@ -51,7 +56,7 @@ def _read(data: bytes, name: str) -> list[Scan]:
         for trace in traces:
             index, irregular = trace["index"], trace["extra"].get("axis", {}).get("irregular", False)
             channel = trace["channels"][int(irregular)]
-            unit = " ".join(filter(None, [channel["name"], channel["unit"]]))
+            unit = " ".join(filter(None, map(channel.get, ("name", "unit"))))
             for sweep in range(trace["sweep_count"]):
                 channels = file.read_trace(index, sweep)
                 axis = channels[0] if irregular else file.trace_axis(index)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 import polars as pl
@@ -98,7 +99,7 @@ def load_array(path: Path) -> np.ndarray:
     """Map a .npy file, which checks its header against its size and never unpickles."""
     try:
         return np.load(path, mmap_mode="r", allow_pickle=False)
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, OverflowError, SyntaxError, TypeError, TokenError) as error:
         raise InputError(
             "It is cut short, or holds Python objects, which are not safe to load. "
             "Save it again as numbers or, for labels, with .astype(str)."

@@ -76,7 +76,10 @@ def read_sheet(
 
     repeats = _repeats_of_header(body.cells)
     if repeats.any():
-        notes.append(f"The header is repeated on {line_list(body.lines.filter(repeats))}, and skipped there.")
+        notes.append(
+            f"The header is repeated on {line_list(body.lines.filter(repeats))}, and skipped there. "
+            "If these lines are samples and there is no header, say so with --header 0."
+        )
     body, footer_notes = _drop_footer(body.filter(~repeats), has_numbers=bool(layout.numeric))
     if body.cells.is_empty():
         raise InputError("It has a header but no rows of data. Export it again with its rows.")

@@ -22,7 +22,7 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
-    KeyError,
+    LookupError,
     ParseError,
     RuntimeError,
 )
