@@ -110,7 +110,8 @@ def test_samples_in_columns_are_turned(file):
         [["Sample", *names], ["label", *LABELS], *([n, *c] for n, c in zip("abc", X.T, strict=True))]
     )
     assert read_table(turned)[TABLE.columns].equals(TABLE)
-    spectra = file([["Wavelength (nm)", *names], *np.c_[AXIS, SPECTRA.T]])
+    spectra = file([["Wavelength (nm)", *names], [], *np.c_[AXIS, SPECTRA.T], ["End of export"]])
+    assert read_table(spectra).shape == (6, 1 + len(AXIS))
     labels = file([["sample", "label"], *reversed(list(zip(names, LABELS, strict=True)))], "l.csv")
     found = read_spectra(spectra, labels=labels)
     assert (found.axis.tolist(), found.names, found.labels) == (AXIS.tolist(), (*names,), (*LABELS,))

@@ -19,6 +19,7 @@ def check_model(model: Model) -> None:
     if model.audit is not None:
         _check_audit(model.audit, c)
     if model.classifier_1 is not None:
+        _require(n == 0 or rows.labels.max() == c - 1, "the rows")
         _check_classifier(model.classifier_1, width, c)
 
 

@@ -46,4 +46,4 @@ def top_of_table(head: list[Row]) -> int:
 def _repeats(cells: Row) -> bool:
     """Whether these are labels, since the names in a header differ."""
     filled = list(filter(None, cells))
-    return 1 < len(set(filled)) <= len(filled) / 2
+    return 0 < len(set(filled)) <= len(filled) / 2

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ...features._spectra import axis_value
 from .._overrides import Overrides
 from .._source import Table, TextColumns, signature, text_names
 from ._arrays import NUMPY_SIGNATURE, is_parquet
@@ -79,6 +80,10 @@ class SheetSource(NamedTuple):
             text_columns += filter(None, [declared.label, *declared.aside])
             overrides = replace(overrides, missing=overrides.missing + declared.missing, decimal=".")
         table, positions = read_sheet(sheet, self.path, text_columns, layout, overrides)
+        if transposed:  # blank lines and remarks have become columns
+            frame = table.frame
+            empty = [c.name for c in frame if not c.count() and axis_value(c.name) is None]
+            table = table._replace(frame=frame.drop(empty) if len(empty) < frame.width else frame)
         if declared:
             label = declared.label if declared.label in positions else None
             table = table._replace(label=label, aside=tuple(filter(positions.__contains__, declared.aside)))
