@@ -26,7 +26,7 @@ def classify(
     batch: Annotated[
         list[Path],
         typer.Argument(
-            metavar="BATCH...",
+            metavar="BATCH",
             help="The rows to classify. Several files are one batch. A folder of Parquet files is streamed.",
         ),
     ],

@@ -22,7 +22,7 @@ def fit(
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     more: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[MORE]...", help="Labelled rows, of known or new classes, for that model."),
+        typer.Argument(metavar="MORE", help="Labelled rows, of known or new classes, for that model."),
     ] = None,
     alpha: shared.Alpha = None,
     trust_labels: shared.TrustLabels = None,

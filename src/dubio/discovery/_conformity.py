@@ -172,16 +172,32 @@ def deviations(conformity: Conformity, rows: Whitened, label: np.ndarray) -> np.
     return found if rows.missing is None else np.where(rows.missing, 0, found)
 
 
-def leaning(conformity: Conformity, rows: Whitened, label: np.ndarray) -> np.ndarray:
-    """(n,) the class towards which a row leans from its ``label``, if that decides its p-value; else -1."""
-    found = np.full(len(label), -1)
+def blends(
+    conformity: Conformity, rows: Whitened, label: np.ndarray, level: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """(n,) the class towards which each row leans from its ``label``, and what share of the way.
+
+    The class is -1 unless the lean alone gives p ≤ level, and the row would be near enough without it.
+    """
+    rival, share = np.full(len(label), -1), np.zeros(len(label))
     for k in np.unique(label):
-        shape, own = conformity.shapes[k], rows.take(label == k)
-        if len(shape.rivals):
-            offsets = offsets_from(shape, conformity.shared, own.W, own.missing)
-            decides = conformity.lean_scale.apply(leans(shape, offsets), k) > distances(shape, offsets)
-            found[label == k] = np.where(decides, shape.rivals[(offsets @ shape.towards).argmax(axis=1)], -1)
-    return found
+        shape, own = conformity.shapes[k], np.flatnonzero(label == k)
+        if not len(shape.rivals):
+            continue
+        W, missing, _ = rows.take(own)
+        offsets = offsets_from(shape, conformity.shared, W, missing)
+        lean, best = leans(shape, offsets), (offsets @ shape.towards).argmax(axis=1)
+        gaps = np.array([conformity.shapes[other].mean - shape.mean for other in shape.rivals])
+        share[own] = lean / np.diag(gaps @ shape.towards)[best]
+        leant, rest = (
+            conformal_p(conformity.calibrations[k], conformity.tail, scores)
+            for scores in (
+                conformity.lean_scale.apply(lean, k),
+                distances(shape, offsets - share[own, None] * gaps[best]),
+            )
+        )
+        rival[own] = np.where((leant <= level) & (rest > level), shape.rivals[best], -1)
+    return rival, share
 
 
 def reach(conformity: Conformity, level: float) -> float:

@@ -8,7 +8,7 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing
-from ..discovery._conformity import Conformity, Whitened, deviations, leaning, p_values
+from ..discovery._conformity import Conformity, Whitened, blends, deviations, p_values
 from ..features._encoder import Encoder
 from ..features._labels import match_labels
 from ._discovery import largest_columns
@@ -67,8 +67,8 @@ def reasons(
     parts[:, n_numeric:] = np.maximum(parts[:, n_numeric:], 0)  # name a row's own level, not those it lacks
     largest = largest_columns(parts, 0 if encoder.axis is None else len(encoder.axis), MOST_NAMED)
     names = [*encoder.names, *(f"{one.column} (unseen value)" for one in encoder.categories)]
-    rivals = leaning(conformity, rows, label)
-    for row, k, part, columns, fit, rival in zip(judged, label, parts, largest, p, rivals, strict=True):
+    findings = zip(judged, label, parts, largest, p, *blends(conformity, rows, label, alpha), strict=True)
+    for row, k, part, columns, fit, rival, share in findings:
         named = [
             names[j] + ("" if j >= n_numeric else " (high)" if part[j] > 0 else " (low)")
             for j in columns
@@ -76,6 +76,7 @@ def reasons(
         ]
         fitting = [str(classes[j]) for j in np.argsort(-fit, kind="stable")[:MOST_NAMED] if fit[j] > alpha]
         where = f", most in {', '.join(named)}" if named else ""
-        leans = f" Leans towards {classes[rival]}." if rival >= 0 else ""
+        is_between = rival >= 0 and share < 1 and fit[rival] <= alpha
+        leans = f" Lies {share:.0%} of the way towards {classes[rival]}." if is_between else ""
         found[row] = f"Unlike {classes[k]}{where}.{leans} Fits {', '.join(fitting) or 'no known class'}."
     return found

@@ -53,7 +53,7 @@ class Digest(NamedTuple):
             pl.concat([self.rows, later.rows], how="diagonal"),
             np.append(self.chosen, later.chosen),
         )
-        kept = chosen | _first_doubted(rows)
+        kept = chosen | _most_doubted(rows)
         notes = self.notes | {note: name for note, name in later.notes.items() if note not in self.notes}
         return Digest(
             self.counts + later.counts,
@@ -97,7 +97,7 @@ class Writer:
         typical = [row for new in self.result.new_classes for row in new.typical_rows]
         chosen = np.isin(positions, typical)
         chosen |= np.random.default_rng(part.start).random(part.length) < 1 / self.stride
-        kept = chosen | _first_doubted(rows)
+        kept = chosen | _most_doubted(rows)
         return Digest(
             count_rows(rows),
             tally(labels, rows),
@@ -145,11 +145,12 @@ def classify_folders(
     )
 
 
-def _first_doubted(rows: pl.DataFrame) -> np.ndarray:
-    stray = pl.col("status") == "stray"
+def _most_doubted(rows: pl.DataFrame) -> np.ndarray:
+    """A mask of the strays, and of the rejected claims, with the lowest p-values."""
+    stray, p_value = pl.col("status") == "stray", pl.col("p_value").fill_null(0)
     rejected = pl.col("reason").is_not_null() & ~stray
-    first = [kind & (kind.cum_sum() <= SHOWN_DOUBTED) for kind in (stray, rejected)]
-    return rows.select(pl.any_horizontal(first)).to_series().to_numpy()
+    ranks = [pl.when(kind).then(p_value).rank("ordinal") for kind in (stray, rejected)]
+    return rows.select((pl.coalesce(ranks) <= SHOWN_DOUBTED).fill_null(False)).to_series().to_numpy()
 
 
 def _untested(pairs: Tally, classes: np.ndarray) -> list[str]:

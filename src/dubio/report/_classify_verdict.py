@@ -37,6 +37,8 @@ def _finding(summary: Mapping[str, Any]) -> str:
             if n_rows == 1:
                 return "Nothing new: the row fits a known class."
             return f"Nothing new: no new class and no stray among {n_rows:,} rows."
+        case "strays_only" if n_rows == 1:
+            return "A stray: the row fits no known class."
         case "strays_only":
             n = summary["n_stray"]
             fit = "fits" if n == 1 else "fit"
@@ -66,8 +68,8 @@ def next_steps(summary: Mapping[str, Any]) -> list[str]:
         ]
     if n_strays := summary["n_stray"]:
         steps.append(
-            f"Check the {count(n_strays, 'stray')} for a faulty measurement or a typing error. "
-            "A stray that measures the same again may be something rare."
+            f"Check the {'stray' if n_strays == 1 else count(n_strays, 'stray')} for a faulty measurement "
+            "or a typing error. A stray that measures the same again may be something rare."
         )
     if (claims := summary.get("claims")) and claims["n_rejected"]:
         alpha, n = summary["alpha"], claims["n_tested"]
