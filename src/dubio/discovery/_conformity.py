@@ -33,6 +33,7 @@ ENGINE = "conformity-2"  # change it whenever a saved `Conformity` should be fit
 MOST_ROWS, LEAST_PER_CLASS = 20_000, 15
 MOST_PER_COVARIANCE, WIDE = 2000, 600  # rows; only WIDE of them where there are more columns than that
 AXIS_CELLS, FEWEST_AXES = 2**21, 10  # the axes of all classes together, which a model file holds
+MOST_AXES = 100  # of one class; along the rest it varies as all classes do
 FEWEST_FOLDS, MOST_FOLDS, FOLD_WORK = 5, 20, 2e9  # as many as so many multiplications allow
 SHARED_WEIGHT = 0.5  # of the covariance within all classes, beside a class's own
 ENOUGH_SPECIMENS = 100  # a class with fewer makes up the number with the other classes' scores
@@ -98,11 +99,8 @@ def learn_conformity(
     least = max(LEAST_MEASURED * float(np.median(n_measured(missing, levels))), 1)
     group = group_numbers(None if groups is None else groups[chosen], len(chosen))
     X, gaps = with_other_levels(X[chosen], missing, levels)
-    rows, n_numeric, n_classes = (
-        Rows(X, gaps, label[chosen], group),
-        missing.shape[1] - sum(levels),
-        label.max() + 1,
-    )
+    rows = Rows(X, gaps, label[chosen], group)
+    n_numeric, n_classes = missing.shape[1] - sum(levels), label.max() + 1
     n_specimens = groups_per_class(rows.label, group, n_classes)
     if n_specimens.max() < FEWEST_SPECIMENS:  # replicates are then all there is to learn from
         rows = rows._replace(group=np.arange(len(group)))
@@ -229,7 +227,8 @@ def _fit(rows: Rows, ridges: np.ndarray, classes: np.ndarray) -> tuple[Scaling, 
     if n_classes > 1:
         first = slice(_most_rows(Z))
         shared = fit_covariance(Z[first] - class_means(Z, rows.label)[rows.label[first]], SHARED_WEIGHT)
-    W, most_axes = shared.whiten(Z), max(AXIS_CELLS // (n_classes * Z.shape[1]), FEWEST_AXES)
+    W = shared.whiten(Z)
+    most_axes = int(np.clip(AXIS_CELLS // (n_classes * Z.shape[1]), FEWEST_AXES, MOST_AXES))
     means = np.where(np.bincount(rows.label)[:, None] > 0, class_means(W, rows.label), np.nan)
 
     def shape(k: int) -> Shape:

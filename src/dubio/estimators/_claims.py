@@ -77,6 +77,8 @@ def reasons(
         fitting = [str(classes[j]) for j in np.argsort(-fit, kind="stable")[:MOST_NAMED] if fit[j] > alpha]
         where = f", most in {', '.join(named)}" if named else ""
         is_between = rival >= 0 and share < 1 and fit[rival] <= alpha
-        leans = f" Lies {share:.0%} of the way towards {classes[rival]}." if is_between else ""
+        leans = (
+            f" Lies {share:.0%} of the way towards {classes[rival]} or a class like it." if is_between else ""
+        )
         found[row] = f"Unlike {classes[k]}{where}.{leans} Fits {', '.join(fitting) or 'no known class'}."
     return found

@@ -1,0 +1,77 @@
+"""P-values of genuine rows are uniform or conservative, over fresh training sets."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from dubio.discovery._conformity import learn_conformity, p_values_for, whitened
+from dubio.discovery._stray_test import count_suspects, stray_threshold
+
+LEVELS = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75])
+NOISES = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "skewed": lambda rng, shape: rng.exponential(size=shape),
+    "heavy": lambda rng, shape: rng.normal(size=shape) / np.sqrt(rng.chisquare(5, (shape[0], 1)) / 5),
+    "clumped": lambda rng, shape: rng.normal(size=shape) + 5 * (rng.random((shape[0], 1)) < 0.3),
+}
+
+
+def draw(rng, sizes, n_columns=6, noise="normal", replicates=1, blank=0.0):
+    """Overlapping classes of unequal spread, whose replicates are nearly alike."""
+    label = np.repeat(np.arange(len(sizes)), sizes)
+    X = NOISES[noise](rng, (len(label), n_columns)).cumsum(axis=1) * (1 + label[:, None]) + label[:, None]
+    groups = np.repeat(np.arange(len(label)), replicates)
+    X = X[groups] + 0.1 * rng.normal(size=(len(groups), n_columns))
+    missing = rng.random(X.shape) < blank
+    return np.where(missing, 0, X), missing, label[groups], groups
+
+
+def rejection_rates(sizes, grouped=True, **design):
+    """(trials, levels), of the first class's new specimens."""
+    rng, rates = np.random.default_rng(0), []
+    for _ in range(15):
+        X, missing, label, groups = draw(rng, sizes, **design)
+        conformity, _ = learn_conformity(X, missing, label, groups if grouped else None, [], rng, 1)
+        X, missing, label, _ = draw(rng, [300], **design)
+        p = p_values_for(conformity, whitened(conformity, X, missing), label)
+        rates.append(np.mean(p[:, None] <= LEVELS, axis=0))
+    return np.array(rates)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "design"),
+    [
+        *(([60], {"noise": noise}) for noise in NOISES),
+        ([40, 40], {"noise": "skewed"}),
+        ([25], {"n_columns": 80}),
+        ([30], {"replicates": 5}),
+        ([20, 20], {"replicates": 3, "n_columns": 30, "noise": "heavy"}),
+    ],
+    ids=str,
+)
+def test_genuine_rows_have_about_uniform_p_values(sizes, design):
+    rates = rejection_rates(sizes, **design)
+    error, step = 3 * stats.sem(rates), 1 / (sizes[0] + 1)
+    assert np.all(rates.mean(axis=0) <= LEVELS + error)
+    assert np.all(rates.mean(axis=0) >= 0.85 * LEVELS - step - error)
+
+
+@pytest.mark.parametrize(("sizes", "design"), [([8], {}), ([6, 60], {}), ([40], {"blank": 0.1})], ids=str)
+def test_few_specimens_and_blanks_are_conservative_at_the_levels_in_use(sizes, design):
+    rates = rejection_rates(sizes, **design)[:, :4]
+    assert np.all(rates.mean(axis=0) <= LEVELS[:4] + 3 * stats.sem(rates))
+
+
+def test_replicates_taken_for_specimens_reject_far_too_many():
+    assert rejection_rates([30], grouped=False, replicates=5).mean(axis=0)[1] > 0.3
+
+
+def test_strays_keep_their_false_discovery_rate():
+    rng, false_shares = np.random.default_rng(0), []
+    for _ in range(20):
+        conformity, _ = learn_conformity(*draw(rng, [100, 100], noise="skewed"), [], rng, 1)
+        batch = np.vstack([draw(rng, [10, 170], noise="skewed")[0], 1000 * rng.normal(size=(20, 6))])
+        _, n_strays = stray_threshold(count_suspects(conformity, whitened(conformity, batch, None), 0.1), 0.1)
+        assert n_strays >= 20
+        false_shares.append(1 - 20 / n_strays)
+    assert 0.02 < np.mean(false_shares) <= 0.1 + 2 * stats.sem(false_shares)
