@@ -1,6 +1,9 @@
 """Small pieces of English for notes, verdicts and errors."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable
+from os.path import commonprefix
 
 
 def count(n: int, noun: str, plural: str | None = None) -> str:
@@ -40,3 +43,33 @@ def percent(share: float) -> str:
     if 0.99 < share < 1:
         return ">99%"
     return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+
+
+def probability(value: float) -> str:
+    """A percentage that never rounds to certainty."""
+    return ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}"
+
+
+def percent_range(low: float, high: float) -> str:
+    """An interval of shares, such as "2.1% to 24%". Ends that would read alike are rounded outwards."""
+    ends = percent(low), percent(high)
+    if math.isclose(low, high):
+        return ends[0]
+    if ends[0] == ends[1] or ">99%" in ends:
+        ends = f"{math.floor(1000 * low + 1e-9) / 10:g}%", f"{math.ceil(1000 * high - 1e-9) / 10:g}%"
+    return " to ".join(ends)
+
+
+def abbreviations(names: Iterable[str], longest: int) -> dict[str, str]:
+    """Each name in about ``longest`` characters: its two ends, and the part that tells it from the others."""
+    alike, half = defaultdict(list), longest // 2
+    for name in dict.fromkeys(names):
+        alike[name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"].append(name)
+    short = {clash[0]: ends for ends, clash in alike.items() if len(clash) == 1}
+    for clash in (clash for clash in alike.values() if len(clash) > 1):
+        end = max(2, longest // 4)  # characters kept at each end, and at most so many around the difference
+        start = max(1, len(commonprefix(clash)) - end // 2)  # noqa: RUF071
+        tail = max(1, len(commonprefix([name[start:][::-1] for name in clash])) - end // 2)  # noqa: RUF071
+        middles = abbreviations((name[start:-tail] for name in clash), max(half, 12))
+        short |= {name: f"{name[:end]}…{middles[name[start:-tail]]}…{name[-end:]}" for name in clash}
+    return short if len(set(short.values())) == len(short) else {name: name for name in short}

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from dubio._wording import percent
+from dubio._wording import percent, probability
 from dubio.report._audit import AuditView, flip_figure
 from dubio.report._audit_page import audit_page
 from dubio.report._classify import BatchView
@@ -14,7 +14,7 @@ from dubio.report._classify_page import classify_page
 from dubio.report._discriminants import discriminants, neighbours
 from dubio.report._profiles import shape_difference
 from dubio.report._samples import Samples, class_codes, class_names
-from dubio.report._text import probability, shown
+from dubio.report._text import shown
 from dubio.report._verdict import headline, next_steps
 
 

@@ -9,7 +9,7 @@ from shutil import get_terminal_size
 
 import typer
 
-from .._wording import printable, quote_path
+from .._wording import abbreviations, printable, quote_path
 from ..report._verdict import Summary, headline, next_steps
 
 MOST_LISTED = 10
@@ -77,11 +77,9 @@ def conclude(summary: Summary, out: Path, details: Iterable[str]) -> None:
 
 
 def show_table(header: Sequence[str], rows: Sequence[Sequence[object]], n_in_all: int) -> None:
-    def cell(value: object) -> str:
-        text = printable("" if value is None else str(value))
-        return text if len(text) <= LONGEST_CELL else "…" + text[1 - LONGEST_CELL :]
-
-    lines = [list(map(cell, row)) for row in (header, *rows)]
+    whole = [[printable("" if cell is None else str(cell)) for cell in row] for row in (header, *rows)]
+    short = abbreviations((cell for row in whole for cell in row), LONGEST_CELL)
+    lines = [[short[cell] for cell in row] for row in whole]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for index, line in enumerate(lines):
         _print("  " + "  ".join(map(str.ljust, line, widths)).rstrip(), index == 0)

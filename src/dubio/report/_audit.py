@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._wording import percent
+from .._wording import percent, probability
 from ..stats._projection import Projection
 from ._discriminants import discriminants
 from ._maps import choose, class_layers, layer, locate, map_figure
 from ._profiles import Profile, Side, comparison, profile
 from ._samples import Samples, at_most, class_codes, class_names
 from ._style import BLUE, GREY, INK, Figure, axis, figure
-from ._text import plotly_text, probability
+from ._text import plotly_text
 
 MOST_SUSPECTS = 1000
 MOST_UNLABELLED = 200

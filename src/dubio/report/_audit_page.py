@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from .._wording import probability
 from ._audit import LEAST_FLIP, MOST_FLIP_CLASSES, AuditView, flip_figure, wrong_shares
 from ._page import list_rows, render
 from ._samples import Samples
 from ._store import Store
-from ._text import probability, shown
+from ._text import shown
 from ._verdict import Summary
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .._wording import probability
 from ..estimators._discovery import NewClass
 from ..stats._projection import Projection
 from ._discriminants import discriminants
@@ -14,7 +15,7 @@ from ._maps import Points, choose, class_layers, layer, locate, map_figure
 from ._profiles import Profile, Side, comparison, profile
 from ._samples import Labelled, Samples, class_codes, class_names
 from ._style import COLOURS, INK, Figure, axis, figure
-from ._text import plotly_text, probability
+from ._text import plotly_text
 
 MOST_STRAYS = 1000
 MOST_DRAWS = 1000  # shown of each chain

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from .._wording import probability
 from ..estimators._discovery import NewClass
 from ._classify import BatchView, chains_figure, quantity_name
 from ._classify_verdict import specimens_sentence
 from ._page import list_rows, render
 from ._samples import Labelled, Samples
 from ._store import Store
-from ._text import probability, shown
+from ._text import shown
 from ._verdict import Summary
 
 MOST_CARDS = 20

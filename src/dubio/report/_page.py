@@ -11,14 +11,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from .._wording import count, percent
+from .._wording import count, percent, probability
 from ._audit import AuditView
 from ._classify import BatchView
 from ._discriminants import affordable, neighbours
 from ._preprocessing import describe_steps
 from ._samples import Samples
 from ._store import Store
-from ._text import probability, shown, spelled_out
+from ._text import shown, spelled_out
 from ._validation import accuracy_sentence
 from ._verdict import Summary, headline, next_steps
 

@@ -22,10 +22,5 @@ def plotly_text(value: object, longest: int = 32) -> str:
     return html.escape(shown(value, longest), quote=False).replace("$", "&#36;").replace("%", "&#37;")
 
 
-def probability(value: float) -> str:
-    """A percentage that never rounds to certainty."""
-    return ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}"
-
-
 def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"

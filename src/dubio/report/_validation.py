@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._wording import count, percent
+from .._wording import count, percent, percent_range
 
 
 def accuracy_sentence(validation: Mapping[str, Any]) -> str:
-    low, high = map(percent, validation["interval"])
+    interval = percent_range(*validation["interval"])
     return (
-        f"Held-out accuracy: {percent(validation['accuracy'])} (95% interval {low} to {high}), against the "
+        f"Held-out accuracy: {percent(validation['accuracy'])} (95% interval {interval}), against the "
         f"recorded labels of all {count(validation['n_rows'], 'row')}."
     )
