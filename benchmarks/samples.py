@@ -1,42 +1,21 @@
-"""One sample at a time, beside DD-SIMCA: error rates, power, the model's account of itself, and speed."""
+"""One sample at a time, beside DD-SIMCA: error rates, power, and the model's account of itself."""
 
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold
 
 from dubio import OpenSetClassifier
 
 from . import data
-from .speed import ratio
+from .peers import LEVEL, Simca
 from .verdict import Target, against_peers, at_least, at_most
 
-LEVEL = 0.05
 KEEL = ["wine", "vehicle", "segment", "satimage", "optdigits"]
 SHARED = ["meat_nir", "raman_stem_cells", "wheat_seeds"]
 REPLICATED = ["raman_saliva_covid", "raman_mouse_colon", "raman_skin_sites"]
 Row = dict[str, object]
-
-
-class Simca:
-    """DD-SIMCA on one class."""
-
-    def __init__(self, X: np.ndarray, n_components: int = 5, scale: bool = True) -> None:
-        from ddsimca import ddsimca
-
-        self.varied = X.std(axis=0) > 0
-        self.n_components = min(n_components, self.varied.sum() - 1)
-        table = pd.concat([pd.Series("own", range(len(X))), pd.DataFrame(X[:, self.varied])], axis=1)
-        self.model = ddsimca(
-            table.set_axis(range(table.shape[1]), axis=1).add_prefix("x"), self.n_components, scale=scale
-        )
-
-    def test(self, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's distance, and whether it is rejected."""
-        result = self.model.predict(pd.DataFrame(batch[:, self.varied]), alpha=LEVEL)
-        return result.F[:, self.n_components - 1], ~result.D[:, self.n_components - 1]
 
 
 def fitted(X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> OpenSetClassifier:
@@ -102,25 +81,6 @@ def new_specimens(name: str, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -
     }
 
 
-def speed(whole: data.Dataset, n_rows: int) -> Target:
-    """Both are fitted beforehand, and test the same rows against every class."""
-    name, X, y = whole
-    model, simcas = fitted(X, y), [Simca(X[y == known]) for known in np.unique(y)]
-    batch = X[np.arange(n_rows) % len(X)]
-    cost = ratio(lambda: model.p_values(batch), lambda: [simca.test(batch) for simca in simcas])
-    return Target(f"p_values time / DD-SIMCA, {name}, {n_rows} x {X.shape[1]}", cost, "<=", 1)
-
-
-def speeds() -> list[Target]:
-    meat, rng = data.shared("meat_nir"), np.random.default_rng(0)
-    return [
-        speed(meat, 1),
-        speed(meat, 5000),
-        speed(data.keel("satimage"), 50_000),
-        speed(data.blobs(5000, 384, 10, rng), 10_000),
-    ]
-
-
 def run() -> list[Target]:
     table = data.shared_table("meat_nir")
     sets = [data.dataset("meat, raw", table.drop(columns="label"), table["label"])]
@@ -148,5 +108,4 @@ def run() -> list[Target]:
         at_most(rows, "new specimens: confidence above accuracy", 0.03),
         at_most(rows, "new specimens: error in the stated accuracy", 0.035),
         at_most(rows, "new specimens: genuine rejected", 0.07),
-        *speeds(),
     ]

@@ -114,6 +114,17 @@ def discover() -> list[Target]:
     ]
 
 
+def p_values(one: data.Dataset, n_rows: int) -> Target:
+    """Both are fitted beforehand, and test the same rows against every class."""
+    from dubio import OpenSetClassifier
+
+    name, X, y = one
+    model, batch = OpenSetClassifier(random_state=0).fit(X, y), X[np.arange(n_rows) % len(X)]
+    simcas = [peers.Simca(X[y == known]) for known in np.unique(y)]
+    cost = ratio(lambda: model.p_values(batch), lambda: [simca.test(batch) for simca in simcas])
+    return Target(f"p_values time / DD-SIMCA, {name}, {n_rows} x {X.shape[1]}", cost, "<=", 1)
+
+
 def run() -> list[Target]:
     warnings.simplefilter("ignore", ConvergenceWarning)
     rng = np.random.default_rng(0)
@@ -129,4 +140,8 @@ def run() -> list[Target]:
         *audit(data.keel("letter"), "trees"),
         *audit(data.blobs(50_000, 384, 50, rng), "logistic"),
         *discover(),
+        p_values(data.shared("meat_nir"), 1),
+        p_values(data.shared("meat_nir"), 5000),
+        p_values(data.keel("satimage"), 50_000),
+        p_values(data.blobs(5000, 384, 10, rng), 10_000),
     ]
