@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 from dubio.audit._blend import blend_proba
-from dubio.audit._calibration import fit_blend, learn_classifier
+from dubio.audit._calibration import _cross_fitted, fit_blend, learn_classifier
 
 
 def test_the_blend_tempers_an_overconfident_member_and_drops_a_useless_one():
@@ -36,3 +36,13 @@ def test_confidence_matches_accuracy_on_new_specimens(audited):
         gaps.append(stated - np.mean(proba.argmax(axis=1) == truth))
         assert audited or not learnt.wrong.any()
     assert_allclose(np.mean(gaps, axis=0), 0, atol=0.07)
+
+
+def test_cross_fitting_gives_useless_members_the_accuracy_of_chance():
+    rng, y, weights = np.random.default_rng(0), np.arange(30) % 2, np.ones(30)
+    likelihood, fitted, crossed = np.eye(2)[:, y], [], []
+    for terms in rng.normal(size=(40, 5, 2, 30)):
+        fitted.append(blend_proba(fit_blend(terms, likelihood, weights)[0], terms).argmax(axis=0) == y)
+        crossed.append(_cross_fitted(terms, likelihood, weights, y, np.arange(30), rng) == y)
+    assert np.mean(crossed) == pytest.approx(0.5, abs=0.05)
+    assert np.mean(fitted) > 0.57

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from .._runtime import CHUNK_ROWS, Advance, blas_threads, no_progress
-from ..stats._groups import group_numbers, groups_per_class, replicate_weights
+from ..stats._groups import deal_folds, group_numbers, groups_per_class, renumber, replicate_weights
 from ._audit import Classifier, audit, gather
 from ._blend import Blend, blend_proba, blend_terms
 from ._flips import NO_FLIPS
@@ -19,6 +19,7 @@ MOST_CELLS, FEWEST_ROWS = 300_000, 1000  # rows × classes, to which the blend i
 WEIGHT_SCALE = 6.0  # of the prior on a weight, in its member's typical lead of one class over the next
 BIAS_SCALE = 0.5
 LAPSES = (1e-6, 0.9)
+FOLDS, MANY_SPECIMENS = 10, 500  # fitted to fewer, the blend flatters its own rows, so it is cross-fitted
 
 
 class Calibrated(NamedTuple):
@@ -32,7 +33,7 @@ class Calibrated(NamedTuple):
 
 class Learnt(NamedTuple):
     classifier: Calibrated
-    predicted: np.ndarray  # (n,) each row's class, by members that never saw its specimen
+    predicted: np.ndarray  # (n,) each row's class, by members and a blend that never saw its specimen
     wrong: np.ndarray  # (n,) the labels to set aside
 
 
@@ -61,19 +62,24 @@ def learn_classifier(
                 flips += (found.flip_matrix - flips) * found.noise_rate_interval[0] / found.noise_rate
         else:
             members, held_out, _ = gather(X, y, groups, k, rng, n_jobs, advance)
-        if len(np.unique(y[sample])) > 1:
-            terms = blend_terms(held_out(sample), unmixed)
-            blend, lapse = fit_blend(terms, flips[:, y[sample]], replicate_weights(groups[sample], y[sample]))
+        if is_fitted := len(np.unique(y[sample])) > 1:
+            terms, likelihood = blend_terms(held_out(sample), unmixed), flips[:, y[sample]]
+            weights = replicate_weights(groups[sample], y[sample])
+            blend, lapse = fit_blend(terms, likelihood, weights)
         else:  # nothing could be held out, so the members count alike
             blend, lapse = (
                 Blend(np.ones(sum(map(len, held_out(np.arange(1))))), np.zeros(k)),
                 1 / (len(y) + 1),
             )
-        predicted = [
-            blend_proba(blend, blend_terms(held_out(rows), unmixed)).argmax(axis=0)
-            for rows in np.split(np.arange(len(y)), range(CHUNK_ROWS, len(y), CHUNK_ROWS))
-        ]
-    return Learnt(Calibrated(Classifier(members, blend, unmixed), lapse), np.concatenate(predicted), wrong)
+        predicted = np.concatenate(
+            [
+                blend_proba(blend, blend_terms(held_out(rows), unmixed)).argmax(axis=0)
+                for rows in np.split(np.arange(len(y)), range(CHUNK_ROWS, len(y), CHUNK_ROWS))
+            ]
+        )
+        if is_fitted and len(np.unique(groups[sample])) < MANY_SPECIMENS:
+            predicted[sample] = _cross_fitted(terms, likelihood, weights, y[sample], groups[sample], rng)
+    return Learnt(Calibrated(Classifier(members, blend, unmixed), lapse), predicted, wrong)
 
 
 def fit_blend(terms: np.ndarray, likelihood: np.ndarray, weights: np.ndarray) -> tuple[Blend, float]:
@@ -101,3 +107,24 @@ def fit_blend(terms: np.ndarray, likelihood: np.ndarray, weights: np.ndarray) ->
     bounds = [(0, None)] * m + [(None, None)] * k + [tuple(np.log(LAPSES))]
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}).x
     return Blend(best[:m] / leads, best[m:-1]), float(np.exp(best[-1]))
+
+
+def _cross_fitted(
+    terms: np.ndarray,
+    likelihood: np.ndarray,
+    weights: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """(n,) each row's class by a blend that never saw its specimen.
+
+    Each class keeps its whole weight, or a fold's blend would lean against the classes held out.
+    """
+    fold, predicted = deal_folds(y, renumber(groups), FOLDS, rng), np.empty_like(y)
+    for held in fold == np.unique(fold)[:, None]:
+        label, kept = y[~held], weights[~held]
+        kept = kept * np.bincount(y, weights)[label] / np.bincount(label, kept)[label]
+        blend, _ = fit_blend(terms[..., ~held], likelihood[:, ~held], kept)
+        predicted[held] = blend_proba(blend, terms[..., held]).argmax(axis=0)
+    return predicted
