@@ -46,19 +46,24 @@ def claims(whole: data.Dataset, rng: np.random.Generator) -> Iterator[Row]:
     train = rng.random(len(y)) < 0.65
     model, other = fitted(X[train], y[train]), rng.permutation(np.flatnonzero(~train))
     simcas = [Simca(X[train & (y == known)]) for known in model.classes_]
-    tests = {
-        "dubio": lambda rows: model.p_values(rows) <= LEVEL,
-        "SIMCA 5 scaled": lambda rows: np.column_stack([simca.test(rows)[1] for simca in simcas]),
-    }
     own, mixed = y[~train, None] == model.classes_, y[~train] != y[other]
-    for method, rejects in tests.items():
-        rejected = rejects(X[~train])
+    rows = np.vstack([X[~train], (0.75 * X[~train] + 0.25 * X[other])[mixed]])
+    claimed, is_blend = np.vstack([own, own[mixed]]), np.arange(len(rows)) >= len(own)
+    p, found = model.p_values(rows), [simca.test(rows) for simca in simcas]
+    results = {"dubio": (-p, p <= LEVEL), "SIMCA 5 scaled": map(np.column_stack, zip(*found, strict=True))}
+    for method, (score, rejected) in results.items():
+        areas = [
+            roc_auc_score(is_blend[members], score[members, k])
+            for k, members in enumerate(claimed.T)
+            if is_blend[members].any()
+        ]
         yield {
             "data": name,
             "method": method,
-            "claims: true rejected": rejected[own].mean(),
-            "claims: false rejected": rejected[~own].mean(),
-            "claims: blends rejected": rejects(0.75 * X[~train] + 0.25 * X[other])[own][mixed].mean(),
+            "claims: true rejected": rejected[~is_blend][own].mean(),
+            "claims: false rejected": rejected[~is_blend][~own].mean(),
+            "claims: blends rejected": rejected[claimed][is_blend].mean(),
+            "claims: blends, AUROC": np.mean(areas),
         }
 
 
@@ -105,6 +110,7 @@ def run() -> list[Target]:
         at_most(rows, "claims: true rejected", 0.065, peer),
         against_peers(rows, "claims: false rejected"),
         against_peers(rows, "claims: blends rejected"),
+        against_peers(rows, "claims: blends, AUROC"),
         at_most(rows, "new specimens: confidence above accuracy", 0.03),
         at_most(rows, "new specimens: error in the stated accuracy", 0.035),
         at_most(rows, "new specimens: genuine rejected", 0.07),
