@@ -75,3 +75,23 @@ def test_strays_keep_their_false_discovery_rate():
         assert n_strays >= 20
         false_shares.append(1 - 20 / n_strays)
     assert 0.02 < np.mean(false_shares) <= 0.1 + 2 * stats.sem(false_shares)
+
+
+def test_idle_categories_neither_hide_an_odd_number_nor_count_against_a_tiny_class():
+    def rows(label, shift=0):
+        numbers = rng.normal(size=(len(label), 5)) + 8 * label[:, None] + [shift, 0, 0, 0, 0]
+        return np.hstack([numbers, *(np.eye(n)[rng.integers(n, size=len(label))] for n in levels)])
+
+    def rejected(k, shift):
+        claimed = np.full(200, k)
+        return np.mean(
+            p_values_for(conformity, whitened(conformity, rows(claimed, shift), None), claimed) <= 0.05
+        )
+
+    rng, levels, label, rates = np.random.default_rng(0), [2, 3, 4], np.repeat([0, 1, 2], [60, 60, 2]), []
+    for _ in range(4):
+        conformity, _ = learn_conformity(rows(label), None, label, None, levels, rng, 1)
+        rates.append([rejected(0, shift=5), rejected(2, shift=0)])
+    odd, genuine = np.mean(rates, axis=0)
+    assert odd > 0.8
+    assert genuine < 0.05

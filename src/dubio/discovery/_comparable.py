@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..stats._groups import rank_within
+from ..stats._groups import class_means, rank_within
 from ..stats._projection import standardise
-from ._class_shape import likeliest_ridge
+from ._class_shape import RIDGES, likeliest_ridge
 
 RIDGE_FACTOR = 10.0  # times the likeliest ridge, since thin directions fit well but tell classes apart badly
 LEVEL_RIDGE = 0.02  # a category's level that a class never showed counts as one seen in 1 row of 50
@@ -55,11 +55,17 @@ def fit_scaling(rows: Rows, ridges: np.ndarray) -> Scaling:
 
 
 def fit_ridges(rows: Rows, n_numeric: int) -> np.ndarray:
-    """(p,) what is added to each column's variance, in squared units."""
+    """(p,) what is added to each column's variance, in squared units.
+
+    Beside categories, the numbers' ridge is at most their mean variance, or the levels would drown them.
+    """
     ridges = np.full(rows.X.shape[1], LEVEL_RIDGE)
     Z = fit_scaling(rows, np.ones(1)).apply(rows.X)[:, :n_numeric]
     Z = Z[:, np.ptp(Z, axis=0) > 0]
     ridges[:n_numeric] = RIDGE_FACTOR * likeliest_ridge(Z[rows.label == k] for k in np.unique(rows.label))
+    within = Z - class_means(Z, rows.label)[rows.label]
+    if n_numeric < len(ridges) and within.size and (variance := np.mean(within**2)) > RIDGES[0]:
+        ridges[:n_numeric] = min(ridges[0], variance)
     return ridges
 
 

@@ -29,7 +29,7 @@ from ._comparable import (
     without_copies,
 )
 
-ENGINE = "conformity-2"  # change it whenever a saved `Conformity` should be fitted again
+ENGINE = "conformity-3"  # change it whenever a saved `Conformity` should be fitted again
 MOST_ROWS, LEAST_PER_CLASS = 20_000, 15
 MOST_PER_COVARIANCE, WIDE = 2000, 600  # rows; only WIDE of them where there are more columns than that
 AXIS_CELLS, FEWEST_AXES = 2**21, 10  # the axes of all classes together, which a model file holds
