@@ -5,8 +5,8 @@ from scipy import optimize, stats
 from scipy.special import comb, softmax
 
 from dubio.audit._blend import Blend, Scores
-from dubio.audit._findings import _central_interval
 from dubio.audit._flips import Flips, uniform_flips
+from dubio.audit._interval import central_interval
 from dubio.audit._likelihood import equal_blend, evaluate, maximise, pose, slopes
 from dubio.audit._pairs import log_count_prior
 
@@ -70,6 +70,6 @@ def test_the_prior_over_sets_of_pairs_sums_to_its_telescoping_series():
 def test_the_interval_holds_the_central_95_percent_of_its_mixture():
     weights, means, spreads = np.array([0.3, 0.7]), np.array([0.1, 0.2]), np.array([0.01, 0.03])
     below = [
-        weights @ stats.norm.cdf(end, means, spreads) for end in _central_interval(weights, means, spreads)
+        weights @ stats.norm.cdf(end, means, spreads) for end in central_interval(weights, means, spreads)
     ]
     assert_allclose(below, [0.025, 0.975], atol=0.002)

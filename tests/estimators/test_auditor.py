@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from dubio import LabelAuditor
 from dubio._errors import InputError
-from dubio.audit import _audit
+from dubio.audit import _held_out
 
 
 def audit(X, y, groups=None, **settings):
@@ -246,7 +246,7 @@ def test_categories_are_evidence():
 
 
 def test_a_large_table_is_audited_in_halves(monkeypatch):
-    monkeypatch.setattr(_audit, "MAX_FITTED_ROWS", 200)
+    monkeypatch.setattr(_held_out, "MAX_FITTED_ROWS", 200)
     assert_array_equal(audit(X, Y).flagged_, WRONG)
 
 

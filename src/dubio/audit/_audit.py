@@ -1,24 +1,26 @@
-"""The audit of a matrix: held-out evidence, then the flip model."""
+"""The audit of a matrix: held-out scores, the flip model, then the votes and the re-checks."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._runtime import Advance, blas_threads, no_progress
-from ..stats._groups import deal_folds, group_numbers, rank_within, renumber, specimens
+from ..stats._groups import group_numbers
 from ..stats._neighbours import Neighbours
 from ._blend import Blend, Scores, blend_proba, blend_terms
-from ._explanations import Explanation
-from ._findings import Findings, HeldOut, judge
-from ._flips import NO_FLIPS, Flips
-from ._members import Members, fit_members, refit_members, score_rows
+from ._copies import Distinct, all_rows, distinct_rows
+from ._explanations import consensus
+from ._findings import Cases, Findings, Judged, expected_flips
+from ._flips import Flips
+from ._held_out import HeldOut, gather
+from ._judgement import chunks, find_specimens, judge, pooled
+from ._members import Members, refit_members, score_rows
+from ._rechecks import Rechecked, with_rechecks
+from ._votes import Annotators, Votes, ballots, majority, vote_keys, with_votes
 
-ENGINE = "audit-1"  # change it whenever a saved `Classifier` should be fitted again
-MAX_FITTED_ROWS = 25_000  # past this, each half of the groups is scored by members fitted to the other
-MAX_HALF_ROWS = 15_000
-LEAST_PER_CLASS = 30  # rows of a rare class that a sample keeps
+ENGINE = "audit-2"  # change it whenever a saved `Classifier` should be fitted again
 RECORDED_SHARE = 0.3  # of a soft label, which keeps the members from only confirming their own mistakes
+LEAST_PROBA = 1e-6  # of a user's model, whose zeros are not to be believed
 
 
 class Classifier(NamedTuple):
@@ -36,116 +38,127 @@ class Classifier(NamedTuple):
         return blend_proba(self.blend, blend_terms(scores, self.unmixed)).T
 
 
+class Outside(NamedTuple):
+    """Evidence besides the features."""
+
+    checked: np.ndarray | None = None  # (n,) the class that a re-check gave the row's specimen, or -1
+    votes: Votes | None = None
+    pred_probs: np.ndarray | None = None  # (n, k) held out, from a model that cannot be asked about new rows
+    own_shares: np.ndarray | None = None  # (n, k) held out, from one that can
+
+
+NOTHING = Outside()
+
+
 class Audit(NamedTuple):
-    findings: Findings
-    classifier: Classifier
-    neighbours: Neighbours
-    members: Members  # as fitted to the recorded labels
+    findings: Findings  # of every row
+    classifier: Classifier | None  # None without features
+    members: Members | None  # before they were refitted to steadier labels
     held_out: HeldOut
+    neighbours: Neighbours | None
+    distinct: Distinct
+    specimen: np.ndarray  # (n,) codes, in an order that the values decide; copies share theirs
+    label: np.ndarray  # (n,) that was judged: the recorded one, or for a blank its re-check or majority
+    annotators: Annotators | None
+    cases: Cases
+    by_specimen: Findings
+    rechecked: Rechecked
 
 
 def audit(
-    X: np.ndarray,
+    X: np.ndarray | None,
     y: np.ndarray,
     groups: np.ndarray | None,
-    n_classes: int,
+    k: int,
     rng: np.random.Generator,
+    outside: Outside = NOTHING,
     *,
-    own_shares: np.ndarray | None = None,
     n_jobs: int | None = None,
     advance: Advance = no_progress,
 ) -> Audit:
-    """Audit the codes ``y`` of the rows of ``X``, none of which is blank.
+    """Audit the codes ``y`` of the rows of ``X``. One may be -1 only where a check or a vote stands in."""
+    checked = np.full(len(y), -1) if outside.checked is None else outside.checked
+    voted = np.full(len(y), -1) if outside.votes is None else majority(outside.votes, len(y), k)
+    label = np.where(y >= 0, y, np.where(checked >= 0, checked, voted))
+    keys = label if outside.votes is None else vote_keys(outside.votes, label)
+    distinct = all_rows(len(y), groups) if X is None else distinct_rows(X, keys, groups)
+    rows, X = distinct.rows, None if X is None else X[distinct.rows]
+    units = find_specimens(label[rows], group_numbers(distinct.groups, len(rows)))
+    specimen, m = units.of_row[distinct.stand_in], len(units.first)
+    truth = np.full(m, -1)
+    np.maximum.at(truth, specimen, checked)
+    cases = Cases(label[rows][units.first], distinct.linked[units.first], np.bincount(specimen, y >= 0, m))
+    cast = None if outside.votes is None else ballots(outside.votes, specimen, rows)
+    taught = np.where(truth >= 0, truth, cases.label if cast is None else cast.likeliest(cases.label, k))
 
-    ``own_shares`` are the (n, k) held-out probabilities of one more member, the user's.
-    """
-    groups = group_numbers(groups, len(y))
-    apart = groups if groups.any() else np.arange(len(y))  # one group vouches for nothing, yet can train
     with blas_threads(1):
-        members, held_out, neighbours = gather(X, y, groups, n_classes, rng, n_jobs, advance)
-
-        def evidence(rows: np.ndarray) -> Scores:
-            advance(1)
-            return held_out(rows) if own_shares is None else held_out(rows).with_shares(own_shares[rows])
-
-        findings, explanations = judge(evidence, y, n_classes, groups, rng, n_jobs)
-        classifier = Classifier(members, *_consensus(explanations))
-        if len(members.landmarks) == len(y) and findings.flagged.any():
-            targets = _steadied(classifier, evidence(np.arange(len(y))), y, findings.flip_matrix)
-            replicates = len(y) / (specimens(y, apart).max() + 1)
-            classifier = classifier._replace(
-                members=refit_members(members, X, targets, replicates, rng, n_jobs)
+        members, held_out, neighbours = None, _no_scores(k), None
+        if X is not None:
+            members, held_out, neighbours = gather(
+                X, taught[units.of_row], distinct.linked, k, rng, n_jobs, advance
             )
-    return Audit(findings, classifier, neighbours, members, held_out)
+        for_new_rows = _with_member(held_out, outside.own_shares, rows, as_logits=False)
+        scores = pooled(_with_member(for_new_rows, outside.pred_probs, rows, as_logits=True), units)
+        found, explanations = judge(scores, cases, units, k, distinct.variety, rng, n_jobs, advance)
+        blend, unmixed = consensus(explanations)
+        annotators = None
+        if cast is not None:
+            worst = explanations.worst_case  # which leaves it to the votes to tell errors from overlap
+            parts = (
+                blend_proba(worst.blend, blend_terms(scores(part), worst.unmixed))
+                for part in chunks(units, k)
+            )
+            found, annotators = with_votes(found, cases, cast, np.hstack([*parts]), truth)
+        found, rechecked = with_rechecks(found, cases, truth, rng)
+        if cast is not None or truth.max() >= 0:
+            found = found._replace(flip_matrix=expected_flips(found.rows, cases, k))
+
+        classifier = None
+        if X is not None and members is not None:
+            if outside.pred_probs is not None:
+                own = pooled(for_new_rows, units)
+                blend, unmixed = consensus(
+                    judge(own, cases, units, k, distinct.variety, rng, n_jobs, advance)[1]
+                )
+            classifier = Classifier(members, blend, unmixed)
+            as_recorded = cast is None and truth.max() < 0
+            if as_recorded and len(members.landmarks) == len(rows) and found.flagged.any():
+                targets = _steadied(
+                    classifier, for_new_rows(np.arange(len(rows))), y[rows], found.flip_matrix
+                )
+                steadier = refit_members(members, X, targets, len(rows) / m, rng, n_jobs)
+                classifier = classifier._replace(members=steadier)
+
+    def of_rows(positions: np.ndarray) -> Scores:
+        return held_out(distinct.stand_in[positions])
+
+    by_row = found._replace(rows=_settled(found.rows.take(specimen), label, checked))
+    fits = classifier, members, of_rows, neighbours
+    return Audit(by_row, *fits, distinct, specimen, label, annotators, cases, found, rechecked)
 
 
-def gather(
-    X: np.ndarray,
-    y: np.ndarray,
-    groups: np.ndarray,
-    k: int,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-    advance: Advance,
-) -> tuple[Members, HeldOut, Neighbours]:
-    """Fit the members to the recorded labels. ``groups`` are dense codes."""
-    fit = _fit_whole if len(y) <= MAX_FITTED_ROWS else _fit_halves
-    return fit(X, y, k, groups if groups.any() else np.arange(len(y)), rng, n_jobs, advance)
+def _no_scores(k: int) -> HeldOut:
+    """One member that says nothing."""
+    return lambda rows: Scores(np.zeros((1, k, len(rows))), np.zeros((0, k, len(rows))))
 
 
-def _fit_whole(
-    X: np.ndarray,
-    y: np.ndarray,
-    k: int,
-    groups: np.ndarray,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-    advance: Advance,
-) -> tuple[Members, HeldOut, Neighbours]:
-    members, scores, neighbours = fit_members(X, y, k, groups, rng, n_jobs, advance)
-    return members, scores.take, neighbours
+def _with_member(
+    held_out: HeldOut, proba: np.ndarray | None, order: np.ndarray, *, as_logits: bool
+) -> HeldOut:
+    def scores(rows: np.ndarray) -> Scores:
+        assert proba is not None
+        own = proba[order[rows]]
+        logits, shares = held_out(rows).with_shares(own)
+        if as_logits:
+            logits = np.concatenate([logits, np.log(np.maximum(own.T[None], LEAST_PROBA))])
+        return Scores(logits, shares)
+
+    return held_out if proba is None else scores
 
 
-def _fit_halves(
-    X: np.ndarray,
-    y: np.ndarray,
-    k: int,
-    groups: np.ndarray,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-    advance: Advance,
-) -> tuple[Members, HeldOut, Neighbours]:
-    half = deal_folds(y, groups, 2, rng)
-
-    def fit(rows: np.ndarray, flexible: bool | None) -> tuple[Members, Scores, Neighbours]:
-        rows = rng.permutation(rows)
-        rows = np.union1d(rows[:MAX_HALF_ROWS], rows[rank_within(y[rows]) < LEAST_PER_CLASS])
-        within = renumber(groups[rows])
-        within = within if within.any() else np.arange(len(rows))
-        return fit_members(X[rows], y[rows], k, within, rng, n_jobs, advance, flexible=flexible)
-
-    first, template, neighbours = fit(np.flatnonzero(half == 0), None)
-    second = fit(np.flatnonzero(half == 1), first.forest is not None)[0]
-
-    def held_out(rows: np.ndarray) -> Scores:
-        scores = Scores(*(np.empty((len(part), k, len(rows))) for part in template))
-        for members, unseen in ((first, half[rows] == 1), (second, half[rows] == 0)):
-            scores.logits[..., unseen], scores.shares[..., unseen] = score_rows(members, X[rows[unseen]], k)
-        return scores
-
-    return first, held_out, neighbours
-
-
-def _consensus(explanations: Sequence[Explanation]) -> tuple[Blend, Flips]:
-    """One blend for new rows: the mean of those that agree with the best informed one about the pairs."""
-    if len(explanations) == 1:  # nothing could be held out, so the members count alike
-        weights, bias = explanations[0].blend
-        return Blend(np.ones_like(weights), bias), NO_FLIPS
-    unmixed = max(explanations[1:], key=lambda account: account.probability).unmixed
-    alike = [account for account in explanations[1:] if account.unmixed is unmixed]
-    probability = [account.probability + 1e-300 for account in alike]
-    fields = zip(*(account.blend for account in alike), strict=True)
-    return Blend(*(np.average(field, axis=0, weights=probability) for field in fields)), unmixed
+def _settled(judged: Judged, label: np.ndarray, checked: np.ndarray) -> Judged:
+    """A row's own re-check stands, even where that of its copy differs."""
+    return judged.knowing(checked, label) if checked.max() >= 0 else judged
 
 
 def _steadied(classifier: Classifier, scores: Scores, y: np.ndarray, flip_matrix: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def blend_terms(scores: Scores, unmixed: Flips) -> np.ndarray:
 
 def blend_proba(blend: Blend, terms: np.ndarray) -> np.ndarray:
     """(k, n) p(true class | x)."""
-    values = np.tensordot(blend.weights, terms, 1)
+    values = (blend.weights @ terms.reshape(len(terms), -1)).reshape(terms.shape[1:])
     values += blend.bias[:, None]
     values -= values.max(axis=0)
     np.exp(np.maximum(values, LOWEST_LOGIT, out=values), out=values)

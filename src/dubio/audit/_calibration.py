@@ -11,9 +11,10 @@ from scipy.optimize import minimize
 
 from .._runtime import CHUNK_ROWS, Advance, blas_threads, no_progress
 from ..stats._groups import deal_folds, group_numbers, groups_per_class, renumber, replicate_weights
-from ._audit import Classifier, audit, gather
+from ._audit import Classifier, Outside, audit
 from ._blend import Blend, blend_proba, blend_terms
 from ._flips import NO_FLIPS
+from ._held_out import gather
 
 MOST_CELLS, FEWEST_ROWS = 300_000, 1000  # rows × classes, to which the blend is fitted
 WEIGHT_SCALE = 6.0  # of the prior on a weight, in its member's typical lead of one class over the next
@@ -45,20 +46,34 @@ def learn_classifier(
     rng: np.random.Generator,
     *,
     audited: bool,
+    recorded: np.ndarray | None = None,
     n_jobs: int | None = None,
     advance: Advance = no_progress,
 ) -> Learnt:
-    """Of two classes or more. The labels are trusted unless an audit is asked for and finds errors."""
+    """Of two classes or more. The labels are trusted unless an audit is asked for and finds errors.
+
+    Where a re-check gave ``y``, ``recorded`` has the label before it or -1. Elsewhere it is below that.
+    """
     groups = group_numbers(groups, len(y))
     checked = np.flatnonzero(groups_per_class(y, groups, k)[y] > 1)  # the others' class is never seen
     sample = np.sort(rng.permutation(checked)[: max(MOST_CELLS // k, FEWEST_ROWS)])
     wrong, flips, unmixed = np.zeros(len(y), bool), np.eye(k), NO_FLIPS
     with blas_threads(1):
         if audited:
-            result = audit(X, y, groups, k, rng, n_jobs=n_jobs, advance=advance)
+            sure = np.zeros(len(y), bool) if recorded is None else recorded >= -1
+            before, outside = (
+                y if recorded is None else np.where(sure, recorded, y),
+                Outside(np.where(sure, y, -1)),
+            )
+            result = audit(X, before, groups, k, rng, outside, n_jobs=n_jobs, advance=advance)
+            assert result.members is not None and result.classifier is not None
             found, members, held_out = result.findings, result.members, result.held_out
             if found.verdict == "errors_found":
-                wrong, members, unmixed = found.flagged, result.classifier.members, result.classifier.unmixed
+                wrong, members, unmixed = (
+                    found.flagged & ~sure,
+                    result.classifier.members,
+                    result.classifier.unmixed,
+                )
                 flips += (found.flip_matrix - flips) * found.noise_rate_interval[0] / found.noise_rate
         else:
             members, held_out, _ = gather(X, y, groups, k, rng, n_jobs, advance)

@@ -3,32 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax, xlogy
+from scipy.special import softmax
 
-from ._blend import Blend, Scores
+from ..stats._groups import renumber
+from ._blend import Blend, Scores, blend_terms
 from ._flips import NO_FLIPS, Flips, uniform_flips
-from ._likelihood import (
-    MAX_PAIR_RATE,
-    MAX_RANDOM,
-    START_RANDOM,
-    FlipFit,
-    Problem,
-    equal_blend,
-    maximise,
-    pose,
-)
-from ._pairs import find_pairs, log_count_prior, overlap_costs
+from ._likelihood import MAX_PAIR_RATE, MAX_RANDOM, FlipFit, Problem, best_fit, maximise, pose
+from ._overlap import overlap_cost, tempering
+from ._pairs import find_pairs, log_count_prior
 
 # The prior of the random rate: exactly zero with this chance, otherwise Beta(1, RATE_DECAY).
-P_NO_RANDOM = 0.1
+P_NO_RANDOM = 0.2
 RATE_DECAY = 4.0
+LEAST_START = 0.05  # a climb that starts at a random rate of zero tends to stay there
 MAX_SPACING = 0.08  # of the grid, in the square root of the random rate
 NEGLIGIBLE = 5.0  # nats below the best, where the grid ends
-APARTNESS = (0.5, 1.5)
-FITTING_GAIN = 2.0  # nats that fitted weights win by chance from features that say nothing
-OWN_SHARE = 0.6  # of the rows with a label, below which the rest begin to explain their class away
-ANCHORED = (0.4, 0.6)  # mean p(class | x) over a class's true members, from lost among others to distinct
-EXPLAINING_AWAY = 40.0  # nats, times the shortfall from OWN_SHARE
 
 
 class Explanation(NamedTuple):
@@ -36,56 +25,59 @@ class Explanation(NamedTuple):
     blend: Blend
     flips: Flips
     unmixed: Flips  # the pairs to undo in the scores before blending
-    variance: float  # of the share of wrong labels, from rates that the grid does not span
+    variance: float = 0.0  # of the share of wrong labels, from rates that the grid does not span
 
 
-def explain(scores: Scores, y: np.ndarray) -> list[Explanation]:
-    """Weigh the accounts of labels ``y`` against held-out scores. The first is the uninformed one."""
-    problem = pose(scores, y)
-    uniform, precision = maximise(problem, equal_blend(problem), uniform_flips(START_RANDOM))
-    problem = problem._replace(softness_cost=problem.softness_cost * _apartness(uniform.proba, y))
-    found = [_uninformed(problem), *_scan(problem, uniform, precision)]
-    if paired := find_pairs(scores, problem, uniform):
-        found += _scan(*paired)
+class Explanations(NamedTuple):
+    weighed: list[Explanation]  # by their evidence
+    worst_case: Explanation  # as many labels are wrong as disagree with their held-out prediction
+
+
+def explain(scores: Scores, y: np.ndarray, groups: np.ndarray, variety: float) -> Explanations:
+    """Weigh the accounts of labels ``y`` against held-out scores. Labels in one group may err together."""
+    plain = pose(scores, y)
+    first = best_fit(plain)
+    k, disagrees = len(first.proba), first.proba.argmax(axis=0) != y
+    worst_rate = np.clip(disagrees.mean() * k / (k - 1), 0.5 / len(y), MAX_RANDOM)
+    worst, _ = maximise(plain, first.blend, uniform_flips(worst_rate), fix_random=True)
+
+    power = tempering(disagrees, renumber(groups * k + y))
+    cost = overlap_cost(first.proba, variety) / power
+    problem = plain._replace(overlap_cost=cost, power=power)
+    uniform, found = _scan(problem, first.blend, uniform_flips(max(first.flips.random, LEAST_START)))
+    # The search gives overlap no reward, so that a weak pair is weighed with the rest and not lost.
+    if paired := find_pairs(scores, problem._replace(overlap_cost=np.maximum(cost, 0)), uniform):
+        problem = problem._replace(terms=blend_terms(scores, paired.flips), unmixed=paired.flips)
+        found += _scan(problem, paired.blend, paired.flips)[1]
     probabilities = softmax([log_evidence for log_evidence, _ in found])
-    return [account._replace(probability=p) for p, (_, account) in zip(probabilities, found, strict=True)]
+    weighed = [one._replace(probability=p) for p, (_, one) in zip(probabilities, found, strict=True)]
+    return Explanations(weighed, Explanation(1.0, worst.blend, worst.flips, NO_FLIPS))
 
 
-def _apartness(proba: np.ndarray, y: np.ndarray) -> float:
-    """From 0 to 1: how plainly the rows fall into separate clumps that agree with their labels.
-
-    It is Cohen's kappa times the squared ratio of the best class's mean lead to that lead's spread. The
-    ratio is near 1.75 when the rows form one blur across the boundary, and grows as the boundary empties.
-    """
-    k, n = proba.shape
-    best = proba.argmax(axis=0)
-    sizes = np.bincount(best, minlength=k)
-    chance = sizes @ np.bincount(y, minlength=k) / n**2
-    kappa = (np.mean(best == y) - chance) / max(1 - chance, 1 / n)
-    second, first = np.log(np.sort(proba, axis=0)[-2:])
-    total, squares = (np.bincount(best, (first - second) ** power, k) for power in (1, 2))
-    spread = np.where(sizes > 3, sizes * squares / (total**2 + 1e-12) - 1, 1).mean()
-    return float(np.interp(kappa / max(spread, 0.01), APARTNESS, (0, 1)))
+def unexplained(members: int, k: int) -> Explanations:
+    """Where no label can be held against another's: the members count alike, and no error is shown."""
+    blend = Blend(np.ones(members), np.zeros(k))
+    return Explanations(
+        [Explanation(1.0, blend, NO_FLIPS, NO_FLIPS)], Explanation(1.0, blend, NO_FLIPS, NO_FLIPS)
+    )
 
 
-def uninformed(members: int, k: int) -> Explanation:
-    """The features say nothing, so every label is as doubtful as the prior makes it."""
-    mean = 1 / (1 + RATE_DECAY)
-    variance = mean * (1 - mean) / (2 + RATE_DECAY) * (1 - 1 / k) ** 2
-    return Explanation(1.0, Blend(np.zeros(members), np.zeros(k)), uniform_flips(mean), NO_FLIPS, variance)
+def consensus(explanations: Explanations) -> tuple[Blend, Flips]:
+    """One blend for new rows: the mean of those that agree with the most probable about the pairs."""
+    unmixed = max(explanations.weighed, key=lambda one: one.probability).unmixed
+    alike = [one for one in explanations.weighed if one.unmixed is unmixed]
+    weights = [one.probability for one in alike]
+    fields = zip(*(one.blend for one in alike), strict=True)
+    return Blend(*(np.average(field, axis=0, weights=weights) for field in fields)), unmixed
 
 
-def _uninformed(problem: Problem) -> tuple[float, Explanation]:
-    members, k, n = problem.terms.shape
-    counts = np.bincount(problem.y)
-    return xlogy(counts, counts / n).sum() + FITTING_GAIN, uninformed(members, k)
-
-
-def _scan(problem: Problem, mode: FlipFit, precision: np.ndarray) -> list[tuple[float, Explanation]]:
-    """Refit along a grid of random rates, outwards from the mode, and at zero. Gives log evidences."""
-    random = len(precision) - len(mode.flips.rates) - 1
-    root, error = np.sqrt(mode.flips.random), np.sqrt(np.linalg.inv(precision)[random, random])
-    finest = min(0.5 / np.sqrt(len(problem.y)), MAX_SPACING)  # the error of the root of a count
+def _scan(problem: Problem, blend: Blend, flips: Flips) -> tuple[FlipFit, list[tuple[float, Explanation]]]:
+    """The mode, and the log evidence of refits along a grid of random rates around it, and at zero."""
+    mode, precision = maximise(problem, blend, flips)
+    random = len(precision) - len(flips.rates) - 1
+    root = np.sqrt(mode.flips.random)
+    error = np.sqrt(np.linalg.inv(precision)[random, random] / problem.power)
+    finest = min(0.5 / np.sqrt(problem.power * len(problem.y)), MAX_SPACING)  # the error of a count's root
     spacing = np.clip(1.2 * (np.sqrt(root**2 + error) - root), finest, MAX_SPACING)
     root = max(root, spacing / 2)
     found: list[tuple[float, Explanation]] = []
@@ -99,31 +91,18 @@ def _scan(problem: Problem, mode: FlipFit, precision: np.ndarray) -> list[tuple[
             if found[-1][0] < max(value for value, _ in found) - NEGLIGIBLE:
                 break
     _, log_evidence, account = _refit(problem, near, 0.0)
-    return [*found, (log_evidence + np.log(P_NO_RANDOM), account)]
-
-
-def _explaining_away(fit: FlipFit, y: np.ndarray) -> float:
-    """The prior's charge, in nats, for calling most labels of a class wrong that has no region of its own.
-
-    "That class hardly exists, and its labels are slips" fits any class that the features fail to set apart.
-    """
-    k = len(fit.proba)
-    right = fit.joint[y, np.arange(len(y))] / fit.joint.sum(axis=0)
-    own = (np.bincount(y, right, k) + 2) / (np.bincount(y, minlength=k) + 2)  # a few rows prove little
-    anchored = np.sum(fit.proba**2, axis=1) / (fit.proba.sum(axis=1) + 1e-300)
-    return EXPLAINING_AWAY * np.max(np.maximum(OWN_SHARE - own, 0) * np.interp(anchored, ANCHORED, (1, 0)))
+    return mode, [*found, (log_evidence + np.log(P_NO_RANDOM), account)]
 
 
 def _refit(problem: Problem, near: FlipFit, random: float) -> tuple[FlipFit, float, Explanation]:
     """The best fit at one random rate, with the pairs' rates integrated out by Laplace's method."""
     fit, precision = maximise(problem, near.blend, near.flips._replace(random=random), fix_random=True)
     m, variance = len(fit.flips.rates), 0.0
-    log_evidence = fit.log_posterior + log_count_prior(m, len(fit.proba)) - _explaining_away(fit, problem.y)
+    log_evidence = problem.power * fit.log_posterior + log_count_prior(m, len(fit.proba))
     if m:
         free = np.delete(np.arange(len(precision)), -m - 1)
-        covariance = np.linalg.inv(precision[np.ix_(free, free)])[-m:, -m:]
+        covariance = np.linalg.inv(precision[np.ix_(free, free)])[-m:, -m:] / problem.power
         log_evidence += 0.5 * np.linalg.slogdet(2 * np.pi * covariance / MAX_PAIR_RATE**2)[1]
-        log_evidence -= overlap_costs(fit).sum()
         exposed = fit.proba[fit.flips.source].mean(axis=1)
         variance = exposed @ covariance @ exposed
     return fit, float(log_evidence), Explanation(np.nan, fit.blend, fit.flips, problem.unmixed, variance)

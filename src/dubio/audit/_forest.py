@@ -9,7 +9,6 @@ from sklearn.tree import ExtraTreeClassifier
 
 from ..stats._groups import deal_folds
 
-N_PAIRS = 32  # of trees, so every row has this many held-out votes
 MIN_LEAF = 2
 MAX_CANDIDATES = 32  # columns tried at a split
 MAX_CELLS = 100_000  # rows × candidates in one tree, which bounds its time
@@ -32,6 +31,11 @@ class Tree(NamedTuple):
     nodes: Forest
     rows: np.ndarray  # those it did not see
     leaves: np.ndarray  # where they land
+
+
+def n_pairs(n_rows: int) -> int:
+    """Pairs of trees, and so held-out votes for each row. A small table can afford to quieten the seed."""
+    return int(np.clip(20_000 // n_rows, 20, 100))
 
 
 def grow_pair(

@@ -5,17 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ._blend import Blend, Scores, blend_proba, blend_terms
-from ._flips import NO_FLIPS, Flips
+from ._flips import NO_FLIPS, Flips, uniform_flips
 
 # A weight is measured in its member's typical lead of the best class over the second, so the sum of the
 # weights, the sharpness, is about the log odds that the blend gives a typical row.
 WEIGHT_SCALE = 6.0
 START_SHARPNESS = 6.0
 START_RANDOM = 0.2  # a start at zero tends to stay there
-# Where classes lie apart, a soft blend without flips fits the labels almost as well as a sharp one with
-# them. The prior breaks that tie: softness costs up to SOFTNESS_COST nats, fading over SOFTNESS_SCALE.
-SOFTNESS_COST = 14.0
-SOFTNESS_SCALE = 5.0
 BIAS_SCALE = 0.5
 MAX_BIASED_CLASSES = 100  # with more, a bias for each costs much and is poorly determined
 MAX_RANDOM = 0.9  # at 1 the labels say nothing
@@ -30,7 +26,8 @@ class Problem(NamedTuple):
     y: np.ndarray  # (n,)
     leads: np.ndarray  # (members,) the unit of each weight
     unmixed: Flips  # the pairs that were undone in the terms
-    softness_cost: float
+    overlap_cost: np.ndarray | None = None  # (k, n) for each unit of a row's probability on each class
+    power: float = 1.0  # to which the posterior is raised when explanations are weighed
 
 
 class FlipFit(NamedTuple):
@@ -38,7 +35,6 @@ class FlipFit(NamedTuple):
     flips: Flips
     proba: np.ndarray  # (k, n) p(true class | x)
     joint: np.ndarray  # (k, n) p(true class, recorded label | x)
-    softness: float  # the prior's charge for it, in nats
     log_posterior: float
 
 
@@ -49,7 +45,7 @@ def typical_leads(terms: np.ndarray) -> np.ndarray:
 
 def pose(scores: Scores, y: np.ndarray) -> Problem:
     terms = blend_terms(scores, NO_FLIPS)
-    return Problem(terms, y, typical_leads(terms), NO_FLIPS, SOFTNESS_COST)
+    return Problem(terms, y, typical_leads(terms), NO_FLIPS)
 
 
 def equal_blend(problem: Problem) -> Blend:
@@ -61,11 +57,9 @@ def evaluate(problem: Problem, blend: Blend, flips: Flips) -> FlipFit:
     proba = blend_proba(blend, problem.terms)
     joint = proba * flips.columns(problem.y, len(proba))
     sharpness = problem.leads * blend.weights
-    softness = problem.softness_cost * np.exp(-sharpness.sum() / SOFTNESS_SCALE)
+    overlap = 0.0 if problem.overlap_cost is None else np.vdot(problem.overlap_cost, proba)
     size = np.sum((sharpness / WEIGHT_SCALE) ** 2) + np.sum((blend.bias / BIAS_SCALE) ** 2)
-    return FlipFit(
-        blend, flips, proba, joint, softness, np.log(joint.sum(axis=0)).sum() - softness - size / 2
-    )
+    return FlipFit(blend, flips, proba, joint, np.log(joint.sum(axis=0)).sum() - overlap - size / 2)
 
 
 def slopes(problem: Problem, fit: FlipFit) -> tuple[np.ndarray, np.ndarray]:
@@ -90,9 +84,12 @@ def slopes(problem: Problem, fit: FlipFit) -> tuple[np.ndarray, np.ndarray]:
     gradient, precision = by_row.sum(axis=1), by_row @ by_row.T
     gradient[: len(ridge)] -= ridge * np.concatenate([blend.weights, blend.bias[:biased]])
     precision += np.diag(np.concatenate([ridge, np.full(1 + len(flips.rates), RATE_PRECISION)]))
-    leads = problem.leads / SOFTNESS_SCALE
-    gradient[:members] += fit.softness * leads
-    precision[:members, :members] += fit.softness * np.outer(leads, leads)
+    if problem.overlap_cost is not None:
+        cost = problem.overlap_cost * fit.proba
+        cost, size = cost - fit.proba * cost.sum(axis=0), np.abs(cost).sum()
+        rise = np.concatenate([problem.terms.reshape(members, -1) @ cost.ravel(), cost[:biased].sum(axis=1)])
+        gradient[: len(rise)] -= rise
+        precision[: len(rise), : len(rise)] += np.outer(rise, rise) / (size + 1e-300)
     return gradient, precision
 
 
@@ -130,6 +127,11 @@ def maximise(
         else:
             break
     return fit, precision
+
+
+def best_fit(problem: Problem) -> FlipFit:
+    """From the usual start, with random flips alone."""
+    return maximise(problem, equal_blend(problem), uniform_flips(START_RANDOM))[0]
 
 
 def _n_biases(k: int) -> int:

@@ -25,6 +25,11 @@ class Sums(NamedTuple):
     scatter: np.ndarray  # (d, d) sum of every row's outer product
 
 
+def n_folds(n_rows: int, n_columns: int) -> int:
+    """Ten, or up to one for each row where that is cheap, since then the seed does not matter."""
+    return max(10, min(40_000 // n_rows, 10**9 // n_columns**3 // 4))
+
+
 def class_sums(points: np.ndarray, y: np.ndarray, n_classes: int) -> Sums:
     return Sums(np.bincount(y, minlength=n_classes), indicator(y, n_classes) @ points, points.T @ points)
 

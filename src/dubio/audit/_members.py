@@ -10,8 +10,7 @@ from .._runtime import Advance, thread_map
 from ..stats._groups import deal_folds, specimens
 from ..stats._neighbours import Neighbours, squared_distances
 from ._blend import Scores
-from ._flips import uniform_flips
-from ._forest import N_PAIRS, Forest, forest_shares, grow_pair, join
+from ._forest import Forest, forest_shares, grow_pair, join, n_pairs
 from ._kernels import (
     KERNELS,
     KernelRidge,
@@ -20,8 +19,8 @@ from ._kernels import (
     refit_kernel,
     similarity,
 )
-from ._likelihood import START_RANDOM, equal_blend, maximise, pose
-from ._linear import Linear, Sums, discriminants, fit_linear
+from ._likelihood import best_fit, pose
+from ._linear import Linear, Sums, class_sums, discriminants, fit_linear, n_folds
 from ._metric import (
     METRIC_COMPONENTS,
     Scaling,
@@ -31,7 +30,6 @@ from ._metric import (
     sample_neighbours,
 )
 
-N_FOLDS = 10
 BLOCK_ROWS = 256  # scored at once by the flexible members, so that their temporaries stay in cache
 # The flexible members take a hundred times longer to score a row than the linear ones, so they are
 # dropped where enough specimens show that they add nothing.
@@ -59,24 +57,21 @@ def fit_members(
     n_jobs: int | None,
     advance: Advance,
     *,
-    flexible: bool | None = None,
+    flexible: bool = False,
 ) -> tuple[Members, Scores, Neighbours]:
-    """FlipFit the members to rows of two groups or more, and score each row without its group's labels.
+    """Fit the members to rows of two groups or more, and score each row without its group's labels.
 
-    ``flexible`` says whether to use the kernels and the forest. None leaves that to the data.
+    ``flexible`` insists on the kernels and the forest, which are otherwise dropped where they add nothing.
     """
     scaling = fit_scaling(X)
     Z = scaling.apply(X)
     axes = leading_axes(Z, rng)
     points = Z @ axes
-    fits, logits = fit_linear(points, y, n_classes, deal_folds(y, groups, N_FOLDS, rng))
-    linear = tuple(Linear(axes @ fit.coefficients, fit.intercept) for fit in fits)
+    fits, logits = fit_linear(points, y, n_classes, deal_folds(y, groups, n_folds(*points.shape), rng))
     points = points[:, :METRIC_COMPONENTS]
     sample, neighbours = sample_neighbours(points, groups, rng)
-    plain = Members(scaling, linear, np.zeros((X.shape[1], 0)), np.zeros((0, 0)), (), None)
+    plain = _plain(scaling, axes, fits)
     plain_scores = Scores(logits.mT, np.zeros((0, n_classes, len(y)), np.float32))
-    if flexible is False:
-        return plain, plain_scores, neighbours
 
     metric = local_metric(points, sample, neighbours)
     points = (points @ metric).astype(np.float32)
@@ -85,12 +80,13 @@ def fit_members(
     targets = (y[:, None] == np.arange(n_classes)).astype(np.float32)
     n_specimens = specimens(y, groups).max() + 1
     replicates = len(y) / n_specimens  # which add no information, so the smoothing grows with them
-    Z = Z.astype(np.float32, order="C")
+    columns = np.argsort(rng.normal(size=len(Z)) @ Z)  # an order that does not depend on the table's
+    Z = Z[:, columns].astype(np.float32, order="C")
     tasks: list[Callable[[], Any]] = [
         *(partial(fit_kernel, kernel, replicates, squared, landmarks, targets, groups) for kernel in KERNELS),
         *(
             partial(grow_pair, Z, y, n_classes, groups, replicates, s)
-            for s in rng.integers(2**63, size=N_PAIRS)
+            for s in rng.integers(2**63, size=n_pairs(len(y)))
         ),
     ]
     done = []
@@ -99,13 +95,27 @@ def fit_members(
         advance(1)
     kernels, shares = zip(*done[: len(KERNELS)], strict=True)
     forest, votes = join([tree for pair in done[len(KERNELS) :] for tree in pair], n_classes)
+    forest = forest._replace(column=np.append(columns, -1)[forest.column].astype(np.int32))
     scores = Scores(logits.mT, np.stack([*shares, votes]).mT)
-    if flexible is None and n_specimens >= ENOUGH_SPECIMENS:
+    if not flexible and n_specimens >= ENOUGH_SPECIMENS:
         rows = rng.permutation(len(y))[: round(ENOUGH_SPECIMENS * replicates)]
         if _fitness(scores.take(rows), y[rows]) - _fitness(plain_scores.take(rows), y[rows]) < LEAST_GAIN:
             return plain, plain_scores, neighbours
     projection = axes[:, :METRIC_COMPONENTS] @ metric
-    return Members(scaling, linear, projection, points[landmarks], kernels, forest), scores, neighbours
+    return Members(scaling, plain.linear, projection, points[landmarks], kernels, forest), scores, neighbours
+
+
+def linear_members(X: np.ndarray, y: np.ndarray, n_classes: int, rng: np.random.Generator) -> Members:
+    """The discriminants alone, with nothing held out."""
+    scaling = fit_scaling(X)
+    Z = scaling.apply(X)
+    axes = leading_axes(Z, rng)
+    return _plain(scaling, axes, discriminants(class_sums(Z @ axes, y, n_classes)))
+
+
+def _plain(scaling: Scaling, axes: np.ndarray, fits: list[Linear]) -> Members:
+    linear = tuple(Linear(axes @ fit.coefficients, fit.intercept) for fit in fits)
+    return Members(scaling, linear, np.zeros((len(axes), 0)), np.zeros((0, 0)), (), None)
 
 
 def refit_members(
@@ -123,16 +133,12 @@ def refit_members(
     fits = discriminants(Sums(targets.sum(axis=0), targets.T @ points, points.T @ points))
     squared, targets = squared_distances(members.landmarks, members.landmarks), targets.astype(np.float32)
     kernels = thread_map(lambda kernel: refit_kernel(kernel, replicates, squared, targets), KERNELS, n_jobs)
-    return members._replace(
-        linear=tuple(Linear(axes @ fit.coefficients, fit.intercept) for fit in fits), kernels=tuple(kernels)
-    )
+    return members._replace(linear=_plain(members.scaling, axes, fits).linear, kernels=tuple(kernels))
 
 
 def _fitness(scores: Scores, y: np.ndarray) -> float:
     """The mean log likelihood of the labels under the best blend."""
-    problem = pose(scores, y)
-    fit, _ = maximise(problem, equal_blend(problem), uniform_flips(START_RANDOM))
-    return float(np.log(fit.joint.sum(axis=0)).mean())
+    return float(np.log(best_fit(pose(scores, y)).joint.sum(axis=0)).mean())
 
 
 def score_rows(members: Members, X: np.ndarray, n_classes: int) -> Scores:

@@ -10,9 +10,6 @@ from ._likelihood import MAX_PAIR_RATE, FlipFit, Problem, equal_blend, maximise
 MAX_PAIRS = 200
 MIN_SURPRISE = 2.0  # nats; about two standard deviations above the count that random flips would give
 MAX_ROUNDS = 6
-# All classes share one sharpness, so two that overlap more than the rest gain from a pair even if no label
-# is wrong. A pair must first repay this many nats for each row that lies between its classes.
-OVERLAP_COST = 1.5
 
 
 def log_count_prior(m: np.ndarray | int, k: int) -> np.ndarray:
@@ -20,12 +17,6 @@ def log_count_prior(m: np.ndarray | int, k: int) -> np.ndarray:
     possible = k * (k - 1)
     log_sets = gammaln(possible + 1) - gammaln(m + 1) - gammaln(possible - m + 1)
     return -np.log((m + 1) * (m + 2)) - log_sets
-
-
-def overlap_costs(fit: FlipFit) -> np.ndarray:
-    """(m,) what each pair must repay. With two classes there is no rest, and so no cost."""
-    source, target = fit.proba[fit.flips.source], fit.proba[fit.flips.target]
-    return OVERLAP_COST * np.sum(source * target, axis=1) * (1 - np.mean(source + target, axis=1))
 
 
 def candidates(problem: Problem, uniform: FlipFit) -> Flips:
@@ -58,13 +49,11 @@ def pair_evidence(problem: Problem, fit: FlipFit, precision: np.ndarray) -> np.n
     lost = -np.log(np.maximum(1 - part, 1e-4)).sum(axis=1)
     variance = np.diag(np.linalg.inv(precision))[-m:]
     occam = 0.5 * np.log(2 * np.pi * variance / MAX_PAIR_RATE**2)
-    return lost / (variance * np.diag(precision)[-m:]) + occam - overlap_costs(fit)
+    return problem.power * lost / (variance * np.diag(precision)[-m:]) + occam
 
 
-def find_pairs(
-    scores: Scores, problem: Problem, uniform: FlipFit
-) -> tuple[Problem, FlipFit, np.ndarray] | None:
-    """The best fit with pairs, its problem and its precision; None if no pair is worth its prior."""
+def find_pairs(scores: Scores, problem: Problem, uniform: FlipFit) -> FlipFit | None:
+    """The best fit with pairs; None if no pair is worth its prior."""
     k = len(uniform.proba)
     flips, blend = candidates(problem, uniform), equal_blend(problem)
     for done in range(MAX_ROUNDS):
@@ -80,4 +69,4 @@ def find_pairs(
             break
         # Pairs can hide each other's evidence, so the first rounds drop no more than half.
         flips, blend = fit.flips.select(order[: max(best, m // 2) if done < 2 else best]), fit.blend
-    return problem, fit, precision
+    return fit

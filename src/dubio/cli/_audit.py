@@ -1,16 +1,20 @@
 """``dubio audit``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from .._wording import percent
+from .._wording import percent, percent_range, probability
 from ..jobs._options import Options
+from ..report._audit_verdict import outlier_sentence, rate_sentence
+from ..report._validation import accuracy_sentence
 from . import _parameters as shared
 from ._terminal import MOST_LISTED, conclude, show_notes, show_table
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from ..jobs._outcome import Outcome
 
 
@@ -18,6 +22,20 @@ if TYPE_CHECKING:
 def audit(
     options: Options,
     data: shared.Data,
+    checked: shared.Checked = None,
+    votes: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL|FILE",
+            help="An annotator's column, repeated for each. Or a file of row or id, annotator and label.",
+        ),
+    ] = None,
+    pred_probs: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Your own model's out-of-sample probabilities, a column for each class."
+        ),
+    ] = None,
     method: Annotated[
         Literal["auto", "network"], typer.Option(help="The default audit, or the published outlier network.")
     ] = "auto",
@@ -30,27 +48,55 @@ def audit(
 
 
 def show_audit(outcome: "Outcome", out: Path) -> None:
-    summary, rows = outcome
+    summary, rows, groups = outcome
     show_notes(summary["notes"])
-    suspects = rows.filter(rows["status"].is_in(["flagged", "disputed"]))
+    if annotators := summary.get("annotators"):
+        _show_annotators(annotators)
+    if summary["verdict"] != "clean" or summary["n_outliers"]:
+        counts = summary.get("groups", summary)
+        _show_suspects(rows if groups is None else groups, summary["verdict"] == "clean", counts)
+    details = [rate_sentence(summary) if summary["n_classes"] > 1 else None, outlier_sentence(summary)]
+    if validation := summary.get("validation"):
+        details.append(accuracy_sentence(validation))
+    conclude(summary, out, filter(None, details))
+
+
+def _show_suspects(lines: "pl.DataFrame", only_outliers: bool, counts: dict[str, Any]) -> None:
+    """``lines`` are those of rows.csv or of groups.csv."""
+    open_ = lines.filter(~lines["status"].is_in(["confirmed", "corrected", "unlabelled"]))
+    suspects = open_.filter(open_["outlier"] | ((open_["status"] != "ok") & (not only_outliers)))
     worst = suspects.sort("mislabel_proba", descending=True, maintain_order=True).head(MOST_LISTED)
-    if len(worst) and summary["verdict"] != "clean":
-        name = "id" if "id" in rows.columns else "source"
-        table = worst.select("row", name, "label", "suggested_label", "mislabel_proba", "status").rows()
-        show_table(
-            [
-                "Row",
-                name.replace("id", "ID").replace("source", "Source"),
-                "Label",
-                "Suggested",
-                "Wrong",
-                "Status",
-            ],
-            [(*cells, percent(proba), status) for *cells, proba, status in table],
-            len(suspects),
-        )
-    low, high = map(percent, summary["noise_rate_interval"])
-    rate = (
-        f"Estimated share of wrong labels: {percent(summary['noise_rate'])} (95% interval {low} to {high})."
+    if "row" not in lines:
+        names = {"group": "Specimen", "n_rows": "Rows"}
+    else:
+        names = {"row": "Row"} | ({"id": "ID"} if "id" in lines else {"source": "Source"})
+    table = [
+        [
+            *(line[name] for name in names),
+            line["label"],
+            "(no class)" if line["outlier"] else line["suggested_label"],
+            probability(line["mislabel_proba"]),
+            "outlier" if line["status"] == "ok" else line["status"],
+        ]
+        for line in worst.to_dicts()
+    ]
+    if table:
+        n_in_all = max(len(suspects), 0 if only_outliers else counts["n_flagged"] + counts["n_disputed"])
+        show_table([*names.values(), "Label", "Suggested", "Wrong", "Status"], table, n_in_all)
+
+
+def _show_annotators(annotators: list[dict[str, Any]]) -> None:
+    """The least accurate first, by the top of their intervals."""
+    table = [
+        [
+            one["annotator"],
+            f"{one['n_votes']:,}",
+            percent(one["accuracy"]),
+            percent_range(one["accuracy_low"], one["accuracy_high"]),
+            "" if one["confused_class"] is None else f"{one['confused_class']} as {one['confused_with']}",
+        ]
+        for one in sorted(annotators, key=lambda one: one["accuracy_high"])[:MOST_LISTED]
+    ]
+    show_table(
+        ["Annotator", "Votes", "Accuracy", "95% interval", "Commonest confusion"], table, len(annotators)
     )
-    conclude(outcome.summary, out, [] if summary["verdict"] == "cannot_tell" else [rate])

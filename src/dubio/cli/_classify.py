@@ -30,6 +30,7 @@ def classify(
             help="The rows to classify. Several files are one batch. A folder of Parquet files is streamed.",
         ),
     ],
+    checked: shared.Checked = None,
     alpha: shared.Alpha = None,
     trust_labels: shared.TrustLabels = None,
     batch_sheet: Annotated[str | None, reading("The batch's sheet, if not the same.", "NAME")] = None,

@@ -24,6 +24,7 @@ def fit(
         list[Path] | None,
         typer.Argument(metavar="MORE", help="Labelled rows, of known or new classes, for that model."),
     ] = None,
+    checked: shared.Checked = None,
     alpha: shared.Alpha = None,
     trust_labels: shared.TrustLabels = None,
 ) -> None:

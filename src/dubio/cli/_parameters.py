@@ -27,6 +27,13 @@ Alpha = Annotated[
         metavar="P", help="The error rate allowed among strays and claims. By default 0.05, or the model's."
     ),
 ]
+Checked = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE",
+        help="Re-checked labels: a filled-in to-check.csv, or IDs and labels. May be repeated.",
+    ),
+]
 TrustLabels = Annotated[
     bool | None, typer.Option("--trust-labels", help="Keep every training label, with no audit.")
 ]

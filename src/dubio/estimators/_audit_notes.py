@@ -5,6 +5,7 @@ import numpy as np
 from .._wording import count, listing, quote
 from ..audit._findings import Findings
 from ..audit._metric import N_NEIGHBOURS
+from ..audit._outlook import Outlook
 from ..stats._groups import groups_per_class
 from ..stats._neighbours import Neighbours
 
@@ -19,10 +20,10 @@ def small_class_notes(
 ) -> list[str]:
     """``y`` and ``groups`` are those of the labelled rows."""
     sizes = np.bincount(y, minlength=len(classes))
-    small = np.flatnonzero(sizes <= SMALL_CLASS)
+    small = np.flatnonzero((sizes > 0) & (sizes <= SMALL_CLASS) & (len(classes) > 1))
     notes = [
         f"Class {quote(classes[code])} has only {count(sizes[code], 'row')}, too few to check well. It most "
-        f"resembles {quote(classes[np.bincount(findings.rival[y == code]).argmax()])}."
+        f"resembles {quote(classes[np.bincount(findings.rows.rival[y == code]).argmax()])}."
         for code in small[:MOST_NAMED]
     ]
     if len(small) > MOST_NAMED:
@@ -38,9 +39,18 @@ def small_class_notes(
     return notes
 
 
-def replicate_notes(neighbours: Neighbours) -> list[str]:
+def check_notes(outlook: Outlook | None) -> list[str]:
+    if outlook is None or outlook.n_used or not outlook.n_checked:
+        return []
+    return [
+        "Every re-check changed a label, as in a list of corrections. Those were applied, but they say "
+        "nothing of the other rows. Add the re-checks that confirmed a label too."
+    ]
+
+
+def replicate_notes(neighbours: Neighbours | None) -> list[str]:
     """For rows that came without groups: whether they look as if they have some."""
-    if neighbours.distances.shape[1] < N_NEIGHBOURS:
+    if neighbours is None or neighbours.distances.shape[1] < N_NEIGHBOURS:
         return []
     # Distance grows as a power of a neighbour's rank. Carry that law in from the far ranks to the first.
     nearest, middle, far = neighbours.distances[:, [0, N_NEIGHBOURS // 2 - 1, -1]].T

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._errors import InputError
 from .._runtime import RandomState, seed_of
 from ..features._encoder import Encoded, Encoder
 from ..features._inputs import Training, encode_training
@@ -33,14 +34,19 @@ class Facts(NamedTuple):
     missing: np.ndarray | None  # (m, p) the cells of X that were filled in
     seed: int
     inherited: Predictor | None = None  # from an older model file, which lacks the rows to fit another
+    recorded: np.ndarray | None = None  # (m,) as in `Training`
 
     def training(self) -> Training:
-        return Training(self.X, self.y, self.classes, self.groups, self.encoder, (), self.missing)
+        return Training(
+            self.X, self.y, self.classes, self.groups, self.encoder, (), self.missing, recorded=self.recorded
+        )
 
 
-def encode(X: Any, y: Any, groups: Any, preprocess: Any, keep: Any) -> Training:
+def encode(X: Any, y: Any, groups: Any, preprocess: Any, keep: Any, *, optional: bool = False) -> Training:
     steps = None if preprocess is None else steps_for(preprocess)
-    return encode_training(X, y, groups, steps=steps, axis=getattr(preprocess, "axis", None), keep=keep)
+    return encode_training(
+        X, y, groups, steps=steps, axis=getattr(preprocess, "axis", None), keep=keep, optional=optional
+    )
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):
@@ -61,11 +67,20 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def _prepare(self, X: Any, y: Any, groups: Any) -> Training:
         """Encode, and keep the facts. The jobs need the matrix too, so they pass a `Training` as X."""
         data = X if isinstance(X, Training) else encode(X, y, groups, self.preprocess, self.keep)
-        seed, most = seed_of(self.random_state), min(MOST_KEPT_ROWS, MOST_KEPT_CELLS // data.X.shape[1])
-        kept = stratified_sample(data.y, most, LEAST_KEPT_PER_CLASS, np.random.default_rng(seed))
-        groups, missing = (None if part is None else part[kept] for part in (data.groups, data.missing))
-        self._adopt(Facts(data.encoder, data.classes, data.X[kept], data.y[kept], groups, missing, seed))
+        self._keep(data, seed_of(self.random_state))
         return data
+
+    def _keep(self, data: Training, seed: int) -> None:
+        most = min(MOST_KEPT_ROWS, MOST_KEPT_CELLS // max(data.X.shape[1], 1))
+        kept = stratified_sample(data.y, most, LEAST_KEPT_PER_CLASS, np.random.default_rng(seed))
+        groups, missing, recorded = (
+            None if part is None else part[kept] for part in (data.groups, data.missing, data.recorded)
+        )
+        self._adopt(
+            Facts(
+                data.encoder, data.classes, data.X[kept], data.y[kept], groups, missing, seed, None, recorded
+            )
+        )
 
     def _adopt(self, facts: Facts) -> None:
         self._facts, self.classes_, self.n_features_in_ = facts, facts.classes, len(facts.encoder.columns)
@@ -77,6 +92,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def _encode(self, X: Any) -> Encoded:
         """Encode new rows as the training rows were, unless that has been done."""
         check_is_fitted(self, "_state")
+        if not self._facts.encoder.features:
+            raise InputError(
+                "The fit had no features, so it cannot judge new rows. Fit again with some as X."
+            )
         return X if isinstance(X, Encoded) else self._facts.encoder.transform(X, type(self).__name__)
 
     def _refit(self) -> None:

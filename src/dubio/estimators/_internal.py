@@ -8,7 +8,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..features._encoder import Features
 from ..stats._batch import Batch
-from ._auditor import AuditResult, LabelAuditor
+from ._audit_result import AuditResult
+from ._auditor import LabelAuditor
 from ._base import Facts, TableClassifier
 from ._batch_result import BatchResult
 from ._brand import BrandClassifier

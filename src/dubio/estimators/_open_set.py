@@ -133,6 +133,7 @@ class OpenSetClassifier(TableClassifier):
                         k,
                         streams[0],
                         audited=self.audit,
+                        recorded=None if data.recorded is None else data.recorded[labelled],
                         n_jobs=self.n_jobs,
                         advance=advance,
                     )

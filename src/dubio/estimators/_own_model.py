@@ -25,6 +25,8 @@ def fit_own(estimator: Any, X: np.ndarray, y: np.ndarray, rng: np.random.Generat
         name for name, value in model.get_params().items() if name.endswith("random_state") and value is None
     ]
     model.set_params(**dict.fromkeys(seeds, int(rng.integers(2**31))))
+    shapes = [name for name in model.get_params() if name.endswith("decision_function_shape")]
+    model.set_params(**dict.fromkeys(shapes, "ovr"))  # a score for each class, not for each pair
     present, dense = np.unique(y, return_inverse=True)  # some classifiers refuse codes with gaps
     return model.fit(X, dense), present
 

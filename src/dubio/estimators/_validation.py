@@ -52,10 +52,14 @@ def score_predictions(data: Training, predicted: np.ndarray) -> Scored:
     rows, k = np.flatnonzero(data.y >= 0), len(data.classes)
     y, groups = data.y[rows], group_numbers(None if data.groups is None else data.groups[rows], len(rows))
     confusion = np.bincount(y * k + predicted, minlength=k * k).reshape(k, k)
-    some = np.random.default_rng(0).permutation(len(rows))[: max(MOST_CELLS // data.X.shape[1], 200)]
+    some = np.random.default_rng(0).permutation(len(rows))[: max(MOST_CELLS // max(data.X.shape[1], 1), 200)]
     explained = explained_variance(data.X[rows[some]], y[some], group_numbers(groups[some], len(some)))
     axis = data.encoder.axis
-    features = telling_features(data.encoder.names, explained, 0 if axis is None else len(axis))
+    features = (
+        telling_features(data.encoder.names, explained, 0 if axis is None else len(axis))
+        if explained.size
+        else {}
+    )
     return Scored(confusion, share_interval(predicted == y, groups), groups_per_class(y, groups, k), features)
 
 

@@ -9,11 +9,14 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing
-from ._columns import as_columns, row_ids
+from ._columns import Columns, as_columns, row_ids
+from ._confounding import confounding_notes
 from ._encoder import Encoder, fit_encoder
 from ._labels import encode_labels, group_codes, group_names
-from ._roles import GROUP, ID, LABEL_COPY, OVERLAP, VOTES, Roles, assign_roles
+from ._roles import DATE, GROUP, ID, LABEL_COPY, OVERLAP, VOTES, Roles, assign_roles
 from ._spectra import Steps, axis_value, joined_axis, overlap_note
+
+UNCHECKED = -2
 
 
 class Training(NamedTuple):
@@ -26,6 +29,7 @@ class Training(NamedTuple):
     missing: np.ndarray | None = None  # as in Encoded
     ids: pl.Series | None = None  # (n,) a pandas frame's own index
     group_names: np.ndarray | None = None  # of each code in groups, as objects; None for a blank group
+    recorded: np.ndarray | None = None  # (n,) where y is from a re-check, the label before it; else UNCHECKED
 
     def labelled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """X, y and groups without the rows whose label is blank."""
@@ -34,16 +38,29 @@ class Training(NamedTuple):
 
 
 def encode_training(
-    X: Any, y: Any, groups: Any = None, *, steps: Steps | None = None, axis: Any = None, keep: Any = None
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    steps: Steps | None = None,
+    axis: Any = None,
+    keep: Any = None,
+    optional: bool = False,
 ) -> Training:
-    """Learn an encoder from a labelled table, and apply it."""
-    columns = as_columns(X)
+    """Learn an encoder from a labelled table, and apply it. If features are ``optional``, X may be None."""
+    columns = Columns(np.empty((len(y), 0)), (), False) if X is None and optional else as_columns(X)
     n_rows = len(columns.data)
     labels = encode_labels(y, n_rows)
     if np.sum(labels.codes >= 0) == 1:
         raise InputError("Only 1 sample has a label, and it cannot be compared with any other. Add more.")
     codes = group_codes(groups, n_rows)
-    roles = assign_roles(columns, labels, [keep] if isinstance(keep, str) else [*map(str, keep or ())])
+    keep = [keep] if isinstance(keep, str) else [*map(str, keep or ())]
+    roles = assign_roles(columns, labels, keep, optional=optional)
+    conditions = [
+        columns.series(columns.names.index(name))
+        for name, why in roles.ignored.items()
+        if why in (DATE, LABEL_COPY)
+    ]
     roles, join_notes = _without_overlap(roles)
     label_name = str(y.name) if getattr(y, "name", None) else None
     encoder = fit_encoder(columns, roles, steps, axis, label_name)
@@ -53,6 +70,7 @@ def encode_training(
         *join_notes,
         *_column_notes(encoder, grouped=groups is not None),
         *_near_label_notes(roles.near_label),
+        *confounding_notes(conditions, labels.codes, labels.classes, codes),
         *encoded.notes,
         *gaps.notes(),
     )

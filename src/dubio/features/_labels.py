@@ -41,7 +41,7 @@ def match_labels(values: Any, classes: np.ndarray) -> np.ndarray:
 
     The exact spelling comes first. Failing that, a value names the one class that has its `spelling_key`.
     """
-    given, names = _factorise(values, len(values), "labels"), [str(name) for name in classes]
+    given, names = factorise(values, len(values), "labels"), [str(name) for name in classes]
     exact, sharing = {name: k for k, name in enumerate(names)}, Counter(map(spelling_key, names))
     alike = {key: k for k, name in enumerate(names) if sharing[key := spelling_key(name)] == 1}
     found = [exact.get(name.strip(), alike.get(spelling_key(name), -1)) for name in map(str, given.classes)]
@@ -52,7 +52,7 @@ def encode_labels(y: Any, n_rows: int) -> Labels:
     """Code the labels, merging those with one `spelling_key`. An Enum's are taken exactly as they are."""
     if y is None:
         raise InputError("Training requires y to be passed, but the target y is None.")
-    labels = _factorise(y, n_rows, "labels")
+    labels = factorise(y, n_rows, "labels")
     exact = isinstance(y, pl.Series) and isinstance(y.dtype, pl.Enum)
     if labels.classes.dtype.kind == "U" and not exact:
         labels = _merge_spellings(labels)
@@ -80,7 +80,7 @@ def group_codes(groups: Any, n_rows: int) -> np.ndarray | None:
     """Dense codes for the groups. A row with a blank group stands alone."""
     if groups is None:
         return None
-    names, codes, _ = _factorise(groups, n_rows, "groups")
+    names, codes, _ = factorise(groups, n_rows, "groups")
     blank = codes < 0
     codes[blank] = len(names) + np.arange(blank.sum())
     return codes
@@ -90,7 +90,7 @@ def group_names(groups: Any, n_rows: int) -> np.ndarray | None:
     """The name of each of `group_codes`' codes, as objects. A blank group's is None."""
     if groups is None:
         return None
-    names, codes, _ = _factorise(groups, n_rows, "groups")
+    names, codes, _ = factorise(groups, n_rows, "groups")
     return np.array([*names.tolist(), *[None] * int(np.sum(codes < 0))], dtype=object)
 
 
@@ -101,14 +101,14 @@ def group_keys(groups: Any, n_rows: int, start: int = 0) -> np.ndarray | None:
     """
     if groups is None:
         return None
-    names, codes, _ = _factorise(groups, n_rows, "groups")
+    names, codes, _ = factorise(groups, n_rows, "groups")
     digests = b"".join(blake2b(str(name).encode(), digest_size=8).digest() for name in names)
     keys = np.arange(start, start + n_rows, dtype=np.uint64)
     keys[codes >= 0] = np.frombuffer(digests, "<u8")[codes[codes >= 0]]
     return keys
 
 
-def _factorise(column: Any, n_rows: int, what: str) -> Labels:
+def factorise(column: Any, n_rows: int, what: str) -> Labels:
     present, values = _drop_blanks(column)
     if len(present) != n_rows:
         raise InputError(

@@ -54,8 +54,11 @@ class Roles(NamedTuple):
     near_label: tuple[str, ...] = ()  # features that follow the label so closely that they may derive from it
 
 
-def assign_roles(columns: Columns, labels: Labels, keep: Collection[str]) -> Roles:
-    """Sort the columns. Those in ``keep`` are used even if they look like IDs, groups or the label."""
+def assign_roles(columns: Columns, labels: Labels, keep: Collection[str], *, optional: bool = False) -> Roles:
+    """Sort the columns. Those in ``keep`` are used even if they look like IDs, groups or the label.
+
+    Unless features are ``optional``, there must be one.
+    """
     if unknown := [name for name in keep if name not in columns.names]:
         raise InputError(f"There is no feature column {listing(unknown)} to keep. Check the spelling.")
     reasons: dict[str, str | None] = {}
@@ -77,7 +80,7 @@ def assign_roles(columns: Columns, labels: Labels, keep: Collection[str]) -> Rol
     ignored = {name: reason for name, reason in reasons.items() if reason}
     numeric = [name for name in columns.names if name not in ignored and name not in texts]
     categorical = [name for name in columns.names if name not in ignored and name in texts]
-    if not numeric and not categorical:
+    if not numeric and not categorical and not optional:
         if not columns.named and set(ignored.values()) != {EMPTY}:  # a bare array has nothing else to offer
             return assign_roles(columns, labels, columns.names)
         causes = "; ".join(f"{listing([name])}: {reason}" for name, reason in list(ignored.items())[:6])

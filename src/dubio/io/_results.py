@@ -39,9 +39,9 @@ def check_destination(folder: Path, inputs: Iterable[Path]) -> None:
             )
 
 
-def staged_results(folder: Path) -> AbstractContextManager[Path]:
+def staged_results(folder: Path, replaced: Iterable[str] = ()) -> AbstractContextManager[Path]:
     """Yield a draft folder to write into. It replaces the earlier results when the block ends well."""
-    return staged_folder(folder, NAMES)
+    return staged_folder(folder, (*NAMES, *replaced))
 
 
 def write_rows(draft: Path, rows: pl.DataFrame, name: str = ROWS) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from .._errors import InputError
 from .._runtime import thread_map
@@ -15,6 +16,7 @@ from ..io._cluster import cluster_runner
 from ..io._parquet_batch import Runner
 from ..io._parquet_folder import parquet_files
 from ..io._results import GROUPS, check_destination, staged_results, write_rows, write_summary
+from ..io._review_files import outputs, places_in, write_workbook
 from ..report._classify_page import classify_page
 from ..report._samples import Samples as Shown
 from ._claims import count_claims, summarise_claims, summarise_specimens
@@ -29,7 +31,8 @@ from ._validation import summarise_validation
 
 
 def run_classify(train: Path, batch: Sequence[Path], options: Options, out: Path) -> Outcome:
-    check_destination(out, filter(None, [train, *batch, options.labels]))
+    inputs = [train, *batch, *options.other_inputs]
+    check_destination(out, inputs)
     in_memory = [path for path in batch if not parquet_files(path)]
     if not in_memory and options.method == "brand":
         raise InputError(
@@ -43,7 +46,8 @@ def run_classify(train: Path, batch: Sequence[Path], options: Options, out: Path
         )
     with _runner(options) as run:  # first, so that a wrong address is known before a long fit
         trained = train_or_load(train, options)
-        with staged_results(out) as draft:
+        places = places_in(out, inputs)
+        with staged_results(out, places.replaced) as draft:
             if in_memory:
                 found = _classify_tables(trained, batch, options)
                 write_rows(draft, found.shown.rows)
@@ -51,7 +55,12 @@ def run_classify(train: Path, batch: Sequence[Path], options: Options, out: Path
                 found = classify_folders(trained, source_names(batch), options, run, draft)
             if found.groups is not None:
                 write_rows(draft, found.groups, GROUPS)
-            summary = _summarise(trained, found, options)
+            summary: dict[str, Any] = _summarise(trained, found, options)
+            if in_memory:
+                summary["notes"] += write_workbook(
+                    draft, places, {"rows": found.shown.rows, "groups": found.groups}
+                )
+            summary["outputs"] = outputs(draft)
             report = classify_page(summary, found.shown, found.new_classes, found.draws, trained.rows)
             write_summary(draft, summary, report)
     return Outcome(summary, found.shown.rows)

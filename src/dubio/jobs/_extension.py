@@ -10,7 +10,7 @@ from .._errors import InputError
 from .._wording import count, listing, quote_path
 from ..discovery._comparable import without_copies
 from ..estimators._base import Facts
-from ..features._inputs import Training
+from ..features._inputs import UNCHECKED, Training
 from ..features._labels import encode_labels, group_codes, match_labels, spelling_key
 from ._pool import Pool
 
@@ -77,7 +77,13 @@ def extended(facts: Facts, more: Pool, *, exact_labels: bool) -> Training:
         missing = stacked(*(np.zeros(rows.shape, bool) if mask is None else mask for rows, mask in masks))
     present, y = np.unique(stacked(old[facts.y], new), return_inverse=True)  # a renamed class has no rows
     notes = [*more.encoded.notes, *notes]
-    return Training(stacked(facts.X, X), y, classes[present], groups, facts.encoder, tuple(notes), missing)
+    data = Training(stacked(facts.X, X), y, classes[present], groups, facts.encoder, tuple(notes), missing)
+    if facts.recorded is None:
+        return data
+    position = np.full(len(classes), -1)
+    position[present] = np.arange(len(present))
+    recorded = np.append(position[old], [UNCHECKED, -1])[facts.recorded]
+    return data._replace(recorded=stacked(recorded, np.full(len(new), UNCHECKED)))
 
 
 def _joint_classes(

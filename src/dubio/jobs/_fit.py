@@ -13,6 +13,7 @@ from ..estimators._open_set import OpenSetClassifier
 from ..features._inputs import Training
 from ..io._staging import check_writable, protect_inputs
 from ..io.models._file import looks_like_model, save
+from ._corrections import rechecked_training
 from ._extension import extendable, extended
 from ._models import fit_model, load_model, new_model
 from ._options import Options
@@ -26,7 +27,7 @@ def run_fit(data: Path, more: Sequence[Path], options: Options, out: Path) -> di
     if out.is_dir():
         raise InputError(f"{quote_path(out)} is a folder. Give --out a file name, such as model.dubio.")
     check_writable(out)
-    protect_inputs([out], filter(None, [data, *more, options.labels]))
+    protect_inputs([out], [data, *more, *options.other_inputs])
     if looks_like_model(data):
         model, training, notes = _with_more(data, more, options)
     elif more:
@@ -36,7 +37,11 @@ def run_fit(data: Path, more: Sequence[Path], options: Options, out: Path) -> di
         )
     else:
         samples = read_labelled(data, options)
-        model, training, notes = new_model(options), samples.encode(options), list(samples.table.notes)
+        model, training, notes = (
+            new_model(options),
+            rechecked_training(samples, options),
+            list(samples.table.notes),
+        )
     fit_model(model, training, notes)
     save(model.set_params(n_jobs=None, verbose=False), out)
     steps = training.encoder.steps

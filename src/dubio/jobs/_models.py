@@ -44,6 +44,10 @@ def load_model(path: Path, options: Options) -> OpenSetClassifier:
             "A saved model brings its own columns and preprocessing. Leave out --keep, --preprocess and its "
             "steps here, or fit again from the training data."
         )
+    if options.checked:
+        raise InputError(
+            "--checked is matched to the training table. Give it to dubio fit with that table, and fit again."
+        )
     if used := [name for name in options.ignore if name in encoder.features]:
         raise InputError(f"The saved model uses {listing(used)}. Give --ignore to dubio fit, and fit again.")
     alpha = model.alpha if options.alpha is None else options.alpha

@@ -17,6 +17,9 @@ class Options:
     sheet: str | None = None
     batch_sheet: str | None = None
     labels: Path | None = None
+    checked: tuple[Path, ...] = ()
+    votes: tuple[str, ...] = ()  # columns, or one file
+    pred_probs: Path | None = None
     separator: str | None = None
     decimal: str | None = None
     header: int | None = None
@@ -40,7 +43,12 @@ class Options:
 
     def settings(self) -> dict[str, Any]:
         """The options that were set and that bear on the result, as JSON can hold them."""
-        chosen = asdict(self) | {"labels": self.labels and self.labels.name}
+        chosen = asdict(self) | {
+            "labels": self.labels and self.labels.name,
+            "checked": tuple(path.name for path in self.checked),
+            "votes": (self.votes_file.name,) if self.votes_file else self.votes,
+            "pred_probs": self.pred_probs and self.pred_probs.name,
+        }
         how_it_runs = ("jobs", "scheduler", "progress")
         return {
             name: value
@@ -48,8 +56,21 @@ class Options:
             if name not in how_it_runs and value not in (None, ())
         }
 
+    @property
+    def votes_file(self) -> Path | None:
+        return Path(self.votes[0]) if len(self.votes) == 1 and Path(self.votes[0]).is_file() else None
+
+    @property
+    def vote_columns(self) -> tuple[str, ...]:
+        return () if self.votes_file else self.votes
+
+    @property
+    def other_inputs(self) -> list[Path]:
+        """The files that the options name."""
+        return [path for path in (self.labels, *self.checked, self.votes_file, self.pred_probs) if path]
+
     def reading(self) -> Reading:
-        named = tuple(filter(None, (self.label, self.id, self.group, *self.ignore)))
+        named = tuple(filter(None, (self.label, self.id, self.group, *self.ignore, *self.vote_columns)))
         overrides = Overrides.parse(
             self.separator, self.decimal, self.header, self.missing, self.samples_in_columns
         )

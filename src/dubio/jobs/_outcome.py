@@ -17,6 +17,7 @@ from ._options import Options
 class Outcome(NamedTuple):
     summary: dict[str, Any]  # as in summary.json
     rows: pl.DataFrame  # as in rows.csv; only a sample of a streamed batch
+    groups: pl.DataFrame | None = None  # as in an audit's groups.csv
 
 
 def provenance(

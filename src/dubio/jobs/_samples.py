@@ -11,6 +11,7 @@ from .._errors import InputError
 from .._wording import count, listing, quote, quote_path
 from ..estimators._base import encode
 from ..features._columns import as_text
+from ..features._confounding import confounding_notes
 from ..features._encoder import Encoder, in_training_case
 from ..features._inputs import Training
 from ..features._roles import ID, looks_like_id, named_like_id
@@ -30,13 +31,18 @@ class Layout(NamedTuple):
     id: str | None
     group: str | None
     ignore: tuple[str, ...]
+    votes: tuple[str, ...] = ()
 
     @property
     def not_features(self) -> frozenset[str]:
-        return frozenset(name for name in (self.label, self.id, self.group, *self.ignore) if name is not None)
+        return frozenset(
+            name for name in (self.label, self.id, self.group, *self.ignore, *self.votes) if name is not None
+        )
 
     def reasons(self) -> dict[str, str]:
-        roles = {self.id: ID_OPTION, self.group: "it is the group"}
+        roles = {self.id: ID_OPTION, self.group: "it is the group"} | dict.fromkeys(
+            self.votes, "it holds votes"
+        )
         return dict.fromkeys(self.ignore, "it was named with --ignore") | {
             name: reason for name, reason in roles.items() if name is not None
         }
@@ -72,17 +78,25 @@ class Samples(NamedTuple):
     def groups(self) -> pl.Series | None:
         return text_column(self.table.frame, self.layout.group)
 
-    def encode(self, options: Options) -> Training:
-        labels = self.labels
+    def encode(self, options: Options, majority: pl.Series | None = None) -> Training:
+        """The ``majority`` of the votes stands in where there are no labels."""
+        labels, features = self.labels if majority is None else majority, self.features
         if options.exact_labels and labels is not None:
             labels = labels.cast(pl.Enum(labels.drop_nulls().unique().sort()))
-        return encode(self.features, labels, self.groups, chosen_preprocessing(options), options.keep)
+        optional = bool(options.votes or options.pred_probs)
+        X = None if optional and not features.width else features
+        data = encode(X, labels, self.groups, chosen_preprocessing(options), options.keep, optional=optional)
+        ignored = (self.table.frame[name] for name in self.layout.ignore)
+        conditions = [column for column in ignored if not looks_like_id(column)]
+        return data._replace(
+            notes=(*data.notes, *confounding_notes(conditions, data.y, data.classes, data.groups))
+        )
+
+    def ids(self, encoder: Encoder) -> pl.Series | None:
+        return text_column(self.table.frame, self.layout.with_id(encoder, self.table.frame.columns).id)
 
     def identify(self, rows: pl.DataFrame, encoder: Encoder) -> pl.DataFrame:
-        frame = self.table.frame
-        return with_origin(
-            rows, self.table.source, text_column(frame, self.layout.with_id(encoder, frame.columns).id)
-        )
+        return with_origin(rows, self.table.source, self.ids(encoder))
 
 
 def text_column(frame: pl.DataFrame, name: str | None) -> pl.Series | None:
@@ -110,18 +124,21 @@ def read_labelled(path: Path, options: Options, *, id_optional: bool = False) ->
         return None if wanted is None else require_column(names, wanted, option, path)
 
     label = find("--label", options.label) or table.label or _usual_label(names)
-    if label is None:
+    if label is None and not options.votes:
         raise InputError(
             f"{quote_path(path)} has no column named label or class. Name the column of labels with --label. "
             f"Likely columns: {listing(_likely_labels(table.frame))}."
         )
     ignore = tuple(require_column(names, name, "--ignore", path) for name in options.ignore)
+    votes = dict.fromkeys(require_column(names, name, "--votes", path) for name in options.vote_columns)
     for code in options.missing:
         find("--missing", split_code(code)[0])
     id = _find(names, options.id) if options.id and id_optional else find("--id", options.id)
-    layout = Layout(label, id, find("--group", options.group), ignore)
-    if label in (layout.id, layout.group, *ignore):
-        raise InputError(f"{quote(label)} is the label, so it cannot also go with --id, --group or --ignore.")
+    layout = Layout(label, id, find("--group", options.group), ignore, tuple(votes))
+    if label and label in (layout.id, layout.group, *ignore, *votes):
+        raise InputError(
+            f"{quote(label)} is the label, so it cannot also go with --id, --group, --ignore or --votes."
+        )
     if aside := [name for name in table.aside if name not in {*layout.not_features, *options.keep}]:
         note = f"Left out, as the file marks them as no features: {listing(aside)}. --keep uses one."
         table = table._replace(notes=(*table.notes, note))

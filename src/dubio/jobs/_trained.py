@@ -16,6 +16,7 @@ from ..features._encoder import Encoded, Encoder
 from ..features._inputs import Training
 from ..io.models._file import looks_like_model
 from ..report._samples import Labelled
+from ._corrections import rechecked_training
 from ._models import fit_model, load_model, new_model
 from ._options import Options
 from ._samples import ID_OPTION, read_labelled, require_column
@@ -50,7 +51,7 @@ def train_or_load(train: Path, options: Options) -> Trained:
         saved = _load(train, options)
         return Trained(saved, fitted(saved).facts.encoder, tuple(saved.notes_), {}, (train,), None)
     samples = read_labelled(train, options, id_optional=True)
-    data = samples.encode(options)
+    data = rechecked_training(samples, options)
     model: OpenSetClassifier | BrandClassifier
     if options.method == "brand":
         model, notes = _fit_brand(data, options)
@@ -59,7 +60,7 @@ def train_or_load(train: Path, options: Options) -> Trained:
         model = fit_model(new_model(options), data, samples.table.notes)
         notes = model.notes_
     labels = pl.Series(data.classes).gather(data.y).scatter(np.flatnonzero(data.y < 0), None)
-    ignored, files = samples.layout.reasons(), samples.table.files
+    ignored, files = samples.layout.reasons(), (*samples.table.files, *options.checked)
     return Trained(model, data.encoder, tuple(notes), ignored, files, Labelled(data.X, labels))
 
 

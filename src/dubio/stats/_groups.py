@@ -26,6 +26,11 @@ def renumber(codes: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(first))[dense]
 
 
+def first_rows(codes: np.ndarray) -> np.ndarray:
+    """Where each code first occurs, in the order of the codes."""
+    return np.unique(codes, return_index=True)[1]
+
+
 def rank_within(codes: np.ndarray) -> np.ndarray:
     """How many earlier entries have the same code."""
     order = np.argsort(codes, kind="stable")

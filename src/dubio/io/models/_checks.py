@@ -14,6 +14,7 @@ def check_model(model: Model) -> None:
     _require(_numbers(rows.values, n, width) and _codes(rows.labels, n, 0, c), "the rows")
     _require(rows.groups is None or _codes(rows.groups, n, 0, 2**62), "the groups")
     _require(rows.missing is None or _mask(rows.missing, n, width), "the missing cells")
+    _require(rows.recorded is None or _codes(rows.recorded, n, -2, c), "the re-checks")
     _require(model.seed >= 0 and model.settings.n_jobs != 0, "the settings")
     _require((model.audit is not None) == (model.estimator == "LabelAuditor"), "the results")
     if model.audit is not None:
@@ -46,7 +47,30 @@ def _check_audit(audit: Audit, c: int) -> None:
     fits = _codes(audit.labels, n, -1, c) and _codes(audit.suggested, n, -1, c)
     fits = fits and _mask(audit.flagged, n) and _mask(audit.disputed, n)
     fits = fits and audit.mislabel_proba.shape == (n,) and audit.mislabel_proba.dtype.kind == "f"
+    for codes, stop in (
+        (audit.probable, c),
+        (audit.checked, c),
+        (audit.cluster, n),
+        (audit.open_specimen, n),
+        (audit.groups, n),
+    ):
+        fits = fits and (codes is None or _codes(codes, n, -1, stop))
+    fits = fits and (audit.ids is None or audit.ids.shape == (n,))
+    fits = fits and (audit.groups is None) == (audit.group_names is None or audit.group_names.ndim != 1)
     _require(fits and _numbers(audit.flip_matrix, c, c), "the results")
+    if audit.annotators is not None and audit.annotator_names is not None:
+        _require(
+            all(
+                part.shape == (audit.annotator_names.size,)
+                for part in (audit.annotator_names, *audit.annotators)
+            ),
+            "the annotators",
+        )
+    if audit.scored is not None:
+        _require(
+            audit.scored.confusion.shape == (c, c) and audit.scored.n_specimens.shape == (c,),
+            "the validation",
+        )
 
 
 def _check_classifier(classifier: Classifier1, width: int, c: int) -> None:

@@ -6,7 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from ...estimators._auditor import AuditResult, LabelAuditor
+from ...estimators._audit_result import AuditResult
+from ...estimators._auditor import LabelAuditor
 from ...estimators._base import Facts, TableClassifier
 from ...estimators._internal import fitted, restore
 from ...estimators._open_set import OpenSetClassifier
@@ -38,7 +39,7 @@ def to_schema(estimator: TableClassifier) -> Model:
         encoder=converted(facts.encoder, StoredEncoder),
         classes=facts.classes,
         notes=estimator.notes_,
-        rows=Rows(facts.X, facts.y, facts.groups, facts.missing),
+        rows=Rows(facts.X, facts.y, facts.groups, facts.missing, facts.recorded),
         seed=facts.seed,
         audit=converted(audit, Audit | None),
         classifier_1=cast(Classifier1 | None, facts.inherited),
@@ -54,7 +55,9 @@ def to_estimator(model: Model, cached: Callable[[str, type], Any]) -> TableClass
         del settings["alpha"], settings["audit"]
     estimator = ESTIMATORS[model.estimator](preprocess=preprocess, **settings)
     encoder = converted(model.encoder, Encoder)
-    facts = Facts(encoder, model.classes, *model.rows, model.seed, model.classifier_1)
+    facts = Facts(
+        encoder, model.classes, *model.rows[:4], model.seed, model.classifier_1, model.rows.recorded
+    )
     restore(estimator, facts, converted(model.audit, AuditResult | None), cached)
     estimator.notes_ = model.notes
     return estimator

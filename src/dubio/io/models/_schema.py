@@ -63,6 +63,32 @@ class Rows(NamedTuple):
     labels: np.ndarray  # (m,) positions in the classes
     groups: np.ndarray | None  # (m,) codes
     missing: np.ndarray | None  # (m, p) the values that were not measured
+    recorded: np.ndarray | None = None  # (m,) where a re-check gave the label, the one before it; else -2
+
+
+class Annotators(NamedTuple):
+    n_votes: np.ndarray
+    accuracy: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    true_class: np.ndarray
+    mistaken_for: np.ndarray
+
+
+class Scored(NamedTuple):
+    confusion: np.ndarray
+    interval: tuple[float, float]
+    n_specimens: np.ndarray
+    features: dict[str, float]
+
+
+class Outlook(NamedTuple):
+    n_checked: int
+    n_wrong: int
+    n_used: int
+    n_next: int
+    errors_next: float
+    width_next: float
 
 
 class Audit(NamedTuple):
@@ -77,6 +103,17 @@ class Audit(NamedTuple):
     noise_rate_interval: tuple[float, float]
     flip_matrix: np.ndarray
     verdict: str
+    probable: np.ndarray | None = None  # format 1 has none of the rest
+    cluster: np.ndarray | None = None  # -1, or for an outlier 0 or the number of its cluster
+    checked: np.ndarray | None = None  # the class that a re-check gave, or -1
+    open_specimen: np.ndarray | None = None  # a code, or -1 where a re-check would tell nothing
+    groups: np.ndarray | None = None  # positions in group_names; a blank group lies past them
+    group_names: np.ndarray | None = None
+    ids: np.ndarray | None = None
+    annotator_names: np.ndarray | None = None
+    annotators: Annotators | None = None
+    scored: Scored | None = None
+    outlook: Outlook | None = None
 
 
 class Model(NamedTuple):

@@ -1,0 +1,162 @@
+"""Rows that resemble no class. docs/methods/audit.md has the rule.
+
+A row's remoteness is its distance to the trusted rows, against their own. A failed measurement is very
+remote. A kind that has no name is less so, and shows again in that its rows' labels are disputed.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from .._runtime import CHUNK_ROWS, thread_map
+from ..stats._groups import stratified_sample
+from ..stats._neighbours import nearest, nearest_among, squared_distances
+from ._metric import METRIC_COMPONENTS, Scaling, fit_scaling, leading_axes, local_metric, sample_neighbours
+
+REFERENCES, MOST_DISTANCES = (300, 1500), 100_000_000
+FEWEST_GROUPS = 12
+CROWD = 3  # the neighbours whose labels are looked at
+LARGEST_KIND = 0.05  # the share of a class that an unnamed kind may be, and not vouch for itself
+TRIM = 3.0  # spreads past which a row is too far from its class to be trusted
+REMOTE = 4.5  # spreads of the log distance, past which a row needs nothing else against it
+OWN_SHARE = 0.3  # of the dispute around a row
+LIMIT = (0.4, 4.0)  # on remoteness × dispute: a + b √(share of all rows that are disputed)
+LEAST_CLUSTER, MOST_CLUSTERED = 3, 2000  # groups, and rows
+NONE, ALONE = -1, 0  # what a row has in place of a cluster's number
+
+
+class Coordinates(NamedTuple):
+    scaling: Scaling
+    axes: np.ndarray  # (p, d)
+    metric: np.ndarray  # (d, d)
+
+    def points(self, X: np.ndarray) -> np.ndarray:
+        """The leading components, and the length of what they leave out."""
+        Z = self.scaling.apply(X)
+        leading = Z @ self.axes
+        rest = np.einsum("np,np->n", Z, Z) - np.einsum("nd,nd->n", leading, leading)
+        rest = np.linalg.norm(self.metric, axis=0).max() * np.sqrt(np.maximum(rest, 0))
+        return np.column_stack([leading @ self.metric, rest]).astype(np.float32)
+
+
+class OutlierTest(NamedTuple):
+    """Reference rows, the trusted ones first."""
+
+    coordinates: Coordinates
+    points: np.ndarray  # (m, d)
+    groups: np.ndarray  # (m,)
+    disputed: np.ndarray  # (m,)
+    usual: np.ndarray  # (trusted,) the log distance that is usual in each one's class
+    spread: float  # of the log distances about that
+    floor: float  # added to every distance, since coarse values coincide
+
+    def measure(self, X: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's remoteness in spreads, and the share of its neighbours that are disputed."""
+        points, trusted = self.coordinates.points(X), len(self.usual)
+        near = nearest_among(points, self.points[:trusted], 1, groups, self.groups[:trusted])
+        remoteness = np.log(near.distances[:, 0] + self.floor) - self.usual[near.positions[:, 0]]
+        remoteness /= self.spread
+        far, crowd = remoteness > LIMIT[0], np.zeros(len(points))
+        near = nearest_among(points[far], self.points, CROWD, groups[far], self.groups)
+        crowd[far] = self.disputed[near.positions].mean(axis=1)
+        return remoteness, crowd
+
+    def outliers(self, X: np.ndarray, groups: np.ndarray, disputed: np.ndarray) -> np.ndarray:
+        remoteness, crowd = self.measure(X, groups)
+        dispute = OWN_SHARE * disputed + (1 - OWN_SHARE) * crowd
+        limit = LIMIT[0] + LIMIT[1] * np.sqrt(self.disputed.mean())
+        return (remoteness > REMOTE) | (remoteness * dispute > limit)
+
+    def clusters(self, X: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """Number from 1, the largest first, the outliers that are nearer each other than to any class."""
+        numbers, some = np.full(len(X), ALONE), slice(None, None, 1 + len(X) // MOST_CLUSTERED)
+        if len(np.unique(groups)) < LEAST_CLUSTER:
+            return numbers
+        points, trusted = self.coordinates.points(X), len(self.usual)
+        reach = nearest_among(points, self.points[:trusted], 1, groups, self.groups[:trusted]).distances
+        near = nearest(points[some], CROWD, groups[some])
+        one, rank = np.nonzero(near.distances < np.minimum(reach[some], reach[some][near.positions, 0]))
+        links = sparse.coo_array(
+            (np.ones(len(one)), (one, near.positions[one, rank])), (len(points[some]),) * 2
+        )
+        part = connected_components(links, directed=False)[1]
+        sizes = np.bincount(np.unique(np.column_stack([part, groups[some]]), axis=0)[:, 0])
+        ranks = np.where(sizes >= LEAST_CLUSTER, 1 + np.argsort(np.argsort(-sizes, kind="stable")), ALONE)
+        mate = nearest_among(points, points[some], 1, np.full(len(X), -1), np.zeros(len(part), int))
+        return np.where(mate.distances[:, 0] <= reach[:, 0], ranks[part[mate.positions[:, 0]]], ALONE)
+
+
+def find_outliers(
+    X: np.ndarray,
+    y: np.ndarray,
+    disputed: np.ndarray,
+    groups: np.ndarray,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> np.ndarray:
+    """(n,) `NONE`, or for an outlier `ALONE` or the number of its cluster."""
+    found, rows = np.full(len(y), NONE, np.int16), reference_rows(y, len(y), rng)
+    if test := fit_outlier_test(X[rows], y[rows], disputed[rows], groups[rows], rng):
+        parts = [slice(first, first + CHUNK_ROWS) for first in range(0, len(y), CHUNK_ROWS)]
+        masks = thread_map(lambda part: test.outliers(X[part], groups[part], disputed[part]), parts, n_jobs)
+        odd = np.concatenate([*masks])
+        found[odd] = test.clusters(X[odd], groups[odd])
+    return found
+
+
+def reference_rows(y: np.ndarray, n_tested: int, rng: np.random.Generator) -> np.ndarray:
+    """A sample that keeps the classes' shares, so that an unnamed kind stays a small part of each."""
+    most = int(np.clip(MOST_DISTANCES // n_tested, *REFERENCES))
+    return np.union1d(
+        rng.choice(len(y), min(most, len(y)), replace=False), stratified_sample(y[:50_000], 0, 2, rng)
+    )
+
+
+def fit_outlier_test(
+    X: np.ndarray, y: np.ndarray, disputed: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+) -> OutlierTest | None:
+    """None if too few rows can be trusted."""
+    if len(np.unique(groups)) < FEWEST_GROUPS:
+        return None
+    scaling = fit_scaling(X)
+    Z = scaling.apply(X)
+    axes = leading_axes(Z, rng)[:, :METRIC_COMPONENTS]
+    leading = Z @ axes
+    coordinates = Coordinates(scaling, axes, local_metric(leading, *sample_neighbours(leading, groups, rng)))
+    points = coordinates.points(X)
+    distances = np.sqrt(squared_distances(points, points))
+    distances[groups[:, None] == groups] = np.inf
+    floor = 0.1 * float(distances.min(axis=1).mean()) + 1e-6
+    crowd = np.argpartition(distances, CROWD, axis=1)[:, :CROWD]
+    reach = np.full(len(y), np.inf)
+    for label in np.unique(y):
+        rows = np.flatnonzero(y == label)
+        rank = int(LARGEST_KIND * len(rows))
+        reach[rows] = np.partition(distances[np.ix_(rows, rows)], rank, axis=1)[:, rank]
+    reach = _excess(reach, floor, y)
+    trusted = ~disputed & ~disputed[crowd].any(axis=1) & (reach <= TRIM * _spread(reach))
+    if len(np.unique(groups[trusted])) < FEWEST_GROUPS // 2:
+        return None
+    own = distances[np.ix_(trusted, trusted)].min(axis=1)
+    excess, order = _excess(own, floor, y[trusted]), np.argsort(~trusted, kind="stable")
+    usual = np.log(own + floor) - excess
+    return OutlierTest(
+        coordinates, points[order], groups[order], disputed[order], usual, _spread(excess), floor
+    )
+
+
+def _excess(distances: np.ndarray, floor: float, y: np.ndarray) -> np.ndarray:
+    """Each log distance less the median of its class, or 0 where there was no other group to measure to."""
+    excess, measured = np.zeros(len(y)), np.isfinite(distances)
+    for label in np.unique(y[measured]):
+        rows = measured & (y == label)
+        logs = np.log(distances[rows] + floor)
+        excess[rows] = logs - np.median(logs)
+    return excess
+
+
+def _spread(excess: np.ndarray) -> float:
+    """A standard deviation, from the upper side alone."""
+    return float(np.quantile(excess, 0.9) / 1.28) + 0.02
