@@ -27,7 +27,7 @@ def flagged(rows):
 def test_the_wrong_labels_are_flagged_and_put_right(dubio, results, spoilt, method):
     run = dubio("audit", "trees.csv", "--method", method)
     rows, summary = results("dubio-audit")
-    assert rows.columns == ["row", "source", "label", "suggested_label", "mislabel_proba", "status"]
+    assert rows.columns[:6] == ["row", "source", "label", "suggested_label", "mislabel_proba", "status"]
     assert flagged(rows) == list(WRONG)
     assert rows["suggested_label"].to_list() == ["ash"] * 40 + ["elm"] * 40 + ["oak"] * 40
     assert rows["source"].to_list() == [str(line) for line in range(2, 122)]
@@ -128,4 +128,8 @@ def test_the_demo_scores_itself_and_needs_no_compiler(tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "of the 18 wrong labels" in page
     assert "Found 1 new class" in page
-    assert {path.parent.name for path in tmp_path.glob("*/report.html")} == {"wine-audit", "wine-classify"}
+    assert {path.parent.name for path in tmp_path.glob("*/report.html")} == {
+        "wine-audit",
+        "wine-rechecked",
+        "wine-classify",
+    }

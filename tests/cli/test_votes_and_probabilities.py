@@ -29,8 +29,10 @@ def test_wide_and_long_votes_give_one_result(dubio, results, table):
     assert [one["accuracy"] for one in summary["annotators"]] == pytest.approx([*SKILL.values()], abs=0.08)
     assert "Commonest confusion" in run.out
     table.select("id", "height", "girth", "leaf").write_csv("t.csv")
-    long = table.with_row_index("row", 1).unpivot(
-        [*SKILL], index=["row", "id"], variable_name="annotator", value_name="label"
+    long = (
+        table.drop("label")
+        .with_row_index("row", 1)
+        .unpivot([*SKILL], index=["row", "id"], variable_name="annotator", value_name="label")
     )
     for key in ("row", "id"):
         long.select(key, "annotator", "label").sample(fraction=1, shuffle=True, seed=0).write_csv("long.csv")

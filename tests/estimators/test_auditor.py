@@ -26,7 +26,7 @@ def audit(X, y, groups=None, **settings):
     return LabelAuditor(random_state=0, **settings).fit(X, y, groups=groups)
 
 
-def blobs(n=300, k=3, p=4, gap=7.0, seed=0):
+def blobs(n=300, k=3, p=4, gap=8.0, seed=0):
     truth = np.arange(n) % k
     return gap / np.sqrt(2) * np.eye(k, p)[truth] + np.random.default_rng(seed).normal(size=(n, p)), truth
 

@@ -73,7 +73,6 @@ def test_discover_changes_nothing_and_threads_and_chunks_do_not_change_it(model,
         ({"x": 100}, {"new-1"}, "new_classes"),
         ({"x": 100, "y": 60}, {"new-1", "new-2"}, "new_classes"),
     ],
-    ids=str,
 )
 def test_any_batch(model, sizes, labels, verdict):
     found = model.discover(blobs(3, **sizes)[0])

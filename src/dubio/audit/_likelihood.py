@@ -57,9 +57,14 @@ def evaluate(problem: Problem, blend: Blend, flips: Flips) -> FlipFit:
     proba = blend_proba(blend, problem.terms)
     joint = proba * flips.columns(problem.y, len(proba))
     sharpness = problem.leads * blend.weights
-    overlap = 0.0 if problem.overlap_cost is None else np.vdot(problem.overlap_cost, proba)
+    overlap = 0.0 if problem.overlap_cost is None else _overlap(problem.overlap_cost, proba)
     size = np.sum((sharpness / WEIGHT_SCALE) ** 2) + np.sum((blend.bias / BIAS_SCALE) ** 2)
     return FlipFit(blend, flips, proba, joint, np.log(joint.sum(axis=0)).sum() - overlap - size / 2)
+
+
+def _overlap(cost: np.ndarray, proba: np.ndarray) -> float:
+    """A negative cost, or reward, falls again past a half: being sure of another class is no overlap."""
+    return float(np.vdot(cost, np.where(cost < 0, np.minimum(proba, 1 - proba), proba)))
 
 
 def slopes(problem: Problem, fit: FlipFit) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +90,7 @@ def slopes(problem: Problem, fit: FlipFit) -> tuple[np.ndarray, np.ndarray]:
     gradient[: len(ridge)] -= ridge * np.concatenate([blend.weights, blend.bias[:biased]])
     precision += np.diag(np.concatenate([ridge, np.full(1 + len(flips.rates), RATE_PRECISION)]))
     if problem.overlap_cost is not None:
-        cost = problem.overlap_cost * fit.proba
+        cost = np.where(fit.proba > 0.5, np.abs(problem.overlap_cost), problem.overlap_cost) * fit.proba
         cost, size = cost - fit.proba * cost.sum(axis=0), np.abs(cost).sum()
         rise = np.concatenate([problem.terms.reshape(members, -1) @ cost.ravel(), cost[:biased].sum(axis=1)])
         gradient[: len(rise)] -= rise

@@ -13,7 +13,7 @@ from ..features._labels import match_labels
 ROUNDING = 0.02  # by which a row's sum may miss 1
 REORDERED = 0.25  # the gain in agreement from another order of the columns that shows them to be out of order
 FEWEST_ROWS, MOST_ROWS = 50, 5000  # for those checks
-NEAR_PERFECT, TOO_GOOD = 0.002, 0.25  # disagreement, and the same as a share of that of dubio's best member
+NEAR_PERFECT, TOO_GOOD = 0.005, 0.25  # disagreement, and the same as a share of that of dubio's best member
 
 
 def read_pred_probs(pred_probs: Any, y: np.ndarray, classes: np.ndarray, recorded: np.ndarray) -> np.ndarray:

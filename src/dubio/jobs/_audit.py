@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..estimators._auditor import LabelAuditor
 from ..estimators._evidence import majority_labels
 from ..estimators._internal import fitted
 from ..estimators._network_auditor import NetworkAuditor
+from ..features._encoder import Features
 from ..features._inputs import Training
 from ..features._opinions import read_votes as cast_votes
 from ..io._results import GROUPS, check_destination, staged_results, write_rows, write_summary
@@ -72,6 +75,8 @@ def run_audit(data: Path, options: Options, out: Path) -> Outcome:
             "outputs": outputs(draft),
         }
         shown = Shown(rows, training.X, training.encoder.describe(), training.groups)
+        if not training.encoder.features:
+            shown = Shown(rows, np.zeros((len(rows), 1)), Features(("none",), 1, None), training.groups)
         write_summary(draft, summary, audit_page(summary, shown, auditor.classes_, auditor.flip_matrix_))
     return Outcome(summary, rows, groups)
 
