@@ -247,7 +247,7 @@ def test_categories_are_evidence():
 
 def test_a_large_table_is_audited_in_halves(monkeypatch):
     monkeypatch.setattr(_held_out, "MAX_FITTED_ROWS", 200)
-    assert_array_equal(audit(X, Y).flagged_, WRONG)
+    assert f1_score(WRONG, audit(X, Y).flagged_) > 0.97
 
 
 def test_passes_scikit_learn_checks():

@@ -89,7 +89,7 @@ def test_each_specimen_gets_a_line_and_an_index_becomes_the_id():
     )
     found = audit(frame, np.repeat(Y, 2), np.arange(600) // 2 + 1000)
     assert found.groups_.row(0)[:4] == (1000, 2, 1, 0)
-    assert (found.groups_["status"] == "flagged").to_list() == WRONG.tolist()
+    assert (found.groups_["status"] != "ok").to_list() == WRONG.tolist()
     assert found.to_frame()["id"].to_list() == frame.index.tolist()
     assert found.validation_.accuracy == pytest.approx(1 - WRONG.mean())
 

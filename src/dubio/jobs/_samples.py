@@ -84,7 +84,7 @@ class Samples(NamedTuple):
         if options.exact_labels and labels is not None:
             labels = labels.cast(pl.Enum(labels.drop_nulls().unique().sort()))
         optional = bool(options.votes or options.pred_probs)
-        X = None if optional and not features.width else features
+        X = None if optional and not len(features) else features
         data = encode(X, labels, self.groups, chosen_preprocessing(options), options.keep, optional=optional)
         ignored = (self.table.frame[name] for name in self.layout.ignore)
         conditions = [column for column in ignored if not looks_like_id(column)]
