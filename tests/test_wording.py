@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dubio._wording import abbreviations, percent_range
+from dubio._wording import abbreviations, listing, percent_range
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,7 @@ def test_the_ends_of_an_interval_never_read_alike(low, high, text):
 def test_an_abbreviation_keeps_what_differs():
     names = [f"adenocarcinoma_of_the_colon_{k:02}_moderately_differentiated" for k in range(30)]
     short = abbreviations([*names, "normal"], 32)
+    assert all(f"_{k:02}_" in listing(f"{'a' * 60}_{j:02}_{'z' * 60}" for j in range(3)) for k in range(3))
     assert short["normal"] == "normal"
     assert all(f"_{k:02}_" in short[name] and len(short[name]) <= 32 for k, name in enumerate(names))
 

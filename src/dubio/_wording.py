@@ -5,22 +5,25 @@ from collections import defaultdict
 from collections.abc import Iterable
 from os.path import commonprefix
 
+LONGEST_QUOTE = 80
+
 
 def count(n: int, noun: str, plural: str | None = None) -> str:
     """``count(1200, "row")`` is "1,200 rows"."""
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 
 
-def quote(value: object, longest: int = 60) -> str:
+def quote(value: object, longest: int = LONGEST_QUOTE) -> str:
     """A user's label, name or cell in quotes, with control characters spelled out."""
     text = str(value)
-    return repr(text if len(text) <= longest else text[: longest - 1] + "…")
+    return repr(abbreviations([text], longest)[text])
 
 
 def listing(values: Iterable[object], most: int = 6) -> str:
     """Quote the first few values: "'a', 'b' and 3 more"."""
     values = list(values)
-    parts = [quote(value) for value in values[:most]]
+    texts = [str(value) for value in values[:most]]
+    parts = [repr(abbreviations(texts, LONGEST_QUOTE)[text]) for text in texts]
     if len(values) > most:
         parts.append(f"{len(values) - most:,} more")
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -6,26 +6,35 @@ long tables show the notable rows and a random sample of the rest.
 
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import plotly.graph_objects as go
 import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
 from ._errors import InputError
 from ._wording import count, listing, quote
-from .estimators._internal import matrix_of
-from .report._audit import AuditView, flip_figure
-from .report._classify import BatchView, chains_figure
-from .report._samples import Samples
+from .estimators._internal import fitted, matrix_of, shift_undoer
+from .estimators._open_set import OpenSetClassifier
+from .report._audit import AuditView
+from .report._chains import chains_figure
+from .report._classify import BatchView
+from .report._column_figure import column_figure
+from .report._flips import flip_figure
+from .report._profiles import plain_columns, telling_columns
+from .report._samples import Labelled, Samples, measured
+from .report._spectrum_figure import spectrum_figure
 
 if TYPE_CHECKING:
-    from . import BrandClassifier, Discovery, LabelAuditor, OpenSetClassifier
+    from . import BrandClassifier, Discovery, LabelAuditor
 
 __all__ = ["audit_map", "chains", "discovery_map", "explain_row", "flip_matrix", "new_class"]
 
 
 def audit_map(auditor: "LabelAuditor", X: Any, *, ids: Any = None) -> go.Figure:
     """The audited rows ``X`` on a plane, by label, with suspects ringed. ``ids`` name them on hover."""
-    return go.Figure(AuditView(_samples(auditor, auditor.to_frame(), X, ids)).map())
+    return go.Figure(
+        AuditView(_samples(auditor, auditor.to_frame(), X, ids)).map(clean=auditor.verdict_ == "clean")
+    )
 
 
 def explain_row(auditor: "LabelAuditor", X: Any, position: int) -> go.Figure:
@@ -33,13 +42,18 @@ def explain_row(auditor: "LabelAuditor", X: Any, position: int) -> go.Figure:
     samples = _samples(auditor, auditor.to_frame(), X)
     if not 0 <= position < len(samples.X):
         raise InputError(f"There is no row at position {position}. Give 0 to {len(samples.X) - 1}.")
-    return go.Figure(AuditView(samples).explanation(position))
+    features, contrast = samples.features, AuditView(samples).contrast(position)
+    rows = measured(samples.X, samples.missing, np.array([position]))
+    if features.axis is not None:
+        return go.Figure(spectrum_figure(features.axis, contrast.sides, rows[0]))
+    columns = telling_columns(contrast, rows, plain_columns(features))[0]
+    return go.Figure(column_figure(features, contrast.sides, rows[0], columns))
 
 
 def flip_matrix(auditor: "LabelAuditor") -> go.Figure:
     """The estimated share of each true class that carries each wrong label."""
     check_is_fitted(auditor)
-    return go.Figure(flip_figure(auditor.classes_, auditor.flip_matrix_))
+    return go.Figure(flip_figure(auditor.classes_, auditor.flip_matrix_, auditor.to_frame()))
 
 
 def discovery_map(
@@ -53,19 +67,22 @@ def discovery_map(
     """The batch on a plane, coloured by class or by the probability of being of no known class."""
     if by not in ("class", "novelty"):
         raise InputError(f"by is {quote(by)}. Give 'class' or 'novelty'.")
-    view = BatchView(_samples(model, discovery.to_frame(), batch, ids), discovery.new_classes)
+    view = _batch_view(model, discovery, batch, ids)
     return go.Figure(view.class_map() if by == "class" else view.novelty_map())
 
 
 def new_class(
     model: "OpenSetClassifier | BrandClassifier", discovery: "Discovery", batch: Any, name: str
 ) -> go.Figure:
-    """The new class called ``name``, beside the batch's rows of the nearest known class."""
+    """The new class called ``name``, beside the nearest known class."""
     found = {new.name: new for new in discovery.new_classes}
     if name not in found:
         raise InputError(f"No new class is called {quote(name)}. The batch has {listing(found) or 'none'}.")
-    view = BatchView(_samples(model, discovery.to_frame(), batch), discovery.new_classes)
-    return go.Figure(view.new_class(found[name]))
+    view = _batch_view(model, discovery, batch)
+    features, (sides, marked) = view.samples.features, view.new_class(found[name])
+    if features.axis is not None:
+        return go.Figure(spectrum_figure(features.axis, sides, None, list(marked)))
+    return go.Figure(column_figure(features, sides, None, marked))
 
 
 def chains(discovery: "Discovery") -> go.Figure:
@@ -75,8 +92,16 @@ def chains(discovery: "Discovery") -> go.Figure:
     return go.Figure(chains_figure(discovery.draws))
 
 
+def _batch_view(model: Any, discovery: "Discovery", batch: Any, ids: Any = None) -> BatchView:
+    samples, training = _samples(model, discovery.to_frame(), batch, ids), None
+    if isinstance(model, OpenSetClassifier):
+        facts = fitted(model).facts
+        training = Labelled(facts.X, facts.y, facts.classes, facts.missing)
+    return BatchView(samples.corrected(shift_undoer(discovery)), discovery.new_classes, training)
+
+
 def _samples(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> Samples:
-    matrix, features = matrix_of(model, X)
+    (matrix, _, missing), features = matrix_of(model, X)
     for what, values in [("The data has", matrix), ("ids has", ids)]:
         if values is not None and len(values) != len(rows):
             raise InputError(
@@ -85,4 +110,4 @@ def _samples(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> Samples
             )
     if ids is not None:
         rows = rows.with_columns(id=pl.Series([None if one is None else str(one) for one in ids]))
-    return Samples(rows, matrix, features)
+    return Samples(rows, matrix, features, missing=missing)

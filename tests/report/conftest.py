@@ -1,5 +1,6 @@
 """Results with known answers, built without an estimator, and a browser to open their pages in."""
 
+import csv
 import shutil
 from collections import Counter
 
@@ -11,6 +12,7 @@ from dubio.estimators._discovery import NewClass
 from dubio.features._encoder import Features
 from dubio.report._audit_page import audit_page
 from dubio.report._classify_page import classify_page
+from dubio.report._originals import Originals
 from dubio.report._samples import Labelled, Samples
 
 QUIET = [
@@ -49,10 +51,10 @@ def provenance(n, features, text):
 
 @pytest.fixture(scope="session")
 def audit_result():
-    def build(n=120, p=5, n_classes=3, text="", spectra=False):
+    def build(n=120, p=5, n_classes=3, text="", spectra=False, name="class {}"):
         """Every tenth row carries the next class's label, later ones more surely. Row 2 has none."""
         X, truth, rows, features = measurements(n, p, n_classes, text, spectra)
-        classes, wrong = pl.Series([f"{text}class {k}" for k in range(n_classes)]), np.arange(n) % 10 == 0
+        classes, wrong = pl.Series([text + name.format(k) for k in range(n_classes)]), np.arange(n) % 10 == 0
         proba = np.where(wrong, np.linspace(0.35, 1, n), 0.001)
         status = pl.Series(["ok", "disputed", "flagged"]).gather(wrong.astype(int) + (proba > 0.5))
         rows = rows.with_columns(
@@ -80,7 +82,7 @@ def batch_result():
         """Two known classes and a new one, in turn. Rows 1 and 2 are strays."""
         X, truth, rows, features = measurements(n, p, 3, text, spectra)
         names, codes = pl.Series([f"{text}class 0", f"{text}class 1", "new-1", "stray"]), truth.copy()
-        training = Labelled(X[truth < 2], names.gather(truth[truth < 2]))
+        training = Labelled(X[truth < 2], truth[truth < 2], names[:2].to_numpy())
         X[:2, -1], codes[:2] = 1e6, 3
         rows = rows.with_columns(
             label=names.gather(codes),
@@ -101,7 +103,8 @@ def batch_result():
             "comparison": {"n_compared": 43, "agreement": 0.93, "adjusted_rand_index": 0.8, "table": table},
         }
         draws = {"novelty_share": np.random.default_rng(0).random((2, 300)), "n_clusters": np.ones((2, 300))}
-        return summary, Samples(rows, X, features), (new,), draws, training
+        originals = Originals([pl.DataFrame(X, features.names, orient="row")], "label")
+        return summary, Samples(rows, X, features), (new,), draws, training, originals
 
     return build
 
@@ -132,8 +135,9 @@ def visit(browser, tmp_path):
 
     def open_page(html, width=1280):
         path, page = tmp_path / "report.html", context.new_page()
-        path.write_text(html, encoding="utf-8")
-        own = (path.as_uri(), "data:", "blob:")
+        path.write_text(html if isinstance(html, str) else html.read_text("utf-8"), encoding="utf-8")
+        own = (tmp_path.as_uri(), "data:", "blob:")
+        page.set_default_timeout(20_000)
         page.set_viewport_size({"width": width, "height": 900})
         page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
@@ -145,3 +149,18 @@ def visit(browser, tmp_path):
     yield open_page
     context.close()
     assert complaints == []
+
+
+@pytest.fixture
+def download(tmp_path):
+    """Press a button, and return the path of the file that it saves, and the file's records."""
+
+    def press(page, name):
+        with page.expect_download() as started:
+            page.get_by_role("button", name=name).first.click()
+        path = tmp_path / started.value.suggested_filename
+        started.value.save_as(path)
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            return path, list(csv.DictReader(file))
+
+    return press

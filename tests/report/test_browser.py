@@ -1,19 +1,21 @@
 """The pages as a reader meets them, in headless Chromium."""
 
+import re
+from dataclasses import replace
+from io import BytesIO
+
+import numpy as np
 import pytest
+from pypdf import PdfReader
+
+from dubio.report._audit_page import audit_page
 
 MARKUP = '</script><b id="x">$a$ &lt; %{y} '
-
-
-def column(page, number):
-    return [
-        text.strip()
-        for text in page.locator(f"#rows tbody tr:visible td:nth-child({number})").all_inner_texts()
-    ]
+LONG = "adenocarcinoma_of_the_colon_{:02}_moderately_differentiated_subtype"
 
 
 def samples(page):
-    return [text.split()[0] for text in column(page, 1)]
+    return page.locator("#lines .name").all_inner_texts()
 
 
 def point_at(page, trace):
@@ -30,32 +32,103 @@ def test_audit_table_sorts_filters_and_explains(pages, visit):
     page = visit(pages["audit"]())
     suspects = [f"S{row}" for row in range(1, 120, 10)]
     assert page.inner_text("h1") == "9 of 120 rows are probably labelled wrongly."
-    assert samples(page) == [*reversed(suspects), "S2"]
-    assert page.inner_text("#explanation h3") == "S111"
+    assert samples(page) == suspects[::-1]
+    assert page.inner_text("#title") == "S111"
 
     page.get_by_role("button", name="Chance wrong").click()
-    assert samples(page) == ["S2", *suspects]
+    assert samples(page) == suspects
     page.get_by_role("button", name="Sample").click()
-    assert samples(page) == ["S1", "S2", *suspects[1:]]
+    assert samples(page) == suspects
     page.get_by_role("button", name="Sample").click()
     assert samples(page)[:3] == ["S111", "S101", "S91"]
 
-    page.select_option("#status", "disputed")
+    page.select_option("#subset", "Disputed")
     assert samples(page) == ["S21", "S11", "S1"]
     page.fill("#search", "s1")
-    assert samples(page) == ["S11", "S1"]
-    assert page.inner_text("#matches") == "2 of 13"
+    assert (samples(page), page.inner_text("#matches")) == (["S11", "S1"], "2 of 120 rows")
+    assert "hides 30 matching rows" in page.inner_text("#elsewhere")
 
-    page.locator("#rows tbody tr:visible").first.click()
-    assert "Labelled “class 2”, but it looks more like “class 1”" in page.inner_text("#explanation .reason")
-    legend = page.locator("#explanation .legendtext").all_text_contents()
+    page.locator("#lines tr").first.click()
+    assert "Labelled “class 2”, but the evidence favours “class 1”" in page.inner_text("#reason")
+    legend = page.locator("#columns .key span").all_inner_texts()
     assert legend == ["class 2 (label)", "class 1 (suggested)", "This row"]
-    assert page.locator(".neighbours tr").count() == 5
+    assert page.locator("#neighbours td:nth-child(2)").count() == 5
     page.keyboard.press("ArrowDown")
-    assert page.inner_text("#explanation h3") == "S1"
+    assert page.inner_text("#title") == "S1"
+
+    page.fill("#search", "s2")
+    assert page.inner_text("#title") == "S21"
+    page.fill("#search", "nobody")
+    assert not page.is_visible("#explanation")
+    assert page.inner_text("#no-match") == "No row matches “nobody”."
 
     page.mouse.click(*point_at(page, -1))
-    page.wait_for_selector("#explanation h3:text-is('S31')")
+    page.wait_for_selector("#title:text-is('S31')")
+    assert samples(page) == ["S31"]
+
+
+def test_the_filter_survives_back_and_reload_and_is_copied_saved_and_printed(
+    pages, visit, download, tmp_path
+):
+    page = visit(pages["audit"](n=3000))
+    page.select_option("#subset", "Flagged")
+    page.fill("#search", "s1")
+    page.locator("#lines tr").nth(3).click()
+    before = samples(page), page.inner_text("#title")
+    (tmp_path / "other.html").write_text("<p>Elsewhere</p>")
+    page.goto((tmp_path / "other.html").as_uri())
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        page.wait_for_selector("body[data-ready]")
+        assert (page.input_value("#search"), page.input_value("#subset")) == ("s1", "Flagged")
+        assert (samples(page), page.inner_text("#title")) == before
+
+    page.fill("#search", "class 1")
+    _, records = download(page, "Download table")
+    assert len(samples(page)) == 100 < len(records) == 153
+    assert all(one["status"] == "flagged" and "class 1" in one.values() for one in records)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.click("#copy")
+    page.wait_for_selector("#matches:text-is('Copied 153 lines')")
+    copied = page.evaluate("navigator.clipboard.readText()").splitlines()
+    assert [line.split("\t") for line in copied] == [list(records[0]), *(list(r.values()) for r in records)]
+
+    text = PdfReader(BytesIO(page.pdf())).pages
+    sheets = [words for sheet in text if re.search(r"S\d+\s*line \d+", words := sheet.extract_text())]
+    printed = [
+        words for words in sheets if "Filter: Flagged, matching “class 1”. 153 of 3,000 rows." in words
+    ]
+    assert len(printed) >= 3
+    assert all("Status" in words for words in printed)
+    assert {one["id"] for one in records} <= set(re.findall(r"S\d+", "".join(printed)))
+
+
+@pytest.mark.parametrize(
+    ("job", "words"),
+    [("audit", "Labelled “class 0”, and the evidence favours no other"), ("classify", "most like “class 0”")],
+)
+def test_any_row_can_be_looked_up(pages, visit, job, words):
+    page = visit(pages[job](n=900))
+    for wanted in ("s4", "Row 4"):  # before S40 and S400
+        page.fill("#search", wanted)
+        assert (samples(page)[0], page.inner_text("#title")) == ("S4", "S4")
+        assert words in page.inner_text("#reason")
+    assert page.locator("#columns .strip").count() == 5
+    neighbour = page.locator("#neighbours button").first
+    name = neighbour.inner_text()
+    neighbour.click()
+    assert page.inner_text("#title") == page.inner_text("#lines [aria-current] .name") == name
+
+
+def test_a_clean_result_sets_no_work(audit_result, visit):
+    summary, shown, *rest = audit_result()
+    shown = replace(shown, rows=shown.rows.with_columns(shown.rows["status"].replace("flagged", "ok")))
+    page = visit(audit_page(summary | {"verdict": "clean", "n_flagged": 0}, shown, *rest, to_check=[0, 10]))
+    assert page.inner_text("#samples h2") == "Look up a sample"
+    assert samples(page)[:3] == ["S1", "S2", "S3"]
+    assert not page.is_visible("#explanation")
+    assert page.locator("#confusions").count() == 0
+    assert "Disputed" not in page.locator("#map .legendtext").all_text_contents()
 
 
 def test_classify_page_has_cards_two_colourings_strays_and_chains(pages, visit):
@@ -67,40 +140,52 @@ def test_classify_page_has_cards_two_colourings_strays_and_chains(pages, visit):
     page.get_by_label("By chance of being novel").check()
     page.wait_for_selector("#map .colorbar")
     assert samples(page) == ["S1", "S2"]
-    assert page.locator("#explanation .annotation").first.text_content() == "column 4: 1,000,000"
+    assert page.locator("#columns .name").first.inner_text() == "column 4: 1,000,000"
     assert page.locator("#chains td").all_inner_texts()[1::3] == ["1.00", "–"]
     assert page.locator("#chains .scatterlayer .js-line").count() == 4
+    page.locator(".typical button").first.click()
+    assert "It lies with the rows of new-1" in page.inner_text("#reason")
 
 
 @pytest.mark.parametrize("job", ["audit", "classify"])
 def test_users_text_stays_text(pages, visit, job):
-    page = visit(pages[job](text=MARKUP))
-    assert page.locator("#x").count() == 0
+    page = visit(pages[job](text=MARKUP, p=2 + (job == "classify")))
     assert page.title().endswith(f"{MARKUP}data.csv")
-    for place in [
-        ".subject",
-        "#notes",
-        "#rows td",
-        "#explanation h3",
-        ".reason",
-        ".neighbours td",
-        "#repeat",
-    ]:
+    places = ".subject, #notes, #lines td, #title, #reason, #offers, .key, .strip, #neighbours td, #repeat"
+    for place in places.split(", "):
         assert MARKUP in page.locator(place).first.text_content()
-    for place in ["#map .legendtext", "#explanation .legendtext", "#explanation .annotation"]:
-        assert page.locator(place).first.text_content().startswith(MARKUP[:12])
+    for place in ["#map .legendtext", *["#map .xtitle", "#flips tbody th"] * (job == "audit")]:
+        assert MARKUP[:12] in page.locator(place).first.text_content()
     point_at(page, 0)
     assert MARKUP in page.text_content("#map .hovertext")
+    assert page.locator("#x").count() == 0
 
 
-def test_users_text_stays_text_on_axes_and_in_the_flip_matrix(pages, visit):
-    text = "<i>$%{z}$"
-    page = visit(pages["audit"](text=text, p=2))
-    assert page.text_content("#map .xtitle") == f"{text}column 0"
-    assert page.locator("#confusions .xtick").first.text_content() == f"{text}class 0"
-    plot = page.locator("#confusions .nsewdrag")
-    plot.hover(position={"x": plot.bounding_box()["width"] / 2, "y": 10})
-    assert page.text_content("#confusions .hovertext") == f"10% of true {text}class 0labelled {text}class 1"
+def test_a_spectrum_is_drawn_as_measured_over_the_means_of_unflagged_rows(audit_result, visit):
+    summary, shown, *rest = audit_result(p=200, spectra=True)
+    missing = np.zeros(shown.X.shape, bool)
+    missing[110, 50:70] = True
+    page = visit(audit_page(summary, replace(shown, missing=missing), *rest))
+    drawn = "spectrum._fullData.filter(t => t.showlegend).map(t => [t.name, Array.from(t.y)])"
+    curves = dict(page.evaluate(drawn))
+    trusted = shown.where("label", "class 0") & ~shown.having("flagged")
+    np.testing.assert_allclose(curves["class 0 (label)"], shown.X[trusted].mean(axis=0), atol=1e-5)
+    expected = np.where(missing[110], np.nan, shown.X[110])
+    np.testing.assert_allclose(curves["This row"], expected, atol=np.ptp(shown.X[110]) / 200)
+    assert page.inner_text("#missing") == "Missing: 450 to 469."
+
+
+def test_long_names_leave_every_column_in_view_and_can_be_told_apart(pages, visit):
+    page = visit(pages["audit"](n=900, p=30, n_classes=31, name=LONG))
+    legend = page.locator("#map .legendtext").all_text_contents()
+    assert len(set(legend)) == len(legend) > 16
+    overflows = (
+        "[...document.querySelectorAll('html, section, .scroll')].map(e => e.scrollWidth - e.clientWidth)"
+    )
+    for width in (1400, 700, 400):
+        page.set_viewport_size({"width": width, "height": 900})
+        assert max(page.evaluate(overflows)) == 0
+        assert page.locator("#lines .tag").first.is_visible()
 
 
 @pytest.mark.parametrize("job", ["audit", "classify"])
@@ -116,6 +201,7 @@ def test_a_million_rows_make_a_small_page_that_says_what_it_leaves_out(pages, vi
     assert len(html.encode()) < 15e6
     page = visit(html)
     assert page.locator("#map .point").count() < 7000
-    assert "of 1,000,000 rows: the most suspect, and a random sample" in page.inner_text("main")
-    assert "1,001 of 100,001 such rows" in page.inner_text("#suspects")
-    assert page.inner_text("#explanation h3") == "S999991"
+    assert "of 1,000,000 rows: the most suspect, and a random sample" in page.inner_text("#overview")
+    assert page.inner_text("#title") == "S999991"
+    page.fill("#search", "S500002")
+    assert page.inner_text("#no-match").endswith("It may be one that the page left out: look in rows.csv.")

@@ -6,8 +6,9 @@ from sklearn.exceptions import NotFittedError
 
 from dubio import BrandClassifier, LabelAuditor, OpenSetClassifier, plots
 from dubio._errors import InputError
-from dubio.report._audit import AuditView
-from dubio.report._classify import BatchView, chains_figure
+from dubio.report._chains import chains_figure
+from dubio.report._classify import BatchView
+from dubio.report._spectrum_figure import spectrum_figure
 
 
 def table(n_classes, seed):
@@ -33,7 +34,9 @@ def test_audit_figures(audit):
     assert names(figure) == ["a", "b", "c", "Flagged"]
     assert figure.data[-1].hovertext[0].startswith("<b>S0</b><br>Label: b<br>Suggested: a")
     assert names(plots.explain_row(auditor, X, 0)) == ["b (label)", "a (suggested)", "This row"]
-    assert names(plots.explain_row(auditor, X, 2)) == ["c (label)", "This row"]
+    assert names(plots.explain_row(auditor, X, 2))[1:] == ["c (label)", "This row"]
+    gapped = plots.explain_row(auditor, X.with_columns(X["length"].scatter(0, None)), 0)
+    assert gapped.layout.annotations[-1].text == "length: <b>missing</b>"
     assert plots.flip_matrix(auditor).data[0].z[0][1] == auditor.flip_matrix_[0, 1]
 
 
@@ -64,11 +67,12 @@ def test_discovery_figures(make):
         plots.chains(found)
 
 
-def test_plotly_accepts_the_figures_of_spectra_and_chains(audit_result, batch_result):
-    _, samples, new_classes, draws, training = batch_result(spectra=True)
-    card = go.Figure(BatchView(samples, new_classes, training).new_class(new_classes[0]))
+def test_plotly_accepts_the_figures_of_spectra_and_chains(batch_result):
+    _, samples, new_classes, draws, training, _ = batch_result(spectra=True)
+    sides, marked = BatchView(samples, new_classes, training).new_class(new_classes[0])
+    card = go.Figure(spectrum_figure(samples.features.axis, sides, None, marked))
     assert [line.x0 for line in card.layout.shapes] == [402, 400]
-    assert "This row" in names(go.Figure(AuditView(audit_result(spectra=True)[1]).explanation(0)))
+    assert "This row" in names(go.Figure(spectrum_figure(samples.features.axis, sides, samples.X[0])))
     np.testing.assert_allclose(
         go.Figure(chains_figure(draws)).data[1].y, draws["novelty_share"][1], atol=1e-6
     )

@@ -1,6 +1,8 @@
 """A batch as a whole, in the user's terms, from which any of its chunks can then be labelled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +61,10 @@ class BatchResult:
     alpha: float
     threshold: float  # a row in no new class is a stray if none of its p-values is higher
 
+    @property
+    def undo_shift(self) -> Callable[[np.ndarray], np.ndarray] | None:
+        return partial(corrected, self.findings) if self.verdict == "shifted" else None
+
     def label(self, chunk: Chunk, claimed: np.ndarray) -> Labelled:
         """``claimed`` holds positions in the classes, or -1."""
         classes, encoder, classifier, conformity = self.learnt
@@ -115,6 +121,7 @@ class BatchResult:
             p_value=rows.p_value,
             conforms=conforms,
             _columns=(*columns, *([] if groups is None else [groups])),
+            _undo_shift=self.undo_shift,
         )
 
 

@@ -1,6 +1,6 @@
 """What ``discover`` returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -66,6 +66,7 @@ class Discovery:
     p_value: np.ndarray | None = field(default=None, repr=False)
     conforms: np.ndarray | None = field(default=None, repr=False)
     _columns: tuple[pl.Series, ...] = field(default=(), repr=False)  # the last of `to_frame`
+    _undo_shift: Callable[[np.ndarray], np.ndarray] | None = field(default=None, repr=False)
 
     @cached_property
     def groups(self) -> pl.DataFrame | None:

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..features._encoder import Features
+from ..features._encoder import Encoded, Features
 from ..stats._batch import Batch
 from ._audit_result import AuditResult
 from ._auditor import LabelAuditor
 from ._base import Facts, TableClassifier
 from ._batch_result import BatchResult
 from ._brand import BrandClassifier
+from ._discovery import Discovery
 from ._open_set import OpenSetClassifier
 
 
@@ -41,14 +42,19 @@ def restore(
         model._refit()
 
 
-def matrix_of(model: TableClassifier | BrandClassifier, X: Any) -> tuple[np.ndarray, Features]:
+def matrix_of(model: TableClassifier | BrandClassifier, X: Any) -> tuple[Encoded, Features]:
     """Rows as the model sees them."""
     if isinstance(model, TableClassifier):
-        return model._encode(X).X, model._facts.encoder.describe()
+        return model._encode(X), model._facts.encoder.describe()
     check_is_fitted(model)
     matrix = validate_data(model, X, dtype=np.float64, reset=False)
     names = getattr(model, "feature_names_in_", [f"x{j}" for j in range(matrix.shape[1])])
-    return matrix, Features(tuple(names), len(names), None)
+    return Encoded(matrix, ()), Features(tuple(names), len(names), None)
+
+
+def shift_undoer(discovery: Discovery) -> Callable[[np.ndarray], np.ndarray] | None:
+    """What was done to a shifted batch's encoded rows before they were classified."""
+    return discovery._undo_shift
 
 
 def examine(model: OpenSetClassifier, batch: Batch) -> BatchResult:

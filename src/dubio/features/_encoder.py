@@ -31,6 +31,10 @@ class Features(NamedTuple):
     names: tuple[str, ...]
     n_numeric: int
     axis: np.ndarray | None
+    categories: tuple[str, ...] = ()  # the user's column behind each indicator
+
+    def column_of(self, j: int) -> str:
+        return self.names[j] if j < self.n_numeric else self.categories[j - self.n_numeric]
 
 
 class Gaps(NamedTuple):
@@ -92,7 +96,8 @@ class Encoder:
         return kept
 
     def describe(self) -> Features:
-        return Features(self.names, self.n_numeric, self.axis)
+        categories = tuple(column for column, levels in self.categories for _ in levels)
+        return Features(self.names, self.n_numeric, self.axis, categories)
 
     def transform(self, X: Any, owner: str = "the model") -> Encoded:
         encoded, gaps = self.encode(as_columns(X), owner)

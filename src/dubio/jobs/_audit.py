@@ -3,13 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..estimators._auditor import LabelAuditor
-from ..estimators._evidence import majority_labels
+from ..estimators._evidence import gather_evidence, majority_labels
 from ..estimators._internal import fitted
 from ..estimators._network_auditor import NetworkAuditor
-from ..features._encoder import Features
 from ..features._inputs import Training
 from ..features._opinions import read_votes as cast_votes
 from ..io._results import GROUPS, check_destination, staged_results, write_rows, write_summary
@@ -23,6 +20,7 @@ from ..io._review_files import (
     write_workbook,
 )
 from ..report._audit_page import audit_page
+from ..report._opinions import Opinions
 from ..report._samples import Samples as Shown
 from ._audit_summary import count_statuses, summarise_checks, summarise_clusters, summarise_groups
 from ._corrections import changes_of, write_corrected
@@ -39,7 +37,7 @@ def run_audit(data: Path, options: Options, out: Path) -> Outcome:
     check_destination(out, inputs)
     only_votes = options.votes_file and data.exists() and options.votes_file.samefile(data)
     samples = items_of(data) if only_votes else read_labelled(data, options)
-    auditor, training, notes = _audit(samples, data, options)
+    auditor, training, opinions, notes = _audit(samples, data, options)
     rows, groups, annotators = (
         samples.identify(auditor.to_frame(), training.encoder),
         auditor.groups_,
@@ -74,14 +72,16 @@ def run_audit(data: Path, options: Options, out: Path) -> Outcome:
             **provenance(training.encoder, samples.layout.reasons(), notes, options, files),
             "outputs": outputs(draft),
         }
-        shown = Shown(rows, training.X, training.encoder.describe(), training.groups)
-        if not training.encoder.features:
-            shown = Shown(rows, np.zeros((len(rows), 1)), Features(("none",), 1, None), training.groups)
-        write_summary(draft, summary, audit_page(summary, shown, auditor.classes_, auditor.flip_matrix_))
+        features = training.encoder.describe()
+        shown = Shown(rows, training.X, features, training.groups, training.missing, specimens=groups)
+        report = audit_page(summary, shown, auditor.classes_, auditor.flip_matrix_, positions, opinions)
+        write_summary(draft, summary, report)
     return Outcome(summary, rows, groups)
 
 
-def _audit(samples: Samples, data: Path, options: Options) -> tuple[LabelAuditor, Training, list[str]]:
+def _audit(
+    samples: Samples, data: Path, options: Options
+) -> tuple[LabelAuditor, Training, Opinions, list[str]]:
     votes, notes, majority, pred_probs = (
         read_votes(samples, data, options),
         list(samples.table.notes),
@@ -101,4 +101,10 @@ def _audit(samples: Samples, data: Path, options: Options) -> tuple[LabelAuditor
     with warnings_as_notes(notes):
         auditor.fit(training, training.y, checked=checks.labels, votes=votes, pred_probs=pred_probs)
         notes += [*checks.notes, *auditor.notes_]
-    return auditor, training, notes
+    opinions = Opinions()
+    if votes is not None or pred_probs is not None:
+        given = gather_evidence(
+            lambda _: training, training.y, len(training.y), checks.labels, votes, pred_probs
+        )
+        opinions = Opinions(given.outside.votes, given.annotators, given.outside.pred_probs)
+    return auditor, training, opinions, notes

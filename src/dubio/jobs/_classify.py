@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from .._errors import InputError
 from .._runtime import thread_map
 from .._wording import quote_path
+from ..estimators._internal import shift_undoer
 from ..estimators._open_set import OpenSetClassifier
 from ..estimators._p_value_notes import TOO_FEW
 from ..features._labels import group_codes
@@ -18,11 +20,13 @@ from ..io._parquet_folder import parquet_files
 from ..io._results import GROUPS, check_destination, staged_results, write_rows, write_summary
 from ..io._review_files import outputs, places_in, write_workbook
 from ..report._classify_page import classify_page
+from ..report._originals import Originals
 from ..report._samples import Samples as Shown
 from ._claims import count_claims, summarise_claims, summarise_specimens
 from ._comparison import compare, tally
 from ._found import Found, count_rows
 from ._options import Options
+from ._originals import original_cells
 from ._outcome import Outcome, provenance, warnings_as_notes
 from ._pool import read_pool, source_names
 from ._stream import classify_folders
@@ -61,7 +65,9 @@ def run_classify(train: Path, batch: Sequence[Path], options: Options, out: Path
                     draft, places, {"rows": found.shown.rows, "groups": found.groups}
                 )
             summary["outputs"] = outputs(draft)
-            report = classify_page(summary, found.shown, found.new_classes, found.draws, trained.rows)
+            shown = replace(found.shown, specimens=found.groups)
+            originals = Originals(found.originals, trained.encoder.label_name or "label")
+            report = classify_page(summary, shown, found.new_classes, found.draws, trained.rows, originals)
             write_summary(draft, summary, report)
     return Outcome(summary, found.shown.rows)
 
@@ -73,7 +79,7 @@ def _runner(options: Options) -> AbstractContextManager[Runner]:
 
 
 def _classify_tables(trained: Trained, batch: Sequence[Path], options: Options) -> Found:
-    labels = options.labels if trained.rows is None else None  # it goes with TRAIN, unless that is a model
+    labels = options.labels if trained.is_saved else None  # it goes with TRAIN, unless that is a model
     pool = read_pool(batch, options, trained.encoder, labels)
     for path, part in zip(batch, pool.parts.values(), strict=True):
         trained.check_id(part.table.frame.columns, options, path)
@@ -81,6 +87,7 @@ def _classify_tables(trained: Trained, batch: Sequence[Path], options: Options) 
     with warnings_as_notes(notes):
         discovery = trained.discover(pool.encoded, pool.groups, pool.labels)
     rows = pool.identify(discovery.to_frame(), trained.encoder)
+    shown = Shown(rows, X, trained.encoder.describe(), group_codes(pool.groups, len(X)), pool.encoded.missing)
     return Found(
         verdict=discovery.verdict,
         new_classes=discovery.new_classes,
@@ -90,7 +97,10 @@ def _classify_tables(trained: Trained, batch: Sequence[Path], options: Options) 
         groups=discovery.groups,
         notes=(*notes, *discovery.notes),
         files=pool.files,
-        shown=Shown(rows, X, trained.encoder.describe(), group_codes(pool.groups, len(X))),
+        shown=shown.corrected(shift_undoer(discovery)),
+        originals=[
+            original_cells(one.table.frame, one.layout, trained.encoder) for one in pool.parts.values()
+        ],
         draws=discovery.draws,
     )
 

@@ -23,6 +23,7 @@ class Found(NamedTuple):
     notes: tuple[str, ...]
     files: tuple[Path, ...]
     shown: Shown  # every row, or a sample of a streamed batch
+    originals: list[pl.DataFrame]  # the cells of those rows, file by file
     draws: dict[str, np.ndarray] | None = None
 
 

@@ -18,7 +18,7 @@ from ..estimators._internal import examine
 from ..estimators._open_set import OpenSetClassifier
 from ..estimators._specimens import as_column, judge_specimens
 from ..features._encoder import Gaps
-from ..features._labels import match_labels
+from ..features._labels import group_codes, match_labels
 from ..io._parquet_batch import Loader, ParquetBatch, Part, Runner, read_part, split_into_parts
 from ..io._parquet_folder import parquet_files
 from ..io._results import PART_PATTERN, rows_folder, write_part
@@ -27,6 +27,7 @@ from ._claims import ClaimCounts, count_claims
 from ._comparison import Tally, tally
 from ._found import Found, count_rows
 from ._options import Options
+from ._originals import original_cells
 from ._samples import Layout, batch_layout, text_column, with_origin
 from ._trained import Trained
 
@@ -46,6 +47,8 @@ class Digest(NamedTuple):
     notes: dict[str, str]  # note: the first file that it was made about
     rows: pl.DataFrame  # for the report
     X: np.ndarray
+    missing: np.ndarray
+    originals: pl.DataFrame
     chosen: np.ndarray  # which of those rows are shown whether or not they are in doubt
 
     def merge(self, later: "Digest") -> "Digest":
@@ -63,6 +66,8 @@ class Digest(NamedTuple):
             dict(list(notes.items())[:MOST_NOTES]),
             rows.filter(kept),
             np.vstack([self.X, later.X])[kept],
+            np.vstack([self.missing, later.missing])[kept],
+            pl.concat([self.originals, later.originals], how="diagonal_relaxed").filter(kept),
             chosen[kept],
         )
 
@@ -78,7 +83,7 @@ class Writer:
     stride: int  # between the rows of the report's sample
 
     def __call__(self, part: Part) -> Digest:
-        frame, (X, notes, _), gaps, batch = self.load(part)
+        frame, (X, notes, missing), gaps, batch = self.load(part)
         ids, labels = (
             text_column(frame, column)
             if column in frame.columns
@@ -106,6 +111,8 @@ class Writer:
             dict.fromkeys(notes, part.name),
             rows.filter(kept),
             X[kept],
+            np.zeros((kept.sum(), X.shape[1]), bool) if missing is None else missing[kept],
+            original_cells(frame, self.layout, self.load.encoder).filter(kept),
             chosen[kept],
         )
 
@@ -132,6 +139,8 @@ def classify_folders(
 
         digest = reduce(merge, run(writer, parts))
     notes = [f"First seen in {quote(name)}: {note}" for note, name in digest.notes.items()]
+    groups = group_codes(digest.rows.get_column("group", default=None), len(digest.rows))
+    shown = Shown(digest.rows, digest.X, encoder.describe(), groups, digest.missing)
     return Found(
         verdict=result.verdict,
         new_classes=result.new_classes,
@@ -141,7 +150,8 @@ def classify_folders(
         groups=None if layout.group is None else _specimens(folder, batch.n_rows),
         notes=(*notes, *digest.gaps.notes(), *_untested(digest.pairs, trained.classes), *result.notes),
         files=tuple(file for source in folders.values() for file in parquet_files(source)),
-        shown=Shown(digest.rows, digest.X, encoder.describe()),
+        shown=shown.corrected(result.undo_shift),
+        originals=[digest.originals],
     )
 
 

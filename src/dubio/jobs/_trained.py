@@ -28,7 +28,8 @@ class Trained(NamedTuple):
     notes: tuple[str, ...]
     ignored: dict[str, str]  # the columns that the options set aside
     files: tuple[Path, ...]
-    rows: Labelled | None  # None for a model file
+    rows: Labelled
+    is_saved: bool = False
 
     @property
     def classes(self) -> np.ndarray:
@@ -36,7 +37,7 @@ class Trained(NamedTuple):
 
     def check_id(self, names: list[str], options: Options, batch: Path) -> None:
         """The batch must have the column of --id if the training table lacks it."""
-        if options.id and self.rows is not None and ID_OPTION not in self.ignored.values():
+        if options.id and not self.is_saved and ID_OPTION not in self.ignored.values():
             require_column(names, options.id, "--id", batch)
 
     def discover(self, batch: Encoded, groups: pl.Series | None, claimed: pl.Series | None) -> Discovery:
@@ -49,7 +50,9 @@ class Trained(NamedTuple):
 def train_or_load(train: Path, options: Options) -> Trained:
     if looks_like_model(train):
         saved = _load(train, options)
-        return Trained(saved, fitted(saved).facts.encoder, tuple(saved.notes_), {}, (train,), None)
+        facts = fitted(saved).facts
+        rows = Labelled(facts.X, facts.y, facts.classes, facts.missing)
+        return Trained(saved, facts.encoder, tuple(saved.notes_), {}, (train,), rows, is_saved=True)
     samples = read_labelled(train, options, id_optional=True)
     data = rechecked_training(samples, options)
     model: OpenSetClassifier | BrandClassifier
@@ -59,9 +62,9 @@ def train_or_load(train: Path, options: Options) -> Trained:
     else:
         model = fit_model(new_model(options), data, samples.table.notes)
         notes = model.notes_
-    labels = pl.Series(data.classes).gather(data.y).scatter(np.flatnonzero(data.y < 0), None)
+    rows = Labelled(data.X, data.y, data.classes, data.missing)
     ignored, files = samples.layout.reasons(), (*samples.table.files, *options.checked)
-    return Trained(model, data.encoder, tuple(notes), ignored, files, Labelled(data.X, labels))
+    return Trained(model, data.encoder, tuple(notes), ignored, files, rows)
 
 
 def _load(path: Path, options: Options) -> OpenSetClassifier:

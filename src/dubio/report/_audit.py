@@ -1,25 +1,21 @@
 """An audit's figures."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._wording import percent, probability
+from .._wording import probability
 from ..stats._projection import Projection
-from ._discriminants import discriminants
+from ._discriminants import Centres, discriminants
 from ._maps import choose, class_layers, layer, locate, map_figure
-from ._profiles import Profile, Side, comparison, profile
+from ._profiles import Contrast, Profile, Side, profile
 from ._samples import Samples, at_most, class_codes, class_names
-from ._style import BLUE, GREY, INK, Figure, axis, figure
-from ._text import plotly_text
+from ._style import BLUE, GREY, INK, Figure
+from ._text import plotly_names, plotly_text
 
-MOST_SUSPECTS = 1000
-MOST_UNLABELLED = 200
-MOST_FLIP_CLASSES = 15
-LEAST_FLIP = 0.005  # a smaller share would print as 0%
-LEAST_FULL_COLOUR = 0.2  # so that a trivial share never gets the darkest colour
+MOST_RINGED = 1000
+MOST_OTHERS = 200  # on the map: rows with no label, and again outliers
 
 
 class Confusion(NamedTuple):
@@ -38,48 +34,61 @@ class AuditView:
         self.names = class_names(*labels)
         self.given, self.suggested = (class_codes(column, self.names) for column in labels)
         self.flagged, self.disputed = samples.having("flagged"), samples.having("disputed")
-        self._profiles: dict[int, Profile | None] = {}
+        self.outliers, self.corrected = samples.where("outlier", True), samples.having("corrected")
+        self.trusted = np.where(self.corrected, self.suggested, np.where(self.flagged, -1, self.given))
+        self.trusted[self.outliers] = -1
+        self._profile, self._contrast = cache(self._new_profile), cache(self._new_contrast)
 
     @cached_property
     def space(self) -> Projection:
-        return discriminants(self.samples.X, np.where(self.flagged, -1, self.given))
+        return discriminants(self.samples.X, self.trusted)
 
     @cached_property
-    def notable(self) -> np.ndarray:
-        """Positions of the most suspect rows, worst first, then of some that have no label."""
+    def suspects(self) -> np.ndarray:
+        """Positions of the flagged rows and then the disputed ones, worst first."""
         suspects = np.flatnonzero(self.flagged | self.disputed)
         proba = self.samples.rows["mislabel_proba"].to_numpy()[suspects]
-        worst = suspects[np.lexsort((-proba, ~self.flagged[suspects]))[:MOST_SUSPECTS]]
-        return np.concatenate([worst, at_most(MOST_UNLABELLED, np.flatnonzero(self.given < 0))])
+        return suspects[np.lexsort((-proba, ~self.flagged[suspects]))]
 
     @cached_property
     def mapped(self) -> np.ndarray:
-        return choose(self.given, self.notable, np.flatnonzero(self.samples.having("ok")))
+        others = [at_most(MOST_OTHERS, np.flatnonzero(mask)) for mask in (self.given < 0, self.outliers)]
+        notable = np.concatenate([self.suspects[:MOST_RINGED], *others])
+        return choose(
+            self.given, notable, np.flatnonzero(self.samples.having("ok", "confirmed", "corrected"))
+        )
 
-    def map(self) -> Figure:
-        hover = [_hover(record) for record in self.samples.records(self.mapped)]
-        points = locate(self.samples, self.space, self.mapped, hover)
-        flagged, disputed = self.flagged[self.mapped], self.disputed[self.mapped]
-        size, width = (16, 1.6) if np.sum(flagged | disputed) < MOST_SUSPECTS / 5 else (10, 0.7)
+    def map(self, *, clean: bool = False) -> Figure:
+        """A ``clean`` result has no suspects to ring."""
+        short = dict(zip(self.names, plotly_names(self.names, 48), strict=True))
+        points = locate(self.samples, self.space, self.mapped, lambda record: _hover(record, short))
+        flagged, disputed = self.flagged[self.mapped], self.disputed[self.mapped] & (not clean)
+        size, width = (16, 1.6) if np.sum(flagged | disputed) < MOST_RINGED / 5 else (10, 0.7)
         ring = {"size": size, "line": {"width": width}}
         traces = [
-            *class_layers(points, self.given, self.names),
+            *class_layers(points, self.given, self.names, notable=self.flagged),
             *layer(points, self.given[self.mapped] < 0, "Unlabelled", color=INK, symbol="asterisk-open"),
+            *layer(points, self.outliers[self.mapped], "Outlier", color=INK, symbol="square-open", **ring),
+            *layer(
+                points, self.corrected[self.mapped], "Corrected", color=BLUE, symbol="circle-open", **ring
+            ),
             *layer(points, disputed, "Disputed", color=GREY, symbol="hexagon-open", **ring),
             *layer(points, flagged, "Flagged", color=INK, symbol="circle-open", **ring),
         ]
         return map_figure(points, traces)
 
-    def explanation(self, position: int) -> Figure:
-        """One row beside the unflagged rows of its given and suggested classes."""
+    def contrast(self, position: int) -> Contrast:
+        """The trusted rows of a row's label, and of the class suggested for it or else the next nearest."""
         given, suggested = self.given[position], self.suggested[position]
-        roles = {suggested: "suggested"} if given < 0 else {suggested: "suggested", given: "label"}
-        sides = [
-            Side(f"{plotly_text(self.names[k], 24)} ({role})", found, favoured=k == suggested)
-            for k, role in reversed(roles.items())
-            if (found := self._profile(k))
-        ]
-        return comparison(self.samples.features, sides, self.samples.X[position])
+        if self.outliers[position]:
+            own = (given, "label") if given >= 0 else (suggested, "suggested")
+            return self._contrast(((*own, False),), True)
+        if given >= 0 and suggested not in (given, -1):
+            role = "re-checked" if self.corrected[position] else "suggested"
+            return self._contrast(((given, "label", False), (suggested, role, True)), False)
+        own = (given, "label") if given >= 0 else (suggested, "suggested")
+        rival = self._centres.runner_up(self.samples.X[position], own[0])
+        return self._contrast(((rival, "next nearest", False), (*own, True)), False)
 
     def confusions(self) -> list[Confusion]:
         """Pairs of given and suggested class among the suspects, commonest first."""
@@ -95,62 +104,31 @@ class AuditView:
             for i in np.lexsort((-totals, -flagged))
         ]
 
-    def _profile(self, k: int) -> Profile | None:
-        if k not in self._profiles:
-            self._profiles[k] = profile(self.samples.X, (self.given == k) & ~self.flagged)
-        return self._profiles[k]
+    @cached_property
+    def _centres(self) -> Centres:
+        return Centres(self.space, self.samples.X, self.trusted)
+
+    def _new_contrast(self, roles: tuple[tuple[int, str, bool], ...], departs: bool) -> Contrast:
+        sides = (
+            Side(self.names[k], role, found, favoured)
+            for k, role, favoured in roles
+            if k >= 0 and (found := self._profile(k))
+        )
+        return Contrast(tuple(sides), departs)
+
+    def _new_profile(self, k: int) -> Profile | None:
+        samples = self.samples
+        return profile(samples.X, samples.missing, self.trusted == k, samples.features.n_numeric)
 
 
-def _hover(record: dict[str, Any]) -> str:
-    lines = [f"<b>{plotly_text(record['name'], 60)}</b>"]
-    if record["status"] != "unlabelled":
-        lines.append(f"Label: {plotly_text(record['label'])}")
-    if record["status"] != "ok":
-        lines.append(f"Suggested: {plotly_text(record['suggested_label'])}")
+def _hover(record: dict[str, Any], short: dict[str, str]) -> list[str]:
+    label, suggested, lines = record["label"], record["suggested_label"], []
+    if label is not None:
+        lines.append(f"Label: {short[str(label)]}")
+    if suggested not in (label, None):
+        lines.append(
+            f"{'Re-checked' if record['status'] == 'corrected' else 'Suggested'}: {short[str(suggested)]}"
+        )
     if record["status"] in ("flagged", "disputed"):
         lines.append(f"Chance it is wrong: {plotly_text(probability(record['mislabel_proba']))}")
-    return "<br>".join(lines)
-
-
-def wrong_shares(flip_matrix: np.ndarray) -> np.ndarray:
-    return np.where(np.eye(len(flip_matrix), dtype=bool), 0.0, flip_matrix)
-
-
-def flip_figure(classes: Sequence[object] | np.ndarray, flip_matrix: np.ndarray) -> Figure:
-    """The wrong labels' part of the flip matrix, for the classes with the largest entries."""
-    flips = wrong_shares(flip_matrix)
-    worst = np.maximum(flips.max(axis=0), flips.max(axis=1))
-    kept = np.sort(np.argsort(-worst, kind="stable")[:MOST_FLIP_CLASSES])
-    flips, names = flips[np.ix_(kept, kept)], [plotly_text(classes[k], 20) for k in kept]
-    heatmap = {
-        "type": "heatmap",
-        "z": [
-            [None if i == j else float(share) for j, share in enumerate(row)] for i, row in enumerate(flips)
-        ],
-        "text": [[f"{share:.0%}" if share > LEAST_FLIP else "" for share in row] for row in flips],
-        "hovertext": [
-            [
-                f"{plotly_text(percent(share))} of true {true}<br>labelled {given}"
-                for given, share in zip(names, row, strict=True)
-            ]
-            for true, row in zip(names, flips, strict=True)
-        ],
-        "texttemplate": "%{text}",
-        "hoverinfo": "text",
-        "hoverongaps": False,
-        "colorscale": [[0, "#f1f6fa"], [1, BLUE]],
-        "zmin": 0,
-        "zmax": max(LEAST_FULL_COLOUR, float(flips.max())),
-        "showscale": False,
-        "xgap": 2,
-        "ygap": 2,
-    }
-    ticks = {
-        "tickvals": list(range(len(kept))),
-        "ticktext": names,
-        "showgrid": False,
-        "ticks": "",
-        "fixedrange": True,
-    }
-    x, y = axis("Labelled as", **ticks), axis("True class", autorange="reversed", **ticks)
-    return figure([heatmap], 170 + 26 * len(kept), xaxis=x, yaxis=y)
+    return lines

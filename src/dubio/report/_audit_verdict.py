@@ -89,8 +89,8 @@ def outlook_sentence(summary: Mapping[str, Any]) -> str:
         found += f", and narrow the interval from {100 * (high - low):.0f} to about {after:.0f} points"
     again = ", beside the earlier sheets" if checks["n_checked"] else ""
     return (
-        f"Re-check the {count(n, unit)} in {checks['sheet']}, fill in its column checked_label, "
-        f"and give it back with --checked{again}. That should {found}."
+        f"Re-check the {count(n, unit)} in {checks['sheet']}. Record what you find in the report, or in the "
+        f"sheet's column checked_label, and give that back with --checked{again}. That should {found}."
     )
 
 

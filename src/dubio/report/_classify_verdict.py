@@ -47,24 +47,31 @@ def _finding(summary: Mapping[str, Any]) -> str:
             classes = count(summary["n_new_classes"], "new class", "new classes")
             return f"Found {classes}, holding {summary['n_new']:,} of {count(n_rows, 'row')}."
         case "shifted":
-            return "The whole batch looks shifted from the training data."
+            found = [
+                count(summary["n_new_classes"], "new class", "new classes"),
+                count(summary["n_stray"], "stray"),
+            ]
+            besides = " and ".join(part for part in found if not part.startswith("0"))
+            return "The whole batch looks shifted from the training data." + (
+                f" With that undone, it holds {besides}." if besides else ""
+            )
     raise ValueError(f"unknown verdict {summary['verdict']!r}")
 
 
 def next_steps(summary: Mapping[str, Any]) -> list[str]:
+    steps = []
     if summary["verdict"] == "shifted":
-        return [
+        steps += [
             "Look for a change of instrument, calibration, units or sample preparation since training.",
             "Measure a few samples of known class alongside this batch. Until they agree with the "
             "training data, treat every label here with caution.",
         ]
-    steps = []
     if n_classes := summary["n_new_classes"]:
         steps += [
             f"Have the typical rows of {'the' if n_classes == 1 else 'each'} new class identified "
             "by a reference method.",
-            "Add what you confirm to the training data under its real name, or to a saved model with "
-            "dubio fit MODEL MORE.",
+            "Name what you confirm in the report, which saves those rows as a file. Add it to the training "
+            "data, or to a saved model with dubio fit MODEL MORE.",
         ]
     if n_strays := summary["n_stray"]:
         steps.append(

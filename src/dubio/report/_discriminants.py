@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from ..stats._groups import class_means
-from ..stats._neighbours import nearest_among
+from ..stats._neighbours import nearest_among, squared_distances
 from ..stats._projection import Projection, principal_axes
 from ._samples import at_most
 
@@ -18,7 +18,7 @@ TIE_BREAK = 1e-4  # weight of overall spread, which picks the direction that two
 
 
 def affordable(positions: np.ndarray, n_columns: int) -> np.ndarray:
-    return at_most(min(MOST_ROWS, MOST_CELLS // n_columns), positions)
+    return at_most(min(MOST_ROWS, MOST_CELLS // max(n_columns, 1)), positions)
 
 
 def discriminants(X: np.ndarray, codes: np.ndarray) -> Projection:
@@ -52,8 +52,25 @@ def discriminants(X: np.ndarray, codes: np.ndarray) -> Projection:
 
 def neighbours(
     space: Projection, X: np.ndarray, rows: np.ndarray, pool: np.ndarray, groups: np.ndarray | None, k: int
-) -> list[np.ndarray]:
-    """For each of ``rows``, up to ``k`` of ``pool`` outside its own group, nearest first."""
+) -> np.ndarray:
+    """(len(rows), up to k) positions from ``pool`` outside each row's own group, nearest first, or -1."""
     owners = np.arange(len(X)) if groups is None else groups
     found = nearest_among(space.apply(X[rows]), space.apply(X[pool]), k, owners[rows], owners[pool])
-    return [pool[positions[np.isfinite(distances)]] for positions, distances in zip(*found, strict=True)]
+    return np.where(np.isfinite(found.distances), pool[found.positions], -1)
+
+
+class Centres:
+    """The classes' means, which say what a row would be if it were not of its own class."""
+
+    def __init__(self, space: Projection, X: np.ndarray, codes: np.ndarray) -> None:
+        rows = affordable(np.flatnonzero(codes >= 0), X.shape[1])
+        self._space, (self._codes, members) = space, np.unique(codes[rows], return_inverse=True)
+        self._means = class_means(space.apply(X[rows]), members) if len(rows) else np.empty(0)
+
+    def runner_up(self, row: np.ndarray, own: int) -> int:
+        """The nearest class but ``own``, or -1 if there is none."""
+        others = np.flatnonzero(self._codes != own)
+        if not len(others):
+            return -1
+        distances = squared_distances(self._space.apply(row[None]), self._means[others])
+        return int(self._codes[others[distances.argmin()]])

@@ -1,6 +1,6 @@
 """Rows as points on a plane."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,16 +8,18 @@ import numpy as np
 from ..stats._projection import Projection
 from ._samples import Samples, at_most
 from ._style import GREY, INK, RULE, Figure, Trace, axis, class_marker, figure
-from ._text import plotly_text
+from ._text import plotly_names
 
 MOST_POINTS = 4000  # besides the notable rows; SVG draws so many at once, and needs no graphics card
 LEAST_PER_CLASS = 30  # so that sampling hides no small class
 MOST_IN_LEGEND = 16
+ESTIMATED = "<i>Some values are missing, so its place is estimated.</i>"
 REACH = 0.5  # how far beyond the bulk of the points the map extends, in widths of that bulk
 
 
 class Points(NamedTuple):
     positions: np.ndarray  # (m,) among the samples' rows
+    numbers: np.ndarray  # (m,) as in rows.csv
     xy: np.ndarray  # (m, 2)
     hover: np.ndarray  # (m,) Plotly text
     titles: tuple[str, str]
@@ -30,27 +32,36 @@ def choose(codes: np.ndarray, notable: np.ndarray, ordinary: np.ndarray) -> np.n
     return np.unique(np.concatenate([notable, at_most(MOST_POINTS, ordinary), *floors]))
 
 
-def locate(samples: Samples, space: Projection, positions: np.ndarray, hover: Sequence[str]) -> Points:
+def locate(
+    samples: Samples, space: Projection, positions: np.ndarray, facts: Callable[[dict[str, Any]], list[str]]
+) -> Points:
     """Two columns are their own map. A point that would squash the rest is drawn at the edge."""
-    X, names = samples.X[positions], samples.features.names
-    if len(names) == 2:
-        return Points(positions, X, np.array(hover), (plotly_text(names[0]), plotly_text(names[1])))
+    X, records, numbers = samples.X[positions], samples.records(positions), samples.rows["row"].to_numpy()
+    hover = [
+        "<br>".join([f"<b>{name}</b>", *facts(record), *[ESTIMATED] * int(record["has_gaps"])])
+        for name, record in zip(
+            plotly_names((record["name"] for record in records), 60), records, strict=True
+        )
+    ]
+    if X.shape[1] == 2:
+        x, y = plotly_names(samples.features.names)
+        return Points(positions, numbers[positions], X.astype(np.float64), np.array(hover), (x, y))
     xy = space.apply(X)[:, :2]
     low, high = np.quantile(xy, [0.02, 0.98], axis=0, method="nearest")
     reach = np.where(high > low, REACH * (high - low), np.inf)
     xy = np.clip(xy, low - reach, high + reach).astype(np.float32)
-    return Points(positions, xy, np.array(hover), ("", ""))
+    return Points(positions, numbers[positions], xy, np.array(hover), ("", ""))
 
 
 def layer(points: Points, mask: np.ndarray, name: str, **marker: Any) -> list[Trace]:
-    """A trace of the masked points, if there are any. Each carries its position, for clicks."""
+    """A trace of the masked points, if there are any. Each carries its row's number, for clicks."""
     trace = {
         "type": "scatter",
         "mode": "markers",
         "name": name,
         "x": points.xy[mask, 0],
         "y": points.xy[mask, 1],
-        "customdata": points.positions[mask].tolist(),
+        "customdata": points.numbers[mask].tolist(),
         "hovertext": points.hover[mask].tolist(),
         "hoverinfo": "text",
         "marker": {"size": 8 if len(mask) < MOST_POINTS / 4 else 5, **marker},
@@ -58,15 +69,22 @@ def layer(points: Points, mask: np.ndarray, name: str, **marker: Any) -> list[Tr
     return [trace] if mask.any() else []
 
 
-def class_layers(points: Points, codes: np.ndarray, names: Sequence[str], n_new: int = 0) -> list[Trace]:
-    """One layer for each class that the legend has room for. The last ``n_new`` are outlined."""
+def class_layers(
+    points: Points, codes: np.ndarray, names: Sequence[str], n_new: int = 0, notable: np.ndarray | None = None
+) -> list[Trace]:
+    """One layer for each class that the legend has room for. The last ``n_new`` are outlined.
+
+    Those come first, then the classes with most ``notable`` rows, then the largest.
+    """
+    n_notable = np.bincount(codes[:0] if notable is None else codes[notable & (codes >= 0)], None, len(names))
     codes, is_new = codes[points.positions], np.arange(len(names)) >= len(names) - n_new
     sizes = np.bincount(codes[codes >= 0], minlength=len(names))
-    named = np.sort(np.lexsort((-sizes, ~is_new))[:MOST_IN_LEGEND])
+    named = np.sort(np.lexsort((-sizes, -n_notable, ~is_new))[:MOST_IN_LEGEND])
     traces = layer(points, (codes >= 0) & ~np.isin(codes, named), "Other classes", color=GREY, opacity=0.4)
+    short = plotly_names(names)
     for rank, k in enumerate(named):
         style = {"line": {"color": INK, "width": 1}} if is_new[k] else {"opacity": 0.75}
-        traces += layer(points, codes == k, plotly_text(names[k]), **class_marker(rank), **style)
+        traces += layer(points, codes == k, short[k], **class_marker(rank), **style)
     return traces
 
 

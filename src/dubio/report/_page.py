@@ -2,8 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Callable
-from importlib.resources import files
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,55 +10,68 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from .._wording import count, percent, probability
+from .._wording import count, percent, percent_range, probability
+from ._assets import page_script, page_style
 from ._audit import AuditView
 from ._classify import BatchView
 from ._discriminants import affordable, neighbours
+from ._evidence import pack_evidence
 from ._preprocessing import describe_steps
 from ._samples import Samples
 from ._store import Store
+from ._table import Listing, by_priority, pack_table
 from ._text import shown, spelled_out
 from ._validation import accuracy_sentence
 from ._verdict import Summary, headline, next_steps
 
-MOST_DATA = 7_000_000  # characters: with Plotly's 5 MB and the tables, a page stays under 15 MB
+MOST_DATA = 9_000_000  # characters: with Plotly's 5 MB, a page stays under 15 MB
 N_NEIGHBOURS = 5
 
 
-class Listing(NamedTuple):
-    """The rows of the page's table."""
+class Browser(NamedTuple):
+    """The table of rows, beside the evidence on the chosen one and its review."""
 
-    records: list[dict[str, Any]]  # each with its position and the number of its explanation
-    n_searched: int  # rows among which neighbours were sought
+    part: int  # in the store
+    n_held: int
+    n_searched: int | None  # rows among which neighbours were sought, if not all
 
 
-def list_rows(
+def browser(
     view: AuditView | BatchView,
-    positions: np.ndarray,
+    listing: Listing,
     eligible: np.ndarray,
+    review: dict[str, Any],
+    summary: Summary,
     store: Store,
-    why: Callable[[dict[str, Any]], str],
-) -> Listing:
-    """As many of these rows as there is room to explain, with neighbours among the ``eligible``."""
-    samples, records = view.samples, []
-    pool = affordable(np.flatnonzero(eligible), samples.X.shape[1])
-    nearest = neighbours(view.space, samples.X, positions, pool, samples.groups, N_NEIGHBOURS)
-    for position, record, near in zip(positions, samples.records(positions), nearest, strict=True):
-        if store.size > MOST_DATA:
-            break
-        explanation = {
-            "title": record["name"],
-            "reason": why(record),
-            "figure": view.explanation(position),
-            "neighbours": [
-                [other["name"], shown(other["label"]), other["status"]] for other in samples.records(near)
-            ],
-        }
-        records.append({**record, "position": position, "explanation": store.add(explanation)})
-    return Listing(records, len(pool))
+) -> Browser:
+    """Neighbours are sought among the ``eligible`` rows of the page."""
+    samples, evidence = view.samples, None
+    wanted = by_priority(samples, listing)
+    n_held, table = pack_table(samples, listing, wanted)
+    held, review = wanted[:n_held], review | {"key": _fingerprint(samples, summary, review["job"])}
+    store.add([table, review])  # so that the evidence gets the room that they leave
+    pool = affordable(held[eligible[held]], samples.X.shape[1])
+    if samples.X.shape[1]:
+        n, evidence = pack_evidence(samples, held, view.contrast, store, MOST_DATA - store.size)
+        place = np.full(len(samples.rows) + 1, -1, np.int32)
+        place[held] = np.arange(n_held)
+        nearest = neighbours(view.space, samples.X, held[:n], pool, samples.groups, N_NEIGHBOURS)
+        evidence["neighbours"] = place[nearest]
+    data = {"nRows": summary["n_rows"], "table": table, "evidence": evidence, "review": review}
+    is_whole = len(pool) == eligible.sum() and n_held == summary["n_rows"]
+    return Browser(store.add(data), n_held, None if is_whole else len(pool))
 
 
-def render(template: str, summary: Summary, samples: Samples, store: Store, **context: Any) -> str:
+def _fingerprint(samples: Samples, summary: Summary, job: str) -> str:
+    """Under which a browser keeps the decisions. Only another round on the same table shares it."""
+    names = [name for name in ("row", "source", "id", "label") if name in samples.rows.columns]
+    files = summary["inputs"][:1] if job == "audit" else summary["inputs"]
+    text = "".join(file["sha256"] for file in files) + samples.rows.select(names).write_csv()
+    return f"dubio-{job}-{hashlib.sha256(text.encode()).hexdigest()[:24]}"
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("dubio.report"),
         autoescape=True,
@@ -71,22 +83,30 @@ def render(template: str, summary: Summary, samples: Samples, store: Store, **co
     environment.filters.update(
         shown=shown, percent=percent, probability=probability, counted=count, grouped="{:,.0f}".format
     )
-    environment.filters.update(accuracy_sentence=accuracy_sentence, describe_steps=describe_steps)
-    static = files("dubio.report") / "static"
-    scripts = [get_plotlyjs(), (static / "report.js").read_text(encoding="utf-8")]
-    return environment.get_template(template).render(
+    environment.filters.update(
+        accuracy_sentence=accuracy_sentence, describe_steps=describe_steps, percent_range=percent_range
+    )
+    return environment
+
+
+def render(template: str, summary: Summary, samples: Samples, store: Store, **context: Any) -> str:
+    plotly, script = get_plotlyjs(), page_script()
+    hashes = [base64.b64encode(hashlib.sha256(one.encode()).digest()).decode() for one in (plotly, script)]
+    page = _environment().get_template(template)
+    return page.render(
         summary=summary,
         headline=headline(summary),
         next_steps=next_steps(summary),
         is_spectra=samples.features.axis is not None,
-        is_projected=len(samples.features.names) != 2,
+        is_projected=samples.X.shape[1] != 2,
+        is_sample=len(samples.rows) < summary["n_rows"],
+        is_corrected=samples.uncorrected is not None,
         has_groups=samples.groups is not None,
         has_source="source" in samples.rows.columns,
-        style=Markup((static / "report.css").read_text(encoding="utf-8")),
+        style=Markup(page_style()),
         data=Markup(store.to_json()),
-        scripts=[Markup(script) for script in scripts],
-        script_hashes=[
-            base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts
-        ],
+        plotly=Markup(plotly),
+        script=Markup(script),
+        script_hashes=hashes,
         **context,
     )

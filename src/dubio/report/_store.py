@@ -2,22 +2,25 @@
 
 import base64
 import json
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 LEAST_SHARED = 60  # characters; a shorter part gains little from being replaced by a reference
 
+Packed = TypeVar("Packed")
+
 
 class Store:
-    """Numbered parts. ``{"$": n}`` stands for part n, and report.js puts it back."""
+    """Numbered parts. ``{"$": n}`` stands for part n, and data.js puts it back."""
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
         self.size = 0  # characters so far
 
     def add(self, value: Any) -> int:
-        """Keep a figure, or any other tree of JSON values and float arrays, and return its number."""
+        """Keep a figure, or any other tree of JSON values and arrays, and return its number."""
         return self._number(self._json(value))
 
     def to_json(self) -> str:
@@ -31,8 +34,8 @@ class Store:
         return self._numbers[text]
 
     def _json(self, value: Any) -> str:
-        if isinstance(value, np.ndarray):  # as Plotly's typed arrays
-            kind = "f4" if value.dtype == np.float32 else "f8"
+        if isinstance(value, np.ndarray):  # flat, as Plotly's typed arrays
+            kind = f"{value.dtype.kind}{value.dtype.itemsize}"
             value = {"dtype": kind, "bdata": base64.b64encode(value.astype(f"<{kind}").tobytes()).decode()}
         elif isinstance(value, dict):
             return "{" + ",".join(f'"{key}":{self._part(item)}' for key, item in value.items()) + "}"
@@ -43,3 +46,13 @@ class Store:
     def _part(self, value: Any) -> str:
         text = self._json(value)
         return text if len(text) < LEAST_SHARED else f'{{"$":{self._number(text)}}}'
+
+
+def fitting(pack: Callable[[int], Packed], n: int, most_size: int) -> tuple[int, Packed]:
+    """About as many of ``n`` rows as fit in so many characters, but at least one, and ``pack`` of them."""
+    while True:
+        packed, trial = pack(n), Store()
+        trial.add(packed)
+        if trial.size <= most_size or n <= 1:
+            return n, packed
+        n = max(1, int(0.95 * n * most_size / trial.size))

@@ -1,0 +1,68 @@
+// Making elements. Users' text enters the page only as text nodes, through `make` and `fill`.
+
+// Control characters but tabs and line ends, and marks that reverse the text after them.
+const UNSHOWABLE = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/** @param {string} text */
+export function spelledOut(text) {
+  return text.replace(UNSHOWABLE, (char) => {
+    const code = char.charCodeAt(0).toString(16);
+    return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`;
+  });
+}
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {Child[]} children
+ */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flatMap((one) => (typeof one === "string" ? spelledOut(one) : one || [])));
+  return element;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string>} attributes
+ * @param {Child[]} children
+ */
+export function make(tag, attributes, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return fill(element, ...children);
+}
+
+/** @param {Child[]} children @param {() => void} act @param {Record<string, string>} attributes */
+export function button(children, act, attributes = {}) {
+  const made = make("button", { type: "button", ...attributes }, ...children);
+  made.addEventListener("click", act);
+  return made;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** An input or a select. @param {string} id */
+export function control(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+/** @param {string} selector */
+export function all(selector) {
+  return /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);
+}
+
+/** @param {number} n */
+export function grouped(n) {
+  return n.toLocaleString("en");
+}
+
+/** @param {number} n @param {string} noun */
+export function counted(n, noun) {
+  return `${grouped(n)} ${noun}${n === 1 ? "" : "s"}`;
+}

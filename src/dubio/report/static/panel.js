@@ -1,0 +1,75 @@
+// The panel beside the table: why the chosen row got its result.
+import { button, byId, counted, fill, grouped, make } from "./dom.js";
+import { statusTag } from "./lines.js";
+
+/** @import { Evidence } from "./evidence.js" */
+/** @import { Rows } from "./rows.js" */
+
+/** A specimen's line of groups.csv, and how its rows fared. @param {Rows} rows @param {number} specimen */
+function specimenSentence(rows, specimen) {
+  const members = rows.bySpecimen.get(specimen) ?? [];
+  /** @type {Map<string, number>} */
+  const counts = new Map();
+  for (const row of members) {
+    const status = rows.sheet.text("status", row);
+    counts.set(status, (counts.get(status) ?? 0) + 1);
+  }
+  const size = Number(rows.specimens?.value("n_rows", specimen));
+  const scope = members.length < size ? `The page holds ${grouped(members.length)} of its` : "It has";
+  const conforms = rows.specimens?.value("conforms", specimen) ?? null;
+  const claim = conforms === null ? "" : ` Over them all, its claim ${conforms ? "stands" : "is rejected"}.`;
+  const tally = [...counts].map(([status, n]) => `${grouped(n)} ${status}`).join(", ");
+  return `${scope} ${counted(size, "row")}: ${tally}.${claim}`;
+}
+
+export class Panel {
+  #shown = "";
+
+  /** @param {Rows} rows @param {Evidence | null} evidence @param {(row: number) => void} reveal */
+  constructor(rows, evidence, reveal) {
+    this.rows = rows;
+    this.evidence = evidence;
+    this.reveal = reveal;
+  }
+
+  /** @param {Line | undefined} line */
+  show(line) {
+    byId("explanation").hidden = !line;
+    const key = line ? `${line.row} ${Boolean(line.members)}` : "";
+    if (key === this.#shown) return;
+    this.#shown = key;
+    if (!line) return;
+
+    const { rows, evidence } = this;
+    const { row, members } = line;
+    const group = rows.sheet.text("group", row);
+    const place = [group && `specimen ${group}`, rows.place(row)].filter(Boolean).join(" · ");
+    fill(byId("title"), members ? group : rows.name(row));
+    fill(byId("place"), members ? specimenSentence(rows, rows.specimen(row)) : place);
+    fill(byId("text"), String(rows.texts?.[row] ?? ""));
+    fill(byId("reason"), members && make("b", {}, `${rows.name(row)}: `), rows.why(row));
+
+    const isHeld = evidence !== null && row < evidence.length;
+    byId("evidence").hidden = !isHeld;
+    byId("no-evidence").hidden = isHeld || evidence === null;
+    if (!isHeld) return;
+    evidence.show(row);
+    const neighbours = evidence.neighbours(row).map((other) => this.#neighbour(other));
+    byId("nearest").hidden = neighbours.length === 0;
+    fill(byId("neighbours"), ...neighbours);
+  }
+
+  /** @param {number} row */
+  #neighbour(row) {
+    const { sheet, texts } = this.rows;
+    const name = button([this.rows.name(row)], () => this.reveal(row), { class: "link" });
+    const text = texts && make("span", { class: "text" }, String(texts[row] ?? ""));
+    return make(
+      "tr",
+      {},
+      make("td", {}, name, " ", make("small", {}, sheet.text("group", row)), text),
+      make("td", {}, sheet.text("label", row)),
+      make("td", {}, statusTag(sheet.text("status", row))),
+    );
+  }
+}
