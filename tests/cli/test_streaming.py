@@ -24,7 +24,7 @@ def store(trees, tmp_path_factory):
     train = trees(ash=200, elm=200, oak=200)
     model = OpenSetClassifier(random_state=0).fit(train.drop("label"), train["label"])
     save(model, home / "model.dubio")
-    common = trees(1, ash=15_000, elm=10_000, oak=9_960, yew=5_000).sample(fraction=1, shuffle=True, seed=0)
+    common = trees(3, ash=15_000, elm=10_000, oak=9_960, yew=5_000).sample(fraction=1, shuffle=True, seed=0)
     batch = pl.concat([common[:25_000], trees(2, fig=40), common[25_000:]])
     batch = batch.with_columns(
         batch["leaf"].clone().scatter([5, 35_000], None), tag=pl.format("t{}", pl.int_range(pl.len()))

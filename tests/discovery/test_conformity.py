@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 
 from dubio.discovery._conformity import learn_conformity, p_values_for, whitened
-from dubio.discovery._stray_test import count_suspects, stray_threshold
+from dubio.discovery._stray_test import Suspects, largest_p_values, stray_threshold
+from dubio.stats._conformal import count_levels
 
 LEVELS = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75])
 NOISES = {
@@ -71,7 +72,8 @@ def test_strays_keep_their_false_discovery_rate():
     for _ in range(20):
         conformity, _ = learn_conformity(*draw(rng, [100, 100], noise="skewed"), [], rng, 1)
         batch = np.vstack([draw(rng, [10, 170], noise="skewed")[0], 1000 * rng.normal(size=(20, 6))])
-        _, n_strays = stray_threshold(count_suspects(conformity, whitened(conformity, batch, None), 0.1), 0.1)
+        p = largest_p_values(conformity, whitened(conformity, batch, None), 0.1)
+        _, n_strays = stray_threshold(Suspects(count_levels(p, 0.1), 0), 0.1)
         assert n_strays >= 20
         false_shares.append(1 - 20 / n_strays)
     assert 0.02 < np.mean(false_shares) <= 0.1 + 2 * stats.sem(false_shares)

@@ -6,10 +6,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import logsumexp
 
-from dubio.discovery import _held_out
-from dubio.discovery._class_prior import first_prior
 from dubio.stats import _mixture_moves
 from dubio.stats._mixture import (
+    Prior,
     Rows,
     ascend,
     bound,
@@ -19,9 +18,16 @@ from dubio.stats._mixture import (
     summarise,
     unlabelled,
 )
+from dubio.stats._niw import NIW
 
 CENTRES = np.array([[0, 0], [7, 0], [0, 9], [9, 9]])
 both_tails = pytest.mark.parametrize("tail", [np.inf, 10.0])
+
+
+def first_prior(n_known, p):
+    k, dof = n_known + 1, 2.0 * p + 5
+    niw = NIW(np.zeros((k, p)), np.full(k, 0.05), np.full(k, dof), np.tile(dof * np.eye(p), (k, 1, 1)))
+    return Prior(niw, np.full(k, 0.5), np.ones(k), tail=10.0, blur=0.005)
 
 
 def problem(seed, tail=10.0):
@@ -96,22 +102,3 @@ def test_statistics_add_over_chunks(tail):
     for ours, theirs in zip([*summed.counts, *summed.moments], [*whole.counts, *whole.moments], strict=True):
         assert_allclose(ours, theirs, atol=1e-9)
     assert bound(prior, summed) == pytest.approx(bound(prior, whole))
-
-
-def test_leaving_a_row_out_equals_refitting_without_it():
-    prior = first_prior(1, 3)._replace(tail=np.inf, blur=0.0)
-    X = np.random.default_rng(0).normal(size=(400, 3))
-    assigned = _held_out.assignment(np.array([0]), np.ones((400, 1)))
-    statistics = _held_out.statistics_of(unlabelled(X), assigned)
-    ours = _held_out._predictive(prior, statistics, posterior(prior, statistics), X, 1.0, 1.0)[0]
-    refitted = [log_predictive(prior.niw, np.delete(X, row, axis=0), X[row]) for row in range(10)]
-    assert_allclose(ours[:10, 0], refitted, atol=2e-4)  # the tail keeps the one degree of freedom
-
-
-def test_leaving_a_fold_out_equals_refitting_without_it():
-    prior = first_prior(1, 3)._replace(tail=np.inf, blur=0.0)
-    X, fold = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 4
-    assigned = _held_out.assignment(np.array([0]), np.ones((40, 1)))
-    ours = _held_out._leave_folds_out(prior, unlabelled(X), fold, assigned)[0]
-    refitted = [log_predictive(prior.niw, X[fold != fold[row]], X[row]) for row in range(40)]
-    assert_allclose(ours[:, 0], refitted)

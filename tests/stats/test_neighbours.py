@@ -14,3 +14,8 @@ def test_neighbours_are_those_of_a_full_sort_outside_the_group(k, n_groups):
     found = nearest(X, k, groups)
     assert_allclose(found.distances, np.sort(distances, axis=1)[:, :k], rtol=1e-6)
     assert_allclose(np.take_along_axis(distances, found.positions, 1), found.distances, rtol=1e-6)
+
+
+def test_long_rows_are_folded_without_losing_a_neighbour():
+    X = np.random.default_rng(0).normal(size=(1003, 3))
+    assert_allclose(nearest(X, 12).distances, np.sort(cdist(X, X), axis=1)[:, 1:13], rtol=1e-6)

@@ -93,8 +93,8 @@ def n_measured(missing: np.ndarray, levels: Sequence[int]) -> np.ndarray:
 def without_copies(X: np.ndarray, label: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, bool]:
     """The rows less their copies, and whether the table is so coarse that rows repeat by chance.
 
-    It is, if it has more pairs of rows than its columns' values have combinations. Only whole repeats
-    of the table are then copies.
+    It is, if it has more pairs of rows than its columns' values have combinations. Indicators are not
+    counted, since few of their combinations occur. Only whole repeats of the table are then copies.
     """
     seen: dict[tuple[int, bytes], int] = {}
     code = np.array([seen.setdefault((label[row], X[row].tobytes()), len(seen)) for row in rows])
@@ -102,7 +102,8 @@ def without_copies(X: np.ndarray, label: np.ndarray, rows: np.ndarray) -> tuple[
     once = rows[rank < copies[code] // np.gcd.reduce(copies)]
     log_combinations = 0.0
     for column in X.T:
-        log_combinations += np.log(len(np.unique(column[once])))
+        n_values = len(np.unique(column[once]))
+        log_combinations += np.log(n_values) if n_values > 2 else 0
         if log_combinations > 2 * np.log(len(once)) - np.log(2):
             return rows[rank == 0], False
     return once, True

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..stats._batch import Batch, Chunk
+from ..stats._conformal import count_levels
+from ..stats._sample import Sample, rows_of
 from ._assignment import KNOWN, Findings, assign, corrected
 from ._conformity import Conformity, whitened
-from ._stray_test import Suspects, count_suspects
+from ._stray_test import Suspects, largest_p_values
 
 N_TYPICAL = 5
+N_LEAST_FITTING = 300
 
 
 class Tally(NamedTuple):
@@ -21,8 +24,19 @@ class Tally(NamedTuple):
     typical: tuple[tuple[float, int], ...]  # minus the typicality, and the position, of the best rows
 
 
+class LeastFitting(NamedTuple):
+    rows: Sample
+    fit: np.ndarray  # ascending
+
+    def plus(self, other: "LeastFitting") -> "LeastFitting":
+        fit = np.append(self.fit, other.fit)
+        return LeastFitting(self.rows.join(other.rows).take(_lowest(fit)), fit[_lowest(fit)])
+
+
 class ClassCounts(NamedTuple):
     suspects: Suspects
+    worst_known: LeastFitting  # by p-value
+    worst_new: LeastFitting  # by typicality
     classes: tuple[Tally, ...]
 
 
@@ -32,8 +46,14 @@ def count_classes(findings: Findings, conformity: Conformity, alpha: float, batc
 
 def _count(findings: Findings, conformity: Conformity, alpha: float, chunk: Chunk) -> ClassCounts:
     X = corrected(findings, chunk.X)
-    assigned, rows = assign(findings, X), whitened(conformity, X, chunk.missing)
-    suspects = count_suspects(conformity, rows.take((assigned.kind == KNOWN) | rows.sparse), alpha)
+    assigned, rows = assign(findings, X, chunk.start), whitened(conformity, X, chunk.missing)
+    others = np.flatnonzero((assigned.kind == KNOWN) & ~rows.sparse)
+    p = largest_p_values(conformity, rows.take(others), alpha)
+    suspects = Suspects(count_levels(p, alpha), int(rows.sparse.sum()))
+    new = np.flatnonzero((assigned.kind != KNOWN) & ~rows.sparse)
+
+    def worst(among: np.ndarray, fit: np.ndarray) -> LeastFitting:
+        return LeastFitting(rows_of(chunk._replace(X=X), among[_lowest(fit)]), fit[_lowest(fit)])
 
     def tally(kind: int) -> Tally:
         members = np.flatnonzero((assigned.kind == kind) & ~rows.sparse)
@@ -41,7 +61,14 @@ def _count(findings: Findings, conformity: Conformity, alpha: float, chunk: Chun
         typical = tuple((-float(assigned.typicality[row]), chunk.start + int(row)) for row in best)
         return Tally(len(members), X[members].sum(axis=0, dtype=float), typical)
 
-    return ClassCounts(suspects, tuple(map(tally, range(len(findings.evidence)))))
+    classes = tuple(map(tally, range(len(findings.evidence))))
+    return ClassCounts(
+        suspects, worst(others[p <= alpha], p[p <= alpha]), worst(new, assigned.typicality[new]), classes
+    )
+
+
+def _lowest(fit: np.ndarray) -> np.ndarray:
+    return np.argsort(fit, kind="stable")[:N_LEAST_FITTING]
 
 
 def _merged(first: ClassCounts, second: ClassCounts) -> ClassCounts:
@@ -49,4 +76,9 @@ def _merged(first: ClassCounts, second: ClassCounts) -> ClassCounts:
         Tally(a.size + b.size, a.total + b.total, tuple(sorted(a.typical + b.typical)[:N_TYPICAL]))
         for a, b in zip(first.classes, second.classes, strict=True)
     )
-    return ClassCounts(first.suspects.plus(second.suspects), tuple(classes))
+    return ClassCounts(
+        first.suspects.plus(second.suspects),
+        first.worst_known.plus(second.worst_known),
+        first.worst_new.plus(second.worst_new),
+        tuple(classes),
+    )

@@ -1,125 +1,64 @@
 """From a batch of any size to its `Findings`, in a few passes that each return a bounded summary."""
 
-from functools import partial
-from typing import NamedTuple
-
 import numpy as np
 
 from .._runtime import Advance, no_progress
-from ..stats._batch import Batch, Chunk
-from ..stats._groups import class_means
-from ..stats._mixture import Mixture, Prior, Statistics, combine, posterior, summarise, unlabelled
-from ..stats._sample import Sample, at_most, rows_of, uniform_sample
-from ._assignment import Findings, Hints
-from ._drift import find_drift
-from ._held_out import statistics_of
+from ..stats._batch import Batch
+from ..stats._sample import uniform_sample
+from ._assignment import Findings, NewClasses, Searched
+from ._class_mixture import components, fit_mixture
+from ._conformity import Conformity
+from ._counts import ClassCounts, count_classes
+from ._drift import Drift, find_drift
 from ._known import Known, most_rows
-from ._pool import Pool, pool_with
-from ._rare import SUSPECT_RATE, UNLIKELY_RATE, find_clumps
-from ._search import Outcome, search
-from ._strays import StrayModel, distances, limits, remoteness
-from ._subspace import Projected, Subspace, project, project_whole
-
-N_FULL_PASSES = 2  # the sample has done the climbing; these put right the shares and rare classes
-IN_SAMPLE = 1.25  # limits measured on the rows that were fitted are too tight by about this factor
-NOT_RARE = 20  # sampled rows in a new component
-HINT_PAIRS = 2**25  # of a row and a landmark: what a batch may spend on looking up its hints
-FEWEST_LANDMARKS = 64
+from ._permutation import FEWEST_ROWS
+from ._pool import Pool, distinct, pool_with
+from ._rare import in_clumps
+from ._search import search
 
 
-class Step(NamedTuple):
-    """All that a chunk needs for one variational pass."""
-
-    offset: np.ndarray
-    space: Subspace
-    prior: Prior
-    mixture: Mixture
-
-
-def explore(known: Known, batch: Batch, rng: np.random.Generator, advance: Advance = no_progress) -> Findings:
-    """Find what the batch holds. ``advance`` is told of each pass over it."""
-    size = most_rows(known.X.shape[1])
-    sample = uniform_sample(batch, size, rng)
+def explore(
+    known: Known,
+    conformity: Conformity,
+    axis: np.ndarray | None,
+    batch: Batch,
+    alpha: float,
+    rng: np.random.Generator,
+    advance: Advance = no_progress,
+) -> tuple[Findings, ClassCounts]:
+    """Find what the batch holds. ``axis`` is that of any spectrum, and ``advance`` is told of each pass."""
+    sample = uniform_sample(batch, most_rows(known.X.shape[1], known.label.max() + 1), rng)
+    sample = distinct(known, conformity, sample, rng)
+    drift = find_drift(known, conformity, axis, sample)
+    if drift is not None:
+        sample = sample._replace(X=drift.undo(sample.X))
     advance(1)
-    drift = find_drift(known, sample)
-    offset = np.zeros(known.X.shape[1]) if drift is None else drift.offset
-    sample = sample._replace(X=sample.X - offset)
-    pool = pool_with(known, sample, rng)
-    outcome = search(pool, rng, only_remote=drift is not None)
+    pool = pool_with(known, conformity, sample, rng) if len(sample.X) >= FEWEST_ROWS else None
+    findings = Findings(drift) if pool is None else _searched(pool, drift, rng)
+    counts = count_classes(findings, conformity, alpha, batch)
+    advance(1)
+    if pool is None or len(sample.X) == batch.n_rows:
+        return findings, counts
 
-    if batch.n_rows > size:
-        clumps = _rare_rows(known, batch, offset, pool, outcome)
-        advance(1)
-        if len(clumps.X):
-            pool = pool_with(known, sample, rng, clumps)
-            outcome = search(pool, rng, only_remote=drift is not None)
-
-    mixture = _fitted(pool, outcome)
-    reach = IN_SAMPLE * limits(_distances(pool, mixture))
-    if outcome.classes and (batch.n_rows > size or pool.thinned):
-        training = pool.rows.take(pool.rows.label >= 0)
-        for _ in range(N_FULL_PASSES):
-            step = Step(offset, pool.space, outcome.prior, mixture)
-            statistics = batch.map_reduce(partial(_statistics, step), combine)
-            statistics = combine(statistics, summarise(outcome.prior, mixture, training)[0])
-            mixture = posterior(outcome.prior, statistics)
+    # A class too rare to show in the sample fits badly, and the search is run again with it in view.
+    worst = counts.worst_known.rows.join(counts.worst_new.rows)
+    rare = worst.take(in_clumps(pool, conformity, worst) & ~np.isin(worst.groups, sample.groups))
+    if len(rare.X) >= FEWEST_ROWS:
+        sample = sample.join(distinct(known, conformity, rare, rng))
+        again = _searched(
+            pool_with(known, conformity, sample.take(np.argsort(sample.position)), rng), drift, rng
+        )
+        if len(again.evidence) > len(findings.evidence):
+            findings, counts = again, count_classes(again, conformity, alpha, batch)
             advance(1)
-
-    membership = np.zeros((len(mixture.owner), len(outcome.classes)))
-    for number, found in enumerate(outcome.classes):
-        membership[found.components, number] = 1
-    evidence = tuple(found.evidence for found in outcome.classes)
-    hints = _hints(pool, outcome, batch.n_rows, rng)
-    return Findings(drift, known.stray_model, pool.space, mixture, reach, membership, evidence, hints)
+    return findings, counts
 
 
-def _fitted(pool: Pool, outcome: Outcome) -> Mixture:
-    return posterior(outcome.prior, statistics_of(pool.rows, outcome.assigned))
-
-
-def _distances(pool: Pool, mixture: Mixture) -> np.ndarray:
-    return distances(Projected(pool.rows.X, pool.off), mixture.mean, mixture.whitener)
-
-
-def _statistics(step: Step, chunk: Chunk) -> Statistics:
-    rows = unlabelled(project(step.space, chunk.X - step.offset).Z)
-    return summarise(step.prior, step.mixture, rows)[0]
-
-
-def _rare_rows(known: Known, batch: Batch, offset: np.ndarray, pool: Pool, outcome: Outcome) -> Sample:
-    """One pass: clumps among the rows that neither the known classes nor the new ones account for."""
-    mixture = _fitted(pool, outcome)
-    measured, training = _distances(pool, mixture), pool.rows.label >= 0
-    # A rare class may have left a small component in the sample, which must not hide it now.
-    counts = statistics_of(pool.rows, outcome.assigned).counts
-    real = (np.arange(len(mixture.owner)) < len(known.owner)) | (counts.labelled >= 2)
-    real |= (mixture.owner == outcome.prior.novel) & (counts.unlabelled >= NOT_RARE)
-    suspect, unlikely = (
-        StrayModel(pool.space, mixture.mean[real], mixture.whitener[real], limits(measured[training], rate))
-        for rate in (SUSPECT_RATE, UNLIKELY_RATE)
-    )
-    size = most_rows(len(offset))
-    suspects = batch.map_reduce(partial(_suspects, suspect, offset, size), partial(_merged, size))
-    whole = project_whole(pool.space, known.X)
-    return find_clumps(suspects, unlikely, whole - class_means(whole, known.component)[known.component])
-
-
-def _suspects(stray_model: StrayModel, offset: np.ndarray, size: int, chunk: Chunk) -> Sample:
-    chunk = chunk._replace(X=chunk.X - offset)
-    return at_most(size, rows_of(chunk, np.flatnonzero(remoteness(stray_model, chunk.X) > 1)))
-
-
-def _merged(size: int, a: Sample, b: Sample) -> Sample:
-    return at_most(size, a.join(b))
-
-
-def _hints(pool: Pool, outcome: Outcome, n_rows: int, rng: np.random.Generator) -> Hints:
-    in_batch = np.flatnonzero(pool.rows.label < 0)
-    landmarks = rng.permutation(in_batch)[: max(HINT_PAIRS // n_rows, FEWEST_LANDMARKS)]
-    is_new = outcome.assigned.owner == outcome.prior.novel
-    member = np.exp(outcome.assigned.log_blind[:, is_new]).sum(axis=1) * (pool.rows.label < 0)
-    neighbours = pool.graph.positions[landmarks]
-    n_members, n_training = member[neighbours].sum(axis=1), np.sum(pool.rows.label[neighbours] >= 0, axis=1)
-    nearness = len(landmarks) / max(len(in_batch), 1)  # where landmarks are few, a row's own may be far off
-    new_share = nearness * n_members / (n_members + n_training + 0.5)
-    return Hints(pool.damped[landmarks], outcome.share[landmarks], new_share)
+def _searched(pool: Pool, drift: Drift | None, rng: np.random.Generator) -> Findings:
+    new, novelty_proba, evidence, reach = search(pool, rng)
+    searched = Searched(pool.position, new[pool.in_batch], novelty_proba[pool.in_batch])
+    if not evidence:
+        return Findings(drift, searched)
+    classes = np.where(new < 0, pool.stratum, pool.label.max() + 1 + new)
+    mixture = fit_mixture(pool.Z, pool.label, classes, components(pool.Z, classes), np.ones(len(new)))
+    return Findings(drift, searched, NewClasses(pool.space, mixture, reach), evidence)

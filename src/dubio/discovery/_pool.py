@@ -1,92 +1,102 @@
-"""Training rows and a sample of the batch, side by side in a space chosen with both in view."""
+"""Training rows and a sample of the batch, side by side and treated alike."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from ..stats._groups import first_copies, rank_within, replicate_weights
-from ..stats._mixture import Rows, squared_distances
-from ..stats._neighbours import Neighbours, nearest
-from ..stats._sample import Sample
-from ._known import Known
-from ._neighbours import N_NEIGHBOURS
-from ._strays import remoteness
-from ._subspace import Subspace, damped, fit_space, project, project_whole
+from ..features._missing import fill_gaps, fit_imputer
+from ..stats._groups import class_means, first_copies, renumber
+from ..stats._sample import Sample, at_most
+from ._conformity import Conformity, nearest_mean, whitened
+from ._graph import affinities, spread_labels, transitions
+from ._known import Known, one_per_specimen
+from ._space import Space, fit_space
 
-MOST_PER_TRAINING_ROW = 4  # batch rows; beyond that they add time but next to no evidence
-LEAST_PER_CLASS = 100  # batch rows kept all the same
-N_FOLDS = 10
-LONELY = 2.0  # times the limit of remoteness: a row whose neighbours are all farther is in no class
+PER_TRAINING_ROW, FEWEST_ROWS = 4, 400  # of the batch; beyond that they add next to no evidence
+JITTER = 0.01  # standard deviations, so that chance and not the order of the rows breaks ties
 
 
 class Pool(NamedTuple):
     """The training rows come first."""
 
-    space: Subspace
-    rows: Rows  # whitened
-    fold: np.ndarray | None  # (n,) of whole groups, if any rows are replicates
-    off: np.ndarray  # (n,) distance from the subspace
-    damped: np.ndarray  # (n, d) coordinates for finding neighbours
-    graph: Neighbours
-    remote: np.ndarray  # (n,) far from all training rows
-    rare: np.ndarray  # (n,) not sampled by chance, but sought out as part of a clump
-    component: np.ndarray  # (n,) of a training row, or -1
-    owner: np.ndarray  # (k,) of those components
-    sample: Sample  # the batch rows that were kept
-    thinned: bool  # whether ordinary batch rows were left out
+    X: np.ndarray  # (n, p) encoded, with columns of zeros for those that no row has
+    n_numeric: int
+    space: Space
+    Z: np.ndarray  # (n, d)
+    label: np.ndarray  # (n,) -1 for the batch
+    stratum: np.ndarray  # (n,) the label or, were nothing new, a batch row's likeliest class
+    group: np.ndarray  # (n,)
+    P: sparse.csr_array  # (n, n) of a random walk among neighbours
+    position: np.ndarray  # of the batch's rows
+
+    @property
+    def in_batch(self) -> np.ndarray:
+        return self.label < 0
+
+    def without_labels(self, rows: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
+        """The walk that there would be, were these training rows the batch's."""
+        return _embedded(self.X, np.where(rows, -1, self.label), self.n_numeric, self.group, rng)[2]
 
 
-def pool_with(known: Known, sample: Sample, rng: np.random.Generator, clumps: Sample | None = None) -> Pool:
-    """``clumps`` are further rows of the batch, already known to be remote and close together."""
-    remote = remoteness(known.stray_model, sample.X) > 1
-    if clumps is not None:
-        others = ~np.isin(sample.position, clumps.position)
-        sample, remote = sample.take(others).join(clumps), np.append(remote[others], clumps.position >= 0)
-    kept = np.arange(len(sample.X)) if known.discrete else first_copies(sample.X)
-    kept = kept[~_lonely(known, sample.X[kept], remote[kept])]
-    stratum = np.where(remote, -1, nearest_class(known, sample.X))
-    thin = _thinned(kept, stratum, np.bincount(known.label), rng)
-    sample, remote, stratum = sample.take(thin), remote[thin], stratum[thin]
-
-    X, label = np.vstack([known.X, sample.X]), np.append(known.label, np.full(len(thin), -1))
-    groups = np.append(known.group, len(known.X) + np.unique(sample.groups, return_inverse=True)[1])
-    weight = replicate_weights(groups, np.append(known.label, stratum))
-    space = fit_space(X, label, weight)
-    Z, off = project(space, X)
-    rows = Rows(Z, label, weight)
-    near = damped(space, Z)
-    n_groups = groups.max() + 1
-    fold = rng.permutation(n_groups)[groups] % N_FOLDS if n_groups < len(groups) else None
-    graph = nearest(near, N_NEIGHBOURS, groups)
-    remote = np.append(np.zeros(len(known.X), dtype=bool), remote)
-    component = np.append(known.component, np.full(len(thin), -1))
-    rare = np.zeros(len(X), dtype=bool)
-    if clumps is not None:
-        rare[len(known.X) :] = np.isin(sample.position, clumps.position)
-    thinned = len(thin) < len(kept)
-    return Pool(space, rows, fold, off, near, graph, remote, rare, component, known.owner, sample, thinned)
+def class_radius(Z: np.ndarray, label: np.ndarray) -> float:
+    """The root mean square distance of the training rows from their classes' means."""
+    Z, label = Z[label >= 0], label[label >= 0]
+    return float(np.linalg.norm(Z - class_means(Z, label)[label]) / np.sqrt(len(Z)))
 
 
-def nearest_class(known: Known, X: np.ndarray) -> np.ndarray:
-    stray_model = known.stray_model
-    distances = squared_distances(stray_model.mean, stray_model.whitener, project(stray_model.space, X).Z)
-    return known.owner[distances.argmin(axis=1)]
+def distinct(known: Known, conformity: Conformity, sample: Sample, rng: np.random.Generator) -> Sample:
+    """The rows that count as separate observations, and no more than the training rows can weigh."""
+    sample = sample if known.discrete else sample.take(first_copies(sample.X))
+    rows = whitened(conformity, sample.X, sample.missing)
+    sample, rows = sample.take(~rows.sparse), rows.take(~rows.sparse)
+    sample = sample.take(one_per_specimen(sample.groups, nearest_mean(conformity, rows), rng))
+    return at_most(max(PER_TRAINING_ROW * len(known.X), FEWEST_ROWS), sample)
 
 
-def _lonely(known: Known, X: np.ndarray, remote: np.ndarray) -> np.ndarray:
-    """Remote rows that have no close neighbours. They are strays, and would only distort the space."""
-    if len(X) <= 3 or not remote.any():
-        return remote
-    space, (within, off) = known.stray_model.space, known.stray_model.limits
-    reach = nearest(project_whole(space, X), k=3).distances[:, -1]
-    limit = LONELY * np.hypot(within, off / np.median(space.spread))
-    return remote & (reach > max(limit, LONELY * np.median(reach)))
+def pool_with(known: Known, conformity: Conformity, sample: Sample, rng: np.random.Generator) -> Pool:
+    X, label = np.vstack([known.X, sample.X]), np.append(known.label, np.full(len(sample.X), -1))
+    missing = np.vstack([known.missing, sample.missing])
+    if missing.any():
+        guess = np.append(known.label, nearest_mean(conformity, whitened(conformity, sample.X, None)))
+        missing = shared_gaps(missing, label < 0, guess, rng)
+        gappy = np.where(missing.all(axis=0), 0, np.where(missing, np.nan, X))
+        X = fill_gaps(fit_imputer(gappy), gappy)
+    group = np.append(known.group, len(known.X) + renumber(sample.groups))
+    return pool_of(X, label, X.shape[1] - sum(conformity.levels), group, sample.position, rng)
 
 
-def _thinned(
-    rows: np.ndarray, stratum: np.ndarray, n_training: np.ndarray, rng: np.random.Generator
+def pool_of(
+    X: np.ndarray,
+    label: np.ndarray,
+    n_numeric: int,
+    group: np.ndarray,
+    position: np.ndarray,
+    rng: np.random.Generator,
+) -> Pool:
+    space, Z, P = _embedded(X, label, n_numeric, group, rng)
+    return Pool(X, n_numeric, space, Z, label, spread_labels(P, label), group, P, position)
+
+
+def _embedded(
+    X: np.ndarray, label: np.ndarray, n_numeric: int, group: np.ndarray, rng: np.random.Generator
+) -> tuple[Space, np.ndarray, sparse.csr_array]:
+    space = fit_space(X, label, n_numeric)
+    Z = space.apply(X)
+    Z += JITTER * rng.normal(size=Z.shape)
+    return space, Z, transitions(affinities(Z, group))
+
+
+def shared_gaps(
+    missing: np.ndarray, in_batch: np.ndarray, label: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """The rows, less those by which a class of the batch would swamp its training rows."""
-    rows = rng.permutation(rows)
-    most = np.append(np.maximum(MOST_PER_TRAINING_ROW * n_training, LEAST_PER_CLASS), len(rows))
-    return np.sort(rows[rank_within(stratum[rows]) < most[stratum[rows]]])
+    """Each row's gaps, and those of a random row of its class on the other side.
+
+    Filled-in cells lie on a sheet of their own. With the same gaps, training and batch are as often on it.
+    """
+    shared = missing.copy()
+    for known in np.unique(label[in_batch]):
+        training, batch = (np.flatnonzero((label == known) & side) for side in (~in_batch, in_batch))
+        shared[training] |= missing[rng.choice(batch, len(training))]
+        shared[batch] |= missing[rng.choice(training, len(batch))]
+    return shared

@@ -1,47 +1,29 @@
-"""Classes too rare to show in a sample of a large batch, sought among all its ill-fitting rows."""
+"""Classes too rare to show in the sample of a long batch, among the rows of it that fit worst."""
 
 import numpy as np
 
-from ..stats._groups import first_copies
-from ..stats._neighbours import nearest
+from ..stats._neighbours import nearest, squared_distances
 from ..stats._sample import Sample
-from ._strays import StrayModel, remoteness
-from ._subspace import project_whole
+from ._conformity import Conformity, whitened
+from ._pool import Pool, class_radius
 
-SUSPECT_RATE = 0.01  # of ordinary rows that are looked at again
-UNLIKELY_RATE = 0.002  # a clump's median row must be as far out as this share of ordinary rows
-N_NEIGHBOURS = 8
-MOST_CLUMPS = 5
-MOST_PER_CLUMP = 100
-N_STEPS = 5
+N_NEIGHBOURS = 10
+N_SAMPLED = 3  # rows of a rare class may be in the pool and yet no suspects
 
 
-def find_clumps(suspects: Sample, unlikely: StrayModel, ordinary: np.ndarray) -> Sample:
-    """The suspects that lie as close together as a class does, and well clear of every component.
+def in_clumps(pool: Pool, conformity: Conformity, suspects: Sample) -> np.ndarray:
+    """A mask of the suspects that lie as close together as a class does, and clear of the pool's other rows.
 
-    ``ordinary`` holds the offsets of training rows from their components, by `project_whole`. The tail
-    of a known class is no clump: its densest part hugs the line past which rows are suspects.
+    The tail of a class is no clump: where it is dense, it hugs the rows that fit. The pool's own space
+    would not do, since it shrinks the directions in which the sample shows nothing.
     """
-    suspects = suspects.take(first_copies(suspects.X))
     if len(suspects.X) <= N_NEIGHBOURS:
-        return suspects.take(np.arange(0))
-    Z = project_whole(unlikely.space, suspects.X)
-    is_unlikely = remoteness(unlikely, suspects.X) > 1
-    graph = nearest(Z, k=N_NEIGHBOURS)
-    radius = np.quantile(np.linalg.norm(ordinary, axis=1), 0.9)
-    free, clumps = np.ones(len(Z), dtype=bool), [np.arange(0)]
-    for seed in np.argsort(graph.distances[:, -1], kind="stable"):
-        if len(clumps) > MOST_CLUMPS or graph.distances[seed, -1] > 2 * radius:
-            break
-        if not free[seed]:
-            continue
-        members = graph.positions[seed]
-        for _ in range(N_STEPS):  # mean shift
-            near = np.flatnonzero(np.linalg.norm(Z - Z[members].mean(axis=0), axis=1) <= radius)
-            if len(near) < N_NEIGHBOURS or np.array_equal(near, members):
-                break
-            members = near
-        if len(near) >= N_NEIGHBOURS and free[near].mean() > 0.5 and is_unlikely[near].mean() > 0.5:
-            clumps.append(near[free[near]][:MOST_PER_CLUMP])
-        free[near] = free[graph.positions[seed]] = False
-    return suspects.take(np.sort(np.concatenate(clumps)))
+        return np.zeros(len(suspects.X), bool)
+    W, pooled = (whitened(conformity, X, None).W for X in (suspects.X, pool.X))
+    others = np.append(np.ones(np.sum(~pool.in_batch), bool), ~np.isin(pool.position, suspects.position))
+    around = W[nearest(W, N_NEIGHBOURS).positions]
+    spread = np.sqrt(around.var(axis=1).sum(axis=1))
+    squares = squared_distances(around.mean(axis=1), pooled[others])
+    gap = np.sqrt(np.partition(squares, N_SAMPLED, axis=1)[:, N_SAMPLED])
+    radius = class_radius(pooled, pool.label)
+    return (gap > radius) & (spread < radius)

@@ -1,162 +1,96 @@
-"""The search for new classes among training rows and a bounded sample of the batch."""
+"""The search for new classes in a pool: propose them, refine their rows, and test them."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from ..stats._mixture import Prior
-from ..stats._mixture_moves import removals, splits, start, sweep
-from ._class_prior import first_prior, learnt_prior
-from ._evidence import Evidence, weigh
+from ..stats._groups import class_means, groups_per_class
+from ..stats._neighbours import nearest
+from ._class_mixture import Judged, held_out
+from ._evidence import log_bayes_factor
+from ._graph import held_out_isolation
 from ._grouping import group
-from ._held_out import Assignment, assignment, reassign, statistics_of
-from ._neighbours import batch_share, clusters
-from ._pool import Pool
+from ._novelty import novelty_log_odds
+from ._permutation import FEWEST_ROWS, LEVEL, class_p_values
+from ._pool import Pool, class_radius
 
-SEED_SHARE = 0.4  # a batch row whose `batch_share` is past this starts in a new component
-FEWEST_SEEDS = 12  # if fewer pass, the best so many are tried all the same
-SEEDS_PER_COMPONENT = 25
-MOST_SEEDED = 12  # components; moves add more if the rows ask for them
-MOST_MOVES = 3
-N_PASSES = 2  # between two updates of the prior
-DOUBTS = (0.0, 2.0)  # nats that a component needs to outlast the first round, and the second
-DECISIVE = 3.0  # nats that a class needs: odds of 20 to 1
-# A region was picked, out of many, for its lack of training rows. If it is no class, they are close by.
-PER_TRAINING_SHARE = 30.0  # nats, times the share of training rows among its members' neighbours
-FREE_TRAINING_SHARE = 0.1
-MOST_TRAINING_SHARE = 0.7  # of the share that a random choice of rows would have
-FEWEST_IN_COMPONENT = 3.0
-FEWEST_IN_CLASS = 5.5  # halfway between counts, as sizes are expected values
-LOOSE = 2.5  # times the widest known class's spread, past which a few rows are scattered strays
+MIXTURE_WEIGHT = 0.5  # of its log odds, beside the graph's
+LONELY = 3.0  # times the radius of the known classes: rows that lie so far apart are strays, and no class
+REACH = 2.0  # times the distance within which 19 in 20 of the new classes' rows lie
 
 
-class Candidate(NamedTuple):
-    components: np.ndarray
-    evidence: Evidence
+class Evidence(NamedTuple):
+    nats: float
+    nearest: int  # the known class that would otherwise hold most of the rows
 
 
 class Outcome(NamedTuple):
-    prior: Prior
-    assigned: Assignment  # whose novel components are those of the classes
-    classes: tuple[Candidate, ...]
-    share: np.ndarray  # (n,) `batch_share`
+    new: np.ndarray  # (n,) the number of the row's new class, or -1
+    novelty_proba: np.ndarray  # (n,)
+    evidence: tuple[Evidence, ...]
+    reach: float  # the `Judged.distance` past which a row is in no new class
 
 
-def search(pool: Pool, rng: np.random.Generator, *, only_remote: bool = False) -> Outcome:
-    rows = pool.rows
-    share = batch_share(pool.graph, rows.label < 0)
-    prior = first_prior(rows.label.max() + 1, rows.X.shape[1])
-    assigned = _seeded(pool, share, prior.novel)
-    for doubt in DOUBTS:
-        prior, assigned = _settle(prior, pool, assigned)
-        assigned = _sifted(pool, _reclaimed(pool, assigned, prior.novel), prior.novel, doubt)
-    if np.any(assigned.owner == prior.novel):
-        assigned = _reshaped(prior, pool, reassign(prior, rows, pool.fold, assigned, 1), rng)
-        prior, assigned = _settle(prior, pool, assigned)
+def search(pool: Pool, rng: np.random.Generator) -> Outcome:
+    in_batch, n_known = pool.in_batch, pool.label.max() + 1
+    log_odds = novelty_log_odds(held_out_isolation(pool.P, in_batch, rng), in_batch, pool.stratum)
+    proposal = _proposed(pool, log_odds)
+    if proposal.max() < 0:
+        return Outcome(proposal, LEVEL * expit(log_odds), (), 0.0)
 
-    owner, classes = assigned.owner.copy(), []
-    for components in group(pool, assigned, prior.novel):
-        evidence = weigh(rows, assigned, components, prior.novel, pool.remote)
-        needed = _nats_needed(pool, assigned, components, evidence.remote)
-        supported = evidence.nats >= needed and evidence.size >= FEWEST_IN_CLASS
-        if supported and (evidence.remote or not only_remote) and not _scattered(pool, assigned, components):
-            classes.append(Candidate(components, evidence))
-        else:
-            owner[components] = evidence.nearest
-    return Outcome(prior, assigned._replace(owner=owner), tuple(classes), share)
+    judged = held_out(pool.Z, pool.label, np.where(proposal < 0, pool.stratum, n_known + proposal), rng)
+    reach = REACH * float(np.quantile(judged.distance[proposal >= 0], 0.95))
+    log_odds += MIXTURE_WEIGHT * (judged.log_odds - log_odds)
+    proposal = _proposed(pool, log_odds)
+    if proposal.max() < 0:
+        return Outcome(proposal, LEVEL * expit(log_odds), (), 0.0)
+    members = [np.flatnonzero(proposal == one) for one in range(proposal.max() + 1)]
+    p = class_p_values(pool._replace(stratum=_strata(pool, proposal)), members, rng)
 
-
-def _seeded(pool: Pool, share: np.ndarray, novel: int) -> Assignment:
-    """The known components as they were learnt, and new ones where the batch is on its own."""
-    component, owner = pool.component.copy(), pool.owner
-    in_batch = np.flatnonzero(pool.rows.label < 0)
-    remote = in_batch[pool.remote[in_batch]]
-    ranked = in_batch[np.argsort(-share[in_batch], kind="stable")]
-    n_seeds = max(np.sum(share[in_batch] > SEED_SHARE), min(FEWEST_SEEDS, len(in_batch) // 3))
-    seeds = np.union1d(ranked[:n_seeds], remote)
-    if len(seeds) >= FEWEST_IN_COMPONENT:
-        k = min(int(pool.rows.weight[seeds].sum()) // SEEDS_PER_COMPONENT, MOST_SEEDED)
-        code = clusters(pool.damped[seeds], max(k, 1) + (0 < len(remote) < len(seeds)))
-        component[seeds] = len(owner) + code
-        owner = np.append(owner, np.full(code.max() + 1, novel))
-    return assignment(owner, 1.0 * (component[:, None] == np.arange(len(owner))))
+    accepted = np.append(p <= LEVEL, False)
+    new = np.where(accepted[proposal], np.cumsum(accepted)[proposal] - 1, -1)
+    # A row is only as likely to be of a new class as that class is to be real.
+    real = np.where(p <= LEVEL, 1, LEVEL / (LEVEL + p))
+    real = np.where(
+        proposal < 0, np.where(log_odds > 0, LEVEL, real.max(initial=LEVEL)), np.append(real, 0)[proposal]
+    )
+    evidence = tuple(_evidence(pool, judged, log_odds, new, one) for one in range(accepted.sum()))
+    return Outcome(new, real * expit(log_odds), evidence, reach)
 
 
-def _settle(prior: Prior, pool: Pool, assigned: Assignment) -> tuple[Prior, Assignment]:
-    assigned = reassign(prior, pool.rows, pool.fold, assigned, N_PASSES // 2)
-    prior = learnt_prior(prior, statistics_of(pool.rows, assigned))
-    return prior, reassign(prior, pool.rows, pool.fold, assigned, N_PASSES + 2)
+def _proposed(pool: Pool, log_odds: np.ndarray) -> np.ndarray:
+    """(n,) the proposed class of each batch row that is probably novel and has company, or -1."""
+    proposal, rows = np.full(len(log_odds), -1), np.flatnonzero(pool.in_batch & (log_odds > 0))
+    if len(rows) >= FEWEST_ROWS:
+        rows = rows[
+            nearest(pool.Z[rows], FEWEST_ROWS // 2).distances[:, -1]
+            <= LONELY * max(class_radius(pool.Z, pool.label), 1)
+        ]
+    if len(rows) >= FEWEST_ROWS:
+        sizes = np.bincount(pool.stratum[pool.in_batch & (log_odds <= 0)], minlength=pool.label.max() + 1)
+        code = group(pool.Z[rows], max(float(np.median(sizes)), 1))
+        large = groups_per_class(code, pool.group[rows], code.max() + 1) >= FEWEST_ROWS
+        proposal[rows] = np.where(large, np.cumsum(large) - 1, -1)[code]
+    return proposal
 
 
-def _sifted(pool: Pool, assigned: Assignment, novel: int, doubt: float) -> Assignment:
-    """Drop the new components that are nearly empty, and give the doubtful to their nearest class."""
-    owner, kept = assigned.owner.copy(), np.ones(len(assigned.owner), dtype=bool)
-    for component in np.flatnonzero(owner == novel):
-        evidence = weigh(pool.rows, assigned, np.array([component]), novel, pool.remote)
-        kept[component] = evidence.size >= FEWEST_IN_COMPONENT
-        if evidence.nats < doubt:
-            owner[component] = evidence.nearest
-    return assigned._replace(owner=owner).take(np.flatnonzero(kept))
+def _strata(pool: Pool, proposal: np.ndarray) -> np.ndarray:
+    """(n,) where proposed rows surround most of a known class, they are tested as rows of that class.
+
+    A class with few training rows loses its edges to its neighbours, in which they would look like an excess.
+    """
+    training = ~pool.in_batch
+    around = pool.P[training] @ (proposal[:, None] == np.arange(proposal.max() + 1))
+    share = class_means(around, pool.label[training])
+    surrounded, host = share.sum(axis=1) > 0.5, share.argmax(axis=0)[proposal]
+    return np.where((proposal >= 0) & surrounded[host] & ~surrounded[pool.stratum], host, pool.stratum)
 
 
-def _reclaimed(pool: Pool, assigned: Assignment, novel: int) -> Assignment:
-    """Take back the components that were given to a known class, but have closed in on remote rows."""
-    owner = assigned.owner.copy()
-    for component in range(len(pool.owner), len(owner)):
-        if owner[component] != novel:
-            as_new = assigned._replace(owner=np.where(np.arange(len(owner)) == component, novel, owner))
-            if weigh(pool.rows, as_new, np.array([component]), novel, pool.remote).remote:
-                owner[component] = novel
-    return assigned._replace(owner=owner)
-
-
-def _reshaped(prior: Prior, pool: Pool, assigned: Assignment, rng: np.random.Generator) -> Assignment:
-    """Let the bound decide how many components the novel rows take."""
-    is_new = assigned.owner == prior.novel
-    held = assigned.responsibility[:, is_new].sum(axis=1)
-    members = np.flatnonzero((held > 0.5) & (pool.rows.label < 0))
-    if not len(members):
-        return assigned
-    rows = pool.rows.take(members)
-    fit = start(prior, rows, assigned.owner[is_new], assigned.responsibility[np.ix_(members, is_new)])
-    for propose in (
-        lambda fit, component: splits(prior, rows, fit, component, rng),
-        lambda fit, component: removals(rows, fit, component, -1),
-    ):
-        *_, fit = fit, *sweep(prior, rows, fit, propose, MOST_MOVES)
-    new = np.zeros((len(held), len(fit.owner)))
-    new[members] = fit.responsibility * held[members, None]
-    owner = np.concatenate([assigned.owner[~is_new], fit.owner])
-    return assignment(owner, np.hstack([assigned.responsibility[:, ~is_new], new]))
-
-
-def _members(pool: Pool, assigned: Assignment, components: np.ndarray) -> np.ndarray:
-    return np.isin(assigned.log_blind.argmax(axis=1), components) & (pool.rows.label < 0)
-
-
-def _nats_needed(pool: Pool, assigned: Assignment, components: np.ndarray, is_remote: bool) -> float:
-    """No evidence will do for rows that lie among the training rows about as much as any others do."""
-    training_share = _training_share(pool, assigned, components)
-    if training_share > MOST_TRAINING_SHARE * np.mean(pool.rows.label >= 0) and not is_remote:
-        return np.inf
-    return DECISIVE + PER_TRAINING_SHARE * max(training_share - FREE_TRAINING_SHARE, 0)
-
-
-def _training_share(pool: Pool, assigned: Assignment, components: np.ndarray) -> float:
-    """The share of training rows among the neighbours of the components' batch rows."""
-    neighbours = pool.graph.positions[_members(pool, assigned, components)]
-    return float(np.sum(pool.rows.label[neighbours] >= 0) / max(neighbours.size, 1))
-
-
-def _scattered(pool: Pool, assigned: Assignment, components: np.ndarray) -> bool:
-    """Whether the rows are too few for how far apart they lie."""
-
-    def spread(Z: np.ndarray) -> float:
-        return float(np.median(np.linalg.norm(Z - np.median(Z, axis=0), axis=1)))
-
-    rows, members = pool.rows, _members(pool, assigned, components)
-    if not members.any():
-        return True
-    widest = max(spread(pool.damped[rows.label == known]) for known in range(rows.label.max() + 1))
-    allowed = max(LOOSE, np.sqrt(rows.weight[members].sum()) / 1.5)
-    return spread(pool.damped[members]) > allowed * max(widest, 1.0)
+def _evidence(pool: Pool, judged: Judged, log_odds: np.ndarray, new: np.ndarray, one: int) -> Evidence:
+    members, training = new == one, ~pool.in_batch
+    host = int(np.bincount(judged.known[members]).argmax())
+    intruders = training & (log_odds > 0) & (pool.P @ members > pool.P @ ((new >= 0) & ~members))
+    beside = (pool.stratum == host) & (log_odds <= 0)
+    counts = (intruders.sum(), members.sum()), (np.sum(beside & training), np.sum(beside & ~training))
+    return Evidence(log_bayes_factor(*counts), host)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..stats._conformal import benjamini_hochberg, count_levels
+from ..stats._conformal import benjamini_hochberg
 from ._conformity import Conformity, Whitened, nearest_mean, p_values, p_values_for
 
 SURE = 0.5 + 1e-6  # the least probability of a stray, which sets it apart from every other row
@@ -37,10 +37,10 @@ def best_fit(
     return best
 
 
-def count_suspects(conformity: Conformity, rows: Whitened, alpha: float) -> Suspects:
+def largest_p_values(conformity: Conformity, rows: Whitened, alpha: float) -> np.ndarray:
+    """(n,) as `best_fit` gives them, with the nearest mean as the guess."""
     guessed = p_values_for(conformity, rows, nearest_mean(conformity, rows))
-    best = best_fit(conformity, rows, guessed, True, alpha)
-    return Suspects(count_levels(best[~rows.sparse], alpha), int(rows.sparse.sum()))
+    return best_fit(conformity, rows, guessed, True, alpha)
 
 
 def stray_threshold(suspects: Suspects, alpha: float) -> tuple[float, int]:

@@ -9,18 +9,19 @@ import numpy as np
 import polars as pl
 
 from .._runtime import Advance, no_progress
-from .._wording import listing
 from ..discovery._assignment import KNOWN, Findings, assign, corrected
 from ..discovery._conformity import Conformity, p_values_for, whitened
-from ..discovery._counts import Tally, count_classes
+from ..discovery._counts import Tally
 from ..discovery._explore import explore
 from ..discovery._known import Known
+from ..discovery._space import column_scales
 from ..discovery._stray_test import best_fit, stray_proba, stray_threshold
 from ..features._encoder import Encoder
-from ..stats._batch import ArrayBatch, Batch, Chunk, FirstColumns
+from ..stats._batch import ArrayBatch, Batch, Chunk
 from ._base import Predictor
 from ._claims import Claims, reasons
 from ._discovery import Discovery, NewClass, Verdict, telling_features, unused_name
+from ._drift_notes import drift_note
 from ._p_value_notes import few_specimen_notes, stray_notes
 
 NARROWEST = 0.01  # of the spread over all classes, for a feature that is constant within one
@@ -69,7 +70,7 @@ class BatchResult:
         """``claimed`` holds positions in the classes, or -1."""
         classes, encoder, classifier, conformity = self.learnt
         X = corrected(self.findings, chunk.X)
-        assigned, proba = assign(self.findings, X), classifier.proba(X)
+        assigned, proba = assign(self.findings, X, chunk.start), classifier.proba(X)
         rows, nearest = whitened(conformity, X, chunk.missing), proba.argmax(axis=1)
         tested = np.where(claimed >= 0, claimed, nearest)
         p_value = p_values_for(conformity, rows, tested)
@@ -135,17 +136,17 @@ def examine_batch(
 ) -> BatchResult:
     classes, encoder, _, conformity = learnt
     features, n_spectral = encoder.names, 0 if encoder.axis is None else len(encoder.axis)
-    findings = explore(known, FirstColumns(batch, known.X.shape[1]), rng, advance)
-    counts = count_classes(findings, conformity, alpha, batch)
+    findings, counts = explore(known, conformity, encoder.axis, batch, alpha, rng, advance)
     threshold, n_strays = stray_threshold(counts.suspects, alpha)
-    advance(1)
+
+    scale = column_scales(known.X)[1]
+    scale = np.where(np.isfinite(scale), scale, conformity.scaling.scale[: len(scale)])
 
     def describe(name: str, number: int, tally: Tally) -> NewClass:
         evidence = findings.evidence[number]
         nearest = known.X[known.label == evidence.nearest]
-        scale = known.stray_model.space.scale
         spread = np.maximum((nearest / scale).std(axis=0), NARROWEST) * scale
-        gaps = (tally.total[: len(scale)] / tally.size - nearest.mean(axis=0)) / spread
+        gaps = (tally.total / tally.size - nearest.mean(axis=0)) / spread
         return NewClass(
             name=name,
             size=tally.size,
@@ -161,16 +162,7 @@ def examine_batch(
     verdict: Verdict = "new_classes" if new_classes else "strays_only" if n_strays else "nothing_new"
     notes: tuple[str, ...] = ()
     if findings.drift is not None:
-        verdict = "shifted"
-        moved = telling_features(
-            features, findings.drift.offset / known.stray_model.space.scale, n_spectral, 3
-        )
-        notes = (
-            f"The known classes have all moved the same way, by {findings.drift.distance:.1f} of their "
-            f"standard deviations and most in {listing(moved)}, as after a change of instrument. The rows "
-            "were moved back before they were classified, and only a class far from every known one would "
-            "be reported as new. Check the calibration, or train on rows measured in the same way.",
-        )
+        verdict, notes = "shifted", (drift_note(findings.drift, encoder, scale),)
     notes += (
         *few_specimen_notes(conformity, classes, alpha),
         *stray_notes(conformity, counts.suspects, alpha, nothing_new=verdict == "nothing_new"),

@@ -32,7 +32,7 @@ class OpenSetState(NamedTuple):
     classifier: Calibrated | None  # None for one class, or if a classifier was inherited
     scored: Scored | None  # None if it was inherited
     conformity: Conformity | None  # None if a model file came with no rows
-    known: Known | None  # from the numeric columns, if there are any
+    known: Known | None  # likewise
     seed: int  # so that a batch always gets the same answer
 
 
@@ -148,10 +148,7 @@ class OpenSetClassifier(TableClassifier):
                 conformity, n_outliers = learn_conformity(
                     data.X, data.missing, trusted, data.groups, levels, streams[1], self.n_jobs
                 )
-            if data.encoder.n_numeric:
-                numeric = data.X[:, : data.encoder.n_numeric]
-                known, n_left_out = learn_known(numeric, trusted, data.groups, streams[2], self.n_jobs)
-                n_outliers = max(n_outliers, n_left_out)
+                known = learn_known(data.X, data.missing, trusted, data.groups, self._facts.seed)
         self._state = OpenSetState(classifier, scored, conformity, known, int(streams[3].integers(2**31)))
         if wrong.any():
             notes.append(
@@ -213,12 +210,8 @@ class OpenSetClassifier(TableClassifier):
     def _examine(self, batch: Batch) -> BatchResult:
         """Look at a batch of encoded rows as a whole, in bounded memory."""
         self._check_settings()
-        if self._state.known is None:
-            raise InputError(
-                "New classes are sought in numeric columns, and the training data has only categories. "
-                "Add a measured column, or use predict or p_values, which need none."
-            )
         learnt = Learnt(self.classes_, self._facts.encoder, self._predictor(), self._conformity())
+        assert self._state.known is not None
         rng = np.random.default_rng(self._state.seed)
         with progress("Looking for new classes", None, self.verbose) as advance, blas_threads(1):
             return examine_batch(learnt, self._state.known, batch, float(self.alpha), rng, advance)

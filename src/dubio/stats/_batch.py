@@ -5,7 +5,7 @@ Arrays are served here. `dubio.io` serves a Parquet folder, streamed or on a Das
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -73,25 +73,3 @@ class ArrayBatch:
 
         n_jobs = self.n_jobs if self.n_rows > size else 1
         return thread_map(run, range(0, self.n_rows, size), n_jobs)
-
-
-@dataclass(frozen=True)
-class FirstColumns:
-    """A batch less its later columns."""
-
-    batch: Batch
-    n_columns: int
-
-    @property
-    def n_rows(self) -> int:
-        return self.batch.n_rows
-
-    def map_reduce(
-        self, work: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
-    ) -> Summary:
-        return self.batch.map_reduce(partial(_on_first_columns, self.n_columns, work), merge)
-
-
-def _on_first_columns(n_columns: int, work: Callable[[Chunk], Summary], chunk: Chunk) -> Summary:
-    missing = None if chunk.missing is None else chunk.missing[:, :n_columns]
-    return work(chunk._replace(X=chunk.X[:, :n_columns], missing=missing))

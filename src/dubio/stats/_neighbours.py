@@ -6,6 +6,7 @@ import numpy as np
 
 BLOCK = 32  # rows whose distances to all candidates are held at once, within cache
 FEW = 8  # so many passes of argmin are quicker than a partition
+FOLD = 8  # a long row is first folded into so many layers, whose minimum is quicker still
 
 
 class Neighbours(NamedTuple):
@@ -47,6 +48,12 @@ def nearest(points: np.ndarray, k: int, groups: np.ndarray | None = None) -> Nei
 def _smallest(values: np.ndarray, k: int) -> np.ndarray:
     """(q, k) the positions of each row's smallest values, in order. May overwrite them."""
     if k > FEW:
+        q, width = len(values), values.shape[1] // FOLD
+        if width > FOLD * k:  # the k smallest lie in the k columns of the folded row whose minima are least
+            least = _smallest(values[:, : FOLD * width].reshape(q, FOLD, width).min(axis=1), k)
+            rest = np.tile(np.arange(FOLD * width, values.shape[1]), (q, 1))
+            among = np.hstack([*(least + width * np.arange(FOLD)[:, None, None]), rest])
+            return np.take_along_axis(among, _smallest(np.take_along_axis(values, among, 1), k), 1)
         found = np.argpartition(values, min(k, values.shape[1] - 1), axis=1)[:, :k]
         return np.take_along_axis(found, np.take_along_axis(values, found, 1).argsort(axis=1), 1)
     found, rows = np.empty((len(values), k), np.intp), np.arange(len(values))
