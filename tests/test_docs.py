@@ -23,7 +23,9 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
-def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path, monkeypatch, request):
+    if page == "docs/text.md":
+        request.getfixturevalue("real_text_model")
     monkeypatch.chdir(tmp_path)
     namespace = {}
     for block in blocks(page, "python"):

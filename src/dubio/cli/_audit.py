@@ -70,6 +70,8 @@ def _show_suspects(lines: "pl.DataFrame", only_outliers: bool, counts: dict[str,
         names = {"group": "Specimen", "n_rows": "Rows"}
     else:
         names = {"row": "Row"} | ({"id": "ID"} if "id" in lines else {"source": "Source"})
+    if "text" in lines:
+        names = {name: title for name, title in names.items() if name != "source"} | {"text": "Text"}
     table = [
         [
             *(line[name] for name in names),

@@ -58,6 +58,8 @@ def show_classify(outcome: "Outcome", out: Path) -> None:
     details = [
         f"{new['name']}: {count(new['size'], 'row')}, nearest to {quote(new['nearest_known'])}. "
         f"Most typical rows: {', '.join(map(str, new['typical_rows']))}."
+        + (f" Telling words: {', '.join(new['words'])}." if new["words"] else "")
+        + "".join(f" For example: {quote(text, 120)}" for text in new["typical_texts"][:1])
         for new in summary["new_classes"][:MOST_LISTED]
     ]
     if comparison := summary.get("comparison"):

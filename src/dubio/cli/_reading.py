@@ -26,6 +26,11 @@ def table_options(
     keep: Annotated[
         list[str] | None, column("Use this column though it looks like an ID or the label. May be repeated.")
     ] = None,
+    text: Annotated[list[str] | None, column("Free text, to be embedded. May be repeated.")] = None,
+    text_model: Annotated[
+        str | None,
+        reading("The ONNX model that embeds the text: its Hugging Face name, or a folder.", "NAME"),
+    ] = None,
     sheet: Annotated[str | None, reading("The sheet of a workbook, or a MATLAB matrix.", "NAME")] = None,
     labels: Annotated[
         Path | None, reading("The labels of a .npy file or a folder of spectra.", "FILE")

@@ -38,6 +38,10 @@ class LabelAuditor(TableClassifier):
         cells filled in and categories as indicators.
     keep : list of str or None
         Columns to use although they look like IDs or copies of the label.
+    text : str, list of str or None
+        Columns of free text, which are embedded (docs/text.md). A list of strings as X needs none.
+    text_model : str, path or None
+        The embedding model's name on the Hugging Face Hub, or its folder.
     n_jobs : int or None
         Threads; None means one per core. The answer does not depend on it.
     random_state : int, RandomState or None
@@ -90,6 +94,8 @@ class LabelAuditor(TableClassifier):
         preprocess: Any = None,
         estimator: Any = None,
         keep: Any = None,
+        text: Any = None,
+        text_model: Any = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
         verbose: bool = False,
@@ -97,6 +103,8 @@ class LabelAuditor(TableClassifier):
         self.preprocess = preprocess
         self.estimator = estimator
         self.keep = keep
+        self.text = text
+        self.text_model = text_model
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -133,7 +141,7 @@ class LabelAuditor(TableClassifier):
             return (
                 X
                 if isinstance(X, Training)
-                else encode(X, y, groups, self.preprocess, self.keep, optional=optional)
+                else encode(X, y, groups, self.preprocess, self.keep, self._text_request(), optional=optional)
             )
 
         sized = next((part for part in (y, X) if hasattr(part, "__len__")), None)

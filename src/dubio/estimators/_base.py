@@ -1,5 +1,6 @@
 """What the two default estimators share: everything between a user's table and a matrix."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._errors import InputError
 from .._runtime import RandomState, seed_of
 from ..features._encoder import Encoded, Encoder
 from ..features._inputs import Training, encode_training
+from ..features._text import TextRequest
 from ..stats._groups import stratified_sample
 from ._preprocessor import steps_for
 
@@ -42,10 +44,19 @@ class Facts(NamedTuple):
         )
 
 
-def encode(X: Any, y: Any, groups: Any, preprocess: Any, keep: Any, *, optional: bool = False) -> Training:
+def encode(
+    X: Any, y: Any, groups: Any, preprocess: Any, keep: Any, text: TextRequest, *, optional: bool = False
+) -> Training:
     steps = None if preprocess is None else steps_for(preprocess)
     return encode_training(
-        X, y, groups, steps=steps, axis=getattr(preprocess, "axis", None), keep=keep, optional=optional
+        X,
+        y,
+        groups,
+        steps=steps,
+        axis=getattr(preprocess, "axis", None),
+        keep=keep,
+        text=text,
+        optional=optional,
     )
 
 
@@ -59,6 +70,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     preprocess: Any
     keep: Any
+    text: Any
+    text_model: Any
     n_jobs: int | None
     random_state: RandomState
     verbose: bool
@@ -66,7 +79,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _prepare(self, X: Any, y: Any, groups: Any) -> Training:
         """Encode, and keep the facts. The jobs need the matrix too, so they pass a `Training` as X."""
-        data = X if isinstance(X, Training) else encode(X, y, groups, self.preprocess, self.keep)
+        data = (
+            X
+            if isinstance(X, Training)
+            else encode(X, y, groups, self.preprocess, self.keep, self._text_request())
+        )
         self._keep(data, seed_of(self.random_state))
         return data
 
@@ -80,6 +97,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             Facts(
                 data.encoder, data.classes, data.X[kept], data.y[kept], groups, missing, seed, None, recorded
             )
+        )
+
+    def _text_request(self) -> TextRequest:
+        return TextRequest(self.text, self.text_model, self.n_jobs, self.verbose)
+
+    def _encoder(self) -> Encoder:
+        """Once fitted, ``text_model`` may be set to another place that holds the same model."""
+        encoder = self._facts.encoder
+        return (
+            encoder if encoder.text is None else replace(encoder, text=encoder.text.moved_to(self.text_model))
         )
 
     def _adopt(self, facts: Facts) -> None:
@@ -96,7 +123,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(
                 "The fit had no features, so it cannot judge new rows. Fit again with some as X."
             )
-        return X if isinstance(X, Encoded) else self._facts.encoder.transform(X, type(self).__name__)
+        return (
+            X
+            if isinstance(X, Encoded)
+            else self._encoder().transform(X, type(self).__name__, self._text_request())
+        )
 
     def _refit(self) -> None:
         """Fit `_state` from the facts alone."""

@@ -152,7 +152,7 @@ def examine_batch(
             size=tally.size,
             evidence=evidence.nats,
             nearest_known=classes.tolist()[evidence.nearest],
-            features=telling_features(features, gaps, n_spectral),
+            features=telling_features(features, encoder.without_embeddings(gaps), n_spectral),
             typical_rows=tuple(position for _, position in tally.typical),
         )
 

@@ -64,13 +64,15 @@ def reasons(
         return found
     rows, label, n_numeric = rows.take(judged), label[judged], encoder.n_numeric
     parts, p = deviations(conformity, rows, label), p_values(conformity, rows)
+    parts, titles = encoder.in_own_columns(parts)
     parts[:, n_numeric:] = np.maximum(parts[:, n_numeric:], 0)  # name a row's own level, not those it lacks
     largest = largest_columns(parts, 0 if encoder.axis is None else len(encoder.axis), MOST_NAMED)
-    names = [*encoder.names, *(f"{one.column} (unseen value)" for one in encoder.categories)]
+    names = [*titles, *(f"{one.column} (unseen value)" for one in encoder.categories)]
+    n_signed = encoder.describe().embedded.start
     findings = zip(judged, label, parts, largest, p, *blends(conformity, rows, label, alpha), strict=True)
     for row, k, part, columns, fit, rival, share in findings:
         named = [
-            names[j] + ("" if j >= n_numeric else " (high)" if part[j] > 0 else " (low)")
+            names[j] + ("" if j >= n_signed else " (high)" if part[j] > 0 else " (low)")
             for j in columns
             if j >= 0 and abs(part[j]) >= LEAST_PART * abs(part[columns[0]])
         ]

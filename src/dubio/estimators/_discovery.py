@@ -24,6 +24,8 @@ class NewClass:
     nearest_known: Any
     features: dict[str, float]  # most telling first: distance from nearest_known, in its standard deviations
     typical_rows: tuple[int, ...]  # positions in the batch, counted from 0, most typical first
+    words: tuple[str, ...] = ()  # with text: those that set its texts apart, most telling first
+    typical_texts: tuple[str, ...] = ()  # with text: the start of each typical row's
 
 
 @dataclass(frozen=True, eq=False)

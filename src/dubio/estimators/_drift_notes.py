@@ -14,7 +14,8 @@ def drift_note(drift: Drift, encoder: Encoder, scale: np.ndarray) -> str:
     """``scale`` holds each column's spread."""
     if drift.instrument is None:
         n_spectral = 0 if encoder.axis is None else len(encoder.axis)
-        moved = telling_features(encoder.names, drift.offset / scale, n_spectral, 3)
+        parts, names = encoder.in_own_columns((drift.offset / scale)[None])
+        moved = telling_features(names, parts[0], n_spectral, 3)
         return (
             f"The known classes have all moved the same way, by {drift.distance:.1f} of their standard "
             f"deviations and most in {listing(moved)}, as after a change of instrument. The rows were moved "

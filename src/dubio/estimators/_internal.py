@@ -27,7 +27,7 @@ class Fitted(NamedTuple):
 def fitted(model: TableClassifier) -> Fitted:
     check_is_fitted(model, "_state")
     audit = model._result if isinstance(model, LabelAuditor) else None
-    return Fitted(model._facts, audit, model._engine, model._state)
+    return Fitted(model._facts._replace(encoder=model._encoder()), audit, model._engine, model._state)
 
 
 def restore(

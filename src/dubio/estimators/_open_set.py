@@ -14,6 +14,7 @@ from ..audit._calibration import Calibrated, learn_classifier
 from ..discovery._conformity import ENGINE as CONFORMITY_ENGINE
 from ..discovery._conformity import Conformity, learn_conformity, p_values, whitened
 from ..discovery._known import ENGINE, Known, learn_known
+from ..features._encoder import Encoded
 from ..features._inputs import Training
 from ..features._labels import group_keys
 from ..stats._batch import ArrayBatch, Batch
@@ -23,6 +24,7 @@ from ._claims import read_claims, untested_notes
 from ._discovery import Discovery
 from ._p_value_notes import few_specimen_notes
 from ._specimens import as_column
+from ._texts import in_words, needing_no_text, with_texts
 from ._validation import Scored, Validation, score_predictions, validation_of
 
 MUCH_OVERLAP = 0.2  # share of the trusted training rows that the features give to another class
@@ -61,6 +63,10 @@ class OpenSetClassifier(TableClassifier):
         How to prepare rows that are spectra.
     keep : list of str or None
         Columns to use although they look like IDs or copies of the label.
+    text : str, list of str or None
+        Columns of free text, which are embedded (docs/text.md). A list of strings as X needs none.
+    text_model : str, path or None
+        The embedding model's name on the Hugging Face Hub, or its folder.
     n_jobs : int or None
         Threads; None means one per core. The answer does not depend on it.
     random_state : int, RandomState or None
@@ -87,6 +93,8 @@ class OpenSetClassifier(TableClassifier):
         audit: bool = True,
         preprocess: Any = None,
         keep: Any = None,
+        text: Any = None,
+        text_model: Any = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
         verbose: bool = False,
@@ -95,6 +103,8 @@ class OpenSetClassifier(TableClassifier):
         self.audit = audit
         self.preprocess = preprocess
         self.keep = keep
+        self.text = text
+        self.text_model = text_model
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -148,6 +158,7 @@ class OpenSetClassifier(TableClassifier):
                 conformity, n_outliers = learn_conformity(
                     data.X, data.missing, trusted, data.groups, levels, streams[1], self.n_jobs
                 )
+                conformity = needing_no_text(conformity, data.encoder)
                 known = learn_known(data.X, data.missing, trusted, data.groups, self._facts.seed)
         self._state = OpenSetState(classifier, scored, conformity, known, int(streams[3].integers(2**31)))
         if wrong.any():
@@ -205,6 +216,14 @@ class OpenSetClassifier(TableClassifier):
             rows, claims, None if groups is None else as_column("group", groups, len(X))
         )
         untested = [] if claims is None else untested_notes(claims.unknown())
+        if found.new_classes and not isinstance(batch, Encoded):
+            encoder = self._facts.encoder
+            found = replace(
+                found,
+                new_classes=in_words(
+                    found.new_classes, with_texts(found.to_frame(), encoder, batch), encoder
+                ),
+            )
         return replace(found, notes=(*notes, *untested, *found.notes))
 
     def _examine(self, batch: Batch) -> BatchResult:

@@ -56,7 +56,9 @@ def score_predictions(data: Training, predicted: np.ndarray) -> Scored:
     explained = explained_variance(data.X[rows[some]], y[some], group_numbers(groups[some], len(some)))
     axis = data.encoder.axis
     features = (
-        telling_features(data.encoder.names, explained, 0 if axis is None else len(axis))
+        telling_features(
+            data.encoder.names, data.encoder.without_embeddings(explained), 0 if axis is None else len(axis)
+        )
         if explained.size
         else {}
     )

@@ -21,6 +21,7 @@ class Columns(NamedTuple):
     data: np.ndarray | pl.DataFrame
     names: tuple[str, ...]
     named: bool  # whether the user gave the names
+    only_texts: bool = False  # a plain list of strings
 
     def renamed(self, names: tuple[str, ...]) -> "Columns":
         if isinstance(self.data, pl.DataFrame):
@@ -67,6 +68,8 @@ def as_columns(X: Any) -> Columns:
         series = [_from_pandas(str(name), column) for name, column in X.items()]
         frame = spread_vectors(pl.DataFrame(series))
         columns = Columns(frame, tuple(frame.columns), True)
+    elif (texts := _as_texts(X)) is not None:
+        columns = Columns(texts.to_frame(), (texts.name,), True, only_texts=True)
     else:
         if np.ma.is_masked(X):
             X = X.astype(X.dtype if X.dtype.kind == "f" else np.float64).filled(np.nan)
@@ -76,6 +79,21 @@ def as_columns(X: Any) -> Columns:
         raise InputError(f"The table has no {'rows' if columns.names else 'columns'} of features. Add some.")
     _check_width(len(columns.names))
     return columns
+
+
+def _as_texts(X: Any) -> pl.Series | None:
+    """X as a column, if it is a sequence of strings, some of which may be missing."""
+    if isinstance(X, str):
+        raise InputError("X is one string. Give a table, or a list of texts.")
+    if not (isinstance(X, list | tuple | pl.Series) or getattr(X, "ndim", None) == 1):
+        return None
+    if np.ma.isMaskedArray(X):
+        X = X.tolist()
+    if not any(isinstance(cell, str) for cell in X):
+        return None
+    absent = X.isna() if hasattr(X, "isna") else (cell is None or cell != cell for cell in X)
+    cells = [None if blank else str(cell) for cell, blank in zip(X, absent, strict=True)]
+    return pl.Series(str(getattr(X, "name", None) or "text"), cells, pl.String)
 
 
 def row_ids(X: Any) -> pl.Series | None:

@@ -14,27 +14,34 @@ from ._columns import Columns, as_columns, as_text
 from ._missing import Imputer, fill_gaps, fit_imputer
 from ._roles import Roles
 from ._spectra import MIN_POINTS, Steps, axis_value, preprocess, resample, spectral_axis
+from ._text import NO_REQUEST, Embeddings, Text, TextRequest, embed_columns, excerpts
 
 MOST_LEVELS = 50  # of one categorical column; rarer values get no indicator of their own
 LEAST_OVERLAP = 0.6  # of the training axis; below this, a batch's spectra would be largely guessed
 
 
 class Encoded(NamedTuple):
-    X: np.ndarray  # (n, p) finite, in the user's units: the spectrum, other numbers, then indicators
+    X: np.ndarray  # (n, p) finite, in the user's units, laid out as in Features
     notes: tuple[str, ...]
     missing: np.ndarray | None = None  # (n, p) the cells that were not measured, if there are any
 
 
 class Features(NamedTuple):
-    """The columns of a matrix: the spectrum if there is one, other numbers, then 0/1 indicators."""
+    """The columns of a matrix: any spectrum, other numbers, embeddings, then 0/1 indicators."""
 
     names: tuple[str, ...]
-    n_numeric: int
+    n_numeric: int  # embeddings included
     axis: np.ndarray | None
     categories: tuple[str, ...] = ()  # the user's column behind each indicator
+    n_embedded: int = 0
 
     def column_of(self, j: int) -> str:
         return self.names[j] if j < self.n_numeric else self.categories[j - self.n_numeric]
+
+    @property
+    def embedded(self) -> slice:
+        """The columns that text adds: repeats of the numbers, then embeddings. None is evidence to show."""
+        return slice(self.n_numeric - self.n_embedded, self.n_numeric)
 
 
 class Gaps(NamedTuple):
@@ -69,20 +76,23 @@ class Encoder:
     input_axis: np.ndarray | None  # of the spectrum as measured
     axis: np.ndarray | None  # of the spectrum in the matrix, which fills its first len(axis) columns
     steps: Steps | None
+    text: Text | None = None
 
     @property
     def features(self) -> tuple[str, ...]:
         """The user's columns that are used."""
-        return self.numeric + tuple(category.column for category in self.categories)
+        return self.numeric + self.text_columns + tuple(category.column for category in self.categories)
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return () if self.text is None else self.text.columns
 
     @property
     def names(self) -> tuple[str, ...]:
         """One name for each column of the matrix."""
         indicators = [f"{column} = {level}" for column, levels in self.categories for level in levels]
-        return (
-            *(name for name, keep in zip(self.numeric, self._uncropped(), strict=True) if keep),
-            *indicators,
-        )
+        numbers = [name for name, keep in zip(self.numeric, self._uncropped(), strict=True) if keep]
+        return (*numbers, *(() if self.text is None else self.text.names(numbers)), *indicators)
 
     @property
     def n_numeric(self) -> int:
@@ -97,23 +107,65 @@ class Encoder:
 
     def describe(self) -> Features:
         categories = tuple(column for column, levels in self.categories for _ in levels)
-        return Features(self.names, self.n_numeric, self.axis, categories)
+        text = self.text
+        n_embedded = 0 if text is None else text.repeats * int(self._uncropped().sum()) + text.means.size
+        return Features(self.names, self.n_numeric, self.axis, categories, n_embedded)
 
-    def transform(self, X: Any, owner: str = "the model") -> Encoded:
-        encoded, gaps = self.encode(as_columns(X), owner)
+    def without_embeddings(self, values: np.ndarray) -> np.ndarray:
+        """One value for each column of the matrix, with 0 for those that mean nothing to a reader."""
+        values = values.copy()
+        values[self.describe().embedded] = 0
+        return values
+
+    def in_own_columns(self, parts: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Rows of whitened deviations, and their names, with one for each of the user's numbers and texts.
+
+        A number's takes in its repeats', and a text's is the largest of its embedding's.
+        """
+        if self.text is None:
+            return parts, self.names
+        features, (n_texts, width) = self.describe(), self.text.means.shape
+        first, stop = features.embedded.start, features.n_numeric
+        texts = np.abs(parts[:, stop - n_texts * width : stop]).reshape(-1, n_texts, width).max(axis=2)
+        parts, names = parts.copy(), list(features.names)
+        parts[:, :first] *= np.sqrt(1 + self.text.repeats)
+        parts[:, first:stop] = 0
+        parts[:, first : first + n_texts], names[first : first + n_texts] = texts, self.text.columns
+        return parts, tuple(names)
+
+    def texts(self, X: Any) -> pl.Series | None:
+        """The rows' texts, for people to read."""
+        return None if self.text is None else excerpts(self._as_trained(as_columns(X)), self.text.columns)
+
+    def transform(self, X: Any, owner: str = "the model", run: TextRequest = NO_REQUEST) -> Encoded:
+        encoded, gaps = self.encode(as_columns(X), owner, run)
         return encoded._replace(notes=encoded.notes + gaps.notes())
 
-    def encode(self, columns: Columns, owner: str = "the model") -> tuple[Encoded, Gaps]:
-        """The gaps are reported apart, so that they can be summed over the parts of a batch."""
+    def _as_trained(self, columns: Columns, owner: str = "the model") -> Columns:
+        """The columns under training's names."""
+        if columns.only_texts:
+            if not self.text_columns:
+                raise InputError(f"X is a list of texts, but {owner} was fitted without text. Give a table.")
+            return columns.renamed(self.text_columns[:1])
         if not (self.named and columns.named):
             if len(columns.names) != len(self.columns):
                 raise InputError(
                     f"X has {len(columns.names)} features, but {owner} is expecting {len(self.columns)} "
                     "features as input. Give the columns of the training data, in the same order."
                 )
-            columns = columns.renamed(self.columns)
-        elif (names := in_training_case(columns.names, self.columns)) != columns.names:
-            columns = columns.renamed(names)
+            return columns.renamed(self.columns)
+        names = in_training_case(columns.names, self.columns)
+        return columns if names == columns.names else columns.renamed(names)
+
+    def encode(
+        self,
+        columns: Columns,
+        owner: str = "the model",
+        run: TextRequest = NO_REQUEST,
+        embeddings: Embeddings | None = None,
+    ) -> tuple[Encoded, Gaps]:
+        """The gaps are reported apart, so that they can be summed over the parts of a batch."""
+        columns = self._as_trained(columns, owner)
         spectrum = self._other_spectrum(columns)
         n_points = 0 if spectrum is None or self.input_axis is None else len(self.input_axis)
         notes = self._match(columns.names, self.features[n_points:], spectrum[0] if spectrum else ())
@@ -129,12 +181,17 @@ class Encoder:
         if spectrum is not None or gaps.any():
             numbers = fill_gaps(self.imputer, numbers)
         blocks = [self._preprocess(numbers)]
+        if self.text is not None:
+            embeddings = embeddings or embed_columns(self.text, columns, run)
+            blocks += [*[blocks[0]] * self.text.repeats, embeddings.X]
+            absent += [*[absent[0]] * self.text.repeats, embeddings.missing]
+            notes += embeddings.notes
         for category in self.categories:
             text = _category_text(columns.series(columns.names.index(category.column)))
             blocks.append(_indicators(text, category.levels).astype(numbers.dtype))
             absent.append(np.repeat(text.is_null().to_numpy()[:, None], len(category.levels), axis=1))
             notes += _unseen_levels(text, category)
-        matrix = np.hstack(blocks) if self.categories else blocks[0]
+        matrix = np.hstack([block for block in blocks if block.shape[1]]) if len(blocks) > 1 else blocks[0]
         missing = np.hstack(absent) if any(block.any() for block in absent) else None
         return Encoded(matrix, (*notes, *strays), missing), Gaps(int(gaps.sum()), int(np.count_nonzero(gaps)))
 

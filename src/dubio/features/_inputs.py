@@ -1,6 +1,7 @@
 """From the table and labels that a user passes to what the maths needs."""
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -13,8 +14,9 @@ from ._columns import Columns, as_columns, row_ids
 from ._confounding import confounding_notes
 from ._encoder import Encoder, fit_encoder
 from ._labels import encode_labels, group_codes, group_names
-from ._roles import DATE, GROUP, ID, LABEL_COPY, OVERLAP, VOTES, Roles, assign_roles
+from ._roles import AS_TEXT, DATE, FREE_TEXT, GROUP, ID, LABEL_COPY, OVERLAP, VOTES, Roles, assign_roles
 from ._spectra import Steps, axis_value, joined_axis, overlap_note
+from ._text import NO_REQUEST, TextRequest, fit_text, text_columns
 
 UNCHECKED = -2
 
@@ -45,6 +47,7 @@ def encode_training(
     steps: Steps | None = None,
     axis: Any = None,
     keep: Any = None,
+    text: TextRequest = NO_REQUEST,
     optional: bool = False,
 ) -> Training:
     """Learn an encoder from a labelled table, and apply it. If features are ``optional``, X may be None."""
@@ -55,7 +58,7 @@ def encode_training(
         raise InputError("Only 1 sample has a label, and it cannot be compared with any other. Add more.")
     codes = group_codes(groups, n_rows)
     keep = [keep] if isinstance(keep, str) else [*map(str, keep or ())]
-    roles = assign_roles(columns, labels, keep, optional=optional)
+    roles = assign_roles(columns, labels, keep, text_columns(columns, text), optional=optional)
     conditions = [
         columns.series(columns.names.index(name))
         for name, why in roles.ignored.items()
@@ -64,7 +67,11 @@ def encode_training(
     roles, join_notes = _without_overlap(roles)
     label_name = str(y.name) if getattr(y, "name", None) else None
     encoder = fit_encoder(columns, roles, steps, axis, label_name)
-    encoded, gaps = encoder.encode(columns)
+    recipe, embeddings = (
+        fit_text(columns, roles.text, text, encoder.n_numeric) if roles.text else (None, None)
+    )
+    encoder = replace(encoder, text=recipe)
+    encoded, gaps = encoder.encode(columns, embeddings=embeddings)
     notes = (
         *labels.notes,
         *join_notes,
@@ -110,6 +117,7 @@ def _column_notes(encoder: Encoder, *, grouped: bool) -> list[str]:
     group = " If its rows are replicates, pass it with --group (groups= in Python)."
     votes = " If it holds an annotator's labels, pass it to the audit with --votes (votes= in Python)."
     remedies = {VOTES: votes + keep, LABEL_COPY: keep, ID: keep, GROUP: keep if grouped else group}
+    remedies[FREE_TEXT] = f" {AS_TEXT}"
     by_reason = defaultdict(list)
     for name, reason in encoder.ignored.items():
         by_reason[reason].append(name)

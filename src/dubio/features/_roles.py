@@ -26,6 +26,7 @@ HUGE = f"its numbers are beyond ±{LARGEST:g}"
 OVERLAP = "it lies where two detectors overlap"
 LABEL_COPY = "it repeats the label"
 VOTES = "its values are the names of the classes"
+AS_TEXT = "To use what a text says, name its column with --text (text= in Python)."
 
 GROUP_WORDS = {
     "patient",
@@ -44,6 +45,8 @@ WEAK_ID_WORDS = {"no", "nr", "num", "number", "index", "idx", "row", "name", "co
 MOSTLY = 0.8  # the share of cells that settles what kind of column it is
 ROWS_PER_CATEGORY = 3  # values that repeat less than this are names or remarks
 WORDS_PER_CATEGORY = 5  # longer values are sentences
+# Some scripts put no spaces between words.
+WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,3}|\p{Thai}{1,6}|[^\s\p{Han}]+"
 FEWEST_SERIAL_ROWS = 12  # a shorter run of integers can be chance
 
 
@@ -52,9 +55,17 @@ class Roles(NamedTuple):
     categorical: tuple[str, ...]
     ignored: dict[str, str]  # column: reason
     near_label: tuple[str, ...] = ()  # features that follow the label so closely that they may derive from it
+    text: tuple[str, ...] = ()
 
 
-def assign_roles(columns: Columns, labels: Labels, keep: Collection[str], *, optional: bool = False) -> Roles:
+def assign_roles(
+    columns: Columns,
+    labels: Labels,
+    keep: Collection[str],
+    text: tuple[str, ...] = (),
+    *,
+    optional: bool = False,
+) -> Roles:
     """Sort the columns. Those in ``keep`` are used even if they look like IDs, groups or the label.
 
     Unless features are ``optional``, there must be one.
@@ -66,6 +77,8 @@ def assign_roles(columns: Columns, labels: Labels, keep: Collection[str], *, opt
     texts: set[str] = set()
     for position in np.flatnonzero(~_plainly_measured(columns)).tolist():
         name, column = columns.names[position], columns.series(position)
+        if name in text:
+            continue
         reasons[name] = _unusable(column)
         if reasons[name]:
             continue
@@ -78,17 +91,18 @@ def assign_roles(columns: Columns, labels: Labels, keep: Collection[str], *, opt
     copies = find_copies(doubtful, labels)
     reasons |= dict.fromkeys(copies.votes, VOTES) | dict.fromkeys(copies.recoded, LABEL_COPY)
     ignored = {name: reason for name, reason in reasons.items() if reason}
-    numeric = [name for name in columns.names if name not in ignored and name not in texts]
+    numeric = [
+        name for name in columns.names if name not in ignored and name not in texts and name not in text
+    ]
     categorical = [name for name in columns.names if name not in ignored and name in texts]
-    if not numeric and not categorical and not optional:
+    if not numeric and not categorical and not text and not optional:
         if not columns.named and set(ignored.values()) != {EMPTY}:  # a bare array has nothing else to offer
             return assign_roles(columns, labels, columns.names)
         causes = "; ".join(f"{listing([name])}: {reason}" for name, reason in list(ignored.items())[:6])
-        raise InputError(
-            f"No column can serve as a feature ({causes}). Add measurements, or keep one (--keep)."
-        )
+        remedy = AS_TEXT if FREE_TEXT in ignored.values() else "Add measurements, or keep one (--keep)."
+        raise InputError(f"No column can serve as a feature ({causes}). {remedy}")
     near_label = tuple(name for name in copies.close if name not in ignored)
-    return Roles(tuple(numeric), tuple(categorical), ignored, near_label)
+    return Roles(tuple(numeric), tuple(categorical), ignored, near_label, text)
 
 
 def named_like_id(name: str) -> bool:
@@ -161,7 +175,7 @@ def _suspicion(column: pl.Series) -> str | None:
 def _text_suspicion(filled: pl.Series, n_distinct: int) -> str | None:
     if _mostly(filled.str.contains(DATE_PATTERN)):
         return DATE
-    n_words = filled.str.count_matches(r"\S+").to_numpy().mean()
+    n_words = filled.str.count_matches(WORD).to_numpy().mean()
     if n_distinct > max(2, len(filled) / ROWS_PER_CATEGORY):
         return FREE_TEXT if n_words > 2 else ID
     if n_words > WORDS_PER_CATEGORY:

@@ -7,6 +7,7 @@ from ..estimators._auditor import LabelAuditor
 from ..estimators._evidence import gather_evidence, majority_labels
 from ..estimators._internal import fitted
 from ..estimators._network_auditor import NetworkAuditor
+from ..estimators._texts import with_texts
 from ..features._inputs import Training
 from ..features._opinions import read_votes as cast_votes
 from ..io._results import GROUPS, check_destination, staged_results, write_rows, write_summary
@@ -39,7 +40,9 @@ def run_audit(data: Path, options: Options, out: Path) -> Outcome:
     samples = items_of(data) if only_votes else read_labelled(data, options)
     auditor, training, opinions, notes = _audit(samples, data, options)
     rows, groups, annotators = (
-        samples.identify(auditor.to_frame(), training.encoder),
+        with_texts(
+            samples.identify(auditor.to_frame(), training.encoder), training.encoder, samples.features
+        ),
         auditor.groups_,
         auditor.annotators_,
     )

@@ -13,6 +13,7 @@ from .._wording import quote_path
 from ..estimators._internal import shift_undoer
 from ..estimators._open_set import OpenSetClassifier
 from ..estimators._p_value_notes import TOO_FEW
+from ..estimators._texts import in_words
 from ..features._labels import group_codes
 from ..io._cluster import cluster_runner
 from ..io._parquet_batch import Runner
@@ -86,11 +87,11 @@ def _classify_tables(trained: Trained, batch: Sequence[Path], options: Options) 
     X, notes = pool.encoded.X, list(pool.encoded.notes)
     with warnings_as_notes(notes):
         discovery = trained.discover(pool.encoded, pool.groups, pool.labels)
-    rows = pool.identify(discovery.to_frame(), trained.encoder)
+    rows = pool.with_texts(pool.identify(discovery.to_frame(), trained.encoder), trained.encoder)
     shown = Shown(rows, X, trained.encoder.describe(), group_codes(pool.groups, len(X)), pool.encoded.missing)
     return Found(
         verdict=discovery.verdict,
-        new_classes=discovery.new_classes,
+        new_classes=in_words(discovery.new_classes, rows, trained.encoder),
         counts=count_rows(rows),
         pairs=tally(pool.labels, rows),
         claims=count_claims(rows),

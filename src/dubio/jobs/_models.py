@@ -20,6 +20,8 @@ def new_model(options: Options) -> OpenSetClassifier:
         audit=not options.trust_labels,
         preprocess=chosen_preprocessing(options),
         keep=options.keep,
+        text=options.text or None,
+        text_model=options.text_model,
         **options.shared_parameters(),
     )
     return model if options.alpha is None else model.set_params(alpha=options.alpha)
@@ -50,5 +52,13 @@ def load_model(path: Path, options: Options) -> OpenSetClassifier:
         )
     if used := [name for name in options.ignore if name in encoder.features]:
         raise InputError(f"The saved model uses {listing(used)}. Give --ignore to dubio fit, and fit again.")
+    trained = {name.casefold() for name in encoder.text_columns}
+    if (options.text_model and not trained) or any(
+        not name.isdecimal() and name.casefold() not in trained for name in options.text
+    ):
+        raise InputError(
+            "A saved model brings its own columns of text. Give --text to dubio fit, and fit again."
+        )
+    model.set_params(text_model=options.text_model or model.text_model)
     alpha = model.alpha if options.alpha is None else options.alpha
     return model.set_params(alpha=alpha, n_jobs=options.jobs, verbose=options.progress)

@@ -14,6 +14,8 @@ class Options:
     group: str | None = None
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    text_model: str | None = None
     sheet: str | None = None
     batch_sheet: str | None = None
     labels: Path | None = None
@@ -70,7 +72,9 @@ class Options:
         return [path for path in (self.labels, *self.checked, self.votes_file, self.pred_probs) if path]
 
     def reading(self) -> Reading:
-        named = tuple(filter(None, (self.label, self.id, self.group, *self.ignore, *self.vote_columns)))
+        named = tuple(
+            filter(None, (self.label, self.id, self.group, *self.text, *self.ignore, *self.vote_columns))
+        )
         overrides = Overrides.parse(
             self.separator, self.decimal, self.header, self.missing, self.samples_in_columns
         )

@@ -29,9 +29,22 @@ def provenance(
         "features": list(encoder.features),
         "ignored_columns": ignored | encoder.ignored,
         "preprocessing": None if encoder.steps is None else encoder.steps._asdict(),
+        **_text_model(encoder),
         "settings": options.settings(),
         "inputs": checksums(dict.fromkeys(files)),
         "version": __version__,
+    }
+
+
+def _text_model(encoder: Encoder) -> dict[str, Any]:
+    if (text := encoder.text) is None:
+        return {}
+    return {
+        "text_model": {
+            "name": text.source.name,
+            "revision": text.source.revision,
+            "fingerprint": text.fingerprint,
+        }
     }
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from .._errors import InputError
 from .._wording import listing, quote_path
 from ..features._encoder import Encoded, Encoder
+from ..features._text import TextRequest
 from ..io._source import reading
 from ._options import Options
 from ._samples import Samples, read_batch, text_column, with_origin
@@ -50,6 +51,10 @@ class Pool(NamedTuple):
         rows, line = with_origin(rows, pl.concat(sources), self._joined(ids)), self._joined(lines)
         return rows if line is None else rows.with_columns(line=line)
 
+    def with_texts(self, rows: pl.DataFrame, encoder: Encoder) -> pl.DataFrame:
+        texts = self._joined([encoder.texts(part.features) for part in self.parts.values()])
+        return rows if texts is None else rows.with_columns(texts)
+
     def _joined(self, columns: list[pl.Series | None]) -> pl.Series | None:
         """Blank for the rows of a file that lacks the column."""
         kind = next((column.dtype for column in columns if column is not None), None)
@@ -73,9 +78,10 @@ def source_names(paths: Sequence[Path]) -> dict[str, Path]:
 
 
 def read_pool(paths: Sequence[Path], options: Options, encoder: Encoder, labels: Path | None) -> Pool:
+    run = TextRequest(n_jobs=options.jobs, verbose=options.progress)
     if len(paths) == 1:
         samples = read_batch(paths[0], options, encoder, labels)
-        whole = encoder.transform(samples.features)
+        whole = encoder.transform(samples.features, run=run)
         return Pool({paths[0].name: samples}, whole._replace(notes=(*samples.table.notes, *whole.notes)))
     if labels is not None:
         raise InputError("--labels goes with one file or folder. Give each file a label column instead.")
@@ -83,7 +89,7 @@ def read_pool(paths: Sequence[Path], options: Options, encoder: Encoder, labels:
     for name, path in source_names(paths).items():
         parts[name] = read_batch(path, options, encoder, None)
         with reading(path):
-            blocks.append(encoder.transform(parts[name].features))
+            blocks.append(encoder.transform(parts[name].features, run=run))
         for note in dict.fromkeys([*parts[name].table.notes, *blocks[-1].notes]):
             notes.setdefault(note, []).append(name)
     missing = np.vstack([np.zeros(X.shape, bool) if mask is None else mask for X, _, mask in blocks])

@@ -39,7 +39,9 @@ class Checks(NamedTuple):
 
 def sheet_to_check(rows: pl.DataFrame, positions: np.ndarray, samples: Samples) -> pl.DataFrame:
     """From the columns of rows.csv."""
-    shown = [name for name in ("row", "source", "id", "group", "label", "suggested_label") if name in rows]
+    shown = [
+        name for name in ("row", "source", "id", "group", "text", "label", "suggested_label") if name in rows
+    ]
     marks = fingerprints(samples.table.frame, positions.tolist(), samples.layout.label)
     return rows[positions].select(
         *shown, pl.lit(None, pl.String).alias(CHECKED), pl.Series(FINGERPRINT, marks, pl.String)

@@ -15,6 +15,7 @@ from ..features._confounding import confounding_notes
 from ..features._encoder import Encoder, in_training_case
 from ..features._inputs import Training
 from ..features._roles import ID, looks_like_id, named_like_id
+from ..features._text import TextRequest
 from ..io._source import LABEL_NAMES, Table
 from ..io._table import read_source
 from ..io.tables._missing_codes import split_code
@@ -25,13 +26,14 @@ ID_OPTION = "it is the ID"
 
 
 class Layout(NamedTuple):
-    """The columns that are not features."""
+    """The columns that the options name."""
 
     label: str | None
     id: str | None
     group: str | None
     ignore: tuple[str, ...]
     votes: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()  # these alone are features
 
     @property
     def not_features(self) -> frozenset[str]:
@@ -85,7 +87,10 @@ class Samples(NamedTuple):
             labels = labels.cast(pl.Enum(labels.drop_nulls().unique().sort()))
         optional = bool(options.votes or options.pred_probs)
         X = None if optional and not len(features) else features
-        data = encode(X, labels, self.groups, chosen_preprocessing(options), options.keep, optional=optional)
+        text = TextRequest(self.layout.text, options.text_model, options.jobs, options.progress)
+        data = encode(
+            X, labels, self.groups, chosen_preprocessing(options), options.keep, text, optional=optional
+        )
         ignored = (self.table.frame[name] for name in self.layout.ignore)
         conditions = [column for column in ignored if not looks_like_id(column)]
         return data._replace(
@@ -139,7 +144,12 @@ def read_labelled(path: Path, options: Options, *, id_optional: bool = False) ->
         raise InputError(
             f"{quote(label)} is the label, so it cannot also go with --id, --group, --ignore or --votes."
         )
-    if aside := [name for name in table.aside if name not in {*layout.not_features, *options.keep}]:
+    layout = layout._replace(text=tuple(require_column(names, name, "--text", path) for name in options.text))
+    if taken := [name for name in layout.text if name in layout.not_features]:
+        raise InputError(f"--text names {listing(taken)}, which has another role. Name the column of texts.")
+    if aside := [
+        name for name in table.aside if name not in {*layout.not_features, *layout.text, *options.keep}
+    ]:
         note = f"Left out, as the file marks them as no features: {listing(aside)}. --keep uses one."
         table = table._replace(notes=(*table.notes, note))
         id = id or next((name for name in aside if looks_like_id(table.frame[name])), None)
@@ -153,7 +163,7 @@ def read_batch(path: Path, options: Options, encoder: Encoder, labels: Path | No
         path,
         sheet=options.batch_sheet or sheet,
         labels=labels,
-        text_columns=(*named, *encoder.ignored, *filter(None, [encoder.label_name])),
+        text_columns=(*named, *encoder.ignored, *encoder.text_columns, *filter(None, [encoder.label_name])),
         overrides=overrides,
         features=encoder.features if encoder.named else (),
     )

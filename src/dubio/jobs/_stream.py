@@ -17,6 +17,7 @@ from ..estimators._claims import read_claims, untested_notes
 from ..estimators._internal import examine
 from ..estimators._open_set import OpenSetClassifier
 from ..estimators._specimens import as_column, judge_specimens
+from ..estimators._texts import in_words, with_texts
 from ..features._encoder import Gaps
 from ..features._labels import group_codes, match_labels
 from ..io._parquet_batch import Loader, ParquetBatch, Part, Runner, read_part, split_into_parts
@@ -97,6 +98,7 @@ class Writer:
         )
         rows = found.to_frame().with_columns(pl.col("row") + part.start)
         rows = with_origin(rows, pl.repeat(part.name, len(X), eager=True), ids if self.layout.id else None)
+        rows = with_texts(rows, self.load.encoder, frame.drop(self.layout.not_features, strict=False))
         write_part(self.folder, part.start, rows)
         positions = part.start + np.arange(part.length)
         typical = [row for new in self.result.new_classes for row in new.typical_rows]
@@ -123,7 +125,7 @@ def classify_folders(
     """Write rows/ into the draft results, and return the rest."""
     assert isinstance(trained.model, OpenSetClassifier)
     encoder = trained.encoder
-    parts = split_into_parts(folders, len(encoder.columns))
+    parts = split_into_parts(folders, len(encoder.columns) + encoder.describe().n_embedded)
     names = read_part(parts[0]._replace(length=1)).columns
     trained.check_id(names, options, parts[0].path)
     layout = batch_layout(names, options, encoder)
@@ -143,7 +145,7 @@ def classify_folders(
     shown = Shown(digest.rows, digest.X, encoder.describe(), groups, digest.missing)
     return Found(
         verdict=result.verdict,
-        new_classes=result.new_classes,
+        new_classes=in_words(result.new_classes, digest.rows, encoder),
         counts=digest.counts,
         pairs=digest.pairs,
         claims=digest.claims,

@@ -25,7 +25,15 @@ def check_model(model: Model) -> None:
 
 
 def _encoded_width(encoder: Encoder) -> int:
-    used = [*encoder.numeric, *(category.column for category in encoder.categories)]
+    texts, n_embedded, repeats = tuple[str, ...](), 0, 0
+    if (text := encoder.text) is not None:
+        texts, n_embedded, repeats, words = text.columns, text.means.size, text.repeats, text.words
+        fits = 0 <= repeats < n_embedded and _numbers(text.means, len(texts), text.width)
+        _require(
+            fits and all(0 <= n <= words.n_texts < 2**53 for n in (words.rare, *words.common.values())),
+            "the text",
+        )
+    used = [*encoder.numeric, *texts, *(category.column for category in encoder.categories)]
     _require(len(set(used)) == len(used) and set(used) <= set(encoder.columns), "the columns")
     _require(len(set(encoder.columns)) == len(encoder.columns), "the columns")
     _require(all(category.levels for category in encoder.categories), "the categories")
@@ -39,7 +47,7 @@ def _encoded_width(encoder: Encoder) -> int:
         fits = _numbers(measured, len(measured)) and _numbers(kept, int(np.isin(measured, kept).sum()))
         _require(fits and 0 < len(kept) <= len(measured) <= p, "the axis")
         p -= len(measured) - len(kept)
-    return p + sum(len(category.levels) for category in encoder.categories)
+    return p * (1 + repeats) + n_embedded + sum(len(category.levels) for category in encoder.categories)
 
 
 def _check_audit(audit: Audit, c: int) -> None:

@@ -1,5 +1,6 @@
 """Between a fitted estimator and the records of the model format."""
 
+import os
 from collections.abc import Callable
 from numbers import Integral
 from typing import Any, cast
@@ -35,6 +36,8 @@ def to_schema(estimator: TableClassifier) -> Model:
             verbose=bool(estimator.verbose),
             alpha=float(getattr(estimator, "alpha", 0.05)),
             audit=bool(getattr(estimator, "audit", True)),
+            text=None if estimator.text is None else list(facts.encoder.text_columns),
+            text_model=None if estimator.text_model is None else os.fspath(estimator.text_model),
         ),
         encoder=converted(facts.encoder, StoredEncoder),
         classes=facts.classes,

@@ -22,6 +22,8 @@ class Settings(NamedTuple):
     verbose: bool
     alpha: float = 0.05  # an auditor takes neither of these
     audit: bool = True
+    text: list[str] | None = None
+    text_model: str | None = None
 
 
 class Category(NamedTuple):
@@ -45,6 +47,28 @@ class Steps(NamedTuple):
     normalize: str | None
 
 
+class Source(NamedTuple):
+    name: str
+    folder: str | None
+    revision: str | None
+
+
+class WordCounts(NamedTuple):
+    n_texts: int
+    common: dict[str, int]
+    rare: int
+
+
+class Text(NamedTuple):
+    columns: tuple[str, ...]
+    source: Source
+    fingerprint: str
+    width: int
+    words: WordCounts
+    means: np.ndarray
+    repeats: int
+
+
 class Encoder(NamedTuple):
     columns: tuple[str, ...]
     named: bool
@@ -56,6 +80,7 @@ class Encoder(NamedTuple):
     input_axis: np.ndarray | None
     axis: np.ndarray | None
     steps: Steps | None
+    text: Text | None = None
 
 
 class Rows(NamedTuple):

@@ -8,7 +8,7 @@ import math
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +27,7 @@ from ._layout import HEAD_ROWS, MIN_HEAD_ROWS, Layout, Row
 
 ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}  # the strictest first
 SEPARATORS = ("\t", ";", "|", ",")  # on a tie, the one less likely to stand inside a cell
+ONE_COLUMN = "\x1f"  # ASCII's unit separator, which no text holds
 HEAD_BYTES = 2**18
 BLOCK_ROWS = 10_000  # held as Python strings at one time
 
@@ -80,16 +81,25 @@ class Delimited:
     """A text file's first rows, and the means to read the rest once its layout is known."""
 
     def __init__(
-        self, data: bytes, encoding: str, overrides: Overrides = NO_OVERRIDES, *, spaces: bool = True
+        self,
+        data: bytes,
+        encoding: str,
+        overrides: Overrides = NO_OVERRIDES,
+        *,
+        spaces: bool = True,
+        names: Collection[str] = (),
     ) -> None:
-        """``spaces`` says whether spaces may be what separates the columns."""
+        """``spaces`` says whether spaces may be what separates the columns.
+
+        ``names`` are columns to expect, in lower case.
+        """
         self.data, self.encoding, self._decimal = data, encoding, overrides.decimal
         self.notes = [] if encoding.startswith("utf_8") else [f"The text is read as {ENCODINGS[encoding]}."]
         self.newline = "\r\n" if b"\r\n" in data[:HEAD_BYTES] else "\n"
         separator = overrides.separator
         if declared := _SEP_LINE.match(self.data):
             self.data, separator = self.data[declared.end() :], separator or declared[1].decode()
-        separator = separator or _find_separator(_first_lines(self.data), spaces)
+        separator = separator or _find_separator(_first_lines(self.data), spaces, names)
         self.spaced = separator == " "
         if self.spaced:
             self.data = b"\n".join(map(_with_tabs, io.BytesIO(self.data)))
@@ -300,11 +310,20 @@ def _fit(lines: list[bytes], separator: str) -> _SeparatorScore | None:
     )
 
 
-def _find_separator(lines: list[bytes], spaces: bool) -> str:
-    """The separator that leaves the most digits in cells of their own. " " is any run of white space."""
+def _find_separator(lines: list[bytes], spaces: bool, names: Collection[str]) -> str:
+    """The separator that leaves the most digits in cells of their own. " " is any run of white space.
+
+    Prose is full of commas and spaces, so one that sets a known name apart on the first line comes first.
+    """
+
+    def gives_a_name(separator: str, among: list[bytes] = lines[:1]) -> bool:
+        return any(cell.casefold() in names for row in _split(among, separator)[0] for cell in row)
+
     present = [separator for separator in SEPARATORS if any(separator.encode() in line for line in lines)]
     fits = {separator: fit for separator in present if (fit := _fit(lines, separator))}
-    best = max(fits, key=fits.__getitem__, default=None)
+    if gives_a_name(ONE_COLUMN) and not any(gives_a_name(other, lines[1:3]) for other in fits):  # not a title
+        return ONE_COLUMN
+    best = max(fits, key=lambda separator: (gives_a_name(separator), fits[separator]), default=None)
     if not spaces or not any(len(line.split(maxsplit=1)) > 1 for line in lines):
         return best or ","
     spaced = _fit([_with_tabs(line) + b"\n" for line in lines], "\t")

@@ -56,7 +56,7 @@ def open_sheet(
     data, encoding = read_text(path)
     if ARFF_START.match(data):
         return read_arff(data.decode())
-    text = Delimited(data, encoding, overrides, spaces=spaces)
+    text = Delimited(data, encoding, overrides, spaces=spaces, names=text_names(text_columns))
     return text, orange_header(text.head) if overrides.header is None else None
 
 
@@ -80,7 +80,8 @@ def read_sheet(
             f"The header is repeated on {line_list(body.lines.filter(repeats))}, and skipped there. "
             "If these lines are samples and there is no header, say so with --header 0."
         )
-    body, footer_notes = _drop_footer(body.filter(~repeats), has_numbers=bool(layout.numeric))
+    is_measured = bool(layout.numeric - {margin + j for j in as_text})
+    body, footer_notes = _drop_footer(body.filter(~repeats), bool(layout.numeric), is_measured)
     if body.cells.is_empty():
         raise InputError("It has a header but no rows of data. Export it again with its rows.")
 
@@ -217,8 +218,11 @@ def _repeats_of_header(cells: pl.DataFrame) -> pl.Series:
     return same & (cells[:, -1].is_not_null() if cells.width else False)
 
 
-def _drop_footer(body: Body, has_numbers: bool) -> tuple[Body, list[str]]:
-    """Leave out the totals, statistics and remarks under a table."""
+def _drop_footer(body: Body, has_numbers: bool, is_measured: bool) -> tuple[Body, list[str]]:
+    """Leave out the totals, statistics and remarks under a table.
+
+    Where the only numbers are labels or IDs, a row of words alone is an unlabelled text.
+    """
     notes: list[str] = []
     height = body.cells.height
     while has_numbers and body.cells.width > 1 and height > 1 and len(notes) < MAX_FOOTER_ROWS:
@@ -238,7 +242,7 @@ def _drop_footer(body: Body, has_numbers: bool) -> tuple[Body, list[str]]:
             alone and (_TOTAL.fullmatch(word) or _STATISTIC.fullmatch(word))
         ):
             reason = "it sums up the rows above"
-        elif len(words) == len(cells) and len(cells) < max(2, len(row) / 2):
+        elif is_measured and len(words) == len(cells) and len(cells) < max(2, len(row) / 2):
             reason = "it holds no measurements"
         else:
             break
