@@ -172,3 +172,46 @@ def test_blank_cells_of_a_suspect_are_shown_as_missing(visit, tmp_path):
     lines = page.locator("#columns .name").all_inner_texts()
     assert lines[0].startswith("height")
     assert lines[-3:] == ["age: missing", "bark = rough: missing", "bark = smooth: missing"]
+
+
+def test_a_round_of_checks_goes_from_the_page_to_the_audit_and_back(visit, download, tmp_path):
+    table = trees([0, 1, 2], 180, 0).with_columns(tree=pl.format("={}", pl.int_range(180) % 60))
+    wrong = pl.col("tree").is_in(["=0", "=3", "=6", "=9"])
+    data = saved(
+        table.with_columns(label=pl.when(wrong).then(pl.lit("elm")).otherwise("label")), tmp_path / "d.csv"
+    )
+    options = Options(id="id", group="tree")
+    run_audit(data, options, tmp_path / "out")
+    page = visit(tmp_path / "out/report.html")
+    sheet = pl.read_csv(tmp_path / "out/to-check.csv")["group"].str.strip_prefix("'")
+    assert sorted(page.locator("#lines .name").all_inner_texts()) == sorted(sheet)
+    assert page.locator("#confusions td").all_inner_texts()[:3] == ["ash", "elm", "4"]
+    page.locator("#lines tr").first.focus()
+    for key in "sssscc":
+        page.keyboard.press(key)
+    path, _ = download(page, "Download checked.csv")
+
+    counts = run_audit(data, replace(options, checked=(path,)), tmp_path / "out").summary["groups"]
+    assert (counts["n_corrected"], counts["n_confirmed"]) == (4, 2)
+    page = visit(tmp_path / "out/report.html")
+    assert page.inner_text("#n-answers") == "6 decisions so far."
+    page.fill("#search", "T3")
+    assert page.inner_text("#reason") == "Labelled “elm”, and a re-check found it to be “ash”."
+
+
+def test_votes_and_probabilities_explain_a_row_that_has_no_measurements(visit, tmp_path):
+    truth = NAMES[np.arange(60) % 2]
+    table = pl.DataFrame({"label": truth, "Ann": truth, "<b>Bo": truth, "Cy": truth})
+    table[0, "label"], table[0, "Cy"] = "elm", "elm"
+    ash = np.where(truth == "ash", 0.8, 0.3)
+    probabilities = saved(pl.DataFrame({"elm": 1 - ash, "ash": ash}), tmp_path / "proba.csv")
+    options = Options(votes=("Ann", "<b>Bo", "Cy"), pred_probs=probabilities)
+    run_audit(saved(table, tmp_path / "votes.csv"), options, tmp_path / "out")
+    page = visit(tmp_path / "out/report.html")
+    page.fill("#search", "row 1")
+    assert page.inner_text("#reason").endswith(
+        "2 votes for “ash” (Ann, <b>Bo). 1 vote for “elm” (Cy). "
+        "Your model gives “ash” 80%. Your model gives “elm” 20%."
+    )
+    assert sorted(page.locator("#annotators td:first-child").all_inner_texts()) == ["<b>Bo", "Ann", "Cy"]
+    assert (page.locator("#map").count(), page.is_visible("#evidence")) == (0, False)

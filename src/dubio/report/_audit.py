@@ -4,6 +4,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from .._wording import probability
 from ..stats._projection import Projection
@@ -41,14 +42,20 @@ class AuditView:
 
     @cached_property
     def space(self) -> Projection:
-        return discriminants(self.samples.X, self.trusted)
+        """In which each cluster of outliers stands apart, as a class does."""
+        codes, clusters = self.trusted, self.samples.rows.get_column("outlier_cluster", default=None)
+        if clusters is not None:
+            codes = np.where(clusters.is_null(), codes, len(self.names) + clusters.fill_null(0).to_numpy())
+        return discriminants(self.samples.X, codes)
 
     @cached_property
     def suspects(self) -> np.ndarray:
         """Positions of the flagged rows and then the disputed ones, worst first."""
-        suspects = np.flatnonzero(self.flagged | self.disputed)
-        proba = self.samples.rows["mislabel_proba"].to_numpy()[suspects]
-        return suspects[np.lexsort((-proba, ~self.flagged[suspects]))]
+        return np.append(self.worst_first(self.flagged), self.worst_first(self.disputed))
+
+    def worst_first(self, mask: np.ndarray) -> np.ndarray:
+        proba = self.samples.rows["mislabel_proba"].to_numpy()[mask]
+        return np.flatnonzero(mask)[np.argsort(-proba, kind="stable")]
 
     @cached_property
     def mapped(self) -> np.ndarray:
@@ -91,18 +98,13 @@ class AuditView:
         return self._contrast(((rival, "next nearest", False), (*own, True)), False)
 
     def confusions(self) -> list[Confusion]:
-        """Pairs of given and suggested class among the suspects, commonest first."""
-        rows = (self.flagged | self.disputed) & (self.given != self.suggested)
-        keys = self.given[rows] * len(self.names) + self.suggested[rows]
-        pairs, members, totals = np.unique(keys, return_inverse=True, return_counts=True)
-        flagged = np.bincount(members[self.flagged[rows]], minlength=len(pairs))
-        given, suggested = np.divmod(pairs, len(self.names))
-        return [
-            Confusion(
-                self.names[given[i]], self.names[suggested[i]], int(flagged[i]), int(totals[i] - flagged[i])
-            )
-            for i in np.lexsort((-totals, -flagged))
-        ]
+        """Pairs of given and suggested class among the suspects, commonest first. Specimens count once."""
+        lines = self.samples.rows if self.samples.specimens is None else self.samples.specimens
+        flagged, disputed = (pl.col("status") == status for status in ("flagged", "disputed"))
+        suspects = lines.filter(flagged | disputed, pl.col("label") != pl.col("suggested_label"))
+        pairs = suspects.group_by("label", "suggested_label").agg(n=flagged.sum(), m=disputed.sum())
+        order = pairs.sort("n", "m", "label", "suggested_label", descending=[True, True, False, False])
+        return [Confusion(str(given), str(suggested), n, m) for given, suggested, n, m in order.iter_rows()]
 
     @cached_property
     def _centres(self) -> Centres:

@@ -81,7 +81,7 @@ def audit_page(
 def _listing(
     view: AuditView, summary: Summary, is_next: np.ndarray, why: Callable[[dict[str, Any]], list[str]]
 ) -> Listing:
-    """A clean result opens on its outliers or else on every row, since no label needs a check."""
+    """A clean result opens on every row in the table's own order, since no work is owed."""
     samples, everyone = view.samples, np.arange(len(view.given))
     outliers, blanks = np.flatnonzero(view.outliers), np.flatnonzero(view.given < 0)
     counts = {status: summary.get(f"n_{status}") for status in STATUSES[:-1]}
@@ -92,10 +92,12 @@ def _listing(
         Subset(f"Cluster {one['cluster']}", samples.where("outlier_cluster", one["cluster"]), one["n_rows"])
         for one in summary.get("outlier_clusters", [])
     ]
-    if summary["verdict"] == "clean" or summary.get("n_classes") == 1:
+    if summary["verdict"] == "clean":
+        first, subsets = everyone[:0], [Subset("In doubt", everyone < 0), *subsets, *odd]
+    elif summary.get("n_classes") == 1:
         first, subsets = outliers, odd + subsets
     else:
-        first = in_turn(view.suspects, outliers, np.flatnonzero(is_next), blanks)
+        first = in_turn(view.suspects, outliers, view.worst_first(is_next), blanks)
         doubted = view.flagged | view.disputed | view.outliers
         n_doubted = max(doubted.sum(), summary["n_flagged"] + summary["n_disputed"])
         subsets = [Subset("In doubt", doubted, n_doubted), *subsets, *odd]

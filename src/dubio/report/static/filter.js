@@ -4,7 +4,7 @@ import { folded } from "./rows.js";
 /** @import { Rows } from "./rows.js" */
 /** @import { Sheet } from "./data.js" */
 
-export const EVERY_ROW = "All rows";
+export const EVERY_ROW = "All";
 export const DECIDED = "Decided";
 
 const collator = new Intl.Collator(undefined, { numeric: true });

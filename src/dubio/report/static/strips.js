@@ -36,7 +36,7 @@ export class Strips {
     );
     if (this.values) keys.push(make("span", {}, make("i", { class: "own" }), "This row"));
     const strips = Array.from({ length: width }, (_, k) => this.#strip(row * width + k, sides));
-    return make("div", { class: "strips" }, make("p", { class: "key" }, ...keys), ...strips);
+    return make("div", { class: sides.length === 1 ? "strips lone" : "strips" }, make("p", { class: "key" }, ...keys), ...strips);
   }
 
   /** @param {number} at @param {Side[]} sides */

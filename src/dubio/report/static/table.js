@@ -22,10 +22,16 @@ export class Table {
     });
     fill(byId("headings"), ...headings);
     byId("printed-filter").setAttribute("colspan", String(columns.length));
-    const options = [...rows.subsets, { title: EVERY_ROW, total: nRows }].map(({ title, total }) =>
-      make("option", { value: title }, `${title} (${rows.specimens ? counted(total, "row") : grouped(total)})`),
-    );
-    fill(byId("subset"), ...options, make("option", {}, DECIDED));
+    const everyRow = { title: EVERY_ROW, total: nRows, mask: null };
+    /** @type {Map<HTMLOptionElement, string[]>} each option's text, for rows and for specimens */
+    this.options = new Map();
+    for (const { title, total, mask } of [...rows.subsets, everyRow]) {
+      const members = rows.order.filter((row) => !mask || mask[row]);
+      const inRows = rows.specimens ? counted(total, "row") : grouped(total);
+      const inSpecimens = members.length < total ? inRows : counted(rows.gather(members).size, "specimen");
+      this.options.set(make("option", { value: title }), [`${title} (${inRows})`, `${title} (${inSpecimens})`]);
+    }
+    fill(byId("subset"), ...this.options.keys(), make("option", {}, DECIDED));
     byId("by-specimen-label").hidden = !rows.specimens;
   }
 
@@ -60,6 +66,7 @@ export class Table {
   /** @param {View} view */
   #showControls(view) {
     if (control("search").value !== view.search) control("search").value = view.search;
+    for (const [option, texts] of this.options) fill(option, texts[Number(view.bySpecimen)]);
     control("subset").value = subsetOf(this.rows, view);
     control("by-specimen").checked = view.bySpecimen;
     for (const heading of all("#headings th")) {
@@ -75,7 +82,8 @@ export class Table {
     const [search, subset] = [view.search.trim(), subsetOf(this.rows, view)];
     const specimens = view.bySpecimen ? `, in ${counted(entries.length, "specimen")}` : "";
     const count = `${grouped(nRows)} of ${counted(this.nRows, "row")}${specimens}`;
-    fill(byId("matches"), count);
+    const nDecided = entries.filter(({ row }) => this.decided(row)).length;
+    fill(byId("matches"), count, nDecided > 0 && ` · ${grouped(nDecided)} decided`);
     const cut = lines.length > limit ? ` Only the first ${counted(limit, "line")} are printed.` : "";
     fill(byId("printed-filter"), `Filter: ${subset}${search && `, matching “${search}”`}. ${count}.${cut}`);
 
