@@ -47,6 +47,10 @@ def explain_row(auditor: "LabelAuditor", X: Any, position: int) -> go.Figure:
     if features.axis is not None:
         return go.Figure(spectrum_figure(features.axis, contrast.sides, rows[0]))
     columns = telling_columns(contrast, rows, plain_columns(features))[0]
+    if not len(columns):
+        raise InputError(
+            "The data is only text, which has no columns to draw. The report shows similar texts."
+        )
     return go.Figure(column_figure(features, contrast.sides, rows[0], columns))
 
 
@@ -82,6 +86,8 @@ def new_class(
     features, (sides, marked) = view.samples.features, view.new_class(found[name])
     if features.axis is not None:
         return go.Figure(spectrum_figure(features.axis, sides, None, list(marked)))
+    if not len(marked):
+        raise InputError(f"No measured column sets {quote(name)} apart. With text, see its words instead.")
     return go.Figure(column_figure(features, sides, None, marked))
 
 
@@ -101,6 +107,8 @@ def _batch_view(model: Any, discovery: "Discovery", batch: Any, ids: Any = None)
 
 
 def _samples(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> Samples:
+    if X is None:
+        raise InputError("There are no measurements to draw. Give the rows' features as X.")
     (matrix, _, missing), features = matrix_of(model, X)
     for what, values in [("The data has", matrix), ("ids has", ids)]:
         if values is not None and len(values) != len(rows):

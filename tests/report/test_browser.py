@@ -5,10 +5,12 @@ from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
+import polars as pl
 import pytest
 from pypdf import PdfReader
 
 from dubio.report._audit_page import audit_page
+from dubio.report._classify_page import classify_page
 
 MARKUP = '</script><b id="x">$a$ &lt; %{y} '
 LONG = "adenocarcinoma_of_the_colon_{:02}_moderately_differentiated_subtype"
@@ -186,6 +188,7 @@ def test_long_names_leave_every_column_in_view_and_can_be_told_apart(pages, visi
         page.set_viewport_size({"width": width, "height": 900})
         assert max(page.evaluate(overflows)) == 0
         assert page.locator("#lines .tag").first.is_visible()
+        assert max(page.locator("tr").evaluate_all("rows => rows.map(row => row.offsetHeight)")) < 160
 
 
 @pytest.mark.parametrize("job", ["audit", "classify"])
@@ -205,3 +208,18 @@ def test_a_million_rows_make_a_small_page_that_says_what_it_leaves_out(pages, vi
     assert page.inner_text("#title") == "S999991"
     page.fill("#search", "S500002")
     assert page.inner_text("#no-match").endswith("It may be one that the page left out: look in rows.csv.")
+
+
+def test_texts_are_shown_and_searched_and_their_embeddings_are_not(batch_result, visit):
+    summary, shown, (new,), *rest = batch_result(p=20)
+    rows = shown.rows.with_columns(text=pl.format("{} says <i>word{}", "id", "row"))
+    shown = replace(shown, rows=rows, features=shown.features._replace(n_embedded=20))
+    page = visit(
+        classify_page(summary, shown, [replace(new, features={}, words=("ticket", "refund"))], *rest)
+    )
+    assert all(words in page.inner_text(".card") for words in ("ticket, refund", "S9 says <i>word9"))
+    page.fill("#search", "word57")
+    assert page.inner_text("#text") == "S57 says <i>word57"
+    assert page.locator(".strip").count() == 0
+    closest = np.argsort(np.linalg.norm(shown.X - shown.X[56], axis=1))[1:6]
+    assert page.locator("#neighbours .text").all_inner_texts() == rows["text"][closest].to_list()

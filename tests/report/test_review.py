@@ -128,7 +128,7 @@ def test_a_new_class_named_in_the_page_joins_a_model(model, visit, download, tmp
     page = visit(tmp_path / "out/report.html")
     assert page.locator(".card .key span").count() == 2
 
-    page.get_by_label("The real name of new-1").fill("Yew")
+    page.get_by_label("The real name of new-1").fill("+Yew")
     page.fill("#search", "T0")
     assert page.inner_text("#missing") == "Missing: age."
     page.fill("#search", "T9")
@@ -139,11 +139,11 @@ def test_a_new_class_named_in_the_page_joins_a_model(model, visit, download, tmp
     path, records = download(page, "Download named.csv")
     named = {one["id"]: one["label"] for one in records}
     found = outcome.rows.filter(label="new-1")["id"]
-    assert named == {name: "Yew" for name in found if name != "T9"} | {"T7": "elm"}
+    assert named == {name: "'+Yew" for name in found if name != "T9"} | {"T7": "elm"}
     assert pl.read_csv(path).select(batch.columns).equals(batch.filter(pl.col("id").is_in(list(named))))
 
     run_fit(model, [path], Options(), tmp_path / "more.dubio")
-    assert set(load(tmp_path / "more.dubio").predict(trees([3], 5, 2).drop("label"))) == {"Yew"}
+    assert set(load(tmp_path / "more.dubio").predict(trees([3], 5, 2).drop("label"))) == {"+Yew"}
 
 
 def test_a_model_file_draws_a_known_class_that_the_batch_lacks(model, visit, tmp_path):
@@ -159,7 +159,7 @@ def test_a_shifted_batch_is_explained_with_the_shift_undone(model, visit, tmp_pa
     run_classify(model, [saved(batch, tmp_path / "batch.csv")], Options(), tmp_path / "out")
     page = visit(tmp_path / "out/report.html")
     assert "With that undone, it holds 1 stray." in page.inner_text("h1")
-    assert page.locator("#columns .name").first.inner_text().startswith("depth: 30 2")
+    assert page.locator("#columns .name").first.inner_text().startswith("depth: 30 (2")
 
 
 def test_blank_cells_of_a_suspect_are_shown_as_missing(visit, tmp_path):

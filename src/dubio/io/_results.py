@@ -53,6 +53,12 @@ def write_rows(draft: Path, rows: pl.DataFrame, name: str = ROWS) -> None:
         rows.with_columns(guarded).write_csv(file, float_precision=6)
 
 
+def unguarded(text: pl.Series) -> pl.Series:
+    """Text of a file that dubio wrote, without the apostrophes that keep it from being run."""
+    guarded = text.str.starts_with("'") & text.str.slice(1).str.contains(FORMULA)
+    return text.str.slice(1).zip_with(guarded.fill_null(False), text)
+
+
 @contextmanager
 def rows_folder(draft: Path) -> Iterator[Path]:
     """Yield the folder for `write_part`, and afterwards clear it of what killed workers left."""

@@ -63,7 +63,7 @@ def _with_more(
         )
     model = load_model(path, options)
     facts, notes = extendable(fitted(model).facts, path)
-    pool = read_pool(more, options, facts.encoder, options.labels)
+    pool = read_pool(more, options, facts.encoder, options.labels, guarded=True)
     for file, (table, layout) in zip(more, pool.parts.values(), strict=True):
         if layout.label is None:
             raise InputError(

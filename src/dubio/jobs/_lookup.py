@@ -13,7 +13,7 @@ from .._wording import quote
 from ..features._columns import as_text
 from ..features._labels import spelling_key
 from ..io._overrides import Overrides
-from ..io._results import FORMULA
+from ..io._results import unguarded
 from ..io._source import Table
 from ..io._table import read_source
 
@@ -26,12 +26,7 @@ def read_as_text(path: Path, sheet: str | None = None) -> Table:
     """A small table, every cell as it is spelt but for the apostrophe that dubio puts before a formula."""
     overrides = Overrides(samples_in_columns=False)
     table = read_source(path, sheet=sheet, text_columns=range(1, MOST_TEXT_COLUMNS), overrides=overrides)
-    return table._replace(frame=pl.DataFrame([_unguarded(as_text(column)) for column in table.frame]))
-
-
-def _unguarded(text: pl.Series) -> pl.Series:
-    guarded = text.str.starts_with("'") & text.str.slice(1).str.contains(FORMULA)
-    return text.str.slice(1).zip_with(guarded.fill_null(False), text)
+    return table._replace(frame=pl.DataFrame([unguarded(as_text(column)) for column in table.frame]))
 
 
 def column_named(names: Sequence[str], *wanted: str | None) -> str | None:

@@ -11,6 +11,7 @@ from .._errors import InputError
 from .._wording import listing, quote_path
 from ..features._encoder import Encoded, Encoder
 from ..features._text import TextRequest
+from ..io._results import unguarded
 from ..io._source import reading
 from ._options import Options
 from ._samples import Samples, read_batch, text_column, with_origin
@@ -77,17 +78,28 @@ def source_names(paths: Sequence[Path]) -> dict[str, Path]:
     return names if len(names) == len(paths) else {path.as_posix(): path for path in paths}
 
 
-def read_pool(paths: Sequence[Path], options: Options, encoder: Encoder, labels: Path | None) -> Pool:
+def read_pool(
+    paths: Sequence[Path], options: Options, encoder: Encoder, labels: Path | None, *, guarded: bool = False
+) -> Pool:
+    """``guarded`` files may come from the report, which puts an apostrophe before a formula."""
+
+    def read(path: Path) -> Samples:
+        table, layout = read_batch(path, options, encoder, labels)
+        if guarded:
+            texts = [unguarded(column) for column in table.frame if column.dtype == pl.String]
+            table = table._replace(frame=table.frame.with_columns(texts))
+        return Samples(table, layout)
+
     run = TextRequest(n_jobs=options.jobs, verbose=options.progress)
     if len(paths) == 1:
-        samples = read_batch(paths[0], options, encoder, labels)
+        samples = read(paths[0])
         whole = encoder.transform(samples.features, run=run)
         return Pool({paths[0].name: samples}, whole._replace(notes=(*samples.table.notes, *whole.notes)))
     if labels is not None:
         raise InputError("--labels goes with one file or folder. Give each file a label column instead.")
     parts, blocks, notes = {}, [], dict[str, list[str]]()
     for name, path in source_names(paths).items():
-        parts[name] = read_batch(path, options, encoder, None)
+        parts[name] = read(path)
         with reading(path):
             blocks.append(encoder.transform(parts[name].features, run=run))
         for note in dict.fromkeys([*parts[name].table.notes, *blocks[-1].notes]):

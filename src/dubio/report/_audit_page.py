@@ -107,7 +107,8 @@ def _listing(
     urgent = in_turn(
         np.flatnonzero(is_next), *(some[:MOST_URGENT] for some in (view.suspects, outliers, blanks))
     )
-    return Listing(HEADINGS, subsets, first, urgent, why, "label")
+    headings = (HEADINGS[0], HEADINGS[-1]) if summary.get("n_classes") == 1 else HEADINGS
+    return Listing(headings, subsets, first, urgent, why, "label")
 
 
 def _why(record: dict[str, Any]) -> list[str]:
@@ -122,12 +123,14 @@ def _why(record: dict[str, Any]) -> list[str]:
     if status == "corrected":
         was = "It has no label" if record["label"] is None else f"Labelled “{given}”"
         return [f"{was}, and a re-check found it to be “{suggested}”.", *outlier]
+    chance = f"The chance that its label is wrong is {probability(record['mislabel_proba'])}."
     if outlier:
-        return [f"Labelled “{given}”.", *outlier]
+        nearest = [] if given == suggested else [f"Of the classes, it is nearest to “{suggested}”.", chance]
+        return [f"Labelled “{given}”.", *outlier, *nearest]
     if given != suggested:
         finding = f"Labelled “{given}”, but the evidence favours “{suggested}”."
     elif status == "ok":
         finding = f"Labelled “{given}”, and the evidence favours no other class."
     else:
         finding = f"Labelled “{given}”, and no one other class fits better."
-    return [finding, f"The chance that its label is wrong is {probability(record['mislabel_proba'])}."]
+    return [finding, chance]

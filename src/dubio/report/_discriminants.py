@@ -11,6 +11,7 @@ from ._samples import at_most
 MOST_ROWS = 20_000  # to learn from or to search; more would change little and take longer
 MOST_CELLS = 20_000_000
 MOST_DIMENSIONS = 40
+MOST_EMBEDDED, MOST_EMBEDDED_ROWS = 128, 3000
 ROWS_PER_DIMENSION = 8  # with fewer, classes could be pulled apart on noise alone
 SHRINKAGE = 0.003  # of the mean variance, added within classes so that no direction counts without limit
 TAIL = 0.005  # share of rows at each end of a column that a gross error may have put there
@@ -48,6 +49,13 @@ def discriminants(X: np.ndarray, codes: np.ndarray) -> Projection:
     between = (means.T * weights) @ means + TIE_BREAK * total @ total / np.trace(total)
     directions = components @ eigh(between, within)[1][:, ::-1]
     return Projection(centre, scale, np.pad(directions, [(0, 0), (0, max(0, 2 - size))]))
+
+
+def embedding_space(X: np.ndarray) -> Projection:
+    """For texts, whose neighbours should be alike in meaning, and not only in what separates the classes."""
+    rows = X[at_most(MOST_EMBEDDED_ROWS, np.arange(len(X)))].astype(np.float64)
+    centre = rows.mean(axis=0)
+    return Projection(centre, np.ones_like(centre), principal_axes(rows - centre, MOST_EMBEDDED)[1])
 
 
 def neighbours(

@@ -1,6 +1,7 @@
 """Rows as points on a plane."""
 
 from collections.abc import Callable, Sequence
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from ..stats._projection import Projection
 from ._samples import Samples, at_most
 from ._style import GREY, INK, RULE, Figure, Trace, axis, class_marker, figure
-from ._text import plotly_names
+from ._text import plotly_names, plotly_text
 
 MOST_POINTS = 4000  # besides the notable rows; SVG draws so many at once, and needs no graphics card
 LEAST_PER_CLASS = 30  # so that sampling hides no small class
 MOST_IN_LEGEND = 16
+LONGEST_TEXT = 70
 ESTIMATED = "<i>Some values are missing, so its place is estimated.</i>"
 REACH = 0.5  # how far beyond the bulk of the points the map extends, in widths of that bulk
 
@@ -38,7 +40,7 @@ def locate(
     """Two columns are their own map. A point that would squash the rest is drawn at the edge."""
     X, records, numbers = samples.X[positions], samples.records(positions), samples.rows["row"].to_numpy()
     hover = [
-        "<br>".join([f"<b>{name}</b>", *facts(record), *[ESTIMATED] * int(record["has_gaps"])])
+        "<br>".join([f"<b>{name}</b>", *facts(record), *_asides(record)])
         for name, record in zip(
             plotly_names((record["name"] for record in records), 60), records, strict=True
         )
@@ -51,6 +53,11 @@ def locate(
     reach = np.where(high > low, REACH * (high - low), np.inf)
     xy = np.clip(xy, low - reach, high + reach).astype(np.float32)
     return Points(positions, numbers[positions], xy, np.array(hover), ("", ""))
+
+
+def _asides(record: dict[str, Any]) -> list[str]:
+    text = [plotly_text(shorten(record["text"], LONGEST_TEXT, placeholder="…"))] if record.get("text") else []
+    return text + [ESTIMATED] * int(record["has_gaps"])
 
 
 def layer(points: Points, mask: np.ndarray, name: str, **marker: Any) -> list[Trace]:

@@ -14,9 +14,10 @@ from .._wording import count, percent, percent_range, probability
 from ._assets import page_script, page_style
 from ._audit import AuditView
 from ._classify import BatchView
-from ._discriminants import affordable, neighbours
+from ._discriminants import affordable, embedding_space, neighbours
 from ._evidence import pack_evidence
 from ._preprocessing import describe_steps
+from ._profiles import plain_columns
 from ._samples import Samples
 from ._store import Store
 from ._table import Listing, by_priority, pack_table
@@ -55,7 +56,9 @@ def browser(
         n, evidence = pack_evidence(samples, held, view.contrast, store, MOST_DATA - store.size)
         place = np.full(len(samples.rows) + 1, -1, np.int32)
         place[held] = np.arange(n_held)
-        nearest = neighbours(view.space, samples.X, held[:n], pool, samples.groups, N_NEIGHBOURS)
+        is_text = samples.features.n_embedded == samples.X.shape[1]
+        space = embedding_space(samples.X) if is_text else view.space
+        nearest = neighbours(space, samples.X, held[:n], pool, samples.groups, N_NEIGHBOURS)
         evidence["neighbours"] = place[nearest]
     data = {"nRows": summary["n_rows"], "table": table, "evidence": evidence, "review": review}
     is_whole = len(pool) == eligible.sum() and n_held == summary["n_rows"]
@@ -98,6 +101,7 @@ def render(template: str, summary: Summary, samples: Samples, store: Store, **co
         headline=headline(summary),
         next_steps=next_steps(summary),
         is_spectra=samples.features.axis is not None,
+        has_columns=len(plain_columns(samples.features)) > 0,
         is_projected=samples.X.shape[1] != 2,
         is_sample=len(samples.rows) < summary["n_rows"],
         is_corrected=samples.uncorrected is not None,

@@ -59,8 +59,9 @@ def profile(X: np.ndarray, missing: np.ndarray | None, mask: np.ndarray, n_numer
 
 
 def plain_columns(features: Features) -> np.ndarray:
-    """Those that mean something one by one, unlike the points of a spectrum."""
-    return np.arange(0 if features.axis is None else len(features.axis), len(features.names))
+    """Those that mean something one by one, unlike the points of a spectrum or an embedding."""
+    columns = np.delete(np.arange(len(features.names)), features.embedded)
+    return columns[0 if features.axis is None else len(features.axis) :]
 
 
 def telling_columns(contrast: Contrast, rows: np.ndarray, among: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from ._samples import Samples, in_turn
 from ._store import fitting
 
 MOST_ROWS = 50_000
-MOST_SIZE = 3_000_000  # characters
+MOST_SIZE = 4_500_000  # characters
 
 
 class Heading(NamedTuple):

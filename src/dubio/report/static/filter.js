@@ -58,6 +58,9 @@ export function applyFilter(rows, view, isDecided) {
   let entries = passing.map((row) => ({ row }));
   if (view.bySpecimen) {
     entries = [...rows.gather(passing)].map(([key, members]) => ({ row: members[0], ...(key >= 0 && { members }) }));
+    // Specimens that pass as a whole come before those with an odd replicate.
+    const isOdd = (/** @type {Line} */ { row, members }) => 2 * (members?.length ?? 1) <= rows.settledWith(row).length;
+    if (!wanted) entries.sort((a, b) => Number(isOdd(a)) - Number(isOdd(b)));
   }
   entries = sorted(rows, entries, view.sort);
   const open = new Set(view.open);

@@ -2,11 +2,15 @@
 import { counted, grouped, make } from "./dom.js";
 import { recordOf } from "./filter.js";
 
+/** @import { Sheet } from "./data.js" */
 /** @import { Rows } from "./rows.js" */
 
-/** @param {string} status */
-export function statusTag(status) {
-  return make("span", { class: `tag ${status}` }, status);
+/** @param {Sheet} sheet @param {number} index */
+export function statusTags(sheet, index) {
+  const [status, isOutlier] = [sheet.text("status", index), sheet.value("outlier", index)];
+  const isRejected = sheet.value("conforms", index) === false;
+  const words = [!(isOutlier && status === "ok") && status, isOutlier && "outlier", isRejected && "rejected"];
+  return words.flatMap((word) => (word ? [make("span", { class: `tag ${word}` }, String(word)), " "] : []));
 }
 
 /** @param {Rows} rows @param {Line} line @param {boolean} isOpen */
@@ -29,11 +33,7 @@ export function lineElement(rows, line, isOpen, decided) {
   const [sheet, index] = recordOf(rows, line);
   const cells = rows.data.headings.map(({ title, field }) => {
     const text = sheet.text(field, index);
-    if (field === "status") {
-      const isRejected = sheet.value("conforms", index) === false;
-      const extra = sheet.value("outlier", index) ? "outlier" : isRejected && "rejected";
-      return make("td", { class: "status" }, statusTag(text), extra && " ", extra && statusTag(extra));
-    }
+    if (field === "status") return make("td", { class: "status" }, ...statusTags(sheet, index));
     if (rows.sheet.spoken.has(field)) return make("td", { class: "number" }, text);
     const mark = field === "label" && decided && make("span", { class: "decided" }, decided);
     const isSame = field === "suggested_label" && text === sheet.text("label", index);

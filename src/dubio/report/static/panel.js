@@ -1,6 +1,6 @@
 // The panel beside the table: why the chosen row got its result.
 import { button, byId, counted, fill, grouped, make } from "./dom.js";
-import { statusTag } from "./lines.js";
+import { statusTags } from "./lines.js";
 
 /** @import { Evidence } from "./evidence.js" */
 /** @import { Rows } from "./rows.js" */
@@ -69,7 +69,7 @@ export class Panel {
       {},
       make("td", {}, name, " ", make("small", {}, sheet.text("group", row)), text),
       make("td", {}, sheet.text("label", row)),
-      make("td", {}, statusTag(sheet.text("status", row))),
+      make("td", {}, ...statusTags(sheet, row)),
     );
   }
 }

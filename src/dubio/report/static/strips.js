@@ -68,7 +68,7 @@ export class Strips {
     const given = Number.isNaN(value) ? value : (this.uncorrected?.[at] ?? value);
     const heading = make("span", { class: "name" }, this.data.names[this.columns[at]]);
     if (this.values) heading.append(": ", make("b", {}, say(given)));
-    if (say(given) !== say(value)) heading.append(" ", make("small", {}, `${say(value)} with the shift undone`));
+    if (say(given) !== say(value)) heading.append(" ", make("small", {}, `(${say(value)} with the shift undone)`));
     const means = sides.map((side, k) => make("small", { class: shade(side) }, say(ranges[k][0])));
     const track = make("div", { class: "track", "aria-hidden": "true" }, ...marks);
     return make("div", { class: "strip" }, heading, ...means, track);
