@@ -14,6 +14,7 @@ MOST_DIMENSIONS = 40
 MOST_EMBEDDED, MOST_EMBEDDED_ROWS = 128, 3000
 ROWS_PER_DIMENSION = 8  # with fewer, classes could be pulled apart on noise alone
 SHRINKAGE = 0.003  # of the mean variance, added within classes so that no direction counts without limit
+FAR = 1e6  # keeps squared distances within single precision, in which the search is twice as quick
 TAIL = 0.005  # share of rows at each end of a column that a gross error may have put there
 TIE_BREAK = 1e-4  # weight of overall spread, which picks the direction that two classes leave open
 
@@ -63,7 +64,8 @@ def neighbours(
 ) -> np.ndarray:
     """(len(rows), up to k) positions from ``pool`` outside each row's own group, nearest first, or -1."""
     owners = np.arange(len(X)) if groups is None else groups
-    found = nearest_among(space.apply(X[rows]), space.apply(X[pool]), k, owners[rows], owners[pool])
+    queries, candidates = (space.apply(X[one]).clip(-FAR, FAR).astype(np.float32) for one in (rows, pool))
+    found = nearest_among(queries, candidates, k, owners[rows], owners[pool])
     return np.where(np.isfinite(found.distances), pool[found.positions], -1)
 
 

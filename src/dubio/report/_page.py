@@ -18,7 +18,7 @@ from ._discriminants import affordable, embedding_space, neighbours
 from ._evidence import pack_evidence
 from ._preprocessing import describe_steps
 from ._profiles import plain_columns
-from ._samples import Samples
+from ._samples import Samples, at_most
 from ._store import Store
 from ._table import Listing, by_priority, pack_table
 from ._text import shown, spelled_out
@@ -26,7 +26,7 @@ from ._validation import accuracy_sentence
 from ._verdict import Summary, headline, next_steps
 
 MOST_DATA = 9_000_000  # characters: with Plotly's 5 MB, a page stays under 15 MB
-N_NEIGHBOURS = 5
+N_NEIGHBOURS, MOST_SEARCHED = 5, 10_000
 
 
 class Browser(NamedTuple):
@@ -51,7 +51,7 @@ def browser(
     n_held, table = pack_table(samples, listing, wanted)
     held, review = wanted[:n_held], review | {"key": _fingerprint(samples, summary, review["job"])}
     store.add([table, review])  # so that the evidence gets the room that they leave
-    pool = affordable(held[eligible[held]], samples.X.shape[1])
+    pool = affordable(at_most(MOST_SEARCHED, held[eligible[held]]), samples.X.shape[1])
     if samples.X.shape[1]:
         n, evidence = pack_evidence(samples, held, view.contrast, store, MOST_DATA - store.size)
         place = np.full(len(samples.rows) + 1, -1, np.int32)
