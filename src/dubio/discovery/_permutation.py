@@ -13,7 +13,7 @@ from ..stats._groups import rank_within
 from ._graph import isolation
 from ._pool import Pool
 
-LEVEL = 0.02  # the chance that a batch with nothing new is given a class
+LEVEL = 0.05  # the chance that a batch with nothing new is given a class
 N_PERMUTATIONS = 299
 FEWEST_ROWS = 6  # of a class
 N_SIZES = 8  # at which the most isolated rows are compared
