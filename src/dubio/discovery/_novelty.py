@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-LINE_PRECISION = 0.1  # of the normal prior on the intercept and the standardised slope
+LINE, LINE_PRECISION = (3.0, -3.0), 0.5  # the normal prior on the standardised slope and the intercept
 TYPICAL = -1.0  # the most that e can be at the median training row; else all rows might be novel alike
-RATIO_PRECISION = 1.0  # of that on each class's log ratio of batch to training rows, around their mean
+RATIO_SCALE = 0.1  # of the Cauchy prior on each class's log ratio: most classes keep their shares, but not all
 
 
 def novelty_log_odds(isolation: np.ndarray, in_batch: np.ndarray, stratum: np.ndarray) -> np.ndarray:
@@ -19,16 +19,18 @@ def novelty_log_odds(isolation: np.ndarray, in_batch: np.ndarray, stratum: np.nd
         np.column_stack([(x - np.median(x[~in_batch])) / max(x.std(), 1e-9), np.ones(len(x))]),
         stratum.max() + 1,
     )
-    precision = np.concatenate([[LINE_PRECISION] * 2, [0], [RATIO_PRECISION] * k])
 
     def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
         e = design @ theta[:2]
         log_odds = theta[2] + theta[3:][stratum] + np.logaddexp(0, e)
         error = expit(log_odds) - in_batch
-        value = np.sum(np.logaddexp(0, log_odds) - in_batch * log_odds) + precision @ theta**2 / 2
-        gradient = np.concatenate([error * expit(e) @ design, [error.sum()], np.bincount(stratum, error, k)])
-        return value, gradient + precision * theta
+        line, ratios = theta[:2] - LINE, theta[3:] / RATIO_SCALE
+        value = np.sum(np.logaddexp(0, log_odds) - in_batch * log_odds)
+        value += LINE_PRECISION * line @ line / 2 + np.log1p(ratios**2).sum()
+        of_line = error * expit(e) @ design + LINE_PRECISION * line
+        of_ratios = np.bincount(stratum, error, k) + 2 * ratios / (1 + ratios**2) / RATIO_SCALE
+        return value, np.concatenate([of_line, [error.sum()], of_ratios])
 
-    start = np.append([2, TYPICAL, np.log(in_batch.sum() / np.sum(~in_batch))], np.zeros(k))
+    start = np.append([*LINE, np.log(in_batch.sum() / np.sum(~in_batch))], np.zeros(k))
     bounds = [(0, None), (None, TYPICAL), *[(None, None)] * (k + 1)]
     return design @ minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x[:2]
