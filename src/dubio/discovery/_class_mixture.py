@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from ..stats._groups import class_means
-from ..stats._mixture import Mixture, Prior, Rows, guess, log_densities, posterior, squared_distances
-from ..stats._niw import NIW
+from ..stats._mixture import Counts, Mixture, Prior, Statistics, log_joint, posterior, squared_distances
+from ..stats._niw import NIW, moments
 from ._grouping import clusters
 
 MOST_AXES = 64  # a full covariance for each component costs the square of this
@@ -36,10 +35,10 @@ class ClassMixture(NamedTuple):
     def judge(self, Z: np.ndarray) -> Judged:
         mixture, new = self.mixture, self.classes >= self.n_known
         distances = squared_distances(mixture.mean, mixture.whitener, Z[:, :MOST_AXES])
-        joint = log_densities(mixture, distances) + mixture.log_within + mixture.log_share
+        joint = log_joint(mixture, distances, TAIL)
         of_new, of_known = joint[:, new], joint[:, ~new]
         best = np.arange(len(Z)), of_new.argmax(axis=1)
-        log_odds = logsumexp(of_new, axis=1) - logsumexp(of_known, axis=1)
+        log_odds = _log_sum_exp(of_new) - _log_sum_exp(of_known)
         return Judged(
             2 * np.arcsinh(log_odds / 2),  # large odds rest on the tails, where the model is least right
             self.classes[new][best[1]] - self.n_known,
@@ -69,9 +68,10 @@ def fit_mixture(
     pooled += BLUR * np.trace(pooled) / d * np.eye(d)
     k, dof = n_known + 1, 2.0 * d + 5
     niw = NIW(np.zeros((k, d)), np.full(k, MEAN_PRECISION), np.full(k, dof), np.tile(dof * pooled, (k, 1, 1)))
-    prior = Prior(niw, shares=np.full(k, 0.5), concentration=np.ones(k), tail=TAIL)
-    owner, member = np.minimum(classes[first], n_known), component[:, None] == np.arange(len(first))
-    statistics = guess(Rows(Z, label, weight), owner, member.astype(float))
+    prior = Prior(niw, shares=np.full(k, 0.5), concentration=np.ones(k))
+    member = (component[:, None] == np.arange(len(first))) * weight[:, None]
+    counts = Counts(np.minimum(classes[first], n_known), (label >= 0) @ member, (label < 0) @ member)
+    statistics = Statistics(counts, moments(Z, member), 0.0)
     return ClassMixture(posterior(prior, statistics), classes[first], n_known)
 
 
@@ -85,3 +85,9 @@ def held_out(Z: np.ndarray, label: np.ndarray, classes: np.ndarray, rng: np.rand
     ]
     order = np.argsort(np.argsort(fold, kind="stable"))
     return Judged(*(np.concatenate(field)[order] for field in zip(*parts, strict=True)))
+
+
+def _log_sum_exp(values: np.ndarray) -> np.ndarray:
+    """Of each row, several times as fast as SciPy's."""
+    top = values.max(axis=1)
+    return top + np.log(np.exp(values - top[:, None]).sum(axis=1))

@@ -6,7 +6,9 @@ from scipy.special import expit
 
 LINE, LINE_PRECISION = (3.0, -3.0), 0.5  # the normal prior on the standardised slope and the intercept
 TYPICAL = -1.0  # the most that e can be at the median training row; else all rows might be novel alike
-RATIO_SCALE = 0.1  # of the Cauchy prior on each class's log ratio: most classes keep their shares, but not all
+RATIO_SCALE = (
+    0.1  # of the Cauchy prior on each class's log ratio: most classes keep their shares, but not all
+)
 
 
 def novelty_log_odds(isolation: np.ndarray, in_batch: np.ndarray, stratum: np.ndarray) -> np.ndarray:

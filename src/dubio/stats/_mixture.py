@@ -3,8 +3,8 @@
 Every class is a stick-breaking mixture of components, and novelty is one more class, the last,
 which has no labelled rows. BRAND is the case of one Gaussian per known class.
 
-A pass over the rows (`summarise`) gives statistics that add over chunks (`combine`). They fix both
-the posterior (`posterior`) and the bound on the log evidence (`bound`), which no pass can lower.
+A pass over unlabelled rows (`summarise`) gives statistics. They fix both the posterior (`posterior`)
+and the bound on the log evidence (`bound`), which no pass can lower.
 """
 
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln, digamma, gammaln, xlogy
 
-from ._niw import NIW, Moments, moments, pool, update
+from ._niw import NIW, Moments, moments, update
 
 NEGLIGIBLE = 1e-10  # responsibilities below this count as zero, which makes the scatter sums sparse
 BLOCK_CELLS = 2**17  # whitened values held at once while measuring distances: 1 MB, within cache
@@ -24,9 +24,6 @@ class Prior(NamedTuple):
     niw: NIW  # of each of the class's components
     shares: np.ndarray  # Dirichlet parameters of the classes' shares of the unlabelled rows
     concentration: np.ndarray  # of the class's stick-breaking; 0 holds it to one component
-    tail: float = np.inf  # components are Student t with these degrees of freedom; inf is Gaussian
-    blur: float = 0.0  # variance of noise imagined on every value, so that no component can collapse
-    leak: float = 1e-3  # chance that a labelled row is drawn like an unlabelled one
 
     @property
     def novel(self) -> int:
@@ -36,15 +33,7 @@ class Prior(NamedTuple):
 
 class Rows(NamedTuple):
     X: np.ndarray  # (n, p)
-    label: np.ndarray  # (n,) known class, or -1
     weight: np.ndarray  # (n,) how many observations the row counts as
-
-    def take(self, rows: np.ndarray) -> "Rows":
-        return Rows(self.X[rows], self.label[rows], self.weight[rows])
-
-
-def unlabelled(X: np.ndarray) -> Rows:
-    return Rows(X, np.full(len(X), -1), np.ones(len(X)))
 
 
 class Counts(NamedTuple):
@@ -58,7 +47,7 @@ class Counts(NamedTuple):
 
 class Statistics(NamedTuple):
     counts: Counts
-    moments: Moments  # with a row's weight cut by its Student t precision
+    moments: Moments
     entropy: float  # the terms of the bound that belong to single rows
 
 
@@ -68,14 +57,10 @@ class Mixture(NamedTuple):
     owner: np.ndarray  # (k,)
     mean: np.ndarray  # (k, p)
     whitener: np.ndarray  # (k, p, p)  W such that WᵀW is the expected precision
-    doubt: np.ndarray  # (k,) what the uncertain mean and the blur add to a squared distance
+    doubt: np.ndarray  # (k,) what the uncertain mean adds to a squared distance
     log_peak: np.ndarray  # (k,) expected log Gaussian density at distance zero
     log_within: np.ndarray  # (k,) expected log share of the owner's rows
     log_share: np.ndarray  # (k,) expected log share of the owner among unlabelled rows
-    tail: float
-
-    def take(self, components: np.ndarray) -> "Mixture":
-        return Mixture._make([*(np.asarray(field)[components] for field in self[:-1]), self.tail])
 
 
 class MixtureFit(NamedTuple):
@@ -95,11 +80,7 @@ class MixtureFit(NamedTuple):
 
 
 def component_posterior(prior: Prior, statistics: Statistics) -> NIW:
-    counts, data = statistics.counts, statistics.moments
-    before = prior.niw.take(counts.owner)
-    after = update(before, data)
-    blur = prior.blur * data.size[:, None, None] * np.eye(data.mean.shape[1])
-    return after._replace(dof=before.dof + counts.labelled + counts.unlabelled, scale=after.scale + blur)
+    return update(prior.niw.take(statistics.counts.owner), statistics.moments)
 
 
 def posterior(prior: Prior, statistics: Statistics, others: Counts | None = None) -> Mixture:
@@ -108,7 +89,7 @@ def posterior(prior: Prior, statistics: Statistics, others: Counts | None = None
     k, p = niw.mean.shape
     root = np.linalg.cholesky(niw.scale)
     whitener = np.linalg.inv(root) * np.sqrt(niw.dof)[:, None, None]
-    doubt = p / niw.mean_precision + prior.blur * np.einsum("kij,kij->k", whitener, whitener)
+    doubt = p / niw.mean_precision
     log_peak = (digamma((niw.dof[:, None] - np.arange(p)) / 2).sum(axis=1) - p * np.log(np.pi)) / 2
     log_peak -= np.log(np.einsum("kii->ki", root)).sum(axis=1)
 
@@ -123,9 +104,7 @@ def posterior(prior: Prior, statistics: Statistics, others: Counts | None = None
     log_within[order] = np.where(breaks, digamma(taken) - total, 0) + log_before
     shares = _shares(prior, counts)
     log_share = digamma(shares[counts.owner[:k]]) - digamma(shares.sum())
-    return Mixture(
-        counts.owner[:k], niw.mean, whitener, doubt, log_peak, log_within[:k], log_share, prior.tail
-    )
+    return Mixture(counts.owner[:k], niw.mean, whitener, doubt, log_peak, log_within[:k], log_share)
 
 
 def bound(prior: Prior, statistics: Statistics, others: Counts | None = None) -> float:
@@ -186,14 +165,14 @@ def squared_distances(mean: np.ndarray, whitener: np.ndarray, X: np.ndarray) -> 
     return distances
 
 
-def log_densities(mixture: Mixture, distances: np.ndarray) -> np.ndarray:
-    """(n, k) expected log density of rows at these `squared_distances`, before any share."""
-    tail, p = mixture.tail, mixture.mean.shape[1]
-    distances = distances + mixture.doubt
-    if np.isinf(tail):
-        return mixture.log_peak - distances / 2
-    constant = gammaln((tail + p) / 2) - gammaln(tail / 2) - p / 2 * np.log(tail / 2)
-    return mixture.log_peak + constant - (tail + p) / 2 * np.log1p(distances / tail)
+def log_joint(mixture: Mixture, distances: np.ndarray, tail: float = np.inf) -> np.ndarray:
+    """(n, k) expected log of each component's share times its density at these `squared_distances`.
+
+    With a finite ``tail`` the components are Student t with so many degrees of freedom, up to a constant.
+    """
+    distances, p = distances + mixture.doubt, mixture.mean.shape[1]
+    fall = distances / 2 if np.isinf(tail) else (tail + p) / 2 * np.log1p(distances / tail)
+    return mixture.log_peak + mixture.log_within + mixture.log_share - fall
 
 
 def normalised(log_weights: np.ndarray) -> np.ndarray:
@@ -202,52 +181,18 @@ def normalised(log_weights: np.ndarray) -> np.ndarray:
     return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
 
-def responsibilities(mixture: Mixture, X: np.ndarray) -> np.ndarray:
-    """(n, k) probability that each unlabelled row belongs to each component."""
-    log_density = log_densities(mixture, squared_distances(mixture.mean, mixture.whitener, X))
-    return np.exp(normalised(log_density + mixture.log_within + mixture.log_share))
-
-
-def summarise(prior: Prior, mixture: Mixture, rows: Rows) -> tuple[Statistics, np.ndarray]:
+def summarise(mixture: Mixture, rows: Rows) -> tuple[Statistics, np.ndarray]:
     """One pass: the statistics of the rows, and their (n, k) log responsibilities."""
     distances = squared_distances(mixture.mean, mixture.whitener, rows.X)
-    log_density = log_densities(mixture, distances)
-    own = rows.label[:, None] == mixture.owner
-    log_leak = np.where(rows.label >= 0, np.log(prior.leak), 0)[:, None]
-    log_responsibility = normalised(
-        log_density + mixture.log_within + np.where(own, 0, mixture.log_share + log_leak)
-    )
-    responsibility = np.exp(log_responsibility)
-    responsibility[responsibility < NEGLIGIBLE] = 0
-    mass = responsibility * rows.weight[:, None]
-
-    per_row = np.where(own, 0, log_leak) - log_responsibility
-    precision: np.ndarray | float = 1.0
-    if np.isfinite(mixture.tail):
-        distances += mixture.doubt
-        precision = (mixture.tail + rows.X.shape[1]) / (mixture.tail + distances)
-        per_row += log_density - (mixture.log_peak - precision * distances / 2)
-    labelled = np.einsum("nk,nk->k", mass, own)
-    counts = Counts(mixture.owner, labelled, np.maximum(mass.sum(axis=0) - labelled, 0))
-    entropy = float(np.vdot(mass, per_row))
-    return Statistics(counts, moments(rows.X, mass * precision), entropy), log_responsibility
+    log_responsibility = normalised(log_joint(mixture, distances))
+    return statistics_of(rows, mixture.owner, np.exp(log_responsibility)), log_responsibility
 
 
-def combine(a: Statistics, b: Statistics) -> Statistics:
-    """The statistics of two chunks that were summarised under one mixture."""
-    counts = Counts(
-        a.counts.owner, a.counts.labelled + b.counts.labelled, a.counts.unlabelled + b.counts.unlabelled
-    )
-    return Statistics(counts, pool(a.moments, b.moments), a.entropy + b.entropy)
-
-
-def guess(rows: Rows, owner: np.ndarray, responsibility: np.ndarray) -> Statistics:
-    """Statistics to start from, given any (n, k) responsibilities. Their bound means nothing."""
-    mass = responsibility * rows.weight[:, None]
-    own = rows.label[:, None] == owner
-    counts = Counts(owner, (mass * own).sum(axis=0), (mass * ~own).sum(axis=0))
-    entropy = -float(xlogy(mass, responsibility).sum())
-    return Statistics(counts, moments(rows.X, np.where(responsibility < NEGLIGIBLE, 0, mass)), entropy)
+def statistics_of(rows: Rows, owner: np.ndarray, responsibility: np.ndarray) -> Statistics:
+    """Of unlabelled rows, given any (n, k) responsibilities."""
+    mass = np.where(responsibility < NEGLIGIBLE, 0, responsibility) * rows.weight[:, None]
+    counts = Counts(owner, np.zeros(len(owner)), mass.sum(axis=0))
+    return Statistics(counts, moments(rows.X, mass), -float(xlogy(mass, responsibility).sum()))
 
 
 def ascend(
@@ -255,5 +200,5 @@ def ascend(
 ) -> MixtureFit:
     """Alternate between the posterior and the statistics, ``n_passes`` times and at least once."""
     for _ in range(max(n_passes, 1)):
-        statistics, log_responsibility = summarise(prior, posterior(prior, statistics, others), rows)
+        statistics, log_responsibility = summarise(posterior(prior, statistics, others), rows)
     return MixtureFit(statistics, log_responsibility, bound(prior, statistics, others))

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._mixture import MixtureFit, Prior, Rows, ascend, guess, normalised
+from ._mixture import MixtureFit, Prior, Rows, ascend, normalised, statistics_of
 
 INVOLVED = 0.02  # a row takes part in a move if the components touched hold this much of it
 NEIGHBOURLY = 0.05  # a component takes part if it holds, or would inherit, this share of the rows
@@ -46,7 +46,7 @@ def converge(prior: Prior, rows: Rows, fit: MixtureFit, most_strides: int = MOST
 
 def start(prior: Prior, rows: Rows, owner: np.ndarray, responsibility: np.ndarray) -> MixtureFit:
     """A fit from (n, k) rough responsibilities. Every known class needs a component."""
-    return converge(prior, rows, ascend(prior, rows, guess(rows, owner, responsibility), 1))
+    return converge(prior, rows, ascend(prior, rows, statistics_of(rows, owner, responsibility), 1))
 
 
 def attempt(prior: Prior, rows: Rows, fit: MixtureFit, move: Move) -> Trial:
@@ -56,11 +56,11 @@ def attempt(prior: Prior, rows: Rows, fit: MixtureFit, move: Move) -> Trial:
     others = fit.statistics.counts.take(kept)
     held = responsibility[:, move.old].sum(axis=1)
     involved = np.flatnonzero(held > INVOLVED)
-    local = Rows(rows.X[involved], rows.label[involved], (rows.weight * held)[involved])
+    local = Rows(rows.X[involved], (rows.weight * held)[involved])
 
     def begin(owner: np.ndarray, shares: np.ndarray) -> MixtureFit:
         shares = shares[involved] / np.maximum(shares[involved].sum(axis=1, keepdims=True), 1e-300)
-        return ascend(prior, local, guess(local, owner, shares), STRIDE, others)
+        return ascend(prior, local, statistics_of(local, owner, shares), STRIDE, others)
 
     to_beat = begin(fit.owner[move.old], responsibility[:, move.old]).bound
     trial = begin(move.owner, move.responsibility)
@@ -76,7 +76,7 @@ def attempt(prior: Prior, rows: Rows, fit: MixtureFit, move: Move) -> Trial:
 
 
 def carry_out(prior: Prior, rows: Rows, trial: Trial) -> MixtureFit:
-    return ascend(prior, rows, guess(rows, trial.owner, trial.responsibility), STRIDE)
+    return ascend(prior, rows, statistics_of(rows, trial.owner, trial.responsibility), STRIDE)
 
 
 def improve(
@@ -135,9 +135,8 @@ def addition(rows: Rows, fit: MixtureFit, members: np.ndarray, owner: int) -> Mo
 
 
 def births(prior: Prior, rows: Rows, fit: MixtureFit, component: int) -> Iterator[Move]:
-    """Novel components from a component's outermost unlabelled rows: one clump, or all of them."""
+    """Novel components from a component's outermost rows: one clump, or all of them."""
     members, Z = _standardised(prior, rows, fit, component)
-    members, Z = members[rows.label[members] < 0], Z[rows.label[members] < 0]
     if len(members) < 2:
         return
     outer = np.argsort(-np.sum(Z**2, axis=1))[: max(2, len(members) // 5)]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-BLOCK = 32  # rows whose distances to all candidates are held at once, within cache
+BLOCK_CELLS, LEAST_BLOCK = 2**19, 32  # distances held at once, within cache; and the rows that they are of
 FEW = 8  # so many passes of argmin are quicker than a partition
 FOLD = 8  # a long row is first folded into so many layers, whose minimum is quicker still
 
@@ -28,8 +28,9 @@ def nearest_among(
     k = min(k, len(candidates))
     half_norm = np.einsum("ij,ij->i", candidates, candidates) / 2
     positions, distances = np.empty((len(queries), k), np.intp), np.empty((len(queries), k))
-    for first in range(0, len(queries), BLOCK):
-        block = slice(first, first + BLOCK)
+    step = max(BLOCK_CELLS // (len(candidates) + k * candidates.shape[1]), LEAST_BLOCK)
+    for first in range(0, len(queries), step):
+        block = slice(first, first + step)
         excess = -queries[block] @ candidates.T  # half the squared distance, less a constant for each query
         excess += half_norm
         excess[groups[block, None] == candidate_groups] = np.finfo(excess.dtype).max

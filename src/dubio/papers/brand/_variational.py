@@ -20,7 +20,7 @@ def approximate(Z: np.ndarray, prior: BrandPrior, rng: np.random.Generator) -> P
         shares=prior.dirichlet,
         concentration=np.append(np.zeros(n_known), prior.concentration),
     )
-    rows = _mixture.unlabelled(Z)
+    rows = _mixture.Rows(Z, np.ones(len(Z)))
 
     def start(share: float, n_clusters: int) -> _mixture.MixtureFit:
         z = starting_allocation(Z, prior, share, n_clusters, rng)
