@@ -213,7 +213,8 @@ def test_a_million_rows_make_a_small_page_that_says_what_it_leaves_out(pages, vi
 def test_texts_are_shown_and_searched_and_their_embeddings_are_not(batch_result, visit):
     summary, shown, (new,), *rest = batch_result(p=20)
     rows = shown.rows.with_columns(text=pl.format("{} says <i>word{}", "id", "row"))
-    shown = replace(shown, rows=rows, features=shown.features._replace(n_embedded=20))
+    unit = shown.X / np.linalg.norm(shown.X, axis=1, keepdims=True)
+    shown = replace(shown, rows=rows, X=unit, features=shown.features._replace(n_embedded=20))
     page = visit(
         classify_page(summary, shown, [replace(new, features={}, words=("ticket", "refund"))], *rest)
     )
@@ -221,5 +222,5 @@ def test_texts_are_shown_and_searched_and_their_embeddings_are_not(batch_result,
     page.fill("#search", "word57")
     assert page.inner_text("#text") == "S57 says <i>word57"
     assert page.locator(".strip").count() == 0
-    closest = np.argsort(np.linalg.norm(shown.X - shown.X[56], axis=1))[1:6]
+    closest = np.argsort(-unit @ unit[56])[1:6]
     assert page.locator("#neighbours .text").all_inner_texts() == rows["text"][closest].to_list()
