@@ -48,6 +48,15 @@ def test_a_column_that_is_often_blank_raises_no_alarm(model):
     assert alarms(model, batches) <= 1
 
 
+def test_a_new_class_is_not_described_by_cells_that_were_filled_in(model):
+    X, y = crescents(np.random.default_rng(5), 100, 100, 100, 100)
+    X[y == 3, 3] += 4
+    X[y == 3, 0] = np.nan
+    (new,) = model.discover(X).new_classes
+    assert list(new.features)[:1] == ["x3"]
+    assert "x0" not in new.features
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_class_that_is_rare_in_training_may_flood_the_batch(seed):
     rng = np.random.default_rng(seed)

@@ -20,7 +20,8 @@ class Tally(NamedTuple):
     """Of one new class."""
 
     size: int
-    total: np.ndarray  # (p,) the sum of its rows
+    total: np.ndarray  # (p,) the sum of its measured cells
+    n_measured: np.ndarray  # (p,)
     typical: tuple[tuple[float, int], ...]  # minus the typicality, and the position, of the best rows
 
 
@@ -59,7 +60,10 @@ def _count(findings: Findings, conformity: Conformity, alpha: float, chunk: Chun
         members = np.flatnonzero((assigned.kind == kind) & ~rows.sparse)
         best = members[np.argsort(-assigned.typicality[members], kind="stable")[:N_TYPICAL]]
         typical = tuple((-float(assigned.typicality[row]), chunk.start + int(row)) for row in best)
-        return Tally(len(members), X[members].sum(axis=0, dtype=float), typical)
+        measured = np.ones(X[members].shape, bool) if chunk.missing is None else ~chunk.missing[members]
+        return Tally(
+            len(members), X[members].sum(axis=0, dtype=float, where=measured), measured.sum(axis=0), typical
+        )
 
     classes = tuple(map(tally, range(len(findings.evidence))))
     return ClassCounts(
@@ -73,7 +77,12 @@ def _lowest(fit: np.ndarray) -> np.ndarray:
 
 def _merged(first: ClassCounts, second: ClassCounts) -> ClassCounts:
     classes = (
-        Tally(a.size + b.size, a.total + b.total, tuple(sorted(a.typical + b.typical)[:N_TYPICAL]))
+        Tally(
+            a.size + b.size,
+            a.total + b.total,
+            a.n_measured + b.n_measured,
+            tuple(sorted(a.typical + b.typical)[:N_TYPICAL]),
+        )
         for a, b in zip(first.classes, second.classes, strict=True)
     )
     return ClassCounts(

@@ -18,6 +18,7 @@ from ._pool import Pool, class_radius
 MIXTURE_WEIGHT = 0.5  # of its log odds, beside the graph's
 LONELY = 3.0  # times the radius of the known classes: rows that lie so far apart are strays, and no class
 REACH = 2.0  # times the distance within which 19 in 20 of the new classes' rows lie
+SURROUNDED = 0.5  # of the neighbours of a known class's training rows
 
 
 class Evidence(NamedTuple):
@@ -83,7 +84,7 @@ def _strata(pool: Pool, proposal: np.ndarray) -> np.ndarray:
     training = ~pool.in_batch
     around = pool.P[training] @ (proposal[:, None] == np.arange(proposal.max() + 1))
     share = class_means(around, pool.label[training])
-    surrounded, host = share.sum(axis=1) > 0.5, share.argmax(axis=0)[proposal]
+    surrounded, host = share.sum(axis=1) > SURROUNDED, share.argmax(axis=0)[proposal]
     return np.where((proposal >= 0) & surrounded[host] & ~surrounded[pool.stratum], host, pool.stratum)
 
 

@@ -25,6 +25,7 @@ from ._drift_notes import drift_note
 from ._p_value_notes import few_specimen_notes, stray_notes
 
 NARROWEST = 0.01  # of the spread over all classes, for a feature that is constant within one
+LEAST_MEASURED = 0.25  # of a new class's rows, for a feature to describe it
 STRAY = KNOWN - 1
 
 
@@ -144,9 +145,10 @@ def examine_batch(
 
     def describe(name: str, number: int, tally: Tally) -> NewClass:
         evidence = findings.evidence[number]
-        nearest = known.X[known.label == evidence.nearest]
-        spread = np.maximum((nearest / scale).std(axis=0), NARROWEST) * scale
-        gaps = (tally.total / tally.size - nearest.mean(axis=0)) / spread
+        nearest = np.ma.masked_array(known.X / scale, known.missing)[known.label == evidence.nearest]
+        mean = tally.total / np.maximum(tally.n_measured, 1) / scale
+        gaps = ((mean - nearest.mean(axis=0)) / np.maximum(nearest.std(axis=0), NARROWEST)).filled(0)
+        gaps[tally.n_measured < LEAST_MEASURED * tally.size] = 0
         return NewClass(
             name=name,
             size=tally.size,
