@@ -11,7 +11,9 @@ from .verdict import conclude
 SIMULATED = ["scale", "stream"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("suite", choices=["papers", "audit", "discovery", "samples", "text", "speed", *SIMULATED])
+parser.add_argument(
+    "suite", choices=["papers", "audit", "discovery", "batches", "samples", "text", "speed", *SIMULATED]
+)
 parser.add_argument("data", nargs="?", type=Path, help="the folder of real data sets")
 arguments = parser.parse_args()
 if arguments.suite not in SIMULATED:
