@@ -128,27 +128,36 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Open a page from a file. The test fails if the page logs an error or asks for anything else."""
+@pytest.fixture(scope="package")
+def shared_tab(browser):
+    """A tab, and its errors and requests. Once it has compiled Plotly, it opens a report much sooner."""
     context, complaints = browser.new_context(offline=True), []
+    context.set_default_timeout(20_000)
+    context.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+    context.on("weberror", lambda error: complaints.append(str(error.error)))
+    context.on("request", lambda request: complaints.append(request.url))
+    return context.new_page(), complaints
 
-    def open_page(html, width=1280):
-        path, page = tmp_path / "report.html", context.new_page()
+
+@pytest.fixture
+def visit(shared_tab, tmp_path):
+    """Open a page from a file. The test fails if the page logs an error or asks for anything else."""
+    first, complaints = shared_tab
+    complaints.clear()
+
+    def open_page(html, width=1280, new_tab=False):
+        path, page = tmp_path / "report.html", first.context.new_page() if new_tab else first
         path.write_text(html if isinstance(html, str) else html.read_text("utf-8"), encoding="utf-8")
-        own = (tmp_path.as_uri(), "data:", "blob:")
-        page.set_default_timeout(20_000)
         page.set_viewport_size({"width": width, "height": 900})
-        page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
         page.goto(path.as_uri())
         page.wait_for_selector("body[data-ready]")
         return page
 
     yield open_page
-    context.close()
-    assert complaints == []
+    for page in first.context.pages[1:]:
+        page.close()
+    first.evaluate("location.protocol === 'file:' && localStorage.clear()")
+    assert [one for one in complaints if not one.startswith((tmp_path.as_uri(), "data:", "blob:"))] == []
 
 
 @pytest.fixture

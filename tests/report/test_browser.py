@@ -206,8 +206,10 @@ def test_a_million_rows_make_a_small_page_that_says_what_it_leaves_out(pages, vi
     assert page.locator("#map .point").count() < 7000
     assert "of 1,000,000 rows: the most suspect, and a random sample" in page.inner_text("#overview")
     assert page.inner_text("#title") == "S999991"
-    page.fill("#search", "S500002")
-    assert page.inner_text("#no-match").endswith("It may be one that the page left out: look in rows.csv.")
+    for wanted in ("S500002", "S9999"):  # the second is a part of other IDs
+        page.fill("#search", wanted)
+        assert page.is_visible("#left-out")
+    assert page.inner_text("#left-out").endswith("It may be one that the page left out: look in rows.csv.")
 
 
 def test_texts_are_shown_and_searched_and_their_embeddings_are_not(batch_result, visit):

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from dubio import load
+from dubio.estimators._audit_result import specimens_frame
 from dubio.jobs._audit import run_audit
 from dubio.jobs._classify import run_classify
 from dubio.jobs._fit import run_fit
@@ -75,9 +76,10 @@ def test_decisions_by_mouse_and_keyboard_survive_a_reload_and_download(pages, vi
         ("111", "S111", "class 0", "class 2"),
     ]
 
-    other_tab = visit(pages["audit"]())
-    other_tab.on("dialog", lambda dialog: dialog.accept())
     assert not visit(pages["audit"](n=121)).is_visible("#answers")
+    page, other_tab = visit(pages["audit"]()), visit(pages["audit"](), new_tab=True)
+    assert page.is_visible("#answers")
+    other_tab.on("dialog", lambda dialog: dialog.accept())
     other_tab.click("#clear")
     page.wait_for_selector("#answers", state="hidden")
 
@@ -215,3 +217,15 @@ def test_votes_and_probabilities_explain_a_row_that_has_no_measurements(visit, t
     )
     assert sorted(page.locator("#annotators td:first-child").all_inner_texts()) == ["<b>Bo", "Ann", "Cy"]
     assert (page.locator("#map").count(), page.is_visible("#evidence")) == (0, False)
+
+
+def test_a_group_with_several_labels_is_decided_row_by_row(audit_result, visit, download):
+    summary, samples, *rest = audit_result()
+    rows = samples.rows.with_columns(group=pl.lit("P0"), outlier=False)
+    samples = replace(samples, rows=rows, groups=np.zeros(120, int), specimens=specimens_frame(rows))
+    page = visit(audit_page(summary, samples, *rest))
+    page.locator("#lines tr").first.click()
+    for key in ("ArrowDown", "s", "c"):
+        page.keyboard.press(key)
+    assert page.inner_text("#outcome") == "A decision counts for S51 alone."
+    assert [one["id"] for one in download(page, "Download checked.csv")[1]] == ["S81", "S111"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._wording import probability
 from ._audit import AuditView
-from ._audit_verdict import outlier_sentence, rate_sentence
+from ._audit_verdict import outlier_sentence, rate_sentence, wants_checks
 from ._flips import flip_table
 from ._opinions import Opinions
 from ._page import browser, render
@@ -47,7 +47,7 @@ def audit_page(
         label = -1 if record["label"] is None else codes[str(record["label"])]
         return _why(record) + opinions.sentences(record["row"] - 1, label, names)
 
-    is_next = np.isin(samples.rows["row"].to_numpy() - 1, to_check) & (not clean and len(names) > 1)
+    is_next = np.isin(samples.rows["row"].to_numpy() - 1, to_check) & wants_checks(summary)
     listing, review = _listing(view, summary, is_next, why), {"job": "audit", "classes": names}
     return render(
         "audit.html",
@@ -97,18 +97,30 @@ def _listing(
     elif summary.get("n_classes") == 1:
         first, subsets = outliers, odd + subsets
     else:
-        first = in_turn(view.suspects, outliers, view.worst_first(is_next), blanks)
+        first = in_turn(
+            view.suspects, outliers, view.worst_first(is_next), blanks, np.flatnonzero(view.corrected)
+        )
         doubted = view.flagged | view.disputed | view.outliers
         n_doubted = max(doubted.sum(), summary["n_flagged"] + summary["n_disputed"])
         subsets = [Subset("In doubt", doubted, n_doubted), *subsets, *odd]
+    settles = _settles(samples)
     if is_next.any():
-        owners = everyone if samples.groups is None else samples.groups * (len(view.names) + 1) + view.given
+        owners = everyone if samples.groups is None else np.where(settles, -1 - samples.groups, everyone)
         subsets.insert(0, Subset("To check next", np.isin(owners, owners[is_next])))
     urgent = in_turn(
         np.flatnonzero(is_next), *(some[:MOST_URGENT] for some in (view.suspects, outliers, blanks))
     )
     headings = (HEADINGS[0], HEADINGS[-1]) if summary.get("n_classes") == 1 else HEADINGS
-    return Listing(headings, subsets, first, urgent, why, "label")
+    return Listing(headings, subsets, first, urgent, why, "label", settles)
+
+
+def _settles(samples: Samples) -> np.ndarray:
+    """As the audit takes a re-check: a group with several labels goes row by row, and so does a blank."""
+    if samples.specimens is None:
+        return np.zeros(len(samples.rows), bool)
+    groups = samples.specimens.drop_nulls(["group", "label"])["group"]
+    whole = samples.rows["group"].is_in(groups.filter(groups.is_unique()).implode())
+    return (whole & samples.rows["label"].is_not_null()).fill_null(False).to_numpy()
 
 
 def _why(record: dict[str, Any]) -> list[str]:

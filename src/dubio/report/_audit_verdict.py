@@ -74,17 +74,29 @@ def outlier_sentence(summary: Mapping[str, Any]) -> str | None:
     return sentence
 
 
+def _narrows(summary: Mapping[str, Any]) -> bool:
+    low, high = summary["noise_rate_interval"]
+    return high - low - summary["checks"]["width_next"] >= LEAST_NARROWING
+
+
+def wants_checks(summary: Mapping[str, Any]) -> bool:
+    """Whether another round is worth its cost."""
+    if summary["verdict"] == "clean" or summary.get("n_classes") == 1 or "checks" not in summary:
+        return False
+    is_open = not summary["checks"]["n_used"] or summary["verdict"] == "cannot_tell"
+    return is_open or _narrows(summary) or summary["checks"]["errors_next"] >= FEWEST_ERRORS
+
+
 def outlook_sentence(summary: Mapping[str, Any]) -> str:
     """What the next round of re-checks would buy, or that it is time to stop."""
     checks, unit, (low, high) = summary["checks"], _counts(summary)[2], summary["noise_rate_interval"]
     n, errors, width = checks["n_next"], checks["errors_next"], checks["width_next"]
     if not n:
         return f"Every {unit} has been re-checked."
-    narrows = high - low - width >= LEAST_NARROWING
-    if checks["n_used"] and summary["verdict"] != "cannot_tell" and not narrows and errors < FEWEST_ERRORS:
+    if not wants_checks(summary):
         return f"You can stop re-checking: {n} more would find few errors, and barely narrow the interval."
     found = f"find about {count(round(errors), 'error')}" if errors >= 0.5 else "find few errors or none"
-    if narrows:
+    if _narrows(summary):
         after = max(100 * width, 1)
         found += f", and narrow the interval from {100 * (high - low):.0f} to about {after:.0f} points"
     again = ", beside the earlier sheets" if checks["n_checked"] else ""
@@ -119,7 +131,6 @@ def next_steps(summary: Mapping[str, Any]) -> list[str]:
         )
         steps.append("Do not take this as a sign that the labels are right." + disputed * bool(n_disputed))
     if n := summary.get("n_outliers"):
-        steps.append(
-            f"Look at the {count(n, 'outlier')}, for failed measurements or a class that needs a name."
-        )
+        outliers = "outlier" if n == 1 else count(n, "outlier")
+        steps.append(f"Look at the {outliers}, for failed measurements or a class that needs a name.")
     return steps

@@ -99,15 +99,18 @@ def _listing(view: BatchView, summary: Summary) -> Listing:
     n_known = summary["n_rows"] - summary["n_new"] - summary["n_stray"]
     subsets.append(Subset("Known classes", samples.having("known"), n_known))
     urgent = in_turn(view.doubted[:MOST_URGENT], _new_in_turn(view)[: 5 * MOST_URGENT])
-    return Listing(headings, subsets, view.doubted, urgent, partial(_why, summary.get("alpha")), "claimed")
+    why = partial(_why, summary.get("alpha"), len(view.known))
+    return Listing(headings, subsets, view.doubted, urgent, why, "claimed", np.ones(len(view.codes), bool))
 
 
-def _why(alpha: float | None, record: dict[str, Any]) -> list[str]:
+def _why(alpha: float | None, n_known: int, record: dict[str, Any]) -> list[str]:
     nearest, p = shown(record["nearest_known"]), record.get("p_value")
     novel = f"The chance that it is of no known class is {probability(record['novelty_proba'])}."
     if record["status"] == "known":
         sure = f"Among the known classes, the chance of that one is {probability(record['known_proba'])}."
-        sentences = [f"It is most like “{nearest}”.", sure]
+        sentences = (
+            [f"It is most like “{nearest}”.", sure] if n_known > 1 else [f"It is taken for “{nearest}”."]
+        )
     elif record["status"] == "new":
         sentences = [f"It lies with the rows of {record['label']}, where training has next to none.", novel]
     elif record.get("reason"):

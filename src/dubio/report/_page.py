@@ -21,7 +21,7 @@ from ._profiles import plain_columns
 from ._samples import Samples, at_most
 from ._store import Store
 from ._table import Listing, by_priority, pack_table
-from ._text import shown, spelled_out
+from ._text import shown, spelled_out, with_options
 from ._validation import accuracy_sentence
 from ._verdict import Summary, headline, next_steps
 
@@ -84,7 +84,12 @@ def _environment() -> Environment:
         finalize=lambda value: spelled_out(value) if type(value) is str else value,
     )
     environment.filters.update(
-        shown=shown, percent=percent, probability=probability, counted=count, grouped="{:,.0f}".format
+        with_options=with_options,
+        shown=shown,
+        percent=percent,
+        probability=probability,
+        counted=count,
+        grouped="{:,.0f}".format,
     )
     environment.filters.update(
         accuracy_sentence=accuracy_sentence, describe_steps=describe_steps, percent_range=percent_range

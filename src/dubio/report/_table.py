@@ -41,6 +41,7 @@ class Listing(NamedTuple):
     urgent: np.ndarray  # positions that must be on the page, wherever they stand
     why: Callable[[dict[str, Any]], list[str]]  # a record's result, in sentences
     label: str  # the field that, with the group, makes a specimen
+    settles: np.ndarray  # a mask of the rows on which a decision holds for the whole specimen
 
 
 def by_priority(samples: Samples, listing: Listing) -> np.ndarray:
@@ -82,6 +83,7 @@ def pack_table(samples: Samples, listing: Listing, wanted: np.ndarray) -> tuple[
             table["specimens"] = {
                 "sheet": _sheet(specimens[present[1:]], listing.headings),
                 "owners": (codes[1:] - 1).astype(np.int32),
+                "settles": listing.settles[held].astype(np.int8),
             }
         return table
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from markupsafe import Markup, escape
+
 from .._wording import abbreviations
 
 # Control characters, marks that reverse the text after them, and a file name's undecodable bytes.
@@ -20,6 +22,11 @@ def shown(value: object, longest: int = 400) -> str:
     """A label, ID or name as running text, which wraps. Only one of absurd length loses its middle."""
     text = spelled_out(str(value))
     return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+
+
+def with_options(sentence: str) -> Markup:
+    """An option such as --checked is set as code, which no line break splits."""
+    return Markup(re.sub(r"--[a-z-]+", r"<code>\g<0></code>", str(escape(spelled_out(sentence)))))
 
 
 def plotly_text(value: object) -> str:

@@ -12,6 +12,7 @@ import { Table } from "./table.js";
 
 const PAGE = 100; // lines drawn at first, and on each request for more
 const MOST_PRINTED = 2000;
+const FEW_PRINTED = 15; // of a long table that nobody asked for, as in a clean result
 
 export class Browser {
   current = -1; // among the lines
@@ -49,8 +50,9 @@ export class Browser {
     const line = lines[this.current];
     view.current = line ? { row: line.row, isSpecimen: Boolean(line.members) } : null;
     view.limit = Math.max(view.limit, this.current + 1);
-    const isAskedFor = view.search || view.subset || this.rows.data.opensOnSubset;
-    this.table.show(view, this.found, this.current, this.isPrinting && isAskedFor ? MOST_PRINTED : view.limit);
+    const isAskedFor = view.search || view.subset || view.sort || this.rows.data.opensOnSubset;
+    const nPrinted = isAskedFor || lines.length <= view.limit ? MOST_PRINTED : FEW_PRINTED;
+    this.table.show(view, this.found, this.current, this.isPrinting ? nPrinted : view.limit);
     this.panel.show(line);
     this.review.show(line?.row ?? -1);
     this.answers.show();

@@ -46,9 +46,11 @@ function sorted(rows, lines, sort) {
 export function applyFilter(rows, view, isDecided) {
   const [wanted, title] = [folded(view.search), subsetOf(rows, view)];
   let found = rows.order;
+  let isFound = true;
   if (wanted) {
     const mentioned = found.filter((row) => rows.mentions(row, wanted));
     const exact = new Set(mentioned.filter((row) => rows.isCalled(row, wanted)));
+    isFound = exact.size > 0 || mentioned.some((row) => folded(rows.sheet.value("label", row)) === wanted);
     found = [...exact, ...mentioned.filter((row) => !exact.has(row))];
   }
   const mask = rows.subsets.find((subset) => subset.title === title)?.mask;
@@ -59,7 +61,7 @@ export function applyFilter(rows, view, isDecided) {
   if (view.bySpecimen) {
     entries = [...rows.gather(passing)].map(([key, members]) => ({ row: members[0], ...(key >= 0 && { members }) }));
     // Specimens that pass as a whole come before those with an odd replicate.
-    const isOdd = (/** @type {Line} */ { row, members }) => 2 * (members?.length ?? 1) <= rows.settledWith(row).length;
+    const isOdd = (/** @type {Line} */ { row, members }) => 2 * (members?.length ?? 1) <= rows.replicates(row).length;
     if (!wanted) entries.sort((a, b) => Number(isOdd(a)) - Number(isOdd(b)));
   }
   entries = sorted(rows, entries, view.sort);
@@ -68,5 +70,5 @@ export function applyFilter(rows, view, isDecided) {
     const nested = open.has(rows.specimen(entry.row)) ? entry.members?.map((row) => ({ row, nested: true })) : [];
     return [entry, ...sorted(rows, nested ?? [], view.sort)];
   });
-  return { entries, lines, nRows: passing.length, nElsewhere: wanted ? found.length - passing.length : 0 };
+  return { entries, lines, isFound, nRows: passing.length, nElsewhere: wanted ? found.length - passing.length : 0 };
 }

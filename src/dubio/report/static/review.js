@@ -80,7 +80,8 @@ export class Review {
       this.#showTyped();
     }
     const n = decisions.rows.settledWith(row).length;
-    const reach = n > 1 ? ` for all ${counted(n, "row")} of its specimen` : "";
+    const alone = decisions.rows.replicates(row).length > 1 ? ` for ${decisions.rows.name(row)} alone` : "";
+    const reach = n > 1 ? ` for all ${counted(n, "row")} of its specimen` : alone;
     const outcome = label ? `Recorded as “${label}”${reach}.` : own === "" ? `Left out${reach}.` : "";
     fill(byId("outcome"), outcome ? make("b", {}, outcome) : reach && `A decision counts${reach}.`);
   }

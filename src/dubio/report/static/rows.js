@@ -21,6 +21,7 @@ export class Rows {
     this.subsets = data.subsets.map((subset) => ({ ...subset, mask: numbers(subset.mask) }));
     this.specimens = data.specimens && new Sheet(data.specimens.sheet);
     this.owners = data.specimens && numbers(data.specimens.owners);
+    this.settles = data.specimens && numbers(data.specimens.settles);
     this.byNumber = new Map(this.order.map((row) => [this.number(row), row]));
     this.bySpecimen = this.gather(this.order);
   }
@@ -52,10 +53,19 @@ export class Rows {
     return this.owners?.[row] ?? -1;
   }
 
+  /** Its specimen's rows, itself included. @param {number} row */
+  replicates(row) {
+    return (this.specimen(row) >= 0 && this.bySpecimen.get(this.specimen(row))) || [row];
+  }
+
+  /** Whether a decision on this line's row holds for all the line. @param {Line} line */
+  isOneCase({ row, members }) {
+    return !members || this.settledWith(row).length === this.replicates(row).length;
+  }
+
   /** The rows that a decision on this one settles. @param {number} row */
   settledWith(row) {
-    const specimen = this.specimen(row);
-    return (specimen >= 0 && this.bySpecimen.get(specimen)) || [row];
+    return this.settles?.[row] ? this.replicates(row) : [row];
   }
 
   /** Each specimen's rows, in order. One without a specimen stands alone, under a negative key. @param {number[]} rows */

@@ -40,7 +40,7 @@ export class Table {
     const hadFocus = this.body.contains(document.activeElement);
     const elements = found.lines.slice(0, limit).map((line) => {
       const isOpen = view.open.includes(this.rows.specimen(line.row));
-      return lineElement(this.rows, line, isOpen, this.decided(line.row));
+      return lineElement(this.rows, line, isOpen, this.rows.isOneCase(line) ? this.decided(line.row) : "");
     });
     fill(this.body, ...elements);
     elements[current]?.setAttribute("aria-current", "true");
@@ -58,7 +58,7 @@ export class Table {
     const fields = [...new Set([...sheets].flatMap((sheet) => [...sheet.columns.keys()]))];
     const lines = entries.map((entry) => {
       const [sheet, index] = recordOf(rows, entry);
-      return [...fields.map((field) => sheet.value(field, index)), label(entry.row)];
+      return [...fields.map((field) => sheet.value(field, index)), rows.isOneCase(entry) ? label(entry.row) : ""];
     });
     return [[...fields, "checked_label"], ...lines];
   }
@@ -78,17 +78,20 @@ export class Table {
   }
 
   /** @param {View} view @param {Found} found @param {number} limit */
-  #showCounts(view, { entries, lines, nRows, nElsewhere }, limit) {
+  #showCounts(view, { entries, lines, isFound, nRows, nElsewhere }, limit) {
     const [search, subset] = [view.search.trim(), subsetOf(this.rows, view)];
     const specimens = view.bySpecimen ? `, in ${counted(entries.length, "specimen")}` : "";
     const count = `${grouped(nRows)} of ${counted(this.nRows, "row")}${specimens}`;
-    const nDecided = entries.filter(({ row }) => this.decided(row)).length;
+    const nDecided = entries.filter(({ row, members = [row] }) => members.every(this.decided)).length;
     fill(byId("matches"), count, nDecided > 0 && ` · ${grouped(nDecided)} decided`);
     const cut = lines.length > limit ? ` Only the first ${counted(limit, "line")} are printed.` : "";
     fill(byId("printed-filter"), `Filter: ${subset}${search && `, matching “${search}”`}. ${count}.${cut}`);
 
-    byId("no-match").hidden = nRows > 0 || nElsewhere > 0;
-    fill(byId("wanted"), search && ` “${search}”`);
+    const mayBeLeftOut = !isFound && this.rows.order.length < this.nRows;
+    byId("left-out").hidden = !mayBeLeftOut;
+    fill(byId("wanted"), search);
+    byId("no-match").hidden = nRows > 0 || nElsewhere > 0 || mayBeLeftOut;
+    fill(byId("no-match"), `No row matches${search && ` “${search}”`}.`);
     byId("elsewhere").hidden = nElsewhere === 0;
     fill(byId("n-elsewhere"), `This filter hides ${counted(nElsewhere, "matching row")}.`);
     for (const id of ["copy", "download"]) byId(id).toggleAttribute("disabled", nRows === 0);

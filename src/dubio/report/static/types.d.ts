@@ -37,8 +37,8 @@ interface TableData {
   why: number[][];
   subsets: { title: string; mask: Packed; total: number }[];
   opensOnSubset: boolean;
-  /** `owners` has each row's specimen, or -1. */
-  specimens: { sheet: SheetData; owners: Packed } | null;
+  /** `owners` has each row's specimen, or -1, and `settles` whether a decision on it holds for that specimen. */
+  specimens: { sheet: SheetData; owners: Packed; settles: Packed } | null;
 }
 
 /** From _evidence.py, as are the next three. */
