@@ -10,7 +10,7 @@ from ..jobs._options import Options
 from ..report._audit_verdict import outlier_sentence, rate_sentence
 from ..report._validation import accuracy_sentence
 from . import _parameters as shared
-from ._terminal import MOST_LISTED, conclude, show_notes, show_table
+from ._terminal import LONGEST_CELL, MOST_LISTED, conclude, show_notes, show_table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -72,6 +72,7 @@ def _show_suspects(lines: "pl.DataFrame", only_outliers: bool, counts: dict[str,
         names = {"row": "Row"} | ({"id": "ID"} if "id" in lines else {"source": "Source"})
     if "text" in lines:
         names = {name: title for name, title in names.items() if name != "source"} | {"text": "Text"}
+        worst = worst.with_columns(worst["text"].str.replace(rf"(?s)^(.{{{LONGEST_CELL - 1}}})..+", "$1…"))
     table = [
         [
             *(line[name] for name in names),

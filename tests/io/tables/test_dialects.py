@@ -194,3 +194,8 @@ def test_rows_past_the_first_few_hundred_are_read_alike(tmp_path, separator):
     assert table.frame["x"].to_list() == [*x[:800], None, *x[801:]]
     assert table.frame["k"][849:852].to_list() == [849, 0.5, 851]
     assert "'oops' on line 802" in table.notes[-1]
+
+
+def test_spaces_around_quoted_cells(tmp_path):
+    (tmp_path / "a.csv").write_text('"label" , "x" \n"a "" , b" , 1.5\n"c" , "2.5" \n')
+    assert read_source(tmp_path / "a.csv").frame.rows() == [('a " , b', 1.5), ("c", 2.5)]

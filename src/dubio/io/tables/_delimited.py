@@ -154,7 +154,7 @@ class Delimited:
 
         def attempt(floats: set[int], lenient: bool = False) -> pl.DataFrame | None:
             try:
-                return pl.read_csv(
+                return pl.scan_csv(
                     self.data,
                     has_header=False,
                     separator=self.separator,
@@ -165,7 +165,7 @@ class Delimited:
                     ignore_errors=lenient,
                     missing_columns="insert",
                     raise_if_empty=False,
-                )
+                ).collect()
             except pl.exceptions.PolarsError:
                 return None
 
@@ -181,7 +181,8 @@ class Delimited:
 
     def _records(self, first: int, *, as_written: bool = False) -> Iterator[tuple[int, Row]]:
         """The rows from that one on, with their line numbers, slowly but whatever their length."""
-        text = io.TextIOWrapper(io.BytesIO(self.data), encoding="utf-8", newline="")
+        data = self.data if as_written else _without_spaces_after_quotes(self.data, self.separator)
+        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
         lines = islice(text, self._first_line[first], None)
         line = first
         try:
@@ -251,6 +252,14 @@ def _well_quoted(data: bytes, offset: int, separator: str) -> bool:
     quotes = np.flatnonzero(text == ord('"'))
     outside = np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1]).clip(0, len(text) - 1)
     return len(quotes) % 2 == 0 and bool(np.isin(text[outside], list(f'{separator}"\r\n'.encode())).all())
+
+
+def _without_spaces_after_quotes(data: bytes, separator: str) -> bytes:
+    """The csv module allows spaces before a quoted cell, but not after it."""
+    if b'" ' not in data:
+        return data
+    gap = re.escape(separator.encode())
+    return re.sub(rb'(?m)((?:^|(?<=%b)) *"(?:[^"]++|"")*+")(?: +(?=%b|\r?$))?' % (gap, gap), rb"\1", data)
 
 
 def _too_long(line: int, n_columns: int) -> InputError:
