@@ -199,6 +199,7 @@ def test_works_in_a_pipeline_under_grid_search():
 
 
 def test_numba_is_imported_only_to_sample_and_needs_no_cache():
+    pytest.importorskip("numba", minversion="0.62", reason="an older numba cannot be denied a cache")
     script = """
 import sys
 import numpy as np

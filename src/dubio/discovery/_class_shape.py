@@ -45,6 +45,7 @@ class Shape(NamedTuple):
 
 def fit_covariance(centred: np.ndarray, weight: float = 1.0, most_axes: int | None = None) -> Covariance:
     squares, axes = principal_axes(centred, most_axes)
+    axes = np.ascontiguousarray(axes)  # as a model file gives them back, so that products round alike
     return Covariance(axes, 1 / np.sqrt(1 + weight * squares / len(centred)))
 
 
