@@ -83,6 +83,33 @@ def test_dozens_of_new_classes_are_found_in_many_dimensions():
     assert adjusted_rand_score(truth, found.labels) > 0.98
 
 
+def test_two_small_far_groups_in_a_long_batch_are_two_classes(model):
+    X = crescents(np.random.default_rng(6), 300, 300, 300)[0]
+    X[:9, 3] += 15
+    X[9:16, 4] -= 15
+    labels = model.discover(X).labels
+    assert labels[:16].tolist() == ["new-1"] * 9 + ["new-2"] * 7
+    assert np.char.startswith(labels[16:], "new").sum() <= 2  # from the far tails
+
+
+def test_scattered_strays_make_no_class(model):
+    X = crescents(np.random.default_rng(7), 100, 100, 100)[0]
+    X[:10] += 15 * np.vstack([np.eye(5), -np.eye(5)])
+    found = model.discover(X)
+    assert (found.verdict, set(found.labels[:10])) == ("strays_only", {"stray"})
+
+
+def test_the_heavy_tails_of_a_long_batch_make_no_class():
+    rng = np.random.default_rng(2)
+
+    def rows(n):
+        return rng.normal(size=(n, 2)) * np.sqrt(3 / rng.chisquare(3, (n, 1))) + np.outer(
+            np.arange(n) % 3, [9, 0]
+        )
+
+    assert fitted(rows(600), np.arange(600) % 3).discover(rows(40_000)).n_new_classes == 0
+
+
 def test_copies_of_training_rows_change_nothing(model):
     X, y = crescents(np.random.default_rng(0), 120, 120, 120)
     batch = crescents(np.random.default_rng(4), 60, 60, 60, 60)[0]

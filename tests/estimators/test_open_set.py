@@ -194,10 +194,11 @@ def test_other_peoples_skin_is_no_new_class(data_dir, seed):
 
 def test_a_note_says_when_the_known_classes_are_hard_to_tell_apart(model):
     X = np.random.default_rng(0).normal(size=(300, 4))
-    X[150:, 0] += 1  # the Bayes rule is wrong for 31% of the rows
+    X[150:, 0] += 1
+    bayes_error = np.mean((X[:, 0] > 0.5) != np.arange(300) // 150)
     (note,) = fitted(X, np.arange(300) // 150).notes_
     assert note.startswith("The known classes overlap")
-    assert 25 <= int(re.search(r"(\d+)%", note)[1]) <= 37
+    assert int(re.search(r"(\d+)%", note)[1]) == pytest.approx(100 * bayes_error, abs=5)
     assert model.notes_ == []
 
 

@@ -4,17 +4,19 @@ import numpy as np
 
 from .._runtime import Advance, no_progress
 from ..stats._batch import Batch
-from ..stats._sample import uniform_sample
+from ..stats._conformal import benjamini_hochberg, count_levels
+from ..stats._sample import Sample, uniform_sample
 from ._assignment import Findings, NewClasses, Searched
 from ._class_mixture import components, fit_mixture
-from ._conformity import Conformity
+from ._conformity import Conformity, whitened
 from ._counts import ClassCounts, count_classes
 from ._drift import Drift, find_drift
 from ._known import Known, most_rows
-from ._permutation import FEWEST_ROWS
+from ._permutation import FEWEST_ROWS, LEVEL
 from ._pool import Pool, distinct, pool_with
 from ._rare import in_clumps
 from ._search import search
+from ._stray_test import largest_p_values
 
 
 def explore(
@@ -33,11 +35,12 @@ def explore(
     if drift is not None:
         sample = sample._replace(X=drift.undo(sample.X))
     advance(1)
-    pool = pool_with(known, conformity, sample, rng) if len(sample.X) >= FEWEST_ROWS else None
-    findings = Findings(drift) if pool is None else _searched(pool, drift, rng)
+    if len(sample.X) < FEWEST_ROWS:
+        return Findings(drift), count_classes(Findings(drift), conformity, alpha, batch)
+    findings, pool = _searched(known, conformity, drift, sample, len(sample.X), rng)
     counts = count_classes(findings, conformity, alpha, batch)
     advance(1)
-    if pool is None or len(sample.X) == batch.n_rows:
+    if len(sample.X) == batch.n_rows:
         return findings, counts
 
     # A class too rare to show in the sample fits badly, and the search is run again with it in view.
@@ -45,8 +48,8 @@ def explore(
     rare = worst.take(in_clumps(pool, conformity, worst) & ~np.isin(worst.groups, sample.groups))
     if len(rare.X) >= FEWEST_ROWS:
         sample = sample.join(distinct(known, conformity, rare, rng))
-        again = _searched(
-            pool_with(known, conformity, sample.take(np.argsort(sample.position)), rng), drift, rng
+        again, _ = _searched(
+            known, conformity, drift, sample.take(np.argsort(sample.position)), batch.n_rows, rng
         )
         if len(again.evidence) > len(findings.evidence):
             findings, counts = again, count_classes(again, conformity, alpha, batch)
@@ -54,11 +57,24 @@ def explore(
     return findings, counts
 
 
-def _searched(pool: Pool, drift: Drift | None, rng: np.random.Generator) -> Findings:
-    new, novelty_proba, evidence, reach = search(pool, rng)
+def _searched(
+    known: Known,
+    conformity: Conformity,
+    drift: Drift | None,
+    sample: Sample,
+    n_tried: int,
+    rng: np.random.Generator,
+) -> tuple[Findings, Pool]:
+    """``n_tried`` counts the rows from which any of the sample's were picked for fitting badly."""
+    pool = pool_with(known, conformity, sample, rng)
+    p = largest_p_values(conformity, whitened(conformity, sample.X, sample.missing), LEVEL)
+    levels = count_levels(p, LEVEL)
+    levels[-1] += n_tried - len(p)
+    stray = np.append(np.zeros(len(known.X), bool), p <= benjamini_hochberg(levels, LEVEL)[0])
+    new, novelty_proba, evidence, reach = search(pool, stray, rng)
     searched = Searched(pool.position, new[pool.in_batch], novelty_proba[pool.in_batch])
     if not evidence:
-        return Findings(drift, searched)
+        return Findings(drift, searched), pool
     classes = np.where(new < 0, pool.stratum, pool.label.max() + 1 + new)
     mixture = fit_mixture(pool.Z, pool.label, classes, components(pool.Z, classes), np.ones(len(new)))
-    return Findings(drift, searched, NewClasses(pool.space, mixture, reach), evidence)
+    return Findings(drift, searched, NewClasses(pool.space, mixture, reach), evidence), pool

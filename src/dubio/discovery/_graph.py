@@ -11,15 +11,15 @@ SURVIVAL = 0.5  # of a walk, each time it meets a training row
 N_FOLDS = 20
 
 
-def affinities(Z: np.ndarray, groups: np.ndarray | None = None) -> sparse.csr_array:
-    """(n, n) symmetric weights between neighbours from different groups.
+def affinities(Z: np.ndarray, groups: np.ndarray | None = None, longest: float = np.inf) -> sparse.csr_array:
+    """(n, n) symmetric weights between neighbours from different groups, and less than ``longest`` apart.
 
     They fall with the neighbour's rank, and with how many rows claim either end: in many dimensions a
     few central rows are everyone's neighbours.
     """
     positions, distances = nearest(Z.astype(np.float32), N_NEIGHBOURS, groups)
     n, k = positions.shape
-    weights = np.isfinite(distances) / np.sqrt(np.arange(1, k + 1))
+    weights = (distances < longest) / np.sqrt(np.arange(1, k + 1))
     W = sparse.csr_array((weights.ravel(), positions.ravel(), k * np.arange(n + 1)), shape=(n, n))
     W = W + W.T + 1e-9 * sparse.eye_array(n)
     root = sparse.diags_array(1 / np.sqrt(W.sum(axis=1)))

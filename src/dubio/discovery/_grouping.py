@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, ward
+from scipy.sparse.csgraph import connected_components
 
-from ..stats._groups import indicator
+from ..stats._groups import indicator, renumber
 from ..stats._projection import principal_axes
 from ._graph import affinities, transitions
 
@@ -24,9 +25,9 @@ def clusters(Z: np.ndarray, k: int) -> np.ndarray:
     return fcluster(ward(Z), k, "maxclust") - 1 if k > 1 else np.zeros(len(Z), dtype=int)
 
 
-def group(Z: np.ndarray, usual_size: float) -> np.ndarray:
+def group(Z: np.ndarray, usual_size: float, longest: float) -> np.ndarray:
     """(n,) codes. No labels say where a new class ends, so it is expected to be about as large as others."""
-    W = affinities(Z)
+    W = affinities(Z, longest=longest)
     P = transitions(W)
 
     def joined(code: np.ndarray, score: Score) -> np.ndarray:
@@ -53,7 +54,9 @@ def group(Z: np.ndarray, usual_size: float) -> np.ndarray:
         middle = np.array([_bisection(W, Z, np.flatnonzero(code == one)) for one in range(len(cut))])
         return 2 * (members @ W @ members.T).toarray() / (middle + middle[:, None] + 1e-9) / NARROW
 
-    code = joined(clusters(P @ (P @ Z), len(Z) // ROWS_PER_PIECE), lambda cut, *_: cut / SURE_CUT)
+    island = connected_components(W > 0)[1]
+    pieces = renumber(island * len(Z) + clusters(P @ (P @ Z), len(Z) // ROWS_PER_PIECE))
+    code = joined(pieces, lambda cut, *_: cut / SURE_CUT)
     return joined(joined(code, for_its_size), without_neck)
 
 

@@ -8,6 +8,7 @@ from ._conformity import Conformity, whitened
 from ._pool import Pool, class_radius
 
 N_NEIGHBOURS = 10
+VALLEY = 30.0  # the volume of the empty ball around a clump, over the clump's own
 N_SAMPLED = 3  # rows of a rare class may be in the pool and yet no suspects
 
 
@@ -26,4 +27,5 @@ def in_clumps(pool: Pool, conformity: Conformity, suspects: Sample) -> np.ndarra
     squares = squared_distances(around.mean(axis=1), pooled[others])
     gap = np.sqrt(np.partition(squares, N_SAMPLED, axis=1)[:, N_SAMPLED])
     radius = class_radius(pooled, pool.label)
-    return (gap > radius) & (spread < radius)
+    valley = gap > spread * VALLEY ** (1 / W.shape[1])
+    return valley & (gap > radius) & (spread < radius)
