@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import product
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
@@ -70,17 +71,17 @@ def audit() -> list[Target]:
 
 
 def discovery() -> list[Target]:
-    """A quarter of the classes are hidden from training."""
+    """A quarter of the classes are hidden from training, four times over."""
     from dubio import OpenSetClassifier
 
     rows = []
-    for name in ("clinc150", "stackoverflow"):
+    for name, seed in product(("clinc150", "stackoverflow"), range(4)):
         for row, X, table in both_forms(name):
             y, train = table["label"].to_numpy(str), (table["split"] == "train").to_numpy()
             classes = np.unique(y[train])
-            hidden = np.isin(y, np.random.default_rng(0).permutation(classes)[: len(classes) // 4])
+            hidden = np.isin(y, np.random.default_rng(seed).permutation(classes)[: len(classes) // 4])
             train, batch = train & ~hidden, (table["split"] == "test").to_numpy() & np.isin(y, classes)
-            found = OpenSetClassifier(random_state=0).fit(X[train], y[train]).discover(X[batch])
+            found = OpenSetClassifier(random_state=seed).fit(X[train], y[train]).discover(X[batch])
             f1, ari = f1_score(hidden[batch], found.is_novel), adjusted_rand_score(y[batch], found.labels)
             rows.append(row | {"novel rows: F1": f1, "all rows: ARI": ari})
     return [against_peers(rows, figure, margin=-MARGIN) for figure in ("novel rows: F1", "all rows: ARI")]
