@@ -16,7 +16,7 @@ from .speed import ratio
 from .verdict import Target, against_peers
 
 FOLDER = data.SHARED / "text"
-MARGIN = 0.01  # the two sets of embeddings differ by rounding, which moves a figure as a seed does
+MARGIN = 0.01  # the two sets of embeddings differ slightly, which moves a figure as a seed does
 
 
 def throughput(name: str, n: int) -> list[Target]:
