@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .verdict import conclude
 
-SIMULATED = ["scale", "stream"]
+SIMULATED = ["scale", "stream", "stream_audit"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(

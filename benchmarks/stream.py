@@ -35,22 +35,28 @@ def write_data(folder: Path) -> None:
         write(y, folder / "batch" / f"{number:03}.parquet")
 
 
+def measured(arguments: list[str], folder: Path) -> float:
+    """Run a command, print its time, and return its peak memory in GB."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "dubio", *arguments], cwd=folder)
+    _, status, usage = os.wait4(process.pid, 0)
+    print(f"{time.perf_counter() - start:.0f} s")
+    if status:
+        raise SystemExit(f"dubio {arguments[0]} failed")
+    return usage.ru_maxrss / 2**20
+
+
 def run() -> list[Target]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_data(folder)
-        command = [sys.executable, "-m", "dubio", "classify", "train.parquet", "batch", "--out", "out"]
-        start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder).pid, 0)
-        print(f"{time.perf_counter() - start:.0f} s")
-        if status:
-            raise SystemExit("dubio classify failed")
+        peak = measured(["classify", "train.parquet", "batch", "--out", "out"], folder)
         truth = pl.read_parquet(folder / "batch", columns="label")["label"].to_numpy()
         rows = pl.read_parquet(folder / "out" / "rows", columns=["label", "status"])
         page = (folder / "out" / "report.html").stat().st_size
     novel, called = truth >= N_KNOWN, (rows["status"] != "known").to_numpy()
     return [
-        Target("streamed: peak GB at ten million rows", usage.ru_maxrss / 2**20, "<=", 2),
+        Target("streamed: peak GB at ten million rows", peak, "<=", 2),
         Target("streamed: F1", 2 * np.sum(novel & called) / (novel.sum() + called.sum()), ">=", 0.97),
         Target(
             "streamed: share of the rare class in new-2",

@@ -36,15 +36,6 @@ def store(trees, tmp_path_factory):
     return home, model.discover(batch, claimed=batch["label"]).to_frame()
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as local:
-        yield local
-
-
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(_parquet_batch, "PART_CELLS", 15_000)

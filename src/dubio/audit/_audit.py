@@ -10,7 +10,7 @@ from ..stats._neighbours import Neighbours
 from ._blend import Blend, Scores, blend_proba, blend_terms
 from ._copies import Distinct, all_rows, distinct_rows
 from ._explanations import consensus
-from ._findings import Cases, Findings, Judged, expected_flips
+from ._findings import Cases, Findings, expected_flips
 from ._flips import Flips
 from ._held_out import HeldOut, gather
 from ._judgement import chunks, find_specimens, judge, pooled
@@ -103,9 +103,9 @@ def audit(
         blend, unmixed = consensus(explanations)
         annotators = None
         if cast is not None:
-            worst = explanations.worst_case  # which leaves it to the votes to tell errors from overlap
+            worst = explanations.worst_cases[0]  # which leaves it to the votes to tell errors from overlap
             parts = (
-                blend_proba(worst.blend, blend_terms(scores(part), worst.unmixed))
+                blend_proba(worst.blend, blend_terms(scores(np.r_[part]), worst.unmixed))
                 for part in chunks(units, k)
             )
             found, annotators = with_votes(found, cases, cast, np.hstack([*parts]), truth)
@@ -132,7 +132,7 @@ def audit(
     def of_rows(positions: np.ndarray) -> Scores:
         return held_out(distinct.stand_in[positions])
 
-    by_row = found._replace(rows=_settled(found.rows.take(specimen), label, checked))
+    by_row = found._replace(rows=found.rows.take(specimen).knowing(checked, label))
     fits = classifier, members, of_rows, neighbours
     return Audit(by_row, *fits, distinct, specimen, label, annotators, cases, found, rechecked)
 
@@ -154,11 +154,6 @@ def _with_member(
         return Scores(logits, shares)
 
     return held_out if proba is None else scores
-
-
-def _settled(judged: Judged, label: np.ndarray, checked: np.ndarray) -> Judged:
-    """A row's own re-check stands, even where that of its copy differs."""
-    return judged.knowing(checked, label) if checked.max() >= 0 else judged
 
 
 def _steadied(classifier: Classifier, scores: Scores, y: np.ndarray, flip_matrix: np.ndarray) -> np.ndarray:

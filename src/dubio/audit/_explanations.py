@@ -3,20 +3,22 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from ..stats._groups import renumber
 from ._blend import Blend, Scores, blend_terms
 from ._flips import NO_FLIPS, Flips, uniform_flips
 from ._likelihood import MAX_PAIR_RATE, MAX_RANDOM, FlipFit, Problem, best_fit, maximise, pose
 from ._overlap import overlap_cost, tempering
-from ._pairs import find_pairs, log_count_prior
+from ._pairs import candidates, find_pairs, log_count_prior
 
 # The prior of the random rate: exactly zero with this chance, otherwise Beta(1, RATE_DECAY).
 P_NO_RANDOM = 0.2
 RATE_DECAY = 4.0
 LEAST_START = 0.05  # a climb that starts at a random rate of zero tends to stay there
 MAX_SPACING = 0.08  # of the grid, in the square root of the random rate
+RANDOM_BESIDE_PAIRS = 0.3  # of the worst case
+EITHER_WAY = Flips(0.0, np.array([0, 1]), np.array([1, 0]), np.full(2, 0.1))
 NEGLIGIBLE = 5.0  # nats below the best, where the grid ends
 
 
@@ -30,7 +32,7 @@ class Explanation(NamedTuple):
 
 class Explanations(NamedTuple):
     weighed: list[Explanation]  # by their evidence
-    worst_case: Explanation  # as many labels are wrong as disagree with their held-out prediction
+    worst_cases: list[Explanation]  # no disagreement is overlap. The first has random flips alone.
 
 
 def explain(scores: Scores, y: np.ndarray, groups: np.ndarray, variety: float) -> Explanations:
@@ -38,8 +40,6 @@ def explain(scores: Scores, y: np.ndarray, groups: np.ndarray, variety: float) -
     plain = pose(scores, y)
     first = best_fit(plain)
     k, disagrees = len(first.proba), first.proba.argmax(axis=0) != y
-    worst_rate = np.clip(disagrees.mean() * k / (k - 1), 0.5 / len(y), MAX_RANDOM)
-    worst, _ = maximise(plain, first.blend, uniform_flips(worst_rate), fix_random=True)
 
     power = tempering(disagrees, renumber(groups * k + y))
     cost = overlap_cost(first.proba, variety) / power
@@ -51,15 +51,28 @@ def explain(scores: Scores, y: np.ndarray, groups: np.ndarray, variety: float) -
         found += _scan(problem, paired.blend, paired.flips)[1]
     probabilities = softmax([log_evidence for log_evidence, _ in found])
     weighed = [one._replace(probability=p) for p, (_, one) in zip(probabilities, found, strict=True)]
-    return Explanations(weighed, Explanation(1.0, worst.blend, worst.flips, NO_FLIPS))
+    return Explanations(weighed, _worst_cases(plain, first, disagrees.mean()))
+
+
+def _worst_cases(plain: Problem, first: FlipFit, disagreement: float) -> list[Explanation]:
+    """As many random flips as there are disagreements; and fewer, beside any pairs that the labels hint at."""
+    k = len(first.proba)
+    rate = np.clip(disagreement * k / (k - 1), 0.5 / len(plain.y), MAX_RANDOM)
+    even, _ = maximise(plain, first.blend, uniform_flips(rate), fix_random=True)
+    pairs = EITHER_WAY if k == 2 else candidates(plain, first)
+    if not len(pairs.rates):
+        return [Explanation(1.0, even.blend, even.flips, NO_FLIPS)]
+    uneven, _ = maximise(
+        plain, even.blend, pairs._replace(random=RANDOM_BESIDE_PAIRS * rate), fix_random=True
+    )
+    share = expit(uneven.log_posterior - first.log_posterior - len(pairs.rates)) / 2  # by Akaike's weights
+    return [Explanation(p, fit.blend, fit.flips, NO_FLIPS) for p, fit in ((1 - share, even), (share, uneven))]
 
 
 def unexplained(members: int, k: int) -> Explanations:
     """Where no label can be held against another's: the members count alike, and no error is shown."""
-    blend = Blend(np.ones(members), np.zeros(k))
-    return Explanations(
-        [Explanation(1.0, blend, NO_FLIPS, NO_FLIPS)], Explanation(1.0, blend, NO_FLIPS, NO_FLIPS)
-    )
+    accounts = [Explanation(1.0, Blend(np.ones(members), np.zeros(k)), NO_FLIPS, NO_FLIPS)]
+    return Explanations(accounts, accounts)
 
 
 def consensus(explanations: Explanations) -> tuple[Blend, Flips]:

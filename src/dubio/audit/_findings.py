@@ -20,7 +20,11 @@ class Judged(NamedTuple):
     predicted: np.ndarray  # the class that the features favour, held out from the row's specimen
     outvoted: np.ndarray  # whether the evidence, without the label, favours another class
 
-    def take(self, positions: np.ndarray) -> "Judged":
+    @classmethod
+    def empty(cls, n: int) -> "Judged":
+        return cls(*(np.empty(n, kind) for kind in ("f8", "f4", "f4", "i4", "f4", "i4", "?")))
+
+    def take(self, positions: np.ndarray | slice) -> "Judged":
         return Judged(*(field[positions] for field in self))
 
     @property
@@ -33,7 +37,8 @@ class Judged(NamedTuple):
 
     def knowing(self, truth: np.ndarray, y: np.ndarray) -> "Judged":
         """With certainty wherever ``truth`` is not -1."""
-        known = truth >= 0
+        if not (known := truth >= 0).any():
+            return self
         wrong = known & (truth != y)
         return self._replace(
             mislabel_proba=np.where(known, wrong, self.mislabel_proba),

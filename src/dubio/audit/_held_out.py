@@ -43,8 +43,8 @@ def gather(
         fitted = [linear_members(X[rows], y[rows], k, rng) for rows in samples]
         return Gathered(fitted[0], lambda rows: cross_scores(fitted, X[rows], fold[rows], k), None)
     if len(y) <= MAX_FITTED_ROWS:
-        members, scores, neighbours = fit_members(X, y, k, groups, rng, n_jobs, advance)
-        return Gathered(members, scores.take, neighbours)
+        members, scores, near = fit_members(X, y, k, groups, rng, n_jobs, advance)
+        return Gathered(members, scores.take, near)
     half = deal_folds(y, groups, 2, rng)
     samples = (teaching_sample(np.flatnonzero(half != one), y, rng) for one in (0, 1))
     first, second = ((X[rows], y[rows], groups[rows]) for rows in samples)
@@ -64,9 +64,11 @@ def fit_halves(
     rng: np.random.Generator,
     n_jobs: int | None,
     advance: Advance,
-) -> tuple[list[Members], Neighbours]:
+) -> tuple[list[Members], Neighbours | None]:
     """Members of the same kinds for two samples, each of which is (X, y, groups)."""
     X, y, groups = first
+    if len(y) * k > MAX_CELLS:
+        return [linear_members(X, y, k, rng) for X, y, _ in (first, second)], None
     members, _, neighbours = fit_members(X, y, k, _apart(renumber(groups)), rng, n_jobs, advance)
     X, y, groups = second
     if members.forest is None:

@@ -1,6 +1,7 @@
 """From held-out class scores to the probability that each label is wrong."""
 
-from functools import reduce
+from functools import partial, reduce
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from ._interval import Totals, rate_interval, totals
 MAX_EXPLAINED = 10_000  # specimens; they fix the rate to within a few parts in a thousand
 MAX_CELLS = 600_000  # specimens × classes held at once
 MAX_REPLICATES = 200  # rows whose scores are averaged for one specimen
-WORST_CASE = 0.15  # the chance given to errors that pass for overlap, which no feature can show or rule out
+WORST_CASE = 0.25  # the chance given to errors that pass for overlap, which no feature can show or rule out
+UNPROVEN = 0.48  # the least share of its probability in the worst case that a label keeps; too little to flag
 ALONE = 0.5  # the most that can be said against a label which no other group carries
 
 
@@ -29,6 +31,9 @@ class Specimens(NamedTuple):
 
 
 def find_specimens(y: np.ndarray, groups: np.ndarray) -> Specimens:
+    if groups.max() + 1 == len(y):  # each row is its own
+        each = np.arange(len(y))
+        return Specimens(each, each, np.broadcast_to(1, len(y)))
     codes = specimens(y, groups)
     return Specimens(codes, first_rows(codes), np.bincount(codes))
 
@@ -53,10 +58,10 @@ def fitting_sample(candidates: np.ndarray, k: int, rng: np.random.Generator) -> 
     return np.sort(rng.permutation(candidates)[: np.clip(MAX_CELLS // k, MAX_EXPLAINED // 10, MAX_EXPLAINED)])
 
 
-def chunks(units: Specimens, k: int) -> list[np.ndarray]:
+def chunks(units: Specimens, k: int) -> list[slice]:
     """The specimens, in runs that are short enough to score at once."""
     rows = np.cumsum(np.minimum(units.sizes, MAX_REPLICATES)) // np.clip(MAX_CELLS // k, 1, CHUNK_ROWS)
-    return np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows)) + 1)
+    return [slice(*ends) for ends in pairwise([0, *np.flatnonzero(np.diff(rows)) + 1, len(rows)])]
 
 
 def judge(
@@ -68,8 +73,9 @@ def judge(
     rng: np.random.Generator,
     n_jobs: int | None,
     advance: Advance,
+    at_once: int | None = None,
 ) -> tuple[Findings, Explanations]:
-    """Judge specimens by their ``scores``."""
+    """Judge specimens by their ``scores``. Where asking for those is slow, ask for so many ``at_once``."""
     label, groups, weight = cases
     alone = groups_per_class(label, groups, k)[label] < 2
     sample = fitting_sample(np.flatnonzero(~alone & (weight > 0)), k, rng)
@@ -79,17 +85,24 @@ def judge(
         explanations = explain(sampled, label[sample], groups[sample], variety)
     else:
         explanations = unexplained(sum(map(len, sampled)), k)
+    judged, sums = Judged.empty(len(label)), list[Totals]()
 
-    def work(part: np.ndarray) -> tuple[Judged, Totals]:
+    def work(held: Scores | None, first: int, part: slice) -> Totals:
+        own = scores(np.r_[part]) if held is None else held.take(slice(part.start - first, part.stop - first))
+        found, total = weigh(explanations, own, label[part], alone[part], weight[part])
+        for field, values in zip(judged, found, strict=True):
+            field[part] = values
         advance(1)
-        return weigh(explanations, scores(part), label[part], alone[part], weight[part])
+        return total
 
-    parts, sums = zip(*thread_map(work, chunks(units, k), n_jobs), strict=True)
-    judged = Judged(*map(np.concatenate, zip(*parts, strict=True)))
+    for _, run in groupby(chunks(units, k), lambda part: part.start // (at_once or len(label))):
+        parts = list(run)
+        first = parts[0].start
+        held = scores(np.arange(first, parts[-1].stop)) if at_once else None
+        sums += thread_map(partial(work, held, first), parts, n_jobs)
     interval = interval_of(explanations, reduce(Totals.plus, sums)) if comparable else (0.0, 1.0)
-    return Findings(
-        judged, cases.share(judged.mislabel_proba), interval, flip_matrix(explanations, k)
-    ), explanations
+    rate = cases.share(judged.mislabel_proba)
+    return Findings(judged, rate, interval, flip_matrix(explanations, k)), explanations
 
 
 def weigh(
@@ -108,25 +121,28 @@ def weigh(
         joint[own] = 0
         return proba, joint
 
-    prior, worst = bayes(explanations.worst_case)
-    others = prior.copy()
-    others[own] = 0
-    doubt = np.log(others.sum(axis=0) + 1e-300) - np.log(prior[own])
-    wrong, before, after = np.empty((len(explanations.weighed), len(y))), 0 * prior, WORST_CASE * worst
-    for index, account in enumerate(explanations.weighed):
-        proba, joint = bayes(account)
-        wrong[index] = joint.sum(axis=0)
-        before += account.probability * proba
-        after += (1 - WORST_CASE) * account.probability * joint
-    most = np.where(alone, ALONE, 1)
+    def mean(accounts: list[Explanation]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The classes' probabilities without the label and with it, and each account's chance of an error."""
+        (before, after), wrong = np.zeros((2, k, len(y))), np.empty((len(accounts), len(y)))
+        for index, account in enumerate(accounts):
+            proba, joint = bayes(account)
+            wrong[index] = joint.sum(axis=0)
+            before += account.probability * proba
+            after += account.probability * joint
+        return before, after, wrong
+
+    (before, proven, wrong), (prior, worst, _) = mean(explanations.weighed), mean(explanations.worst_cases)
+    after, most = (1 - WORST_CASE) * proven + WORST_CASE * worst, np.where(alone, ALONE, 1)
+    mislabel_proba = np.minimum(np.maximum(after.sum(axis=0), UNPROVEN * worst.sum(axis=0)), most)
     wrong = np.minimum(wrong, most) * ~alone
-    mislabel_proba, outvoted = np.minimum(after.sum(axis=0), most), before.max(axis=0) > before[own]
+    outvoted, for_label = before[own] + prior[own] < 1 - 1e-9, prior[own]
+    prior[own] = 0
     after += 1e-9 * before  # decides where no flip is possible
     after[own] = 0
     judged = Judged(
         mislabel_proba=mislabel_proba,
         proven=np.array([account.probability for account in explanations.weighed]) @ wrong,
-        doubt=doubt,
+        doubt=np.log(prior.sum(axis=0) + 1e-300) - np.log(for_label),
         rival=after.argmax(axis=0),
         rival_share=after.max(axis=0) / (after.sum(axis=0) + 1e-300),
         predicted=before.argmax(axis=0),

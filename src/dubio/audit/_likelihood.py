@@ -12,7 +12,7 @@ from ._flips import NO_FLIPS, Flips, uniform_flips
 WEIGHT_SCALE = 6.0
 START_SHARPNESS = 6.0
 START_RANDOM = 0.2  # a start at zero tends to stay there
-BIAS_SCALE = 0.5
+BIAS_SCALE = 0.75
 MAX_BIASED_CLASSES = 100  # with more, a bias for each costs much and is poorly determined
 MAX_RANDOM = 0.9  # at 1 the labels say nothing
 MAX_PAIR_RATE = 0.48  # past a half, two classes would have swapped names

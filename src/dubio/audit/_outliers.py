@@ -20,9 +20,10 @@ FEWEST_GROUPS = 12
 CROWD = 3  # the neighbours whose labels are looked at
 LARGEST_KIND = 0.05  # the share of a class that an unnamed kind may be, and not vouch for itself
 TRIM = 3.0  # spreads past which a row is too far from its class to be trusted
-REMOTE = 4.5  # spreads of the log distance, past which a row needs nothing else against it
+REMOTE = 6.0  # spreads of the log distance, past which a row needs nothing else against it
+REMOTE_IN_ONE_CLASS = 4.5  # where no label can be disputed
 OWN_SHARE = 0.3  # of the dispute around a row
-LIMIT = (0.4, 4.0)  # on remoteness × dispute: a + b √(share of all rows that are disputed)
+LIMIT = (0.2, 4.0)  # on remoteness × dispute: a + b √(share of all rows that are disputed)
 LEAST_CLUSTER, MOST_CLUSTERED = 3, 2000  # groups, and rows
 NONE, ALONE = -1, 0  # what a row has in place of a cluster's number
 
@@ -51,10 +52,11 @@ class OutlierTest(NamedTuple):
     usual: np.ndarray  # (trusted,) the log distance that is usual in each one's class
     spread: float  # of the log distances about that
     floor: float  # added to every distance, since coarse values coincide
+    remote: float
 
-    def measure(self, X: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's remoteness in spreads, and the share of its neighbours that are disputed."""
-        points, trusted = self.coordinates.points(X), len(self.usual)
+    def measure(self, points: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's remoteness in spreads, and the share of its neighbours that are disputed."""
+        trusted = len(self.usual)
         near = nearest_among(points, self.points[:trusted], 1, groups, self.groups[:trusted])
         remoteness = np.log(near.distances[:, 0] + self.floor) - self.usual[near.positions[:, 0]]
         remoteness /= self.spread
@@ -63,18 +65,23 @@ class OutlierTest(NamedTuple):
         crowd[far] = self.disputed[near.positions].mean(axis=1)
         return remoteness, crowd
 
-    def outliers(self, X: np.ndarray, groups: np.ndarray, disputed: np.ndarray) -> np.ndarray:
-        remoteness, crowd = self.measure(X, groups)
+    def outliers(
+        self, X: np.ndarray, groups: np.ndarray, disputed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A mask of the outliers, and their points."""
+        points = self.coordinates.points(X)
+        remoteness, crowd = self.measure(points, groups)
         dispute = OWN_SHARE * disputed + (1 - OWN_SHARE) * crowd
         limit = LIMIT[0] + LIMIT[1] * np.sqrt(self.disputed.mean())
-        return (remoteness > REMOTE) | (remoteness * dispute > limit)
+        odd = (remoteness > self.remote) | (remoteness * dispute > limit)
+        return odd, points[odd]
 
-    def clusters(self, X: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    def clusters(self, points: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """Number from 1, the largest first, the outliers that are nearer each other than to any class."""
-        numbers, some = np.full(len(X), ALONE), slice(None, None, 1 + len(X) // MOST_CLUSTERED)
+        numbers, some = np.full(len(points), ALONE), slice(None, None, 1 + len(points) // MOST_CLUSTERED)
         if len(np.unique(groups)) < LEAST_CLUSTER:
             return numbers
-        points, trusted = self.coordinates.points(X), len(self.usual)
+        trusted = len(self.usual)
         reach = nearest_among(points, self.points[:trusted], 1, groups, self.groups[:trusted]).distances
         near = nearest(points[some], CROWD, groups[some])
         one, rank = np.nonzero(near.distances < np.minimum(reach[some], reach[some][near.positions, 0]))
@@ -84,7 +91,7 @@ class OutlierTest(NamedTuple):
         part = connected_components(links, directed=False)[1]
         sizes = np.bincount(np.unique(np.column_stack([part, groups[some]]), axis=0)[:, 0])
         ranks = np.where(sizes >= LEAST_CLUSTER, 1 + np.argsort(np.argsort(-sizes, kind="stable")), ALONE)
-        mate = nearest_among(points, points[some], 1, np.full(len(X), -1), np.zeros(len(part), int))
+        mate = nearest_among(points, points[some], 1, np.full(len(points), -1), np.zeros(len(part), int))
         return np.where(mate.distances[:, 0] <= reach[:, 0], ranks[part[mate.positions[:, 0]]], ALONE)
 
 
@@ -100,9 +107,9 @@ def find_outliers(
     found, rows = np.full(len(y), NONE, np.int16), reference_rows(y, len(y), rng)
     if test := fit_outlier_test(X[rows], y[rows], disputed[rows], groups[rows], rng):
         parts = [slice(first, first + CHUNK_ROWS) for first in range(0, len(y), CHUNK_ROWS)]
-        masks = thread_map(lambda part: test.outliers(X[part], groups[part], disputed[part]), parts, n_jobs)
-        odd = np.concatenate([*masks])
-        found[odd] = test.clusters(X[odd], groups[odd])
+        tested = thread_map(lambda part: test.outliers(X[part], groups[part], disputed[part]), parts, n_jobs)
+        odd, points = map(np.concatenate, zip(*tested, strict=True))
+        found[odd] = test.clusters(points, groups[odd])
     return found
 
 
@@ -143,7 +150,14 @@ def fit_outlier_test(
     excess, order = _excess(own, floor, y[trusted]), np.argsort(~trusted, kind="stable")
     usual = np.log(own + floor) - excess
     return OutlierTest(
-        coordinates, points[order], groups[order], disputed[order], usual, _spread(excess), floor
+        coordinates,
+        points[order],
+        groups[order],
+        disputed[order],
+        usual,
+        _spread(excess),
+        floor,
+        REMOTE if np.ptp(y) else REMOTE_IN_ONE_CLASS,
     )
 
 

@@ -9,6 +9,7 @@ from ._findings import Cases, Findings
 from ._rechecks import MOST_SAMPLED, Rechecked, error_proba, posterior
 
 ROUND = 30  # specimens
+MOST_CANDIDATES, CANDIDATES_EACH = 200_000, 100  # a sample of so many serves a short list as well as all
 FLOOR, ROOT = 0.02, 2 / 3  # of a specimen's chance to be chosen
 
 
@@ -29,6 +30,9 @@ def choose(proba: np.ndarray, sizes: np.ndarray, groups: np.ndarray | None, n: i
     """
     if not len(proba):
         return np.zeros(0, np.intp)
+    if len(proba) > MOST_CANDIDATES >= CANDIDATES_EACH * n:
+        some = np.sort(np.random.default_rng(seed).choice(len(proba), MOST_CANDIDATES, replace=False))
+        return some[choose(proba[some], sizes[some], None if groups is None else groups[some], n, seed)]
     spread, start = np.empty(len(proba)), np.random.default_rng(seed).random()
     spread[np.argsort(-proba, kind="stable")] = (start + np.arange(len(proba)) * (5**0.5 - 1) / 2) % 1
     order = np.argsort(spread / (sizes * (proba + FLOOR * proba.mean() + 1e-12) ** ROOT))
@@ -47,7 +51,7 @@ def outlook(
     if not len(chosen):
         return Outlook(*so_far, 0, 0.0, high - low)
     if draws is None:
-        draws = posterior(of, np.full(len(wrong), -1), sizes, high, rng)
+        draws = posterior(of, np.full(len(wrong), -1, np.int8), sizes, high, rng)
     unchecked = np.flatnonzero((wrong < 0) & (sizes > 0))
     sample = rng.choice(unchecked, min(MOST_SAMPLED, len(unchecked)), replace=False)
     each, chances = error_proba(draws, of.take(sample)), error_proba(draws, of.take(chosen)).astype(float)
@@ -55,7 +59,8 @@ def outlook(
     joint = np.cov(np.vstack([weights @ each, chances]))
     outcomes = joint[1:, 1:] + np.diag(np.mean(chances * (1 - chances), axis=1) + 1e-9)
     variance = joint[0, 0] - joint[0, 1:] @ np.linalg.solve(outcomes, joint[1:, 0])
-    left = sizes[np.setdiff1d(unchecked, chosen, assume_unique=True)] / sizes.sum()
+    left = np.where(wrong < 0, sizes / sizes.sum(), 0)
+    left[chosen] = 0
     variance = max(variance, 0) * left.sum() ** 2 + left @ left * np.mean(weights @ (each * (1 - each)))
     errors = found.rows.mislabel_proba[chosen].sum()
     return Outlook(*so_far, len(chosen), float(errors), float(min(3.92 * np.sqrt(variance), high - low)))

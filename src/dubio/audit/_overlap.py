@@ -13,8 +13,8 @@ from ..stats._groups import indicator
 BLURRED = 1.32  # the d' of an exponential clump cut in half, and the guess before any row is seen
 PRIOR_ROWS = 2
 NEUTRAL = 1.75  # the d' at which overlap is neither favoured nor charged for
-STRENGTH = 80.0  # nats for each unit of d' past that, were every row to overlap
-MOST_DISAGREEMENTS = 200  # past so many, the model's own errors would outweigh those of sampling
+STRENGTH = 25.0  # nats for each unit of d'² past that, were every row to overlap
+MOST_DISAGREEMENTS = 150  # past so many, the model's own errors would outweigh those of sampling
 
 
 def separations(log_proba: np.ndarray, best: np.ndarray) -> np.ndarray:
@@ -37,7 +37,7 @@ def overlap_cost(proba: np.ndarray, variety: float) -> np.ndarray:
     winners, best = np.unique(proba.argmax(axis=0), return_inverse=True)
     apart = np.full(proba.shape, BLURRED)  # a class that wins no row has no region of its own
     apart[winners] += variety * (separations(np.log(proba[winners]), best)[:, best] - BLURRED)
-    cost = STRENGTH * (np.maximum(apart, 1) - NEUTRAL) / len(best)
+    cost = STRENGTH * (np.maximum(apart, 1) ** 2 - NEUTRAL**2) / len(best)
     cost[winners[best], np.arange(len(best))] = 0
     return cost
 

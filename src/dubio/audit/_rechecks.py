@@ -55,7 +55,7 @@ def with_rechecks(
     found: Findings, cases: Cases, truth: np.ndarray, rng: np.random.Generator
 ) -> tuple[Findings, Rechecked]:
     """Judge every specimen again, given that the class of some is known: ``truth``, or -1."""
-    of, wrong = covariates(found.rows, cases.label), np.where(truth >= 0, truth != cases.label, -1)
+    of, wrong = covariates(found.rows, cases.label), np.where(truth >= 0, truth != cases.label, np.int8(-1))
     telling = np.where(cases.weight > 0, wrong, -1)
     judged, (low, high), draws = found.rows, found.noise_rate_interval, None
     if np.any(telling == 0):
@@ -73,13 +73,14 @@ def with_rechecks(
 
 
 def covariates(judged: Judged, label: np.ndarray) -> Covariates:
-    _, pair = np.unique(label * (judged.rival.max() + 1) + judged.rival, return_inverse=True)
-    rank = np.argsort(np.argsort(-np.bincount(pair, judged.mislabel_proba), kind="stable"))[pair]
-    proven = np.minimum(judged.proven, 1 - np.exp(-FARTHEST))
+    cell = label * (judged.rival.max() + 1) + judged.rival
+    weights = np.bincount(cell, judged.mislabel_proba)
+    commonest = np.argsort(-weights, kind="stable")[: min(MAX_PAIRS, np.count_nonzero(weights))]
+    pair = np.zeros(len(weights), np.int8)
+    pair[commonest] = 1 + np.arange(len(commonest))
+    proven = np.minimum(judged.proven, np.float32(1 - np.exp(-FARTHEST)))
     odds, doubt = proven / (1 - proven), np.clip(judged.doubt, -FARTHEST, FARTHEST)
-    return Covariates(
-        odds.astype(np.float32), doubt.astype(np.float32), np.where(rank < MAX_PAIRS, rank + 1, 0)
-    )
+    return Covariates(odds.astype(np.float32, copy=False), doubt.astype(np.float32, copy=False), pair[cell])
 
 
 def error_odds(draws: np.ndarray, of: Covariates) -> np.ndarray:
@@ -106,7 +107,7 @@ def posterior(
     of: Covariates, wrong: np.ndarray, sizes: np.ndarray, bound: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Draws of the parameters. ``wrong`` is 1 or 0 for a specimen that was re-checked, otherwise -1."""
-    checked, d = of.take(wrong >= 0), N_SHARED + len(KNOTS) + of.pair.max()
+    checked, d = of.take(wrong >= 0), N_SHARED + len(KNOTS) + int(of.pair.max())
     errors = wrong[wrong >= 0] == 1
 
     def log_likelihood(draws: np.ndarray) -> np.ndarray:
@@ -117,7 +118,7 @@ def posterior(
         particles = sample_posterior(log_likelihood, N_PARTICLES, d, rng)
     else:
         particles = rng.normal(size=(N_DRAWS, d))
-    sample = rng.permutation(len(sizes))[:MOST_SAMPLED]
+    sample = rng.choice(len(sizes), min(MOST_SAMPLED, len(sizes)), replace=False)
     rates = sizes[sample] / sizes[sample].sum() @ error_proba(particles, of.take(sample))
     return particles[resample(softmax(np.log(PAST_THE_BOUND) * (rates > bound)), N_DRAWS, rng)]
 

@@ -39,6 +39,7 @@ def audit(
     method: Annotated[
         Literal["auto", "network"], typer.Option(help="The default audit, or the published outlier network.")
     ] = "auto",
+    scheduler: shared.Scheduler = None,
     out: shared.Out = Path("dubio-audit"),
 ) -> None:
     """Find the wrong labels in a labelled data set."""

@@ -37,9 +37,7 @@ def classify(
     method: Annotated[
         Literal["auto", "brand"], typer.Option(help="The default engine, or the published BRAND sampler.")
     ] = "auto",
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Work on a Parquet folder with this Dask cluster.")
-    ] = None,
+    scheduler: shared.Scheduler = None,
     out: shared.Out = Path("dubio-classify"),
 ) -> None:
     """Classify a batch, and discover classes that training never showed."""

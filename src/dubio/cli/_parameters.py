@@ -34,6 +34,9 @@ Checked = Annotated[
         help="Re-checked labels: a filled-in to-check.csv, or IDs and labels. May be repeated.",
     ),
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on a Parquet folder with this Dask cluster.")
+]
 TrustLabels = Annotated[
     bool | None, typer.Option("--trust-labels", help="Keep every training label, with no audit.")
 ]

@@ -46,6 +46,16 @@ class AuditResult(NamedTuple):
     def outliers(self) -> np.ndarray:
         return np.zeros(len(self.labels), bool) if self.cluster is None else self.cluster != NONE
 
+    def to_frame(self, classes: np.ndarray) -> pl.DataFrame:
+        names = [] if self.ids is None else [pl.Series("id", self.ids)]
+        if self.groups is not None and self.group_names is not None:
+            names.append(_named("group", self.groups, self.group_names))
+        later = (
+            np.full(len(self.labels), -1, np.int16) if one is None else one
+            for one in (self.checked, self.cluster)
+        )
+        return rows_frame(ByRow._make([*self[:5], *later]), classes, *names)
+
     def check_next(self, n: int, seed: int) -> np.ndarray:
         """The first row of each of ``n`` specimens."""
         specimen = self.open_specimen
@@ -63,24 +73,34 @@ def _named(name: str, codes: np.ndarray, names: np.ndarray) -> pl.Series:
     return pl.Series(name, names.tolist()).gather(pl.Series(codes).scatter(np.flatnonzero(~inside), None))
 
 
-def rows_frame(result: AuditResult, classes: np.ndarray) -> pl.DataFrame:
-    labels, n = result.labels, len(result.labels)
-    checked = np.full(n, -1) if result.checked is None else result.checked
-    cases = [(checked >= 0) & (checked != labels), checked >= 0, labels < 0, result.flagged, result.disputed]
-    cluster = np.full(n, NONE, np.int16) if result.cluster is None else result.cluster
-    columns = [
-        pl.Series("row", np.arange(1, n + 1)),
-        _named("label", labels, classes),
-        _named("suggested_label", result.suggested, classes),
-        pl.Series("mislabel_proba", result.mislabel_proba),
-        pl.Series("status", STATUSES).gather(np.select(cases, [5, 4, 3, 2, 1])),
-    ]
-    if result.ids is not None:
-        columns.append(pl.Series("id", result.ids))
-    if result.groups is not None and result.group_names is not None:
-        columns.append(_named("group", result.groups, result.group_names))
-    in_cluster = pl.Series("outlier_cluster", cluster).scatter(np.flatnonzero(cluster <= ALONE), None)
-    return pl.DataFrame([*columns, pl.Series("outlier", result.outliers), in_cluster])
+class ByRow(NamedTuple):
+    """As in `AuditResult`."""
+
+    labels: np.ndarray
+    suggested: np.ndarray
+    mislabel_proba: np.ndarray
+    flagged: np.ndarray
+    disputed: np.ndarray
+    checked: np.ndarray
+    cluster: np.ndarray
+
+
+def rows_frame(rows: ByRow, classes: np.ndarray, *names: pl.Series) -> pl.DataFrame:
+    """``names`` are the columns id and group, if there are any."""
+    labels, suggested, proba, flagged, disputed, checked, cluster = rows
+    cases = [(checked >= 0) & (checked != labels), checked >= 0, labels < 0, flagged, disputed]
+    return pl.DataFrame(
+        [
+            pl.Series("row", np.arange(1, len(labels) + 1)),
+            _named("label", labels, classes),
+            _named("suggested_label", suggested, classes),
+            pl.Series("mislabel_proba", proba),
+            pl.Series("status", STATUSES).gather(np.select(cases, [5, 4, 3, 2, 1])),
+            *names,
+            pl.Series("outlier", cluster != NONE),
+            pl.Series("outlier_cluster", cluster).scatter(np.flatnonzero(cluster <= ALONE), None),
+        ]
+    )
 
 
 def specimens_frame(rows: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from ..audit._outliers import NONE, find_outliers
 from ..audit._outlook import ROUND, outlook
 from ..features._inputs import Training
 from ._audit_notes import check_notes, replicate_notes, small_class_notes
-from ._audit_result import AuditResult, annotators_frame, rows_frame, specimens_frame
+from ._audit_result import AuditResult, annotators_frame, specimens_frame
 from ._base import TableClassifier, encode
 from ._evidence import Evidence, gather_evidence
 from ._own_model import fit_own, held_out_shares, own_shares
@@ -320,4 +320,4 @@ class LabelAuditor(TableClassifier):
     def to_frame(self) -> pl.DataFrame:
         """One row per training row: the columns of rows.csv that do not come from a file."""
         check_is_fitted(self)
-        return rows_frame(self._result, self.classes_)
+        return self._result.to_frame(self.classes_)

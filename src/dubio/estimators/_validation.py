@@ -51,7 +51,6 @@ def score_predictions(data: Training, predicted: np.ndarray) -> Scored:
     """``predicted`` holds the held-out class of each labelled row."""
     rows, k = np.flatnonzero(data.y >= 0), len(data.classes)
     y, groups = data.y[rows], group_numbers(None if data.groups is None else data.groups[rows], len(rows))
-    confusion = np.bincount(y * k + predicted, minlength=k * k).reshape(k, k)
     some = np.random.default_rng(0).permutation(len(rows))[: max(MOST_CELLS // max(data.X.shape[1], 1), 200)]
     explained = explained_variance(data.X[rows[some]], y[some], group_numbers(groups[some], len(some)))
     axis = data.encoder.axis
@@ -62,6 +61,13 @@ def score_predictions(data: Training, predicted: np.ndarray) -> Scored:
         if explained.size
         else {}
     )
+    return tally_predictions(y, predicted, groups, k, features)
+
+
+def tally_predictions(
+    y: np.ndarray, predicted: np.ndarray, groups: np.ndarray, k: int, features: dict[str, float]
+) -> Scored:
+    confusion = np.bincount(y * k + predicted, minlength=k * k).reshape(k, k)
     return Scored(confusion, share_interval(predicted == y, groups), groups_per_class(y, groups, k), features)
 
 

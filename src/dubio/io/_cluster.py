@@ -7,20 +7,26 @@ computed again from what the scheduler holds, so losing a worker costs only time
 import pickle
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 from .. import __version__
 from .._errors import InputError
+from .._runtime import thread_map
 from .._wording import quote
-from ._parquet_batch import Part, Runner
+from ._parquet_batch import Runner
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 60  # to wait on a cluster that has no workers, as while they start or restart
 TASKS_PER_THREAD = 4  # in flight: enough to keep the workers busy, and a bound on the summaries held
+
+
+def runner(address: str | None, n_jobs: int | None) -> AbstractContextManager[Runner]:
+    """The cluster at that address, or else this machine's threads."""
+    return cluster_runner(address) if address else nullcontext(partial(thread_map, n_jobs=n_jobs))
 
 
 @contextmanager
@@ -43,7 +49,7 @@ def cluster_runner(address: str) -> Iterator[Runner]:
             yield partial(_run, client)
     except KilledWorker:
         raise InputError(
-            "Worker after worker died on the same part of the batch. Give each at least 1 GB a thread."
+            "Worker after worker died on the same part of the table. Give each at least 1 GB a thread."
         ) from None
     except (CancelledError, CommClosedError):
         raise InputError(
@@ -51,7 +57,7 @@ def cluster_runner(address: str) -> Iterator[Runner]:
         ) from None
 
 
-def _run(client: Any, work: Callable[[Part], Any], parts: Sequence[Part]) -> Iterator[Any]:
+def _run(client: Any, work: Callable[[Any], Any], parts: Iterable[Any]) -> Iterator[Any]:
     most_pending = TASKS_PER_THREAD * _threads(client)
     expected = __version__
 

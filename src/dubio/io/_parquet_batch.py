@@ -1,6 +1,6 @@
 """A folder of Parquet files as a batch that is never in memory whole."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
@@ -34,8 +34,8 @@ class Part(NamedTuple):
     constants: dict[str, str | None]  # the columns that the names of its folders give
 
 
-# Yields work(part) for each part, in order, wherever it chooses to run it.
-Runner: TypeAlias = Callable[[Callable[[Part], Any], Sequence[Part]], Iterator[Any]]
+# Yields work(task) for each task, such as a part, in order, wherever it chooses to run it.
+Runner: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
 class Loaded(NamedTuple):
@@ -89,7 +89,7 @@ def split_into_parts(folders: Mapping[str, Path], n_features: int) -> tuple[Part
     parts: list[Part] = []
     start, size = 0, max(1, PART_CELLS // n_features)
     for key, folder in folders.items():
-        for path in parquet_files(folder):
+        for path in parquet_files(folder) or [folder]:
             with reading(path), parquet_faults():
                 n_rows = scan(path).select(pl.len()).collect().item()
             name = (f"{key}/" if len(folders) > 1 else "") + path.relative_to(folder).as_posix()

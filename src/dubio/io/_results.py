@@ -44,13 +44,13 @@ def staged_results(folder: Path, replaced: Iterable[str] = ()) -> AbstractContex
     return staged_folder(folder, (*NAMES, *replaced))
 
 
-def write_rows(draft: Path, rows: pl.DataFrame, name: str = ROWS) -> None:
+def write_rows(draft: Path, rows: pl.DataFrame, name: str = ROWS, *, append: bool = False) -> None:
     """Write a CSV file, with an apostrophe before any text that a spreadsheet would run as a formula."""
     text = pl.col(pl.String)
     risky = text.str.contains(FORMULA) & ~text.str.contains(HARMLESS)
     guarded = pl.when(risky).then(text.str.replace("^", "'")).otherwise(text)
-    with (draft / name).open("wb") as file:
-        rows.with_columns(guarded).write_csv(file, float_precision=6)
+    with (draft / name).open("ab" if append else "wb") as file:
+        rows.with_columns(guarded).write_csv(file, float_precision=6, include_header=not append)
 
 
 def unguarded(text: pl.Series) -> pl.Series:

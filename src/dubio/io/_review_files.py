@@ -69,12 +69,14 @@ def write_verbatim(path: Path, sheet: Verbatim) -> None:
         csv.writer(file, delimiter=sheet.separator, lineterminator=sheet.newline).writerows(rows)
 
 
-def write_workbook(draft: Path, places: Places, tables: Mapping[str, pl.DataFrame | None]) -> list[str]:
+def write_workbook(
+    draft: Path, places: Places, n_rows: int, tables: Mapping[str, pl.DataFrame | None]
+) -> list[str]:
     """A sheet for each table, in which text stays text. Returns a note if it was left out."""
     from xlsxwriter import Workbook
 
     sheets = {name: table for name, table in tables.items() if table is not None}
-    if max(map(len, sheets.values())) > MOST_WORKBOOK_ROWS:
+    if n_rows > MOST_WORKBOOK_ROWS:
         return [
             f"There is no {WORKBOOK} for more than {MOST_WORKBOOK_ROWS:,} rows. The CSV files hold it all."
         ]

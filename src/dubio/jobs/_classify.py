@@ -1,22 +1,18 @@
 """The classify job."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .._errors import InputError
-from .._runtime import thread_map
 from .._wording import quote_path
 from ..estimators._internal import shift_undoer
 from ..estimators._open_set import OpenSetClassifier
 from ..estimators._p_value_notes import TOO_FEW
 from ..estimators._texts import in_words
 from ..features._labels import group_codes
-from ..io._cluster import cluster_runner
-from ..io._parquet_batch import Runner
+from ..io._cluster import runner
 from ..io._parquet_folder import parquet_files
 from ..io._results import GROUPS, check_destination, staged_results, write_rows, write_summary
 from ..io._review_files import outputs, places_in, write_workbook
@@ -49,7 +45,9 @@ def run_classify(train: Path, batch: Sequence[Path], options: Options, out: Path
             f"--scheduler needs a folder of Parquet files as the batch, and {quote_path(in_memory[0])} is "
             "not one. Leave out --scheduler, or write the batch as such a folder."
         )
-    with _runner(options) as run:  # first, so that a wrong address is known before a long fit
+    with runner(
+        options.scheduler, options.jobs
+    ) as run:  # first, so that a wrong address is known before a long fit
         trained = train_or_load(train, options)
         places = places_in(out, inputs)
         with staged_results(out, places.replaced) as draft:
@@ -63,7 +61,7 @@ def run_classify(train: Path, batch: Sequence[Path], options: Options, out: Path
             summary: dict[str, Any] = _summarise(trained, found, options)
             if in_memory:
                 summary["notes"] += write_workbook(
-                    draft, places, {"rows": found.shown.rows, "groups": found.groups}
+                    draft, places, summary["n_rows"], {"rows": found.shown.rows, "groups": found.groups}
                 )
             summary["outputs"] = outputs(draft)
             shown = replace(found.shown, specimens=found.groups)
@@ -71,12 +69,6 @@ def run_classify(train: Path, batch: Sequence[Path], options: Options, out: Path
             report = classify_page(summary, shown, found.new_classes, found.draws, trained.rows, originals)
             write_summary(draft, summary, report)
     return Outcome(summary, found.shown.rows)
-
-
-def _runner(options: Options) -> AbstractContextManager[Runner]:
-    if options.scheduler:
-        return cluster_runner(options.scheduler)
-    return nullcontext(partial(thread_map, n_jobs=options.jobs))
 
 
 def _classify_tables(trained: Trained, batch: Sequence[Path], options: Options) -> Found:

@@ -11,7 +11,7 @@ from ..features._inputs import UNCHECKED, Training
 from ..io._review_files import write_verbatim
 from ..io.tables._verbatim import verbatim
 from ._options import Options
-from ._rechecks import read_checks
+from ._rechecks import Audited, read_checks
 from ._samples import Samples, text_column
 
 
@@ -45,7 +45,7 @@ def write_corrected(path: Path, data: Path, samples: Samples, rows: pl.DataFrame
 def rechecked_training(samples: Samples, options: Options) -> Training:
     """Training data in which the re-checks of --checked stand for the recorded labels."""
     data = samples.encode(options)
-    checks = read_checks(samples, data, options)
+    checks = read_checks(Audited(samples, data), options)
     if checks.labels is None:
         return data._replace(notes=(*data.notes, *checks.notes))
     data, codes, _ = with_checks(data, checks.labels)

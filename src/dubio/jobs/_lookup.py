@@ -67,6 +67,11 @@ def _loose(name: str) -> str:
     return key.lstrip("0") if key.isdecimal() else key
 
 
+def loosely(text: pl.Series) -> pl.Series:
+    """At least as loose as the match of `Names`, for sifting a long column."""
+    return text.str.strip_chars().str.to_lowercase().str.replace(r"^0*(\d+)([.,]0+)?$", "$1")
+
+
 def may_be(written: str, name: str | None) -> bool:
     """Whether a spreadsheet could have made that of the name: a number in another form, or a date."""
     if name is None:

@@ -1,6 +1,7 @@
 """The sheet of rows to re-check: as it goes out, and as people bring it back."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +38,25 @@ class Checks(NamedTuple):
     notes: list[str]
 
 
+class Audited(NamedTuple):
+    """The table that re-checks are matched to. Of a streamed one, it has the rows that they may name."""
+
+    samples: Samples
+    data: Training
+    positions: np.ndarray | None = None  # of those rows, in order
+    n_streamed: int = 0
+
+    def row(self, cell: str) -> int:
+        position = row_number(cell, self.n_streamed or len(self.data.y))
+        return position if self.positions is None else int(np.searchsorted(self.positions, position))
+
+    def number(self, row: int) -> int:
+        return int(row if self.positions is None else self.positions[row]) + 1
+
+    def fingerprint(self, row: int) -> str:
+        return fingerprints(self.samples.table.frame, [row], self.samples.layout.label)[0]
+
+
 def sheet_to_check(rows: pl.DataFrame, positions: np.ndarray, samples: Samples) -> pl.DataFrame:
     """From the columns of rows.csv."""
     shown = [
@@ -48,19 +68,19 @@ def sheet_to_check(rows: pl.DataFrame, positions: np.ndarray, samples: Samples) 
     )
 
 
-def read_checks(samples: Samples, data: Training, options: Options) -> Checks:
+def read_checks(audited: Audited, options: Options) -> Checks:
     """All the files of --checked. A re-check that several of them hold counts once."""
     found: dict[int, tuple[str, str]] = {}
     notes = []
     key = str.strip if options.exact_labels else spelling_key
     for path in options.checked:
         n_read = 0
-        for line, row in _matched(path, samples, data):
+        for line, row in _matched(path, audited):
             place, n_read = f"line {line.number} of {quote_path(path)}", n_read + 1
             earlier, where = found.setdefault(row, (line.found, place))
             if key(earlier) != key(line.found):
                 raise InputError(
-                    f"Two re-checks of row {row + 1} conflict: {quote(earlier)} on {where}, and "
+                    f"Two re-checks of row {audited.number(row)} conflict: {quote(earlier)} on {where}, and "
                     f"{quote(line.found)} on {place}. Keep the one that is right."
                 )
         if not n_read:
@@ -70,7 +90,7 @@ def read_checks(samples: Samples, data: Training, options: Options) -> Checks:
     if not found:
         return Checks(None, notes)
     rows = sorted(found)
-    labels = pl.repeat(None, len(data.y), dtype=pl.String, eager=True).scatter(
+    labels = pl.repeat(None, len(audited.data.y), dtype=pl.String, eager=True).scatter(
         rows, [found[row][0] for row in rows]
     )
     return Checks(
@@ -78,19 +98,21 @@ def read_checks(samples: Samples, data: Training, options: Options) -> Checks:
     )
 
 
-def _matched(path: Path, samples: Samples, data: Training) -> Iterator[tuple[Line, int]]:
+def read_sheet(path: Path) -> Table:
     try:
-        table = read_as_text(path, SHEET)  # as in results.xlsx
+        return read_as_text(path, SHEET)  # as in results.xlsx
     except InputError:
-        table = read_as_text(path)
-    lines, column = _lines(table, path, samples, data)
-    names = (
-        None if column is None else Names(column, pl.Series([line.name for line in lines], dtype=pl.String))
-    )
+        return read_as_text(path)
+
+
+def _matched(path: Path, audited: Audited) -> Iterator[tuple[Line, int]]:
+    lines, column = _lines(read_sheet(path), path, audited.samples, audited.data)
+    wanted = pl.Series([line.name for line in lines], dtype=pl.String)
+    names = None if column is None else Names(column, wanted)
     for line in lines:
         try:
-            row = _row_of(line, names, samples, data)
-            _check_unchanged(line, row, samples, data)
+            row = _row_of(line, names, audited)
+            _check_unchanged(line, row, audited)
         except InputError as error:
             raise InputError(f"On line {line.number} of {quote_path(path)}, {error}") from error
         yield line, row
@@ -98,31 +120,14 @@ def _matched(path: Path, samples: Samples, data: Training) -> Iterator[tuple[Lin
 
 def _lines(table: Table, path: Path, samples: Samples, data: Training) -> tuple[list[Line], pl.Series | None]:
     """The lines that are filled in, and the table's column that their names are from."""
-    frame, layout, given = (
-        table.frame,
-        samples.layout.with_id(data.encoder, samples.table.frame.columns),
-        table.frame.columns,
-    )
-    ids, label = text_column(samples.table.frame, layout.id), column_named(given, layout.label, *LABEL_NAMES)
+    frame, given = table.frame, table.frame.columns
     found, row = column_named(given, CHECKED), column_named(given, "row")
+    label = column_named(given, samples.layout.label, *LABEL_NAMES)
     if found is None:
         if column_named(given, "suggested_label"):
-            raise InputError(
-                f"{quote_path(path)} has no column {CHECKED}. Add one, with what each re-check found."
-            )
+            raise InputError(f"{quote_path(path)} has no column {CHECKED}. Add one, with what you found.")
         found, label = label, None
-    keys = [(column_named(given, "id", layout.id), ids)]
-    if row is None:
-        keys += [
-            (column_named(given, "source"), samples.table.source.cast(pl.String)),
-            (column_named(given, "group", layout.group), samples.groups),
-        ]
-        keys += [
-            (column_named(given, name), text_column(samples.table.frame, name))
-            for name in samples.table.frame.columns
-            if name != layout.label and column_named(given, name) not in (None, found)
-        ][:1]
-        keys += [(given[0], ids)] if len(given) == 2 else []
+    keys = _keys([name for name in given if name not in (found, label)], samples, data)
     name, column = next(
         ((name, column) for name, column in keys if name and column is not None), (None, None)
     )
@@ -136,30 +141,49 @@ def _lines(table: Table, path: Path, samples: Samples, data: Training) -> tuple[
     if name and column is not None and len(given) == 2 and Names(column, pl.Series([name])).rows(name):
         frame = pl.concat([pl.DataFrame([given], schema=given, orient="row"), frame])  # it had no header
     numbers = [1] * (len(frame) - len(table.source)) + table.source.to_list()
-    cells = (
-        frame[one] if one else [None] * len(frame)
-        for one in (found, name, row, label, column_named(given, FINGERPRINT))
-    )
+    wanted = (found, name, row, label, column_named(given, FINGERPRINT))
+    cells = (frame[one] if one else [None] * len(frame) for one in wanted)
     return [Line(*line) for line in zip(numbers, *cells, strict=True) if line[1]], column
 
 
-def _row_of(line: Line, names: Names | None, samples: Samples, data: Training) -> int:
+def _keys(
+    given: list[str], samples: Samples, data: Training
+) -> Iterator[tuple[str | None, pl.Series | None]]:
+    """Each of a file's columns that might name rows, beside the table's own, the surest first."""
+    frame, ids = samples.table.frame, samples.ids(data.encoder)
+    yield column_named(given, "id", None if ids is None else ids.name), ids
+    if column_named(given, "row"):
+        return
+    yield column_named(given, "source"), samples.table.source.cast(pl.String)
+    yield column_named(given, "group", samples.layout.group), samples.groups
+    for name in given:
+        yield name, text_column(frame, column_named(frame.columns, name))
+    if 0 < len(given) <= 2:
+        yield given[0], ids
+
+
+def _row_of(line: Line, names: Names | None, audited: Audited) -> int:
     if line.name is None or names is None:
         if line.row is None:
             raise InputError("the re-check has no row or ID. Fill that in.")
-        return row_number(line.row, len(data.y))
-    stated = int(number) - 1 if (number := spelling_key(line.row or "")).isdecimal() else -1
-    likely = 0 <= stated < len(data.y) and may_be(line.name, names.column[stated])
-    if likely and [line.fingerprint] == fingerprints(samples.table.frame, [stated], samples.layout.label):
+        return audited.row(line.row)
+    stated, (_, y, _, groups, *_) = None, audited.data
+    with suppress(InputError):
+        stated = audited.row(line.row or "")
+    if (
+        stated is not None
+        and line.fingerprint == audited.fingerprint(stated)
+        and may_be(line.name, names.column[stated])
+    ):
         return stated
     if not (rows := names.rows(line.name)):
         raise InputError(
             f"there is no {quote(line.name)} in the table's column {quote(names.column.name)}. "
             "Check its spelling, and that the re-checks are of this table."
         )
-    if stated in rows:
+    if stated is not None and stated in rows:
         return stated
-    if len(rows) > 1 and (data.groups is None or np.ptp(data.groups[rows]) or np.ptp(data.y[rows])):
+    if len(rows) > 1 and (groups is None or np.ptp(groups[rows]) or np.ptp(y[rows])):
         raise InputError(
             f"{quote(line.name)} names {count(len(rows), 'row')}. Say which in a column row, or if they are "
             "replicates of one specimen, name their column with --group."
@@ -167,20 +191,19 @@ def _row_of(line: Line, names: Names | None, samples: Samples, data: Training) -
     return rows[0]
 
 
-def _check_unchanged(line: Line, row: int, samples: Samples, data: Training) -> None:
-    if line.fingerprint and [line.fingerprint.lower()] != fingerprints(
-        samples.table.frame, [row], samples.layout.label
-    ):
+def _check_unchanged(line: Line, row: int, audited: Audited) -> None:
+    data, number = audited.data, audited.number(row)
+    if line.fingerprint and line.fingerprint.lower() != audited.fingerprint(row):
         raise InputError(
-            f"the fingerprint is not that of row {row + 1}. {CHANGED}, or if you are sure of the match, "
+            f"the fingerprint is not that of row {number}. {CHANGED}, or if you are sure of the match, "
             f"delete the column {FINGERPRINT}."
         )
-    if line.label is None or data.y[row] < 0 or samples.layout.label is None:
+    if line.label is None or data.y[row] < 0 or audited.samples.layout.label is None:
         return
     recorded = str(data.classes[data.y[row]])
     if match_labels([line.label], data.classes)[0] != data.y[row] and not may_be(line.label, recorded):
         raise InputError(
-            f"the label is {quote(line.label)}, and row {row + 1} is now labelled {quote(recorded)}. "
+            f"the label is {quote(line.label)}, and row {number} is now labelled {quote(recorded)}. "
             f"{CHANGED}, not a corrected copy, and write what you found only in the column {CHECKED}."
         )
 

@@ -123,6 +123,10 @@ def read_labelled(path: Path, options: Options, *, id_optional: bool = False) ->
     """
     sheet, named, overrides = options.reading()
     table = read_source(path, sheet=sheet, labels=options.labels, text_columns=named, overrides=overrides)
+    return with_layout(table, path, options, id_optional=id_optional)
+
+
+def with_layout(table: Table, path: Path, options: Options, *, id_optional: bool = False) -> Samples:
     names = table.frame.columns
 
     def find(option: str, wanted: str | None) -> str | None:

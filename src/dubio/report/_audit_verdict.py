@@ -117,9 +117,9 @@ def next_steps(summary: Mapping[str, Any]) -> list[str]:
         steps.append("Use the labels as they are.")
     elif "checks" in summary and not one_class:
         steps.append(outlook_sentence(summary))
-    if counts.get("n_corrected"):
-        copy = next(one["name"] for one in summary["outputs"] if one["name"].startswith("corrected"))
-        steps.append(f"Use {copy} from here on. Only the re-checked labels differ in it.")
+    copies = [one["name"] for one in summary.get("outputs", ()) if one["name"].startswith("corrected")]
+    if copies and counts.get("n_corrected"):
+        steps.append(f"Take {copies[0]} for your table with the re-checked labels, and no other change.")
     if n_flagged and verdict != "clean":
         steps.append(
             f"Check the records of the {count(n_flagged, f'flagged {unit}')}, or test again, "

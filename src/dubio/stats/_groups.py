@@ -65,6 +65,8 @@ def specimens(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def groups_per_class(y: np.ndarray, groups: np.ndarray, n_classes: int) -> np.ndarray:
     """In how many groups each label occurs."""
+    if groups.max(initial=0) + 1 == len(y) and np.bincount(groups).max() == 1:
+        return np.bincount(y, minlength=n_classes)
     pairs = np.unique(groups.astype(np.int64) * n_classes + y)
     return np.bincount(pairs % n_classes, minlength=n_classes)
 
