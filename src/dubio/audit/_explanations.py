@@ -43,7 +43,7 @@ def explain(scores: Scores, y: np.ndarray, groups: np.ndarray, variety: float) -
 
     power = tempering(disagrees, renumber(groups * k + y))
     cost = overlap_cost(first.proba, variety) / power
-    problem = plain._replace(overlap_cost=cost, power=power)
+    problem = plain._replace(overlap_cost=cost, favoured=first.proba.argmax(axis=0), power=power)
     uniform, found = _scan(problem, first.blend, uniform_flips(max(first.flips.random, LEAST_START)))
     # The search gives overlap no reward, so that a weak pair is weighed with the rest and not lost.
     if paired := find_pairs(scores, problem._replace(overlap_cost=np.maximum(cost, 0)), uniform):
@@ -55,7 +55,7 @@ def explain(scores: Scores, y: np.ndarray, groups: np.ndarray, variety: float) -
 
 
 def _worst_cases(plain: Problem, first: FlipFit, disagreement: float) -> list[Explanation]:
-    """As many random flips as there are disagreements; and fewer, beside any pairs that the labels hint at."""
+    """As many random flips as there are disagreements; and fewer, beside any pairs that are hinted at."""
     k = len(first.proba)
     rate = np.clip(disagreement * k / (k - 1), 0.5 / len(plain.y), MAX_RANDOM)
     even, _ = maximise(plain, first.blend, uniform_flips(rate), fix_random=True)

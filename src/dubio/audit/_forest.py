@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier
 
 from ..stats._groups import deal_folds
@@ -35,7 +36,7 @@ class Tree(NamedTuple):
 
 def n_pairs(n_rows: int) -> int:
     """Pairs of trees, and so held-out votes for each row. A small table can afford to quieten the seed."""
-    return int(np.clip(20_000 // n_rows, 20, 100))
+    return int(np.clip(10**7 // n_rows**2, 20, 250))
 
 
 def grow_pair(
@@ -46,15 +47,16 @@ def grow_pair(
     candidates = int(np.clip(Z.shape[1] // 2, 1, MAX_CANDIDATES))
     most = min(MAX_CELLS // candidates, MAX_TREE_SHARES // n_classes)
     halves = deal_folds(y, groups, 2, rng)
-    trees = []
+    trees, state = [], np.random.RandomState(rng.bit_generator)  # seeding a new one takes longer than a tree
     for half in (0, 1):
         seen, unseen = rng.permutation(np.flatnonzero(halves == half))[:most], np.flatnonzero(halves != half)
         model = ExtraTreeClassifier(
             min_samples_leaf=round(MIN_LEAF + replicates - 1),
             max_features=candidates,
-            random_state=rng.integers(2**31),
+            random_state=state,
         )
-        tree = model.fit(np.asfortranarray(Z[seen]), y[seen], check_input=False).tree_
+        with config_context(skip_parameter_validation=True):
+            tree = model.fit(np.asfortranarray(Z[seen]), y[seen], check_input=False).tree_
         is_leaf = tree.children_left < 0
         node, entry = np.nonzero(tree.value[:, 0] * is_leaf[:, None])
         nodes = Forest(

@@ -9,7 +9,7 @@ from ._flips import NO_FLIPS, Flips, uniform_flips
 
 # A weight is measured in its member's typical lead of the best class over the second, so the sum of the
 # weights, the sharpness, is about the log odds that the blend gives a typical row.
-WEIGHT_SCALE = 6.0
+WEIGHT_SCALE = 4.0
 START_SHARPNESS = 6.0
 START_RANDOM = 0.2  # a start at zero tends to stay there
 BIAS_SCALE = 0.75
@@ -27,6 +27,7 @@ class Problem(NamedTuple):
     leads: np.ndarray  # (members,) the unit of each weight
     unmixed: Flips  # the pairs that were undone in the terms
     overlap_cost: np.ndarray | None = None  # (k, n) for each unit of a row's probability on each class
+    favoured: np.ndarray | None = None  # (n,) the class that each row overlaps the others from
     power: float = 1.0  # to which the posterior is raised when explanations are weighed
 
 
@@ -57,14 +58,20 @@ def evaluate(problem: Problem, blend: Blend, flips: Flips) -> FlipFit:
     proba = blend_proba(blend, problem.terms)
     joint = proba * flips.columns(problem.y, len(proba))
     sharpness = problem.leads * blend.weights
-    overlap = 0.0 if problem.overlap_cost is None else _overlap(problem.overlap_cost, proba)
+    overlap = 0.0 if (cost := _costs(problem, proba)) is None else np.vdot(cost, proba)
     size = np.sum((sharpness / WEIGHT_SCALE) ** 2) + np.sum((blend.bias / BIAS_SCALE) ** 2)
     return FlipFit(blend, flips, proba, joint, np.log(joint.sum(axis=0)).sum() - overlap - size / 2)
 
 
-def _overlap(cost: np.ndarray, proba: np.ndarray) -> float:
-    """A negative cost, or reward, falls again past a half: being sure of another class is no overlap."""
-    return float(np.vdot(cost, np.where(cost < 0, np.minimum(proba, 1 - proba), proba)))
+def _costs(problem: Problem, proba: np.ndarray) -> np.ndarray | None:
+    """(k, n) for each unit of ``proba``. A reward is for the lesser of a class and the row's favoured one."""
+    if problem.overlap_cost is None or problem.favoured is None:
+        return None
+    own = problem.favoured, np.arange(proba.shape[1])
+    moved = np.where(proba > proba[own], np.minimum(problem.overlap_cost, 0), 0)
+    cost = problem.overlap_cost - moved
+    cost[own] += moved.sum(axis=0)
+    return cost
 
 
 def slopes(problem: Problem, fit: FlipFit) -> tuple[np.ndarray, np.ndarray]:
@@ -89,8 +96,8 @@ def slopes(problem: Problem, fit: FlipFit) -> tuple[np.ndarray, np.ndarray]:
     gradient, precision = by_row.sum(axis=1), by_row @ by_row.T
     gradient[: len(ridge)] -= ridge * np.concatenate([blend.weights, blend.bias[:biased]])
     precision += np.diag(np.concatenate([ridge, np.full(1 + len(flips.rates), RATE_PRECISION)]))
-    if problem.overlap_cost is not None:
-        cost = np.where(fit.proba > 0.5, np.abs(problem.overlap_cost), problem.overlap_cost) * fit.proba
+    if (cost := _costs(problem, fit.proba)) is not None:
+        cost *= fit.proba
         cost, size = cost - fit.proba * cost.sum(axis=0), np.abs(cost).sum()
         rise = np.concatenate([problem.terms.reshape(members, -1) @ cost.ravel(), cost[:biased].sum(axis=1)])
         gradient[: len(rise)] -= rise
