@@ -18,7 +18,7 @@ from ._known import Known
 from ._stray_test import largest_p_values
 
 MOST_ROWS = 400
-FEWEST_ROWS = 3  # of a class, for its move to count
+FEWEST_ROWS = 5  # of a class, for its move to count
 MOST_STARTS, N_STEPS, TAIL = 8, 12, 10.0  # of the search for an offset
 SMALLEST = 0.5  # standard deviations; a lesser shift harms nothing
 SIGNIFICANT = 4.0  # standard errors
@@ -41,7 +41,7 @@ class Drift(NamedTuple):
 def find_drift(known: Known, conformity: Conformity, axis: np.ndarray | None, sample: Sample) -> Drift | None:
     """A change of spectrometer, or else a common offset, whose undoing makes most of the batch ordinary."""
     n_numeric = known.X.shape[1] - sum(conformity.levels)
-    if len(sample.X) < 2 * FEWEST_ROWS or not n_numeric:
+    if len(sample.X) <= FEWEST_ROWS or not n_numeric:
         return None
     sample, scale = at_most(MOST_ROWS, sample), conformity.scaling.scale[:n_numeric]
     means, origin = class_means(known.X, known.label), known.X.mean(axis=0)
