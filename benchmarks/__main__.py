@@ -8,12 +8,23 @@ from pathlib import Path
 
 from .verdict import conclude
 
+REAL = [
+    "papers",
+    "audit",
+    "honesty",
+    "review",
+    "votes",
+    "discovery",
+    "batches",
+    "samples",
+    "text",
+    "ablation",
+    "speed",
+]
 SIMULATED = ["scale", "stream", "stream_audit"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument(
-    "suite", choices=["papers", "audit", "discovery", "batches", "samples", "text", "speed", *SIMULATED]
-)
+parser.add_argument("suite", choices=[*REAL, *SIMULATED])
 parser.add_argument("data", nargs="?", type=Path, help="the folder of real data sets")
 arguments = parser.parse_args()
 if arguments.suite not in SIMULATED:

@@ -1,8 +1,12 @@
 """Wall time as a ratio to a peer run in turn with it. Both may use every core."""
 
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -16,6 +20,7 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from . import data, peers
+from . import votes as votes_suite
 from .verdict import Target
 
 
@@ -93,6 +98,34 @@ def audit(one: data.Dataset, model: str) -> list[Target]:
     ]
 
 
+def crowd(name: str) -> Target:
+    """CROWDLAB's time includes the held-out probabilities that it needs."""
+    from dubio import LabelAuditor
+
+    X, _, votes = votes_suite.crowd(name, data.SHARED)
+    y = votes.mode(axis=1)[0].to_numpy(int)
+    ours = LabelAuditor(random_state=0)
+    cost = ratio(lambda: ours.fit(X, y, votes=votes), lambda: peers.crowdlab(X, y, votes))
+    return Target(f"votes time / CROWDLAB, {name}", cost, "<=", 1)
+
+
+def command() -> Target:
+    """The whole audit of a 200-row file, start-up and report included."""
+    _, X, y = data.blobs(200, 10, 3, np.random.default_rng(0))
+    with tempfile.TemporaryDirectory() as folder:
+        table = np.column_stack([X, data.flip_uniform(y, 0.1, np.random.default_rng(0))])
+        header = ",".join([*"abcdefghij", "label"])
+        np.savetxt(Path(folder, "t.csv"), table, "%g", ",", header=header, comments="")
+
+        def python(*arguments: str) -> Callable[[], object]:
+            return lambda: subprocess.run(
+                [sys.executable, *arguments], cwd=folder, check=True, capture_output=True
+            )
+
+        cost = ratio(python("-m", "dubio", "audit", "t.csv"), python("-c", "import sklearn.ensemble"))
+    return Target("dubio audit on 200 rows / import sklearn.ensemble", cost, "<=", 3)
+
+
 def discover() -> list[Target]:
     from dubio import OpenSetClassifier
 
@@ -139,6 +172,8 @@ def run() -> list[Target]:
         *audit(data.sample(data.keel("satimage"), 1000, rng), "trees"),
         *audit(data.keel("letter"), "trees"),
         *audit(data.blobs(50_000, 384, 50, rng), "logistic"),
+        *map(crowd, ["crowd_labelme", "crowd_music_genre", "sentiment_polarity"]),
+        command(),
         *discover(),
         p_values(data.shared("meat_nir"), 1),
         p_values(data.shared("meat_nir"), 5000),

@@ -77,6 +77,16 @@ def test_an_unnamed_kind_is_a_cluster_of_outliers_and_a_failed_measurement_is_al
     assert rows["outlier_cluster"][300:].to_list() == [1] * 10 + [None]
 
 
+def test_chance_makes_no_cluster_of_outliers_in_a_long_table():
+    X, truth = blobs(60_000, 4)
+    y = (truth + (np.random.default_rng(1).random(60_000) < 0.1)) % 4
+    X[:600] = np.random.default_rng(2).normal(size=(600, 5)) + 8 * np.eye(5)[4]
+    rows = audit(X, y).to_frame()
+    assert (rows["outlier_cluster"][:600] == 1).sum() > 550
+    assert rows["outlier"][600:].mean() < 0.001
+    assert rows["outlier_cluster"].max() == 1
+
+
 def test_one_class_has_outliers_and_no_verdict():
     found = audit(np.vstack([X[::3], np.full(5, 15)]), ["oak"] * 101)
     assert (found.verdict_, found.noise_rate_interval_) == ("cannot_tell", (0, 1))

@@ -14,7 +14,7 @@ from ._findings import Cases, Findings, expected_flips
 from ._held_out import cross_scores, fit_halves, teaching_sample
 from ._judgement import Specimens, find_specimens, judge
 from ._members import Members
-from ._outliers import NONE, OutlierTest, fit_outlier_test, reference_rows
+from ._outliers import NONE, OutlierTest, fit_outlier_test, pool_rows
 from ._rechecks import Rechecked, with_rechecks
 
 MOST_SCORES = 2**22  # specimens × classes whose scores are held at once
@@ -92,12 +92,9 @@ def audit_in_parts(
             found = found._replace(flip_matrix=expected_flips(found.rows, cases, k))
         disputed = (found.rows.disputed & (weight > 0))[units.of_row]
         rows = np.union1d(*teaching.samples)
-        rows = rows[reference_rows(y[rows], len(y), rng)]
-        X, label, linked = taught(rows)
-        cluster, test = (
-            np.full(len(y), NONE, np.int16),
-            fit_outlier_test(X, label, disputed[rows], linked, rng),
-        )
+        rows = rows[pool_rows(y[rows], rng)]
+        (X, label, linked), cluster = taught(rows), np.full(len(y), NONE, np.int16)
+        test = fit_outlier_test(X, label, disputed[rows], linked, len(y), rng)
         if test is not None:
             tested = parts.map(
                 partial(_outliers, test), lambda part: (groups[part], disputed[part], y[part] >= 0)

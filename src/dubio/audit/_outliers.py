@@ -12,18 +12,20 @@ from scipy.sparse.csgraph import connected_components
 
 from .._runtime import CHUNK_ROWS, thread_map
 from ..stats._groups import stratified_sample
-from ..stats._neighbours import nearest, nearest_among, squared_distances
+from ..stats._neighbours import Neighbours, nearest, nearest_among, squared_distances
 from ._metric import METRIC_COMPONENTS, Scaling, fit_scaling, leading_axes, local_metric, sample_neighbours
 
 REFERENCES, MOST_DISTANCES = (300, 1500), 100_000_000
+MOST_POOLED = 10_000
 FEWEST_GROUPS = 12
-CROWD = 3  # the neighbours whose labels are looked at
+CROWD, WIDER_CROWD = 3, 10  # the neighbours whose labels are looked at
 LARGEST_KIND = 0.05  # the share of a class that an unnamed kind may be, and not vouch for itself
 TRIM = 3.0  # spreads past which a row is too far from its class to be trusted
-REMOTE = 6.0  # spreads of the log distance, past which a row needs nothing else against it
-REMOTE_IN_ONE_CLASS = 4.5  # where no label can be disputed
-OWN_SHARE = 0.3  # of the dispute around a row
-LIMIT = (0.2, 4.0)  # on remoteness × dispute: a + b √(share of all rows that are disputed)
+REMOTE = 7.0  # spreads of the log distance, past which a row needs nothing else against it
+REMOTE_IN_ONE_CLASS = 5.0  # where no label can be disputed
+FLOOR = 1.0  # of the mean distance to a neighbour, added to each before its log is taken
+OWN_SHARE = 1 / 3  # of the dispute around a row
+LIMIT = (0.5, 3.5)  # on remoteness × dispute: a + b √(share of all rows that are disputed)
 LEAST_CLUSTER, MOST_CLUSTERED = 3, 2000  # groups, and rows
 NONE, ALONE = -1, 0  # what a row has in place of a cluster's number
 
@@ -42,47 +44,52 @@ class Coordinates(NamedTuple):
         return np.column_stack([leading @ self.metric, rest]).astype(np.float32)
 
 
-class OutlierTest(NamedTuple):
-    """Reference rows, the trusted ones first."""
-
-    coordinates: Coordinates
+class Rows(NamedTuple):
     points: np.ndarray  # (m, d)
-    groups: np.ndarray  # (m,)
-    disputed: np.ndarray  # (m,)
+    groups: np.ndarray
+    disputed: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        return Rows(*(field[rows] for field in self))
+
+    def near(self, others: "Rows", k: int) -> Neighbours:
+        return nearest_among(others.points, self.points, k, others.groups, self.groups)
+
+
+class OutlierTest(NamedTuple):
+    coordinates: Coordinates
+    references: Rows
+    trusted: Rows  # some of those
+    more: Rows | None  # of a long table, among whose few references a crowd can be disputed by chance
     usual: np.ndarray  # (trusted,) the log distance that is usual in each one's class
     spread: float  # of the log distances about that
     floor: float  # added to every distance, since coarse values coincide
     remote: float
 
-    def measure(self, points: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each point's remoteness in spreads, and the share of its neighbours that are disputed."""
-        trusted = len(self.usual)
-        near = nearest_among(points, self.points[:trusted], 1, groups, self.groups[:trusted])
-        remoteness = np.log(near.distances[:, 0] + self.floor) - self.usual[near.positions[:, 0]]
-        remoteness /= self.spread
-        far, crowd = remoteness > LIMIT[0], np.zeros(len(points))
-        near = nearest_among(points[far], self.points, CROWD, groups[far], self.groups)
-        crowd[far] = self.disputed[near.positions].mean(axis=1)
-        return remoteness, crowd
-
     def outliers(
         self, X: np.ndarray, groups: np.ndarray, disputed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """A mask of the outliers, and their points."""
-        points = self.coordinates.points(X)
-        remoteness, crowd = self.measure(points, groups)
-        dispute = OWN_SHARE * disputed + (1 - OWN_SHARE) * crowd
-        limit = LIMIT[0] + LIMIT[1] * np.sqrt(self.disputed.mean())
-        odd = (remoteness > self.remote) | (remoteness * dispute > limit)
-        return odd, points[odd]
+        rows = Rows(self.coordinates.points(X), groups, disputed)
+        near = self.trusted.near(rows, 1)
+        remoteness = (
+            np.log(near.distances[:, 0] + self.floor) - self.usual[near.positions[:, 0]]
+        ) / self.spread
+        limit = LIMIT[0] + LIMIT[1] * np.sqrt(self.references.disputed.mean())
+        odd = remoteness > limit
+        for among, k in (self.references, CROWD), (self.more, WIDER_CROWD):
+            if among is not None:
+                crowd = among.disputed[among.near(rows.take(odd), k).positions].mean(axis=1)
+                odd[odd] = remoteness[odd] * (OWN_SHARE * disputed[odd] + (1 - OWN_SHARE) * crowd) > limit
+        odd |= remoteness > self.remote
+        return odd, rows.points[odd]
 
     def clusters(self, points: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """Number from 1, the largest first, the outliers that are nearer each other than to any class."""
         numbers, some = np.full(len(points), ALONE), slice(None, None, 1 + len(points) // MOST_CLUSTERED)
         if len(np.unique(groups)) < LEAST_CLUSTER:
             return numbers
-        trusted = len(self.usual)
-        reach = nearest_among(points, self.points[:trusted], 1, groups, self.groups[:trusted]).distances
+        reach = self.trusted.near(Rows(points, groups, numbers), 1).distances
         near = nearest(points[some], CROWD, groups[some])
         one, rank = np.nonzero(near.distances < np.minimum(reach[some], reach[some][near.positions, 0]))
         links = sparse.coo_array(
@@ -104,8 +111,8 @@ def find_outliers(
     n_jobs: int | None,
 ) -> np.ndarray:
     """(n,) `NONE`, or for an outlier `ALONE` or the number of its cluster."""
-    found, rows = np.full(len(y), NONE, np.int16), reference_rows(y, len(y), rng)
-    if test := fit_outlier_test(X[rows], y[rows], disputed[rows], groups[rows], rng):
+    found, rows = np.full(len(y), NONE, np.int16), pool_rows(y, rng)
+    if test := fit_outlier_test(X[rows], y[rows], disputed[rows], groups[rows], len(y), rng):
         parts = [slice(first, first + CHUNK_ROWS) for first in range(0, len(y), CHUNK_ROWS)]
         tested = thread_map(lambda part: test.outliers(X[part], groups[part], disputed[part]), parts, n_jobs)
         odd, points = map(np.concatenate, zip(*tested, strict=True))
@@ -113,18 +120,26 @@ def find_outliers(
     return found
 
 
-def reference_rows(y: np.ndarray, n_tested: int, rng: np.random.Generator) -> np.ndarray:
+def pool_rows(y: np.ndarray, rng: np.random.Generator, most: int = MOST_POOLED) -> np.ndarray:
     """A sample that keeps the classes' shares, so that an unnamed kind stays a small part of each."""
-    most = int(np.clip(MOST_DISTANCES // n_tested, *REFERENCES))
-    return np.union1d(
-        rng.choice(len(y), min(most, len(y)), replace=False), stratified_sample(y[:50_000], 0, 2, rng)
-    )
+    some = rng.choice(len(y), min(most, len(y)), replace=False)
+    return np.union1d(some, stratified_sample(y[:50_000], 0, 2, rng))
 
 
 def fit_outlier_test(
-    X: np.ndarray, y: np.ndarray, disputed: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+    X: np.ndarray,
+    y: np.ndarray,
+    disputed: np.ndarray,
+    groups: np.ndarray,
+    n_tested: int,
+    rng: np.random.Generator,
 ) -> OutlierTest | None:
-    """None if too few rows can be trusted."""
+    """From `pool_rows`. None if too few of them can be trusted."""
+    pool, rows = (
+        (X, groups, disputed),
+        pool_rows(y, rng, int(np.clip(MOST_DISTANCES // n_tested, *REFERENCES))),
+    )
+    X, y, disputed, groups = X[rows], y[rows], disputed[rows], groups[rows]
     if len(np.unique(groups)) < FEWEST_GROUPS:
         return None
     scaling = fit_scaling(X)
@@ -135,7 +150,7 @@ def fit_outlier_test(
     points = coordinates.points(X)
     distances = np.sqrt(squared_distances(points, points))
     distances[groups[:, None] == groups] = np.inf
-    floor = 0.1 * float(distances.min(axis=1).mean()) + 1e-6
+    floor = FLOOR * float(distances.min(axis=1).mean()) + 1e-6
     crowd = np.argpartition(distances, CROWD, axis=1)[:, :CROWD]
     reach = np.full(len(y), np.inf)
     for label in np.unique(y):
@@ -147,17 +162,13 @@ def fit_outlier_test(
     if len(np.unique(groups[trusted])) < FEWEST_GROUPS // 2:
         return None
     own = distances[np.ix_(trusted, trusted)].min(axis=1)
-    excess, order = _excess(own, floor, y[trusted]), np.argsort(~trusted, kind="stable")
-    usual = np.log(own + floor) - excess
+    excess, references = _excess(own, floor, y[trusted]), Rows(points, groups, disputed)
+    more = (
+        Rows(coordinates.points(pool[0]), *pool[1:]) if len(pool[0]) > WIDER_CROWD / CROWD * len(y) else None
+    )
+    usual, remote = np.log(own + floor) - excess, REMOTE if np.ptp(y) else REMOTE_IN_ONE_CLASS
     return OutlierTest(
-        coordinates,
-        points[order],
-        groups[order],
-        disputed[order],
-        usual,
-        _spread(excess),
-        floor,
-        REMOTE if np.ptp(y) else REMOTE_IN_ONE_CLASS,
+        coordinates, references, references.take(trusted), more, usual, _spread(excess), floor, remote
     )
 
 

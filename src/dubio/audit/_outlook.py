@@ -10,7 +10,7 @@ from ._rechecks import MOST_SAMPLED, Rechecked, error_proba, posterior
 
 ROUND = 30  # specimens
 MOST_CANDIDATES, CANDIDATES_EACH = 200_000, 100  # a sample of so many serves a short list as well as all
-FLOOR, ROOT = 0.02, 2 / 3  # of a specimen's chance to be chosen
+FLOOR, ROOT = 0.02, 0.5  # of a specimen's chance to be chosen
 
 
 class Outlook(NamedTuple):
@@ -25,8 +25,8 @@ class Outlook(NamedTuple):
 def choose(proba: np.ndarray, sizes: np.ndarray, groups: np.ndarray | None, n: int, seed: int) -> np.ndarray:
     """Which ``n`` specimens to check next, the most pressing first. A longer list extends a shorter one.
 
-    It is a sequential Poisson sample. Chances that grow more slowly than the probability find many errors
-    and narrow the interval most, and evenly spread random numbers cover every level of suspicion.
+    It is a sequential Poisson sample. Chances that grow as the root of the probability narrow the interval
+    most and find many errors, and evenly spread random numbers cover every level of suspicion.
     """
     if not len(proba):
         return np.zeros(0, np.intp)

@@ -16,10 +16,10 @@ from ._interval import central_interval
 
 # The prior, in log odds. A pair is a mean and a standard deviation.
 RESCALING = 1.0  # of the audit's own odds
-INTERCEPT = (-1.5, 2.0)
-LOG_SLOPE = (np.log(0.6), 0.4)
-BEND = 0.5  # of each stretch of the evidence, away from the straight line
-LOG_PAIR_SPREAD = (np.log(0.8), 0.9)  # of the offsets for pairs of classes
+INTERCEPT = (-1.2, 2.0)
+LOG_SLOPE = (np.log(0.7), 0.4)
+BEND = 0.3  # of each stretch of the evidence, away from the straight line
+LOG_PAIR_SPREAD = (np.log(0.6), 0.9)  # of the offsets for pairs of classes
 PAST_THE_BOUND = 0.05  # the factor for a rate above the top of the interval without checks
 
 KNOTS = np.array([-6.0, -3.0, 0.0, 3.0])

@@ -18,7 +18,7 @@ from ._interval import rate_interval, totals
 CONFUSION_PRIOR = 6.0  # votes on each class, by which an annotator's matrix leans on the expected one
 SKILL_PRIOR = 10.0  # votes by which an annotator's accuracy leans on the crowd's
 ROUNDS = 8
-SHARED = 0.3  # the correlation between the evidence of two votes on one item
+SHARED = 0.6  # the correlation between the evidence of two votes on one item
 FLOOR = 0.03  # of a held-out probability
 
 
@@ -169,10 +169,14 @@ def with_votes(
         judged.proven[None], np.where(voted, np.maximum(lone, wrong), judged.disputed), cases.weight
     )
     interval = rate_interval(sums, np.ones(1), np.zeros(1))
-    belief[truth >= 0] = truth[truth >= 0, None] == np.arange(belief.shape[1])
-    return found._replace(
-        rows=judged, noise_rate=cases.share(judged.mislabel_proba), interval=interval
-    ), rate_annotators(cast, belief)
+    found = found._replace(rows=judged, noise_rate=cases.share(judged.mislabel_proba), interval=interval)
+    known, beliefs = truth >= 0, (belief, softmax(independent, axis=1))
+    for one in beliefs:
+        one[known] = truth[known, None] == np.arange(one.shape[1])
+    # How far these annotators err together is not known, so their intervals hold either way.
+    together, apart = (rate_annotators(cast, one) for one in beliefs)
+    low, high = np.minimum(together.low, apart.low), np.maximum(together.high, apart.high)
+    return found, together._replace(accuracy=(2 * together.accuracy + apart.accuracy) / 3, low=low, high=high)
 
 
 def rate_annotators(cast: Ballots, belief: np.ndarray) -> Annotators:
