@@ -20,7 +20,7 @@ if _typing.TYPE_CHECKING:
     from .io._table import read_table
     from .io.models._file import load, save
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 __all__ = [
     "BrandClassifier",

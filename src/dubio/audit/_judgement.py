@@ -14,7 +14,7 @@ from ._findings import Cases, Findings, Judged
 from ._held_out import HeldOut
 from ._interval import Totals, rate_interval, totals
 
-MAX_EXPLAINED = 10_000  # specimens; they fix the rate to within a few parts in a thousand
+MAX_EXPLAINED = 6000  # specimens; they fix the rate to within a few parts in a thousand
 MAX_CELLS = 600_000  # specimens × classes held at once
 MAX_REPLICATES = 200  # rows whose scores are averaged for one specimen
 WORST_CASE = 0.25  # the chance given to errors that pass for overlap, which no feature can show or rule out
@@ -55,7 +55,7 @@ def pooled(held_out: HeldOut, units: Specimens) -> HeldOut:
 
 
 def fitting_sample(candidates: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
-    return np.sort(rng.permutation(candidates)[: np.clip(MAX_CELLS // k, MAX_EXPLAINED // 10, MAX_EXPLAINED)])
+    return np.sort(rng.permutation(candidates)[: np.clip(MAX_CELLS // k, MAX_EXPLAINED // 6, MAX_EXPLAINED)])
 
 
 def chunks(units: Specimens, k: int) -> list[slice]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime import CHUNK_ROWS
+from .._runtime import CHUNK_ROWS, blas_threads
 from ..stats._projection import principal_axes
 
 MOST_ROWS = 2000  # enough for the few leading components
@@ -67,6 +67,7 @@ def _probabilistic_pca(X: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Im
     k = min(MOST_COMPONENTS, p - 1, n // ROWS_PER_COMPONENT)
     if k < 1:
         return Imputer(mean, scale, np.zeros((p, 0)), 1.0)
-    variances, axes = principal_axes(Z, k, iterations=2)
+    with blas_threads(1):  # waking other threads takes longer than these small products
+        variances, axes = principal_axes(Z, k, iterations=2)
     noise = max(float(np.sum(Z**2) - variances.sum()) / (p - k), LEAST_NOISE)
     return Imputer(mean, scale, axes * np.sqrt(np.maximum(variances - noise, 0)), noise)
