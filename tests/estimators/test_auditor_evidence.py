@@ -140,6 +140,12 @@ def test_checking_only_the_top_suspects_does_not_distort_the_rate():
         assert low <= np.mean(y != truth) <= high < 0.45
 
 
+def test_a_few_checks_that_find_nothing_accuse_no_one():
+    X, truth = blobs(1500, 2, 2.0)
+    found = audit(X, truth, checked=np.where(np.arange(1500) < 2, truth, None))
+    assert (found.verdict_, found.noise_rate_interval_[0], found.flagged_.sum()) == ("cannot_tell", 0, 0)
+
+
 def test_checking_every_row_leaves_no_doubt():
     found = audit(X, Y, checked=TRUTH)
     assert found.noise_rate_interval_ == pytest.approx((WRONG.mean(), WRONG.mean()))
@@ -192,6 +198,11 @@ def test_votes_beat_their_majority_and_features_and_checks_add_to_them():
         alone.predict(X)
 
 
+def test_one_annotator_alone_proves_nothing():
+    assert audit(None, None, votes=pd.DataFrame({"only": Y})).noise_rate_interval_ == (0, 1)
+    assert audit(None, None, votes=pd.DataFrame({"one": Y, "other": Y})).verdict_ == "clean"
+
+
 def test_long_votes_equal_wide_ones():
     votes = crowd(TRUTH)
     long = (
@@ -224,7 +235,11 @@ def test_probabilities_that_saw_the_labels_earn_a_warning(features):
 
 def test_a_model_file_keeps_all_that_the_audit_found(tmp_path):
     found = audit(
-        X, Y, np.arange(300), votes=crowd(TRUTH), checked=np.where(np.arange(300) < 20, TRUTH, None)
+        X,
+        Y,
+        pd.date_range("2020", periods=300),
+        votes=crowd(TRUTH),
+        checked=np.where(np.arange(300) < 20, TRUTH, None),
     )
     dubio.save(found, tmp_path / "m.dubio")
     again = dubio.load(tmp_path / "m.dubio")

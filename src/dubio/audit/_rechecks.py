@@ -61,6 +61,8 @@ def with_rechecks(
     if np.any(telling == 0):
         draws = posterior(of, telling, cases.weight, high, rng)
         proba, (low, high) = predict(draws, of, wrong, cases.weight)
+        if not np.any(telling == 1):  # checks that found nothing must not accuse through the prior alone
+            low, proba = min(low, found.noise_rate_interval[0]), np.minimum(proba, judged.mislabel_proba)
         judged = judged._replace(mislabel_proba=proba)
     elif np.any(telling == 1):  # a list of corrections, chosen by their outcome, says nothing of the rest
         low, high = (

@@ -17,6 +17,7 @@ from ._interval import rate_interval, totals
 
 CONFUSION_PRIOR = 6.0  # votes on each class, by which an annotator's matrix leans on the expected one
 SKILL_PRIOR = 10.0  # votes by which an annotator's accuracy leans on the crowd's
+LEAST_SHARED = 10  # specimens
 ROUNDS = 8
 SHARED = 0.6  # the correlation between the evidence of two votes on one item
 FLOOR = 0.03  # of a held-out probability
@@ -165,9 +166,13 @@ def with_votes(
     judged = Judged(*(np.where(voted, *pair) for pair in zip(by_votes, found.rows, strict=True)))
     # Votes that err together are worth no more than one of them. The top of the interval allows for that.
     lone = 1 - softmax(independent / n_cast, axis=1)[own]
-    sums = totals(
-        judged.proven[None], np.where(voted, np.maximum(lone, wrong), judged.disputed), cases.weight
+    # An annotator who seldom shares a specimen cannot be judged by the others, and so vouches for nothing.
+    shared = np.bincount(cast.annotator, cast.weight * (n_cast[cast.item, 0] > 1.5))
+    tested = (
+        np.bincount(cast.item, shared[cast.annotator] >= LEAST_SHARED, len(truth)) + (n_cast[:, 0] > 1.5) > 0
     )
+    by_features = found.rows.disputed | (found.interval[1] == 1)
+    sums = totals(judged.proven[None], np.where(tested, np.maximum(lone, wrong), by_features), cases.weight)
     interval = rate_interval(sums, np.ones(1), np.zeros(1))
     found = found._replace(rows=judged, noise_rate=cases.share(judged.mislabel_proba), interval=interval)
     known, beliefs = truth >= 0, (belief, softmax(independent, axis=1))

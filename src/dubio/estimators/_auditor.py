@@ -144,6 +144,8 @@ class LabelAuditor(TableClassifier):
                 else encode(X, y, groups, self.preprocess, self.keep, self._text_request(), optional=optional)
             )
 
+        if X is None and votes is None and pred_probs is None:
+            raise InputError("X is None. Give the features, or else votes or pred_probs.")
         sized = next((part for part in (y, X) if hasattr(part, "__len__")), None)
         evidence = gather_evidence(
             encoded, y, None if sized is None else len(sized), checked, votes, pred_probs
@@ -231,8 +233,8 @@ class LabelAuditor(TableClassifier):
             checked=evidence.outside.checked,
             open_specimen=for_all(np.where(unsettled, found.specimen, -1), -1),
             groups=data.groups,
-            group_names=None if names is None else np.array([name for name in names if name is not None]),
-            ids=None if data.ids is None else np.array(data.ids.to_list()),
+            group_names=None if names is None else _storable([name for name in names if name is not None]),
+            ids=None if data.ids is None else _storable(data.ids.to_list()),
             annotator_names=evidence.annotators,
             annotators=found.annotators,
             scored=score_predictions(data, judged.predicted[labelled]) if predicts else None,
@@ -321,3 +323,9 @@ class LabelAuditor(TableClassifier):
         """One row per training row: the columns of rows.csv that do not come from a file."""
         check_is_fitted(self)
         return self._result.to_frame(self.classes_)
+
+
+def _storable(names: list[Any]) -> np.ndarray:
+    """A model file holds no objects, so such names as dates become text."""
+    array = np.array(names)
+    return array.astype(str) if array.dtype == object else array

@@ -157,7 +157,8 @@ def _keys(
     yield column_named(given, "source"), samples.table.source.cast(pl.String)
     yield column_named(given, "group", samples.layout.group), samples.groups
     for name in given:
-        yield name, text_column(frame, column_named(frame.columns, name))
+        if (own := column_named(frame.columns, name)) and not frame[own].dtype.is_float():
+            yield name, text_column(frame, own)
     if 0 < len(given) <= 2:
         yield given[0], ids
 
