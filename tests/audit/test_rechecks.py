@@ -45,5 +45,5 @@ def test_the_interval_covers_the_rate_in_95_percent_of_simulations():
 def test_the_choice_favours_suspects_without_ignoring_the_rest():
     proba = np.where(np.arange(1000) < 50, 0.8, 0.02)
     chosen = choose(proba, np.ones(1000), None, 30, 0)
-    assert 8 <= np.sum(chosen < 50) <= 22
+    assert 5 <= np.sum(chosen < 50) <= 10  # a quarter, by the roots of the probabilities
     assert choose(proba, np.ones(1000), None, 60, 0)[:30].tolist() == chosen.tolist()
