@@ -87,6 +87,12 @@ def test_chance_makes_no_cluster_of_outliers_in_a_long_table():
     assert rows["outlier_cluster"].max() == 1
 
 
+def test_classes_too_small_to_be_measured_against_are_no_outliers():
+    rng, truth = np.random.default_rng(0), np.arange(3000) % 750
+    X = 6 * rng.normal(size=(750, 5))[truth] + rng.normal(size=(3000, 5))
+    assert audit(X, truth).outliers_.mean() < 0.02
+
+
 def test_one_class_has_outliers_and_no_verdict():
     found = audit(np.vstack([X[::3], np.full(5, 15)]), ["oak"] * 101)
     assert (found.verdict_, found.noise_rate_interval_) == ("cannot_tell", (0, 1))

@@ -96,9 +96,7 @@ def audit_in_parts(
         (X, label, linked), cluster = taught(rows), np.full(len(y), NONE, np.int16)
         test = fit_outlier_test(X, label, disputed[rows], linked, len(y), rng)
         if test is not None:
-            tested = parts.map(
-                partial(_outliers, test), lambda part: (groups[part], disputed[part], y[part] >= 0)
-            )
+            tested = parts.map(partial(_outliers, test), lambda part: (y[part], groups[part], disputed[part]))
             odd, points = map(np.concatenate, zip(*tested, strict=True))
             cluster[odd] = test.clusters(points, groups[odd])
     return PartsAudit(found, units.of_row, units.first, cases, rechecked, truth, cluster, neighbours)
@@ -148,12 +146,10 @@ def _score_sums(
     )
 
 
-def _outliers(
-    test: OutlierTest, X: np.ndarray, groups: np.ndarray, disputed: np.ndarray, labelled: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    tested = (test.outliers(X[some], groups[some], disputed[some]) for some in _chunks(np.arange(len(X))))
+def _outliers(test: OutlierTest, X: np.ndarray, *of_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    tested = (test.outliers(X[some], *(one[some] for one in of_rows)) for some in _chunks(np.arange(len(X))))
     odd, points = map(np.concatenate, zip(*tested, strict=True))
-    return odd & labelled, points[labelled[odd]]
+    return odd, points
 
 
 def _chunks(rows: np.ndarray) -> Iterable[np.ndarray]:

@@ -11,11 +11,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .._runtime import CHUNK_ROWS, thread_map
-from ..stats._groups import stratified_sample
+from ..stats._groups import groups_per_class, stratified_sample
 from ..stats._neighbours import Neighbours, nearest, nearest_among, squared_distances
 from ._metric import METRIC_COMPONENTS, Scaling, fit_scaling, leading_axes, local_metric, sample_neighbours
 
 REFERENCES, MOST_DISTANCES = (300, 1500), 100_000_000
+PER_CLASS = 8  # references, within those limits
+LEAST_COVERED = 0.75  # the share of the undisputed whose class has two that are trusted
 MOST_POOLED = 10_000
 FEWEST_GROUPS = 12
 CROWD, WIDER_CROWD = 3, 10  # the neighbours whose labels are looked at
@@ -65,9 +67,10 @@ class OutlierTest(NamedTuple):
     spread: float  # of the log distances about that
     floor: float  # added to every distance, since coarse values coincide
     remote: float
+    covered: np.ndarray  # the classes that have enough trusted rows for their own to be measured against
 
     def outliers(
-        self, X: np.ndarray, groups: np.ndarray, disputed: np.ndarray
+        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray, disputed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """A mask of the outliers, and their points."""
         rows = Rows(self.coordinates.points(X), groups, disputed)
@@ -82,6 +85,7 @@ class OutlierTest(NamedTuple):
                 crowd = among.disputed[among.near(rows.take(odd), k).positions].mean(axis=1)
                 odd[odd] = remoteness[odd] * (OWN_SHARE * disputed[odd] + (1 - OWN_SHARE) * crowd) > limit
         odd |= remoteness > self.remote
+        odd &= disputed | np.isin(y, self.covered)
         return odd, rows.points[odd]
 
     def clusters(self, points: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -114,7 +118,9 @@ def find_outliers(
     found, rows = np.full(len(y), NONE, np.int16), pool_rows(y, rng)
     if test := fit_outlier_test(X[rows], y[rows], disputed[rows], groups[rows], len(y), rng):
         parts = [slice(first, first + CHUNK_ROWS) for first in range(0, len(y), CHUNK_ROWS)]
-        tested = thread_map(lambda part: test.outliers(X[part], groups[part], disputed[part]), parts, n_jobs)
+        tested = thread_map(
+            lambda part: test.outliers(X[part], y[part], groups[part], disputed[part]), parts, n_jobs
+        )
         odd, points = map(np.concatenate, zip(*tested, strict=True))
         found[odd] = test.clusters(points, groups[odd])
     return found
@@ -137,7 +143,7 @@ def fit_outlier_test(
     """From `pool_rows`. None if too few of them can be trusted."""
     pool, rows = (
         (X, groups, disputed),
-        pool_rows(y, rng, int(np.clip(MOST_DISTANCES // n_tested, *REFERENCES))),
+        pool_rows(y, rng, int(np.clip(max(MOST_DISTANCES // n_tested, PER_CLASS * y.max()), *REFERENCES))),
     )
     X, y, disputed, groups = X[rows], y[rows], disputed[rows], groups[rows]
     if len(np.unique(groups)) < FEWEST_GROUPS:
@@ -159,7 +165,11 @@ def fit_outlier_test(
         reach[rows] = np.partition(distances[np.ix_(rows, rows)], rank, axis=1)[:, rank]
     reach = _excess(reach, floor, y)
     trusted = ~disputed & ~disputed[crowd].any(axis=1) & (reach <= TRIM * _spread(reach))
-    if len(np.unique(groups[trusted])) < FEWEST_GROUPS // 2:
+    covered = np.flatnonzero(groups_per_class(y[trusted], groups[trusted], y.max() + 1) > 1)
+    if (
+        len(np.unique(groups[trusted])) < FEWEST_GROUPS // 2
+        or np.isin(y[~disputed], covered).mean() < LEAST_COVERED
+    ):
         return None
     own = distances[np.ix_(trusted, trusted)].min(axis=1)
     excess, references = _excess(own, floor, y[trusted]), Rows(points, groups, disputed)
@@ -168,7 +178,15 @@ def fit_outlier_test(
     )
     usual, remote = np.log(own + floor) - excess, REMOTE if np.ptp(y) else REMOTE_IN_ONE_CLASS
     return OutlierTest(
-        coordinates, references, references.take(trusted), more, usual, _spread(excess), floor, remote
+        coordinates,
+        references,
+        references.take(trusted),
+        more,
+        usual,
+        _spread(excess),
+        floor,
+        remote,
+        covered,
     )
 
 
