@@ -16,12 +16,12 @@ from . import audit, data, honesty
 from .data import Case
 from .verdict import Target
 
-SEED, N_ROWS, LEAST_CHANGE = 11, 600, 0.002
+SEED, N_ROWS, N_LONG, LEAST_CHANGE = 11, 600, 4000, 0.002
 
 # Each rule's constants in dubio.audit with the values that switch it off, and the figures that it serves.
 RULES = {
     "the prior on overlap": ({"_overlap.STRENGTH": 0.0}, ["random F1", "replicates F1", "left alone"]),
-    "tempering": ({"_overlap.MOST_DISAGREEMENTS": np.inf}, ["hard AP", "left alone"]),
+    "tempering": ({"_explanations.tempering": lambda *_: 1.0}, ["hard AP", "left alone"]),
     "pairs": ({"_pairs.MAX_PAIRS": 0}, ["one-way F1"]),
     "a chance of no random flips": ({"_explanations.P_NO_RANDOM": 1e-9}, ["left alone"]),
     "the worst case's share": ({"_judgement.WORST_CASE": 0.0}, ["replicates F1", "hard AP"]),
@@ -51,10 +51,20 @@ def detection(kind: str, case: Case) -> tuple[Case, Scorer]:
     return case, score
 
 
+def left_alone(fit: LabelAuditor) -> dict[str, float]:
+    return {"left alone": 1 - fit.flagged_.mean()}
+
+
+def strangers(name: str, X: np.ndarray, y: np.ndarray, n_named: int) -> tuple[Case, Scorer]:
+    return Case(name, X, y, y), lambda fit: {
+        "outliers F1": f1_score(np.arange(len(y)) >= n_named, fit.outliers_)
+    }
+
+
 def tables(whole: data.Dataset, rng: np.random.Generator) -> Iterator[tuple[Case, Scorer]]:
-    """Unaltered; with each kind of error; with replicates; and with a few rows of an unnamed kind."""
+    """Unaltered; with each kind of error; with replicates; with a few rows of an unnamed kind; and long."""
     name, X, y = data.sample(whole, N_ROWS, rng)
-    yield Case(name, X, y, y), lambda fit: {"left alone": 1 - fit.flagged_.mean()}
+    yield Case(name, X, y, y), left_alone
     yield detection("random", Case(name, X, data.flip_uniform(y, 0.1, rng), y))
     yield detection("one-way", Case(name, X, data.flip_pairs(y, 0.3, rng), y))
     yield detection("hard", Case(name, X, data.flip_borderline(X, y, 0.12, rng), y))
@@ -66,13 +76,15 @@ def tables(whole: data.Dataset, rng: np.random.Generator) -> Iterator[tuple[Case
     test = rng.random(len(y)) < 0.3
     noisy = Case(name, X[~test], data.flip_uniform(y[~test], 0.3, rng), y[~test])
     yield noisy, lambda fit: {"accuracy": np.mean(fit.predict(X[test]) == y[test])}
-    if y.max() > 1:
-        named, foreign = np.flatnonzero(y > 0), np.flatnonzero(y == 0)[: len(y) // 32]
-        labels, strange = np.r_[y[named], rng.choice(y[named], len(foreign))], y[np.r_[named, foreign]] == 0
-        yield (
-            Case(name, X[np.r_[named, foreign]], labels, labels),
-            lambda fit: {"outliers F1": f1_score(strange, fit.outliers_)},
+    for hidden in rng.permutation(y.max() + 1)[: 3 * (y.max() > 1)]:
+        named, foreign = np.flatnonzero(y != hidden), np.flatnonzero(y == hidden)[: len(y) // 32]
+        yield strangers(
+            name, X[np.r_[named, foreign]], np.r_[y[named], rng.choice(y[named], len(foreign))], len(named)
         )
+    if len(whole.y) > 2 * N_ROWS:
+        name, X, y = data.sample(whole, N_LONG, rng)
+        yield Case(name, X, y, y), left_alone
+        yield detection("hard", Case(name, X, data.flip_borderline(X, y, 0.12, rng), y))
 
 
 def run() -> list[Target]:
@@ -81,10 +93,7 @@ def run() -> list[Target]:
         one for index, whole in enumerate(sets) for one in tables(whole, np.random.default_rng([SEED, index]))
     ]
     every += [detection("hard", case) for case in honesty.by_people()]
-    every += [
-        (case, lambda fit: {"left alone": 1 - fit.flagged_.mean()})
-        for case in map(data.replicated, honesty.REPLICATED)
-    ]
+    every += [(case, left_alone) for case in map(data.replicated, honesty.REPLICATED)]
     gather, members = _audit.gather, {}
 
     def figures(index: int) -> dict[str, object]:
