@@ -82,9 +82,9 @@ def tables(whole: data.Dataset, rng: np.random.Generator) -> Iterator[tuple[Case
             name, X[np.r_[named, foreign]], np.r_[y[named], rng.choice(y[named], len(foreign))], len(named)
         )
     if len(whole.y) > 2 * N_ROWS:
-        name, X, y = data.sample(whole, N_LONG, rng)
-        yield Case(name, X, y, y), left_alone
-        yield detection("hard", Case(name, X, data.flip_borderline(X, y, 0.12, rng), y))
+        long = data.sample(whole, N_LONG, rng)
+        yield Case(*long, long.y), left_alone
+        yield detection("hard", Case(name, long.X, data.flip_borderline(long.X, long.y, 0.12, rng), long.y))
 
 
 def run() -> list[Target]:
