@@ -81,6 +81,8 @@ def tables(whole: data.Dataset, rng: np.random.Generator) -> Iterator[tuple[Case
         yield strangers(
             name, X[np.r_[named, foreign]], np.r_[y[named], rng.choice(y[named], len(foreign))], len(named)
         )
+    own, foreign = np.flatnonzero(y == 0), np.flatnonzero(y == 1)[: np.sum(y == 0) // 25]
+    yield strangers(name, X[np.r_[own, foreign]], np.zeros(len(own) + len(foreign), int), len(own))
     if len(whole.y) > 2 * N_ROWS:
         long = data.sample(whole, N_LONG, rng)
         yield Case(*long, long.y), left_alone

@@ -67,12 +67,9 @@ def fit_members(
     Z = scaling.apply(X)
     axes = leading_axes(Z, rng)
     points = Z @ axes
-    fits, logits = fit_linear(points, y, n_classes, deal_folds(y, groups, n_folds(*points.shape), rng))
+    linear = partial(fit_linear, points, y, n_classes, deal_folds(y, groups, n_folds(*points.shape), rng))
     points = points[:, :METRIC_COMPONENTS]
     sample, neighbours = sample_neighbours(points, groups, rng)
-    plain = _plain(scaling, axes, fits)
-    plain_scores = Scores(logits.mT, np.zeros((0, n_classes, len(y)), np.float32))
-
     metric = local_metric(points, sample, neighbours)
     points = (points @ metric).astype(np.float32)
     landmarks = choose_landmarks(len(y), rng)
@@ -83,6 +80,7 @@ def fit_members(
     columns = np.argsort(rng.normal(size=len(Z)) @ Z)  # an order that does not depend on the table's
     Z = Z[:, columns].astype(np.float32, order="C")
     tasks: list[Callable[[], Any]] = [
+        linear,
         *(partial(fit_kernel, kernel, replicates, squared, landmarks, targets, groups) for kernel in KERNELS),
         *(
             partial(grow_pair, Z, y, n_classes, groups, replicates, s)
@@ -93,6 +91,9 @@ def fit_members(
     for result in thread_map(lambda task: task(), tasks, n_jobs):
         done.append(result)
         advance(1)
+    fits, logits = done.pop(0)
+    plain = _plain(scaling, axes, fits)
+    plain_scores = Scores(logits.mT, np.zeros((0, n_classes, len(y)), np.float32))
     kernels, shares = zip(*done[: len(KERNELS)], strict=True)
     forest, votes = join([tree for pair in done[len(KERNELS) :] for tree in pair], n_classes)
     forest = forest._replace(column=np.append(columns, -1)[forest.column].astype(np.int32))
