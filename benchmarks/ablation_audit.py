@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.metrics import average_precision_score, f1_score
 
 from dubio import LabelAuditor
-from dubio.audit import _audit
+from dubio.auditing import _audit
 
 from . import audit, data, honesty
 from .data import Case

@@ -24,7 +24,8 @@ def throughput(name: str, n: int) -> list[Target]:
     from sentence_transformers import SentenceTransformer
 
     from dubio.features._columns import as_columns
-    from dubio.features._text import NO_REQUEST, embed_columns, fit_text
+    from dubio.features._request import NO_REQUEST
+    from dubio.features._text import embed_columns, fit_text
 
     texts, found = data.shared_table(name, FOLDER)["text"][:n].tolist(), {}
     peer = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")

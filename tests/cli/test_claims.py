@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from dubio import OpenSetClassifier, load, save
-from dubio.jobs import _stream
+from dubio.api import _stream
 
 
 @pytest.fixture(scope="module")

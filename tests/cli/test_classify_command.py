@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 from dubio import LabelAuditor, OpenSetClassifier, save
-from dubio.jobs._comparison import compare, tally
+from dubio.api._comparison import compare, tally
 
 
 @pytest.fixture

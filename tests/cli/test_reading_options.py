@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from dubio import _limits
-from dubio.features._inputs import encode_training
-from dubio.jobs._options import Options
-from dubio.jobs._samples import batch_layout, read_labelled
+from dubio.api._options import Options
+from dubio.api._samples import batch_layout, read_labelled
+from dubio.features._training import encode_training
 
 
 @pytest.fixture

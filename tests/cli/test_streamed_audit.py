@@ -10,8 +10,8 @@ import pytest
 from polars.testing import assert_frame_equal
 from sklearn.metrics import f1_score
 
+from dubio.api import _long_table
 from dubio.io import _cluster, _parquet_batch
-from dubio.jobs import _long_table
 
 NAMES = np.array(["ash", "elm", "oak"])
 WRONG = np.arange(1200) % 11 == 0

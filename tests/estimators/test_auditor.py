@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from dubio import LabelAuditor
 from dubio._errors import InputError
-from dubio.audit import _held_out
+from dubio.auditing import _held_out
 
 
 def audit(X, y, groups=None, **settings):

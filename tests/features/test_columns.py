@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from dubio.features._columns import as_columns
-from dubio.features._inputs import encode_training
+from dubio.features._training import encode_training
 
 X = np.random.default_rng(0).normal(size=(12, 3))
 Y = ["a", "b"] * 6

@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from dubio import SpectraPreprocessor
 from dubio.estimators._preprocessor import steps_for
-from dubio.features._inputs import encode_training
 from dubio.features._missing import Imputer, fill_gaps, fit_imputer
+from dubio.features._request import Request
+from dubio.features._training import encode_training
 
 RNG = np.random.default_rng(0)
 Y = np.arange(60) % 3
@@ -120,7 +121,7 @@ def test_too_little_overlap_is_an_error():
 def test_preprocessing_touches_the_spectrum_and_no_other_column():
     steps = SpectraPreprocessor(crop=(600, 1200))
     frame = spectra(AXIS).select(pl.Series("age", TABLE["mass"]), pl.all())
-    training = encode_training(frame, Y, steps=steps_for(steps))
+    training = encode_training(frame, Y, None, Request(steps_for(steps)))
     assert_allclose(training.X[:, :-1], steps.fit_transform(spectra(AXIS)))
     assert_array_equal(training.X[:, -1], TABLE["mass"])
     assert training.encoder.names == (*steps.get_feature_names_out(), "age")
@@ -128,7 +129,7 @@ def test_preprocessing_touches_the_spectrum_and_no_other_column():
 
 def test_preprocessing_a_narrow_table_is_refused():
     with pytest.raises(ValueError, match="Preprocessing is for spectra"):
-        encode_training(pl.DataFrame(TABLE), Y, steps=steps_for("raman"))
+        encode_training(pl.DataFrame(TABLE), Y, None, Request(steps_for("raman")))
 
 
 def test_a_table_of_categories_alone_is_encoded():

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 from dubio.features import _roles as roles
-from dubio.features._inputs import encode_training
+from dubio.features._request import Request
+from dubio.features._training import encode_training
 
 N = 90
 RNG = np.random.default_rng(0)
@@ -17,7 +18,7 @@ DAYS = [date(2024, 1, 1) + timedelta(days=int(i)) for i in RNG.integers(5, size=
 
 
 def encode(name, values, **options):
-    return encode_training(pl.DataFrame({name: values, **MEASURED}), Y, **options)
+    return encode_training(pl.DataFrame({name: values, **MEASURED}), Y, None, Request(**options))
 
 
 @pytest.mark.parametrize(

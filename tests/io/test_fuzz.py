@@ -17,7 +17,7 @@ from scipy.io import savemat
 
 from dubio import LabelAuditor, OpenSetClassifier, load, read_spectra, read_table, save
 from dubio._errors import InputError
-from dubio.features._inputs import encode_training
+from dubio.features._training import encode_training
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 
 from dubio import load
+from dubio.api._audit import run_audit
+from dubio.api._classify import run_classify
+from dubio.api._fit import run_fit
+from dubio.api._options import Options
 from dubio.estimators._audit_result import specimens_frame
-from dubio.jobs._audit import run_audit
-from dubio.jobs._classify import run_classify
-from dubio.jobs._fit import run_fit
-from dubio.jobs._options import Options
 from dubio.report._audit_page import audit_page
 
 NAMES = np.array(["ash", "elm", "oak", "yew"])

@@ -13,13 +13,14 @@ from dubio._errors import InputError
 from dubio.features import _text, _text_model
 from dubio.features._columns import as_columns
 from dubio.features._embedder import Embedder
-from dubio.features._text import TextRequest, fit_text
+from dubio.features._request import Request
+from dubio.features._text import fit_text
 
 TEXTS = ["the goal", "Rain and snow was on the bank", "soup", "the goal", "a zebra in the fog", "tax coin"]
 
 
 def embed(texts, model, n_jobs=1):
-    return fit_text(as_columns(texts), ("text",), TextRequest(None, model, n_jobs))[1]
+    return fit_text(as_columns(texts), ("text",), Request(text_model=model, n_jobs=n_jobs))[1]
 
 
 def unit(vectors):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from .._wording import percent, percent_range, probability
-from ..jobs._options import Options
+from ..api._options import Options
 from ..report._audit_verdict import outlier_sentence, rate_sentence
 from ..report._validation import accuracy_sentence
 from . import _parameters as shared
@@ -15,7 +15,7 @@ from ._terminal import LONGEST_CELL, MOST_LISTED, conclude, show_notes, show_tab
 if TYPE_CHECKING:
     import polars as pl
 
-    from ..jobs._outcome import Outcome
+    from ..api._outcome import Outcome
 
 
 @shared.with_options
@@ -43,7 +43,7 @@ def audit(
     out: shared.Out = Path("dubio-audit"),
 ) -> None:
     """Find the wrong labels in a labelled data set."""
-    from ..jobs._audit import run_audit
+    from ..api._audit import run_audit
 
     show_audit(run_audit(data, options, out), out)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from .._wording import count, percent, quote
-from ..jobs._options import Options
+from ..api._options import Options
 from ..report._classify_verdict import specimens_sentence
 from ..report._validation import accuracy_sentence
 from . import _parameters as shared
@@ -14,7 +14,7 @@ from ._reading import reading
 from ._terminal import MOST_LISTED, conclude, say, show_notes, show_table
 
 if TYPE_CHECKING:
-    from ..jobs._outcome import Outcome
+    from ..api._outcome import Outcome
 
 
 @shared.with_options
@@ -41,7 +41,7 @@ def classify(
     out: shared.Out = Path("dubio-classify"),
 ) -> None:
     """Classify a batch, and discover classes that training never showed."""
-    from ..jobs._classify import run_classify
+    from ..api._classify import run_classify
 
     show_classify(run_classify(train, batch, options, out), out)
 

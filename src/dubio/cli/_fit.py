@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from .._wording import count, listing, quote_path
-from ..jobs._options import Options
+from ..api._options import Options
 from ..report._preprocessing import describe_steps
 from . import _parameters as shared
 from ._terminal import say, show_notes
@@ -29,7 +29,7 @@ def fit(
     trust_labels: shared.TrustLabels = None,
 ) -> None:
     """Learn the known classes once and save them for classify, or add rows to a saved model."""
-    from ..jobs._fit import run_fit
+    from ..api._fit import run_fit
 
     summary = run_fit(data, more or [], options, out)
     classes, n_rows = summary["classes"], summary["n_rows"]

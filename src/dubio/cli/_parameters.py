@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..jobs._options import Options
+from ..api._options import Options
 from ._preprocessing import preprocessing_options
 from ._reading import table_options
 from ._terminal import is_interactive

@@ -3,9 +3,9 @@
 import numpy as np
 
 from .._wording import count, listing, quote
-from ..audit._findings import Findings
-from ..audit._metric import N_NEIGHBOURS
-from ..audit._outlook import Outlook
+from ..auditing._findings import Findings
+from ..auditing._metric import N_NEIGHBOURS
+from ..auditing._outlook import Outlook
 from ..stats._groups import groups_per_class
 from ..stats._neighbours import Neighbours
 

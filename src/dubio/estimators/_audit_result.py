@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ..audit._findings import FLAG_ABOVE
-from ..audit._outliers import ALONE, NONE
-from ..audit._outlook import Outlook, choose
-from ..audit._votes import Annotators
+from ..auditing._findings import FLAG_ABOVE
+from ..auditing._outliers import ALONE, NONE
+from ..auditing._outlook import Outlook, choose
+from ..auditing._votes import Annotators
 from ..stats._groups import first_rows
 from ._validation import Scored
 

@@ -10,13 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._errors import InputError
 from .._runtime import Advance, RandomState, blas_threads, map_rows, no_progress, progress, seed_of
-from ..audit._audit import ENGINE, NOTHING, Audit, Classifier, audit
-from ..audit._outliers import NONE, find_outliers
-from ..audit._outlook import ROUND, outlook
-from ..features._inputs import Training
+from ..auditing._audit import ENGINE, NOTHING, Audit, Classifier, audit
+from ..auditing._outliers import NONE, find_outliers
+from ..auditing._outlook import ROUND, outlook
+from ..features._training import Training, encode_training
 from ._audit_notes import check_notes, replicate_notes, small_class_notes
 from ._audit_result import AuditResult, annotators_frame, specimens_frame
-from ._base import TableClassifier, encode
+from ._base import TableClassifier
 from ._evidence import Evidence, gather_evidence
 from ._own_model import fit_own, held_out_shares, own_shares
 from ._pred_probs import pred_probs_notes
@@ -42,6 +42,8 @@ class LabelAuditor(TableClassifier):
         Columns of free text, which are embedded (docs/text.md). A list of strings as X needs none.
     text_model : str, path or None
         The embedding model's name on the Hugging Face Hub, or its folder.
+    image, image_model
+        Likewise, for columns of paths to pictures (docs/pictures.md).
     n_jobs : int or None
         Threads; None means one per core. The answer does not depend on it.
     random_state : int, RandomState or None
@@ -96,6 +98,8 @@ class LabelAuditor(TableClassifier):
         keep: Any = None,
         text: Any = None,
         text_model: Any = None,
+        image: Any = None,
+        image_model: Any = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
         verbose: bool = False,
@@ -105,6 +109,8 @@ class LabelAuditor(TableClassifier):
         self.keep = keep
         self.text = text
         self.text_model = text_model
+        self.image = image
+        self.image_model = image_model
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -141,7 +147,7 @@ class LabelAuditor(TableClassifier):
             return (
                 X
                 if isinstance(X, Training)
-                else encode(X, y, groups, self.preprocess, self.keep, self._text_request(), optional=optional)
+                else encode_training(X, y, groups, self._request()._replace(optional=optional))
             )
 
         if X is None and votes is None and pred_probs is None:

@@ -1,6 +1,5 @@
 """What the two default estimators share: everything between a user's table and a matrix."""
 
-from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -11,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._errors import InputError
 from .._runtime import RandomState, seed_of
 from ..features._encoder import Encoded, Encoder
-from ..features._inputs import Training, encode_training
-from ..features._text import TextRequest
+from ..features._request import Request
+from ..features._training import Training, encode_training
 from ..stats._groups import stratified_sample
 from ._preprocessor import steps_for
 
@@ -44,22 +43,6 @@ class Facts(NamedTuple):
         )
 
 
-def encode(
-    X: Any, y: Any, groups: Any, preprocess: Any, keep: Any, text: TextRequest, *, optional: bool = False
-) -> Training:
-    steps = None if preprocess is None else steps_for(preprocess)
-    return encode_training(
-        X,
-        y,
-        groups,
-        steps=steps,
-        axis=getattr(preprocess, "axis", None),
-        keep=keep,
-        text=text,
-        optional=optional,
-    )
-
-
 class TableClassifier(ClassifierMixin, BaseEstimator):
     """A subclass fits `_state`, which a model file caches under the name `_engine`."""
 
@@ -72,6 +55,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     keep: Any
     text: Any
     text_model: Any
+    image: Any
+    image_model: Any
     n_jobs: int | None
     random_state: RandomState
     verbose: bool
@@ -79,11 +64,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _prepare(self, X: Any, y: Any, groups: Any) -> Training:
         """Encode, and keep the facts. The jobs need the matrix too, so they pass a `Training` as X."""
-        data = (
-            X
-            if isinstance(X, Training)
-            else encode(X, y, groups, self.preprocess, self.keep, self._text_request())
-        )
+        data = X if isinstance(X, Training) else encode_training(X, y, groups, self._request())
         self._keep(data, seed_of(self.random_state))
         return data
 
@@ -99,15 +80,22 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             )
         )
 
-    def _text_request(self) -> TextRequest:
-        return TextRequest(self.text, self.text_model, self.n_jobs, self.verbose)
+    def _request(self) -> Request:
+        return Request(
+            steps=None if self.preprocess is None else steps_for(self.preprocess),
+            axis=getattr(self.preprocess, "axis", None),
+            keep=self.keep,
+            text=self.text,
+            text_model=self.text_model,
+            image=self.image,
+            image_model=self.image_model,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
 
     def _encoder(self) -> Encoder:
         """Once fitted, ``text_model`` may be set to another place that holds the same model."""
-        encoder = self._facts.encoder
-        return (
-            encoder if encoder.text is None else replace(encoder, text=encoder.text.moved_to(self.text_model))
-        )
+        return self._facts.encoder.moved_to(self._request())
 
     def _adopt(self, facts: Facts) -> None:
         self._facts, self.classes_, self.n_features_in_ = facts, facts.classes, len(facts.encoder.columns)
@@ -126,7 +114,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return (
             X
             if isinstance(X, Encoded)
-            else self._encoder().transform(X, type(self).__name__, self._text_request())
+            else self._encoder().transform(X, type(self).__name__, self._request())
         )
 
     def _refit(self) -> None:

@@ -8,11 +8,11 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import listing
-from ..audit._audit import Outside
-from ..audit._votes import Votes, majority
-from ..features._inputs import Training
+from ..auditing._audit import Outside
+from ..auditing._votes import Votes, majority
 from ..features._labels import Labels
 from ..features._opinions import Cast, by_specimen, join_classes, read_checks, read_votes
+from ..features._training import Training
 from ._pred_probs import read_pred_probs
 
 

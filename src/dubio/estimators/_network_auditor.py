@@ -4,7 +4,7 @@ import numpy as np
 
 from .._errors import InputError
 from .._runtime import Advance, no_progress
-from ..audit._audit import Audit, audit
+from ..auditing._audit import Audit, audit
 from ..stats._groups import group_numbers
 from ._auditor import LabelAuditor
 from ._evidence import Evidence

@@ -9,14 +9,14 @@ import numpy as np
 from .._errors import InputError
 from .._runtime import RandomState, blas_threads, map_rows, progress
 from .._wording import count
-from ..audit._audit import ENGINE as AUDIT_ENGINE
-from ..audit._calibration import Calibrated, learn_classifier
+from ..auditing._audit import ENGINE as AUDIT_ENGINE
+from ..auditing._calibration import Calibrated, learn_classifier
 from ..discovery._conformity import ENGINE as CONFORMITY_ENGINE
 from ..discovery._conformity import Conformity, learn_conformity, p_values, whitened
 from ..discovery._known import ENGINE, Known, learn_known
 from ..features._encoder import Encoded
-from ..features._inputs import Training
 from ..features._labels import group_keys
+from ..features._training import Training
 from ..stats._batch import ArrayBatch, Batch
 from ._base import Predictor, TableClassifier
 from ._batch_result import BatchResult, Learnt, examine_batch
@@ -67,6 +67,8 @@ class OpenSetClassifier(TableClassifier):
         Columns of free text, which are embedded (docs/text.md). A list of strings as X needs none.
     text_model : str, path or None
         The embedding model's name on the Hugging Face Hub, or its folder.
+    image, image_model
+        Likewise, for columns of paths to pictures (docs/pictures.md).
     n_jobs : int or None
         Threads; None means one per core. The answer does not depend on it.
     random_state : int, RandomState or None
@@ -95,6 +97,8 @@ class OpenSetClassifier(TableClassifier):
         keep: Any = None,
         text: Any = None,
         text_model: Any = None,
+        image: Any = None,
+        image_model: Any = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
         verbose: bool = False,
@@ -105,6 +109,8 @@ class OpenSetClassifier(TableClassifier):
         self.keep = keep
         self.text = text
         self.text_model = text_model
+        self.image = image
+        self.image_model = image_model
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -200,7 +206,7 @@ class OpenSetClassifier(TableClassifier):
         X, _, missing = self._encode(X)
         conformity, rows = self._conformity(), ArrayBatch(X, None, self.n_jobs, missing=missing)
         return np.vstack(
-            rows.map(lambda chunk: p_values(conformity, whitened(conformity, chunk.X, chunk.missing)))
+            [*rows.map(lambda chunk: p_values(conformity, whitened(conformity, chunk.X, chunk.missing)))]
         )
 
     def discover(self, batch: Any, *, groups: Any = None, claimed: Any = None) -> Discovery:

@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 from .._errors import InputError
 from .._wording import count, listing, percent, quote
-from ..audit._held_out import HeldOut
+from ..auditing._held_out import HeldOut
 from ..features._labels import match_labels
 
 ROUNDING = 0.02  # by which a row's sum may miss 1

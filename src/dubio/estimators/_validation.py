@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import betaincinv, fdtrc
 
-from ..features._inputs import Training
+from ..features._training import Training
 from ..stats._groups import group_numbers, groups_per_class, indicator, specimens
 from ._discovery import telling_features
 

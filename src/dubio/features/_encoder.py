@@ -1,7 +1,7 @@
 """The recipe, learnt from the training table, that turns any table like it into a matrix."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +12,10 @@ from .._limits import most_bytes, size_limit
 from .._wording import count, listing, quote
 from ._columns import Columns, as_columns, as_text
 from ._missing import Imputer, fill_gaps, fit_imputer
+from ._request import NO_REQUEST, Request
 from ._roles import Roles
 from ._spectra import MIN_POINTS, Steps, axis_value, preprocess, resample, spectral_axis
-from ._text import NO_REQUEST, Embeddings, Text, TextRequest, embed_columns, excerpts
+from ._text import Embeddings, Text, embed_columns, excerpts
 
 MOST_LEVELS = 50  # of one categorical column; rarer values get no indicator of their own
 LEAST_OVERLAP = 0.6  # of the training axis; below this, a batch's spectra would be largely guessed
@@ -133,11 +134,15 @@ class Encoder:
         parts[:, first : first + n_texts], names[first : first + n_texts] = texts, self.text.columns
         return parts, tuple(names)
 
+    def moved_to(self, request: Request) -> "Encoder":
+        """With its pretrained models sought where the request says."""
+        return self if self.text is None else replace(self, text=self.text.moved_to(request.text_model))
+
     def texts(self, X: Any) -> pl.Series | None:
         """The rows' texts, for people to read."""
         return None if self.text is None else excerpts(self._as_trained(as_columns(X)), self.text.columns)
 
-    def transform(self, X: Any, owner: str = "the model", run: TextRequest = NO_REQUEST) -> Encoded:
+    def transform(self, X: Any, owner: str = "the model", run: Request = NO_REQUEST) -> Encoded:
         encoded, gaps = self.encode(as_columns(X), owner, run)
         return encoded._replace(notes=encoded.notes + gaps.notes())
 
@@ -161,7 +166,7 @@ class Encoder:
         self,
         columns: Columns,
         owner: str = "the model",
-        run: TextRequest = NO_REQUEST,
+        run: Request = NO_REQUEST,
         embeddings: Embeddings | None = None,
     ) -> tuple[Encoded, Gaps]:
         """The gaps are reported apart, so that they can be summed over the parts of a batch."""

@@ -1,97 +1,49 @@
-"""From the table and labels that a user passes to what the maths needs."""
+"""Learning an encoder from a labelled table, and saying what was decided."""
 
 from collections import defaultdict
 from dataclasses import replace
 from itertools import compress
-from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
-from .._errors import InputError
 from .._wording import count, listing
-from ._columns import Columns, as_columns, row_ids
+from ._columns import Columns
 from ._confounding import confounding_notes
-from ._encoder import Encoder, fit_encoder
-from ._labels import encode_labels, group_codes, group_names
+from ._encoder import Encoded, Encoder, fit_encoder
+from ._labels import Labels
+from ._request import Request
 from ._roles import AS_TEXT, DATE, FREE_TEXT, GROUP, ID, LABEL_COPY, OVERLAP, VOTES, Roles, assign_roles
-from ._spectra import Steps, axis_value, joined_axis, overlap_note
-from ._text import NO_REQUEST, TextRequest, fit_text, text_columns
-
-UNCHECKED = -2
+from ._spectra import axis_value, joined_axis, overlap_note
+from ._text import fit_text, text_columns
 
 
-class Training(NamedTuple):
-    X: np.ndarray  # (n, p) as in Encoded
-    y: np.ndarray  # (n,) positions in classes, or -1 for a blank label
-    classes: np.ndarray  # (c,) in the labels' own type
-    groups: np.ndarray | None  # (n,) dense codes
-    encoder: Encoder
-    notes: tuple[str, ...]
-    missing: np.ndarray | None = None  # as in Encoded
-    ids: pl.Series | None = None  # (n,) a pandas frame's own index
-    group_names: np.ndarray | None = None  # of each code in groups, as objects; None for a blank group
-    recorded: np.ndarray | None = None  # (n,) where y is from a re-check, the label before it; else UNCHECKED
-
-    def labelled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        """X, y and groups without the rows whose label is blank."""
-        rows = slice(None) if self.y.min() >= 0 else self.y >= 0
-        return self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows]
-
-
-def encode_training(
-    X: Any,
-    y: Any,
-    groups: Any = None,
-    *,
-    steps: Steps | None = None,
-    axis: Any = None,
-    keep: Any = None,
-    text: TextRequest = NO_REQUEST,
-    optional: bool = False,
-) -> Training:
-    """Learn an encoder from a labelled table, and apply it. If features are ``optional``, X may be None."""
-    columns = Columns(np.empty((len(y), 0)), (), False) if X is None and optional else as_columns(X)
-    n_rows = len(columns.data)
-    labels = encode_labels(y, n_rows)
-    if np.sum(labels.codes >= 0) == 1:
-        raise InputError("Only 1 sample has a label, and it cannot be compared with any other. Add more.")
-    codes = group_codes(groups, n_rows)
-    keep = [keep] if isinstance(keep, str) else [*map(str, keep or ())]
-    roles = assign_roles(columns, labels, keep, text_columns(columns, text), optional=optional)
+def learn_encoder(
+    columns: Columns, labels: Labels, groups: np.ndarray | None, request: Request, label_name: str | None
+) -> tuple[Encoder, Encoded]:
+    """Learn an encoder from labelled rows, and apply it. The notes tell of all that was decided."""
+    keep = [request.keep] if isinstance(request.keep, str) else [*map(str, request.keep or ())]
+    roles = assign_roles(columns, labels, keep, text_columns(columns, request), optional=request.optional)
     conditions = [
         columns.series(columns.names.index(name))
         for name, why in roles.ignored.items()
         if why in (DATE, LABEL_COPY)
     ]
     roles, join_notes = _without_overlap(roles)
-    label_name = str(y.name) if getattr(y, "name", None) else None
-    encoder = fit_encoder(columns, roles, steps, axis, label_name)
+    encoder = fit_encoder(columns, roles, request.steps, request.axis, label_name)
     recipe, embeddings = (
-        fit_text(columns, roles.text, text, encoder.n_numeric) if roles.text else (None, None)
+        fit_text(columns, roles.text, request, encoder.n_numeric) if roles.text else (None, None)
     )
     encoder = replace(encoder, text=recipe)
     encoded, gaps = encoder.encode(columns, embeddings=embeddings)
     notes = (
-        *labels.notes,
         *join_notes,
         *_column_notes(encoder, grouped=groups is not None),
         *_near_label_notes(roles.near_label),
-        *confounding_notes(conditions, labels.codes, labels.classes, codes),
+        *confounding_notes(conditions, labels.codes, labels.classes, groups),
         *encoded.notes,
         *gaps.notes(),
     )
-    return Training(
-        encoded.X,
-        labels.codes,
-        labels.classes,
-        codes,
-        encoder,
-        notes,
-        encoded.missing,
-        ids=row_ids(X),
-        group_names=group_names(groups, n_rows),
-    )
+    return encoder, encoded._replace(notes=notes)
 
 
 def _without_overlap(roles: Roles) -> tuple[Roles, list[str]]:

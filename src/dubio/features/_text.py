@@ -16,6 +16,7 @@ from .._wording import count, listing, quote
 from ._columns import Columns, as_text
 from ._embedder import Embedder
 from ._embedding_cache import EmbeddingCache
+from ._request import Request
 from ._text_model import DEFAULT_MODEL, ModelFiles, Source, find_model, model_faults, read_model, source_of
 from ._words import WordCounts, count_words
 
@@ -25,18 +26,6 @@ TEXTS_PER_ROUND = 4096  # tokenized and cached at once: it bounds memory, and wh
 DIMENSIONS_PER_NUMBER = 32
 MOST_NUMBERS_SHARE = 0.5  # of the embeddings' width, for all the copies together
 EXCERPT = 2000  # characters of a text that the results repeat
-
-
-class TextRequest(NamedTuple):
-    """What the user asked for, and how the embedding is to run."""
-
-    columns: Any = None
-    model: Any = None
-    n_jobs: int | None = None
-    verbose: bool = False
-
-
-NO_REQUEST = TextRequest()
 
 
 class Text(NamedTuple):
@@ -66,32 +55,32 @@ class Embeddings(NamedTuple):
     notes: list[str]
 
 
-def text_columns(columns: Columns, request: TextRequest) -> tuple[str, ...]:
+def text_columns(columns: Columns, request: Request) -> tuple[str, ...]:
     """The columns to embed."""
-    if request.model is not None and not isinstance(request.model, str | os.PathLike):
+    if request.text_model is not None and not isinstance(request.text_model, str | os.PathLike):
         raise InputError("text_model must be a model's name on the Hugging Face Hub, or its folder.")
     if columns.only_texts:
         return columns.names
-    wanted = () if request.columns is None else request.columns
+    wanted = () if request.text is None else request.text
     names = tuple(dict.fromkeys(map(str, [wanted] if np.isscalar(wanted) else wanted)))
     if unknown := [name for name in names if name not in columns.names]:
         raise InputError(
             f"There is no feature column {listing(unknown)} to read as text. The columns are "
             f"{listing(columns.names, 12)}."
         )
-    if request.model is not None and not names:
+    if request.text_model is not None and not names:
         raise InputError("A text model is named, but no column of text. Add --text (text= in Python).")
     return names
 
 
 def fit_text(
-    columns: Columns, names: tuple[str, ...], request: TextRequest, n_numbers: int = 0
+    columns: Columns, names: tuple[str, ...], request: Request, n_numbers: int = 0
 ) -> tuple[Text, Embeddings]:
     """The recipe, and the training rows' own embeddings."""
     cells = _cells(columns, names)
     if empty := [column.name for column in cells if not column.count()]:
         raise InputError(f"Every text in {listing(empty)} is blank. Name the column that holds the texts.")
-    source = source_of(DEFAULT_MODEL if request.model is None else os.fspath(request.model))
+    source = source_of(DEFAULT_MODEL if request.text_model is None else os.fspath(request.text_model))
     embedder, source, fingerprint = _open(source, None)
     means = np.zeros((len(names), embedder.width), np.float32)
     text = Text(names, source, fingerprint, embedder.width, count_words(excerpts(columns, names)), means)
@@ -111,7 +100,7 @@ def fit_text(
     return text, Embeddings(X, missing, [*used, *notes])
 
 
-def embed_columns(text: Text, columns: Columns, request: TextRequest) -> Embeddings:
+def embed_columns(text: Text, columns: Columns, request: Request) -> Embeddings:
     embedder = _open(text.source, text.fingerprint)[0]
     blocks, masks, notes = [], [], []
     for cells, mean in zip(_cells(columns, text.columns), text.means, strict=True):
@@ -157,7 +146,7 @@ def _notes(cells: pl.Series, n_cut: int, most_tokens: int) -> list[str]:
 
 
 def _embed(
-    embedder: Embedder, cache: EmbeddingCache, texts: pl.Series, request: TextRequest
+    embedder: Embedder, cache: EmbeddingCache, texts: pl.Series, request: Request
 ) -> tuple[np.ndarray, np.ndarray]:
     """The (n, d) vectors of different texts, and a mask of those that were cut."""
     vectors, cut = np.empty((len(texts), embedder.width), np.float32), np.zeros(len(texts), bool)

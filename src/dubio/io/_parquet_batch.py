@@ -13,7 +13,7 @@ from .._wording import quote_path
 from ..features._columns import as_columns
 from ..features._encoder import Encoded, Encoder, Gaps
 from ..features._labels import group_keys
-from ..features._text import TextRequest
+from ..features._request import Request
 from ..stats._batch import ArrayBatch, Chunk, Summary
 from ._parquet_folder import parquet_files, partitions
 from ._source import reading
@@ -62,7 +62,7 @@ class Loader:
                     f"It lacks the group column {self.group!r}, which the first file has. Add it."
                 )
             features = frame[[name for name in frame.columns if name not in self.not_features]]
-            encoded, gaps = self.encoder.encode(as_columns(features), run=TextRequest(n_jobs=1))
+            encoded, gaps = self.encoder.encode(as_columns(features), run=Request(n_jobs=1))
         groups = None if self.group is None else group_keys(frame[self.group], part.length, part.start)
         batch = ArrayBatch(encoded.X, groups, n_jobs=1, start=part.start, missing=encoded.missing)
         return Loaded(frame, encoded, gaps, batch)

@@ -1,6 +1,6 @@
-"""The one way the default engine sees a batch: a map-reduce over chunks of rows.
+"""The one way the default engines see encoded rows: a chunk at a time.
 
-Arrays are served here. `dubio.io` serves a Parquet folder, streamed or on a Dask cluster.
+Arrays are served here. `EncodedSource` serves rows that are read in parts.
 """
 
 from collections.abc import Callable, Iterator
@@ -27,22 +27,29 @@ class Batch(Protocol):
     @property
     def n_rows(self) -> int: ...
 
-    def map_reduce(
-        self, work: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
-    ) -> Summary:
-        """Merge ``work(chunk)`` over all chunks, in row order.
+    def take(self, rows: np.ndarray) -> Chunk:
+        """The rows at these increasing positions, as one chunk."""
 
-        Both functions may run in another process, and more than once. So they must be pure and
-        picklable, ``merge`` associative, and the result the same wherever the chunks are cut.
+    def map(self, work: Callable[..., Summary], *given: np.ndarray) -> Iterator[Summary]:
+        """``work(chunk, *slices)`` for each chunk in row order, with its slice of each ``given`` array.
+
+        ``work`` may run in another process, and more than once. So it must be pure and picklable, and the
+        caller's result the same wherever the chunks are cut.
         """
+
+    def map_reduce(
+        self, work: Callable[..., Summary], merge: Callable[[Summary, Summary], Summary], *given: np.ndarray
+    ) -> Summary:
+        """`map`, merged in row order by an associative function."""
+        return reduce(merge, self.map(work, *given))
 
 
 def rows_per_chunk(n_features: int) -> int:
-    return max(256, CHUNK_CELLS // n_features)
+    return max(256, CHUNK_CELLS // max(n_features, 1))
 
 
 @dataclass(frozen=True)
-class ArrayBatch:
+class ArrayBatch(Batch):
     """A batch in memory, worked on by threads."""
 
     X: np.ndarray
@@ -55,21 +62,19 @@ class ArrayBatch:
     def n_rows(self) -> int:
         return len(self.X)
 
-    def map_reduce(
-        self, work: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
-    ) -> Summary:
-        return reduce(merge, self._each(work))
+    def take(self, rows: np.ndarray) -> Chunk:
+        return self._chunk(slice(None) if len(rows) == self.n_rows else rows, 0)
 
-    def map(self, work: Callable[[Chunk], Summary]) -> list[Summary]:
-        return list(self._each(work))
-
-    def _each(self, work: Callable[[Chunk], Summary]) -> Iterator[Summary]:
+    def map(self, work: Callable[..., Summary], *given: np.ndarray) -> Iterator[Summary]:
         size = rows_per_chunk(self.X.shape[1])
 
         def run(first: int) -> Summary:
             rows = slice(first, first + size)
-            groups, missing = (None if part is None else part[rows] for part in (self.groups, self.missing))
-            return work(Chunk(self.X[rows], self.start + first, groups, missing))
+            return work(self._chunk(rows, self.start + first), *(one[rows] for one in given))
 
         n_jobs = self.n_jobs if self.n_rows > size else 1
         return thread_map(run, range(0, self.n_rows, size), n_jobs)
+
+    def _chunk(self, rows: slice | np.ndarray, start: int) -> Chunk:
+        groups, missing = (None if part is None else part[rows] for part in (self.groups, self.missing))
+        return Chunk(self.X[rows], start, groups, missing)

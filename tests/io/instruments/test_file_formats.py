@@ -8,7 +8,7 @@ import pytest
 
 from dubio import read_spectra, read_table
 from dubio._errors import InputError
-from dubio.features._inputs import encode_training
+from dubio.features._training import encode_training
 from dubio.io._table import read_source
 
 AXIS = np.arange(400.0, 560.0, 4.0)

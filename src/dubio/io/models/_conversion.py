@@ -13,11 +13,9 @@ from ...estimators._base import Facts, TableClassifier
 from ...estimators._internal import fitted, restore
 from ...estimators._open_set import OpenSetClassifier
 from ...estimators._preprocessor import SpectraPreprocessor
-from ...features._encoder import Encoder
 from ._classifier_1 import Classifier1
 from ._records import converted
 from ._schema import Audit, Model, Rows, Settings
-from ._schema import Encoder as StoredEncoder
 
 ESTIMATORS = {kind.__name__: kind for kind in (LabelAuditor, OpenSetClassifier)}
 
@@ -39,7 +37,7 @@ def to_schema(estimator: TableClassifier) -> Model:
             text=None if estimator.text is None else list(facts.encoder.text_columns),
             text_model=None if estimator.text_model is None else os.fspath(estimator.text_model),
         ),
-        encoder=converted(facts.encoder, StoredEncoder),
+        encoder=facts.encoder,
         classes=facts.classes,
         notes=estimator.notes_,
         rows=Rows(facts.X, facts.y, facts.groups, facts.missing, facts.recorded),
@@ -57,7 +55,7 @@ def to_estimator(model: Model, cached: Callable[[str, type], Any]) -> TableClass
     if model.estimator == "LabelAuditor":
         del settings["alpha"], settings["audit"]
     estimator = ESTIMATORS[model.estimator](preprocess=preprocess, **settings)
-    encoder = converted(model.encoder, Encoder)
+    encoder = model.encoder
     facts = Facts(
         encoder, model.classes, *model.rows[:4], model.seed, model.classifier_1, model.rows.recorded
     )

@@ -20,6 +20,7 @@ from .._source import check_unpacked, reading
 from .._staging import check_writable, clear_leftovers, staged_file
 from ._checks import check_model
 from ._conversion import ESTIMATORS, to_estimator, to_schema
+from ._encoder import read_encoder
 from ._records import from_plain, layout, to_plain
 from ._schema import Model
 from ._version_1 import migrate
@@ -138,7 +139,11 @@ def _rebuild(manifest: dict[str, Any], archive: zipfile.ZipFile) -> Any:
             raise ValueError("its arrays are not those that were saved")
         return from_plain(cache["state"], kind, fetch)
 
-    model = migrate(manifest, fetch) if manifest["version"] == 1 else from_plain(manifest, Model, fetch)
+    if manifest["version"] == 1:
+        model = migrate(manifest, fetch)
+    else:
+        encoder = read_encoder(manifest["encoder"], manifest["version"], fetch)
+        model = from_plain(manifest, Model, fetch, encoder=encoder)
     check_model(model)
     return to_estimator(model, cached)
 

@@ -30,8 +30,11 @@ def to_plain(value: Any, store: Callable[[np.ndarray], str]) -> Any:
     return value
 
 
-def from_plain(node: Any, hint: Any, fetch: Callable[[str], np.ndarray]) -> Any:
-    """Rebuild a value of type ``hint``, or raise TypeError if the node is not one."""
+def from_plain(node: Any, hint: Any, fetch: Callable[[str], np.ndarray], **ready: Any) -> Any:
+    """Rebuild a value of type ``hint``, or raise TypeError if the node is not one.
+
+    The fields of a record that are ``ready`` are not read.
+    """
     origin, args = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
         for option in args[:-1]:
@@ -43,8 +46,8 @@ def from_plain(node: Any, hint: Any, fetch: Callable[[str], np.ndarray]) -> Any:
     if hint is np.ndarray:
         return fetch(node["array"])
     if _is_record(hint):
-        fields = get_type_hints(hint).items()
-        return hint(**{name: from_plain(node[name], kind, fetch) for name, kind in fields if name in node})
+        fields = [(name, kind) for name, kind in get_type_hints(hint).items() if name in node.keys() - ready]
+        return hint(**ready, **{name: from_plain(node[name], kind, fetch) for name, kind in fields})
     if origin is dict:
         return {name: from_plain(item, args[1], fetch) for name, item in node.items()}
     if origin in (tuple, list):

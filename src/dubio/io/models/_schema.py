@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ...features._encoder import Encoder
 from ._classifier_1 import Classifier1
 
 
@@ -24,63 +25,6 @@ class Settings(NamedTuple):
     audit: bool = True
     text: list[str] | None = None
     text_model: str | None = None
-
-
-class Category(NamedTuple):
-    column: str
-    levels: tuple[str, ...]
-
-
-class Imputer(NamedTuple):
-    mean: np.ndarray
-    scale: np.ndarray
-    loadings: np.ndarray
-    noise: float
-
-
-class Steps(NamedTuple):
-    crop: tuple[float, float] | None
-    despike: bool
-    baseline: float | None
-    smooth: int | None
-    derivative: int
-    normalize: str | None
-
-
-class Source(NamedTuple):
-    name: str
-    folder: str | None
-    revision: str | None
-
-
-class WordCounts(NamedTuple):
-    n_texts: int
-    common: dict[str, int]
-    rare: int
-
-
-class Text(NamedTuple):
-    columns: tuple[str, ...]
-    source: Source
-    fingerprint: str
-    width: int
-    words: WordCounts
-    means: np.ndarray
-    repeats: int
-
-
-class Encoder(NamedTuple):
-    columns: tuple[str, ...]
-    named: bool
-    label_name: str | None
-    numeric: tuple[str, ...]
-    categories: tuple[Category, ...]
-    ignored: dict[str, str]
-    imputer: Imputer
-    input_axis: np.ndarray | None
-    axis: np.ndarray | None
-    steps: Steps | None
-    text: Text | None = None
 
 
 class Rows(NamedTuple):

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from ._classifier_1 import Classifier1
+from ._encoder import read_encoder
 from ._records import from_plain
-from ._schema import Audit, Encoder, Model, Rows, Settings
+from ._schema import Audit, Model, Rows, Settings
 
 
 def migrate(manifest: dict[str, Any], fetch: Callable[[str], np.ndarray]) -> Model:
@@ -19,7 +20,7 @@ def migrate(manifest: dict[str, Any], fetch: Callable[[str], np.ndarray]) -> Mod
         return from_plain(node, hint, fetch)
 
     state, kind = manifest["state"], manifest["estimator"]
-    encoder, classes = read(state["encoder"], Encoder), read(state["classes"])
+    encoder, classes = read_encoder(state["encoder"], 1, fetch), read(state["classes"])
     classifier = read(state["model"] if kind == "LabelAuditor" else state["model"]["classifier"], Classifier1)
     width = len(classifier.members.scaling.low)
     rows, audit, seed = Rows(np.empty((0, width)), np.empty(0, int), None, None), None, 0

@@ -10,8 +10,8 @@ from .._errors import InputError
 from .._wording import count, listing, quote_path
 from ..discovery._comparable import without_copies
 from ..estimators._base import Facts
-from ..features._inputs import UNCHECKED, Training
 from ..features._labels import encode_labels, group_codes, match_labels, spelling_key
+from ..features._training import UNCHECKED, Training
 from ._pool import Pool
 
 NOT_STORED = "the model file of dubio 1.0.0 held none of its values"

@@ -10,8 +10,8 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing, quote, quote_path
-from ..features._inputs import Training
 from ..features._labels import match_labels, spelling_key
+from ..features._training import Training
 from ..io._review_files import TO_CHECK
 from ..io._source import LABEL_NAMES, Table
 from ._lookup import Names, column_named, fingerprints, may_be, read_as_text, row_number

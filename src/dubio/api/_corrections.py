@@ -7,7 +7,7 @@ import polars as pl
 
 from .._wording import count
 from ..estimators._evidence import with_checks
-from ..features._inputs import UNCHECKED, Training
+from ..features._training import UNCHECKED, Training
 from ..io._review_files import write_verbatim
 from ..io.tables._verbatim import verbatim
 from ._options import Options

@@ -7,8 +7,8 @@ from ..estimators._evidence import gather_evidence, majority_labels
 from ..estimators._internal import fitted
 from ..estimators._network_auditor import NetworkAuditor
 from ..estimators._texts import with_texts
-from ..features._inputs import Training
 from ..features._opinions import read_votes as cast_votes
+from ..features._training import Training
 from ..io._cluster import runner
 from ..io._results import GROUPS, check_destination, staged_results, write_rows, write_summary
 from ..io._review_files import (

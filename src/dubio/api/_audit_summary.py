@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from ..audit._findings import Findings
-from ..audit._outlook import Outlook
+from ..auditing._findings import Findings
+from ..auditing._outlook import Outlook
 from ..estimators._audit_result import STATUSES, AuditResult
 from ..estimators._validation import Validation
 from ..features._encoder import Encoder

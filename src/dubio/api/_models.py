@@ -8,7 +8,7 @@ from .._wording import listing, quote_path
 from ..estimators._internal import fitted
 from ..estimators._open_set import OpenSetClassifier
 from ..estimators._preprocessor import steps_for
-from ..features._inputs import Training
+from ..features._training import Training
 from ..io.models._file import load
 from ._options import Options
 from ._outcome import warnings_as_notes

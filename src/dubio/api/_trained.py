@@ -13,7 +13,7 @@ from ..estimators._discovery import Discovery
 from ..estimators._internal import fitted
 from ..estimators._open_set import OpenSetClassifier
 from ..features._encoder import Encoded, Encoder
-from ..features._inputs import Training
+from ..features._training import Training
 from ..io.models._file import looks_like_model
 from ..report._samples import Labelled
 from ._corrections import rechecked_training

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from dubio.audit._outlook import choose
-from dubio.audit._rechecks import KNOTS, N_SHARED, Covariates, error_proba, posterior, predict
+from dubio.auditing._outlook import choose
+from dubio.auditing._rechecks import KNOTS, N_SHARED, Covariates, error_proba, posterior, predict
 
 
 def covariates(m, rng):

@@ -4,11 +4,11 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 from scipy.special import comb, softmax
 
-from dubio.audit._blend import Blend, Scores
-from dubio.audit._flips import Flips, uniform_flips
-from dubio.audit._interval import central_interval
-from dubio.audit._likelihood import equal_blend, evaluate, maximise, pose, slopes
-from dubio.audit._pairs import log_count_prior
+from dubio.auditing._blend import Blend, Scores
+from dubio.auditing._flips import Flips, uniform_flips
+from dubio.auditing._interval import central_interval
+from dubio.auditing._likelihood import equal_blend, evaluate, maximise, pose, slopes
+from dubio.auditing._pairs import log_count_prior
 
 PAIRED = Flips(0.15, np.array([0, 0, 2]), np.array([1, 2, 3]), np.array([0.2, 0.1, 0.3]))
 PAIR_MATRIX = np.array([[0.7, 0.2, 0.1, 0], [0, 1, 0, 0], [0, 0, 0.7, 0.3], [0, 0, 0, 1]])

@@ -8,15 +8,15 @@ import polars as pl
 
 from .._runtime import generator, progress
 from .._wording import count
-from ..audit._in_parts import PartsAudit, audit_in_parts, plan_teaching
-from ..audit._outliers import ALONE, NONE
-from ..audit._outlook import ROUND, choose, outlook
+from ..auditing._in_parts import PartsAudit, audit_in_parts, plan_teaching
+from ..auditing._outliers import ALONE, NONE
+from ..auditing._outlook import ROUND, choose, outlook
 from ..estimators._audit_notes import check_notes, replicate_notes
 from ..estimators._audit_result import ByRow, rows_frame, specimens_frame
 from ..estimators._evidence import with_checks
 from ..estimators._validation import score_predictions, tally_predictions, validation_of
-from ..features._inputs import Training
 from ..features._labels import match_labels
+from ..features._training import Training
 from ..io._parquet_batch import Loader
 from ..io._results import write_rows
 from ..report._samples import Samples as Shown

@@ -10,7 +10,7 @@ import polars as pl
 from .._errors import InputError
 from .._wording import listing, quote_path
 from ..features._encoder import Encoded, Encoder
-from ..features._text import TextRequest
+from ..features._request import Request
 from ..io._results import unguarded
 from ..io._source import reading
 from ._options import Options
@@ -90,7 +90,7 @@ def read_pool(
             table = table._replace(frame=table.frame.with_columns(texts))
         return Samples(table, layout)
 
-    run = TextRequest(n_jobs=options.jobs, verbose=options.progress)
+    run = Request(n_jobs=options.jobs, verbose=options.progress)
     if len(paths) == 1:
         samples = read(paths[0])
         whole = encoder.transform(samples.features, run=run)

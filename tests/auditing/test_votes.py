@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 from scipy.special import softmax
 
-from dubio.audit._votes import Votes, ballots, majority, weigh_votes
+from dubio.auditing._votes import Votes, ballots, majority, weigh_votes
 
 
 def test_the_belief_is_close_to_bayes_rule_with_the_true_confusions():

@@ -10,7 +10,7 @@ from .._errors import InputError
 from .._wording import quote_path
 from ..estimators._internal import fitted
 from ..estimators._open_set import OpenSetClassifier
-from ..features._inputs import Training
+from ..features._training import Training
 from ..io._staging import check_writable, protect_inputs
 from ..io.models._file import looks_like_model, save
 from ._corrections import rechecked_training

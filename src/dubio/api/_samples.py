@@ -9,13 +9,13 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing, quote, quote_path
-from ..estimators._base import encode
+from ..estimators._preprocessor import steps_for
 from ..features._columns import as_text
 from ..features._confounding import confounding_notes
 from ..features._encoder import Encoder, in_training_case
-from ..features._inputs import Training
+from ..features._request import Request
 from ..features._roles import ID, looks_like_id, named_like_id
-from ..features._text import TextRequest
+from ..features._training import Training, encode_training
 from ..io._source import LABEL_NAMES, Table
 from ..io._table import read_source
 from ..io.tables._missing_codes import split_code
@@ -87,10 +87,19 @@ class Samples(NamedTuple):
             labels = labels.cast(pl.Enum(labels.drop_nulls().unique().sort()))
         optional = bool(options.votes or options.pred_probs)
         X = None if optional and not len(features) else features
-        text = TextRequest(self.layout.text, options.text_model, options.jobs, options.progress)
-        data = encode(
-            X, labels, self.groups, chosen_preprocessing(options), options.keep, text, optional=optional
+        preprocess = chosen_preprocessing(options)
+        steps = None if preprocess is None else steps_for(preprocess)
+        request = Request(
+            steps,
+            None,
+            options.keep,
+            self.layout.text,
+            options.text_model,
+            n_jobs=options.jobs,
+            verbose=options.progress,
+            optional=optional,
         )
+        data = encode_training(X, labels, self.groups, request)
         ignored = (self.table.frame[name] for name in self.layout.ignore)
         conditions = [column for column in ignored if not looks_like_id(column)]
         return data._replace(
