@@ -1,37 +1,110 @@
 """A table's rows in parts, and the same rows encoded as they are read."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 
+from .._errors import InputError
+from .._wording import listing, quote
 from ..stats._batch import ArrayBatch, Batch, Chunk, Summary
-from ._encoder import Encoder
-from ._request import Request
+from ._columns import as_columns
+from ._encoder import Encoder, Gaps
+from ._request import NO_REQUEST, Request
+
+# Yields work(task) for each task, in order, wherever it chooses to run it.
+Runner: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+MOST_NOTES = 20  # about the parts of one table
 
 
-class Source(ABC):
+class Part(NamedTuple):
+    """Consecutive rows: what a thread or a worker holds at a time."""
+
+    rows: pl.DataFrame | Callable[[Sequence[str] | None], pl.DataFrame]  # or what reads the columns named
+    length: int
+    name: str = ""  # of its file, as the results give it
+    folder: str = ""  # to which the paths in its cells are relative
+
+
+class View(NamedTuple):
+    """The columns of a part that are handed on."""
+
+    only: tuple[str, ...] | None = None  # a part that lacks one of them has it blank
+    without: frozenset[str] = frozenset()
+    paths: tuple[str, ...] = ()  # these are made absolute
+
+    def of(self, part: Part) -> pl.DataFrame:
+        frame = part.rows if isinstance(part.rows, pl.DataFrame) else part.rows(self.only)
+        blank = pl.repeat(None, part.length, dtype=pl.String, eager=True)
+        names = frame.columns if self.only is None else self.only
+        columns = [frame.get_column(name, default=blank.alias(name)) for name in names]
+        return pl.DataFrame(
+            [
+                _under(part.folder, column) if column.name in self.paths else column
+                for column in columns
+                if column.name not in self.without
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class Source:
     """Rows in parts. A frame or a file is one part, and a Parquet folder has many, here or on Dask."""
 
-    @abstractmethod
-    def __len__(self) -> int: ...
+    parts: tuple[Part, ...]
+    run: Runner = map
+    view: View = View()  # noqa: RUF009
+
+    @classmethod
+    def of(cls, *frames: pl.DataFrame) -> "Source":
+        return cls(tuple(Part(frame, len(frame)) for frame in frames))
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """The rows of each part."""
+        stops = np.cumsum([part.length for part in self.parts]).tolist()
+        return [slice(start, stop) for start, stop in zip([0, *stops], stops, strict=False)]
+
+    def __len__(self) -> int:
+        return self.spans[-1].stop
 
     @property
-    @abstractmethod
+    def in_memory(self) -> bool:
+        return all(isinstance(part.rows, pl.DataFrame) for part in self.parts)
+
+    @property
     def whole(self) -> pl.DataFrame | None:
-        """All the rows, if they are in memory."""
+        """All the rows, if they are one frame in memory."""
+        return self.view.of(self.parts[0]) if len(self.parts) == 1 and self.in_memory else None
 
-    @abstractmethod
-    def take(self, rows: np.ndarray) -> pl.DataFrame:
-        """The rows at these increasing positions."""
+    def select(self, names: Iterable[str]) -> "Source":
+        return replace(self, view=self.view._replace(only=tuple(dict.fromkeys(names))))
 
-    @abstractmethod
     def map(self, work: Callable[..., Summary], *given: Any) -> Iterator[Summary]:
         """``work(frame, start, *slices)`` for each part in order, under the terms of `Batch.map`."""
+        tasks = (
+            (part, span.start, *(None if one is None else one[span] for one in given))
+            for part, span in zip(self.parts, self.spans, strict=True)
+        )
+        return self.run(partial(_on_part, self.view, len(self.parts) > 1, work), tasks)
+
+    def pieces(self, rows: np.ndarray) -> Iterator[pl.DataFrame]:
+        """The rows at these increasing positions, from each part that has any."""
+        cuts = np.split(rows, np.searchsorted(rows, [span.start for span in self.spans[1:]]))
+        tasks = [
+            (part, span.start, some)
+            for part, span, some in zip(self.parts, self.spans, cuts, strict=True)
+            if len(some)
+        ]
+        return self.run(partial(_on_part, self.view, False, _rows_of), tasks or [(self.parts[0], 0, rows)])
+
+    def take(self, rows: np.ndarray) -> pl.DataFrame:
+        return pl.concat(self.pieces(rows), how="diagonal_relaxed", rechunk=True)
 
 
 @dataclass(frozen=True)
@@ -47,15 +120,74 @@ class EncodedSource(Batch):
         return len(self.source)
 
     def take(self, rows: np.ndarray) -> Chunk:
-        encoded = self.encoder.transform(self.source.take(rows))
-        return Chunk(encoded.X, 0, None if self.groups is None else self.groups[rows], encoded.missing)
+        X, missing = _stacked([self.encoder.transform(frame) for frame in self.source.pieces(rows)])
+        return Chunk(X, 0, None if self.groups is None else self.groups[rows], missing)
 
     def map(self, work: Callable[..., Summary], *given: np.ndarray) -> Iterator[Summary]:
-        for results in self.source.map(partial(_on_part, self.encoder, work), self.groups, *given):
+        for results in self.source.map(partial(_on_chunks, self.encoder, work), self.groups, *given):
             yield from results
 
 
-def _on_part(
+def encode_source(
+    source: Source, encoder: Encoder, groups: np.ndarray | None = None, request: Request = NO_REQUEST
+) -> tuple[Batch, list[str]]:
+    """The rows as a model sees them, and notes. Each part is encoded alone, so their layouts may differ."""
+    kept, files, gaps = [], defaultdict[str, dict[str, None]](dict), Gaps(0, 0)
+    work = partial(_encode, encoder, request if source.in_memory else Request(n_jobs=1), source.in_memory)
+    for part, (encoded, notes, more) in zip(source.parts, source.map(work), strict=True):
+        kept.append(encoded)
+        gaps = Gaps(gaps.cells + more.cells, gaps.rows + more.rows)
+        for note in notes:
+            files[note][part.name] = None
+    n_files = len({part.name for part in source.parts})
+    notes = [
+        note if len(names) == n_files else f"In {listing(names, 3)}: {note}" for note, names in files.items()
+    ]
+    notes = [*notes[:MOST_NOTES], *gaps.notes()]
+    if not source.in_memory:
+        return EncodedSource(source, encoder, groups), notes
+    X, missing = _stacked(kept)
+    return ArrayBatch(X, groups, request.n_jobs, missing=missing), notes
+
+
+def _encode(encoder: Encoder, request: Request, keep: bool, frame: pl.DataFrame, _: int) -> tuple[Any, ...]:
+    encoded, gaps = encoder.encode(as_columns(frame), run=request)
+    return encoded if keep else None, encoded.notes, gaps
+
+
+def _stacked(blocks: Sequence[Any]) -> tuple[np.ndarray, np.ndarray | None]:
+    """The matrix and the missing cells of several `Encoded`."""
+    if len(blocks) == 1:
+        return blocks[0].X, blocks[0].missing
+    X = np.vstack([one.X for one in blocks])
+    if all(one.missing is None for one in blocks):
+        return X, None
+    return X, np.vstack(
+        [np.zeros(one.X.shape, bool) if one.missing is None else one.missing for one in blocks]
+    )
+
+
+def _under(folder: str, paths: pl.Series) -> pl.Series:
+    joined = [None if not path else os.path.join(folder, path) for path in paths.cast(pl.String)]  # noqa: PTH118
+    return pl.Series(paths.name, joined, pl.String)
+
+
+def _on_part(view: View, name_it: bool, work: Callable[..., Summary], task: tuple[Any, ...]) -> Summary:
+    part, *arguments = task
+    frame = view.of(part)
+    try:
+        return work(frame, *arguments)
+    except InputError as error:
+        if name_it and part.name:
+            raise InputError(f"In {quote(part.name, 200)}: {error}") from error
+        raise
+
+
+def _rows_of(frame: pl.DataFrame, start: int, rows: np.ndarray) -> pl.DataFrame:
+    return frame if len(rows) == len(frame) or not frame.width else frame[rows - start]
+
+
+def _on_chunks(
     encoder: Encoder,
     work: Callable[..., Summary],
     frame: pl.DataFrame,
