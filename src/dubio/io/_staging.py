@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -35,10 +35,11 @@ def staged_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def staged_folder(folder: Path, names: Sequence[str]) -> Iterator[Path]:
+def staged_folder(folder: Path, names: Iterable[str]) -> Iterator[Path]:
     """Yield a folder whose contents are to take the place of ``names`` in ``folder``.
 
-    Whatever else ``folder`` holds is left alone.
+    Whatever else ``folder`` holds is left alone, and if it is in the way, nothing changes. ``names`` is
+    read just before the swap, so a generator can say what may be replaced at that moment.
     """
     home = _nearest_existing(folder)
     for place in (home, home.parent):
@@ -54,13 +55,23 @@ def staged_folder(folder: Path, names: Sequence[str]) -> Iterator[Path]:
             folder.parent.mkdir(parents=True, exist_ok=True)
             draft.rename(folder)
             return
+        replaced = [name for name in names if os.path.lexists(folder / name)]
+        refuse_strangers(folder, (path.name for path in draft.iterdir()), replaced)
         with _scratch(folder) as swap:  # all the old files leave before a new one comes
             draft.rename(swap / NEW)
             (swap / OLD).mkdir()
-            for name in names:
-                if os.path.lexists(folder / name):
-                    (folder / name).rename(swap / OLD / name)
+            for name in replaced:
+                (folder / name).rename(swap / OLD / name)
             (swap / OLD).rename(swap / REPLACED)
+
+
+def refuse_strangers(folder: Path, written: Iterable[str], replaceable: Collection[str]) -> None:
+    for name in written:
+        if name not in replaceable and os.path.lexists(folder / name):
+            raise InputError(
+                f"{quote_path(folder / name)} is in the way: it is not an earlier result, or has been "
+                "changed since. Move it, or choose another place with --out."
+            )
 
 
 def clear_leftovers(folder: Path) -> None:
