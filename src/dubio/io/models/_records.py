@@ -80,7 +80,8 @@ def _fits(node: Any, hint: Any) -> bool:
     if hint is np.ndarray:
         return isinstance(node, dict) and set(node) == {"array"}
     if _is_record(hint):
-        return isinstance(node, dict)
+        tag = get_type_hints(hint).get("kind")  # tells the records of a union apart
+        return isinstance(node, dict) and (get_origin(tag) is not Literal or _fits(node.get("kind"), tag))
     if origin is Literal:
         return node in get_args(hint)
     if origin in (tuple, list, dict):
