@@ -5,7 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dubio.features._labels import encode_labels, group_codes, group_keys, group_names, match_labels
+from dubio.features._labels import (
+    encode_labels,
+    factorise,
+    group_codes,
+    group_keys,
+    group_names,
+    match_labels,
+)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +56,7 @@ def test_codes_spell_the_labels_again(y):
     ("y", "message"),
     [
         ([f"s{i}" for i in range(40)], "Nearly every label differs"),
-        (np.linspace(0, 1, 40), "continuous"),
+        (np.linspace(0, 1, 40), "continuous.*ValueAuditor"),
         ([None] * 40, "Every label is blank"),
         (["a"] * 39, "40 rows of data but 39 labels"),
     ],
@@ -96,14 +103,78 @@ def test_values_match_a_class_exactly_or_else_by_their_spelling():
 @pytest.mark.parametrize(("n", "digits"), [(90, 1), (5000, 1), (60, 0)])
 def test_a_rounded_measurement_is_no_label(n, digits):
     y = np.random.default_rng(0).normal(15, 2 * 10 ** (1 - digits), n).round(digits)
-    with pytest.raises(ValueError, match="measurement"):
+    with pytest.raises(ValueError, match=r"measurement.*--value"):
         encode_labels(y.astype(str), n)
     assert len(encode_labels(np.arange(120) % 12 / 2, 120).classes) == 12
 
 
-def test_minus_one_beside_other_classes_gets_a_note():
-    assert "--missing 'kind=-1'" in encode_labels(pl.Series("kind", [-1, 0, 1, 2] * 2), 8).notes[0]
-    assert encode_labels([-1, 1] * 2, 4).notes == ()
+@pytest.mark.parametrize(
+    ("y", "classes"),
+    [
+        ([-1, 0, 1, 2], [0, 1, 2]),
+        ([-999.0, 0.0, 1.0], [0, 1]),
+        (["-1", "ash", "oak"], ["ash", "oak"]),
+        ([-1, 1], [-1, 1]),
+        ([-1, 0, 1], [-1, 0, 1]),
+        ([-2, -1, 0, 1, 2], [-2, -1, 0, 1, 2]),
+        (pl.Series(["-1", "1", "2"], dtype=pl.Enum(["-1", "1", "2"])), ["-1", "1", "2"]),
+    ],
+)
+def test_a_lone_minus_one_is_no_label_unless_it_is_part_of_a_scale(y, classes):
+    labels = encode_labels(y, len(y))
+    assert labels.classes.tolist() == classes
+    assert labels.classes[labels.codes[labels.codes >= 0]].tolist() == classes
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["a;b", "b;a", "c"],
+        ["a", "b", "a|b"],
+        ["a, b", "b, c", "a, c", "c, d"],
+        ["['a']", "['b']", "['a', 'b']"],
+    ],
+)
+def test_joined_tags_are_no_classes(names):
+    with pytest.raises(ValueError, match=r"--tags.*--exact-labels"):
+        encode_labels(names * 5, 5 * len(names))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Cancer", "Cancer, lung", "Cancer, skin"],
+        ["1", "1,5", "2", "2,5"],
+        ["red;S", "red;L", "tan;S", "tan;L"],
+    ],
+)
+def test_a_class_may_have_a_separator_in_its_name(names):
+    assert encode_labels(names * 5, 5 * len(names)).classes.tolist() == sorted(names)
+
+
+@given(st.lists(st.sampled_from(["a", "é", "B", " ", "", "10", "9", None]), min_size=1))
+def test_polars_text_is_coded_as_a_list_is(entries):
+    expected = factorise(entries, len(entries), "labels")
+    for dtype in (pl.String, pl.Categorical, pl.Enum(["9", "é", "a", "B", " ", "", "10", "unused"])):
+        found = factorise(pl.Series(entries, dtype=dtype), len(entries), "labels")
+        assert (found.classes.tolist(), found.codes.tolist()) == (expected[0].tolist(), expected[1].tolist())
+
+
+@pytest.mark.parametrize(
+    ("classes", "written", "codes"),
+    [
+        (["01", "02", "1.50"], ["1", "2.0", "1,5", "3"], [0, 1, 2, -1]),
+        (["1", "1.1"], ["01", "1.10"], [0, -1]),
+        (["01", "001"], ["1"], [-1]),
+        (["1-2", "3-5", "10-20"], ["02-Jan", "Mar-05", "Oct-20", "04-Jan", "2-1"], [0, 1, 2, -1, -1]),
+        (["1-2", "3-5", "10-20"], ["2024-02-01 00:00:00", "3/5/2024", "2020-10-01"], [0, 1, 2]),
+        (["1-2", "2-1"], ["02-Jan"], [-1]),
+        (["SEPT2", "MARCH1"], ["02-Sep", "1-Mar"], [0, 1]),
+        (["2024-01-02", "Jan-23"], ["2024-02-01", "Jan-25"], [-1, -1]),
+    ],
+)
+def test_a_class_is_known_again_after_a_spreadsheet_has_changed_it(classes, written, codes):
+    assert match_labels(written, np.array(classes)).tolist() == codes
 
 
 def test_masked_labels_are_blank():

@@ -4,16 +4,29 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.special import bdtrc, gammaln
 
 from .._errors import InputError
 from .._wording import count, listing, percent, quote
 from ..auditing._held_out import HeldOut
-from ..features._labels import match_labels
+from ..features._labels import Labels, match_labels
+from ..features._opinions import read_checks
 
 ROUNDING = 0.02  # by which a row's sum may miss 1
 REORDERED = 0.25  # the gain in agreement from another order of the columns that shows them to be out of order
-FEWEST_ROWS, MOST_ROWS = 50, 5000  # for those checks
+LUCK = 0.05  # the share of unrelated probabilities that may be taken for that, in a short table
+FEWEST_ROWS, MOST_ROWS = 50, 5000  # for the other checks
 NEAR_PERFECT, TOO_GOOD = 0.005, 0.25  # disagreement, and the same as a share of that of dubio's best member
+
+
+def named_classes(pred_probs: Any, classes: np.ndarray) -> Labels:
+    """The classes that no label has, among columns that are named after all the others."""
+    names = [] if _is_unnamed(pred_probs) else np.array([*map(str, pred_probs.columns)])
+    found = match_labels(names, classes)
+    new = names[found < 0].tolist() if len(set(found) - {-1}) == len(classes) else []
+    if classes.dtype.kind in "iu" and all(name.isdecimal() for name in new):
+        new = [*map(int, new)]
+    return read_checks(new, len(new), classes, "pred_probs") if new else Labels(classes[:0], np.zeros(0, int))
 
 
 def read_pred_probs(pred_probs: Any, y: np.ndarray, classes: np.ndarray, recorded: np.ndarray) -> np.ndarray:
@@ -34,19 +47,22 @@ def read_pred_probs(pred_probs: Any, y: np.ndarray, classes: np.ndarray, recorde
             f"{bad[0] + 1} sums to {totals[bad[0]]:.4g}, and its least is {proba[bad[0]].min():.4g}. "
             "Give what predict_proba gives, not scores, logits or percentages."
         )
-    ordered, columns = (
-        np.zeros((len(y), len(classes))),
-        _columns(pred_probs, proba.shape[1], classes, recorded),
-    )
+    ordered, columns = np.zeros((len(y), len(classes))), _columns(pred_probs, classes, recorded)
     ordered[:, columns] = proba / totals[:, None]
-    _check_order(ordered.argmax(axis=1)[y >= 0], y[y >= 0], classes)
+    _check_order(ordered.argmax(axis=1)[y >= 0], y[y >= 0], classes, columns)
     return ordered
 
 
-def _columns(pred_probs: Any, width: int, classes: np.ndarray, recorded: np.ndarray) -> np.ndarray:
-    """By name, where the columns are named after the classes."""
+def _is_unnamed(pred_probs: Any) -> bool:
     names = list(getattr(pred_probs, "columns", ()))
-    if names and names != list(range(width)):
+    return names == list(range(len(names)))
+
+
+def _columns(pred_probs: Any, classes: np.ndarray, recorded: np.ndarray) -> np.ndarray:
+    """The class of each column: by name, where they are named after the classes."""
+    width = np.shape(pred_probs)[1]
+    if not _is_unnamed(pred_probs):
+        names = list(pred_probs.columns)
         found = match_labels([*map(str, names)], classes)
         if found.min() >= 0 and len(set(found)) == width:
             return found
@@ -58,17 +74,21 @@ def _columns(pred_probs: Any, width: int, classes: np.ndarray, recorded: np.ndar
     return np.arange(width) if width == len(classes) else np.flatnonzero(recorded)
 
 
-def _check_order(predicted: np.ndarray, y: np.ndarray, classes: np.ndarray) -> None:
-    k = len(classes)
-    confusion = np.bincount(y * k + predicted, minlength=k * k).reshape(k, k) / len(y)
+def _check_order(predicted: np.ndarray, y: np.ndarray, classes: np.ndarray, columns: np.ndarray) -> None:
+    """Refuse columns of which another order agrees far better, and by more than any order would by luck."""
+    k, n = len(classes), len(y)
+    confusion = np.bincount(y.astype(int) * k + predicted, minlength=k * k).reshape(k, k) / n
     labels, best = linear_sum_assignment(confusion, maximize=True)
     as_given, reordered = np.trace(confusion), confusion[labels, best].sum()
-    if len(y) >= FEWEST_ROWS and reordered > max(as_given + REORDERED, confusion.sum(axis=1).max() + 0.05):
+    chance = min(confusion.sum(axis=1).max(), 1)
+    is_sure = n >= FEWEST_ROWS or bdtrc(round(n * reordered) - 1, n, chance) < LUCK * np.exp(-gammaln(k + 1))
+    if is_sure and reordered > max(as_given + REORDERED, chance + 0.05):
         label = np.argmax(confusion[labels, best] - np.diag(confusion))
         raise InputError(
-            f"pred_probs agrees with {percent(as_given)} of the labels, and with {percent(reordered)} "
-            f"in another order: column {best[label] + 1} seems to be {quote(classes[label])}. "
-            f"Put the columns in the order {listing(classes)}, or name them after the classes."
+            f"pred_probs agrees with {percent(as_given)} of the labels, and with {percent(reordered)} in "
+            f"another order: column {np.argmax(columns == best[label]) + 1} seems to be "
+            f"{quote(classes[label])}. Put the columns in the order {listing(classes[columns], 20)}, or "
+            "name them after the classes."
         )
 
 

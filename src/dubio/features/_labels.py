@@ -1,10 +1,9 @@
 """Labels and groups, of any type and with blanks, as integer codes."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from hashlib import blake2b
 from typing import Any, NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -13,6 +12,7 @@ from sklearn.utils import column_or_1d
 from .._errors import InputError
 from .._limits import MAX_CLASSES
 from .._wording import count, listing, quote
+from ._class_names import candidates, spelling_key, unlabelled_code
 from ._columns import joined
 
 MOST_DISTINCT = 0.8  # of the labelled rows; more classes than that is an ID or a measurement
@@ -20,8 +20,8 @@ FEW_CLASSES = 5  # so few are never suspect, however small the table
 MANY_NUMBERS = 10  # more numeric labels than this may be a measurement
 SLIP_SHARE = 0.1  # of the rows; a spelling that is commoner may be meant
 EXACT = "--exact-labels (in Python, give the labels as a polars Enum)"
-
-_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0{4,}")  # 1.000 may be a thousand
+TAGS, VALUE = "--tags (in Python, TagAuditor)", "--value (in Python, ValueAuditor)"
+JOINED_SHARE = 0.01  # of the rows; fewer labels like "a;b" are slips, and not tags
 
 
 class Labels(NamedTuple):
@@ -30,22 +30,16 @@ class Labels(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def spelling_key(text: str) -> str:
-    """What is left of a label once case, outer spaces and the .0 of a whole number are set aside."""
-    key = normalize("NFC", text.strip()).casefold()
-    return (whole[1] or whole[2]) if (whole := _WHOLE.fullmatch(key)) else key
+def is_exact(labels: Any) -> bool:
+    """Whether the labels are to be taken just as they are spelt."""
+    return isinstance(labels, pl.Series) and isinstance(labels.dtype, pl.Enum)
 
 
 def match_labels(values: Any, classes: np.ndarray) -> np.ndarray:
-    """(n,) the position in ``classes`` of each value, or -1 for a blank or any other name.
-
-    The exact spelling comes first. Failing that, a value names the one class that has its `spelling_key`.
-    """
-    given, names = factorise(values, len(values), "labels"), [str(name) for name in classes]
-    exact, sharing = {name: k for k, name in enumerate(names)}, Counter(map(spelling_key, names))
-    alike = {key: k for k, name in enumerate(names) if sharing[key := spelling_key(name)] == 1}
-    found = [exact.get(name.strip(), alike.get(spelling_key(name), -1)) for name in map(str, given.classes)]
-    return np.array([*found, -1])[given.codes]
+    """(n,) the position in ``classes`` of each value, or -1 unless it has just one of `candidates`."""
+    given = factorise(values, len(values), "labels")
+    found = candidates(map(str, given.classes), [*map(str, classes)])
+    return np.array([*(some[0] if len(some) == 1 else -1 for some in found), -1], np.int32)[given.codes]
 
 
 def encode_labels(y: Any, n_rows: int) -> Labels:
@@ -53,12 +47,15 @@ def encode_labels(y: Any, n_rows: int) -> Labels:
     if y is None:
         raise InputError("Training requires y to be passed, but the target y is None.")
     labels = factorise(y, n_rows, "labels")
-    exact = isinstance(y, pl.Series) and isinstance(y.dtype, pl.Enum)
-    if labels.classes.dtype.kind == "U" and not exact:
-        labels = _merge_spellings(labels)
-    n_classes, n_labelled = len(labels.classes), int(np.sum(labels.codes >= 0))
-    if n_classes == 0:
+    if not len(labels.classes):
         raise InputError("Every label is blank. Choose the column that holds the classes.")
+    if not is_exact(y):
+        if labels.classes.dtype.kind == "U":
+            labels = _merge_spellings(labels)
+        _refuse_measurement(labels)
+        _refuse_tags(labels)
+        labels = _without_code(labels, getattr(y, "name", None))
+    n_classes, n_labelled = len(labels.classes), int(np.sum(labels.codes >= 0))
     if n_classes > max(FEW_CLASSES, MOST_DISTINCT * n_labelled):
         raise InputError(
             f"Nearly every label differs ({n_classes:,} values in {count(n_labelled, 'row')}), as in an ID "
@@ -69,18 +66,14 @@ def encode_labels(y: Any, n_rows: int) -> Labels:
             f"The labels name {n_classes:,} classes, and the limit is {MAX_CLASSES:,}. "
             "Check that this column holds the classes, or split the data by broader category."
         )
-    if exact:
-        return labels
-    numbers = pl.Series(labels.classes.astype(str)).str.replace(",", ".").cast(pl.Float64, strict=False)
-    _refuse_measurement(labels, numbers)
-    return labels._replace(notes=labels.notes + _code_notes(labels, numbers, getattr(y, "name", None)))
+    return labels
 
 
 def group_codes(groups: Any, n_rows: int) -> np.ndarray | None:
     """Dense codes for the groups. A row with a blank group stands alone."""
     if groups is None:
         return None
-    names, codes, _ = factorise(groups, n_rows, "groups")
+    names, codes = _coded(groups, n_rows, "groups")
     blank = codes < 0
     codes[blank] = len(names) + np.arange(blank.sum())
     return codes
@@ -90,8 +83,8 @@ def group_names(groups: Any, n_rows: int) -> np.ndarray | None:
     """The name of each of `group_codes`' codes, as objects. A blank group's is None."""
     if groups is None:
         return None
-    names, codes, _ = factorise(groups, n_rows, "groups")
-    return np.array([*names.tolist(), *[None] * int(np.sum(codes < 0))], dtype=object)
+    names, codes = _coded(groups, n_rows, "groups")
+    return np.concatenate([np.asarray(names).astype(object), np.full(np.sum(codes < 0), None)])
 
 
 def group_keys(groups: Any, n_rows: int, start: int = 0) -> np.ndarray | None:
@@ -101,23 +94,46 @@ def group_keys(groups: Any, n_rows: int, start: int = 0) -> np.ndarray | None:
     """
     if groups is None:
         return None
-    names, codes, _ = factorise(groups, n_rows, "groups")
-    digests = b"".join(blake2b(str(name).encode(), digest_size=8).digest() for name in names)
-    keys = np.arange(start, start + n_rows, dtype=np.uint64)
-    keys[codes >= 0] = np.frombuffer(digests, "<u8")[codes[codes >= 0]]
+    names, codes = _coded(groups, n_rows, "groups")
+    digests = (blake2b(str(name).encode(), digest_size=8).digest() for name in names)
+    keys = np.append(np.fromiter(digests, "V8", len(names)).view("<u8"), np.uint64(0))[codes]
+    blank = np.flatnonzero(codes < 0)
+    keys[blank] = start + blank
     return keys
 
 
 def factorise(column: Any, n_rows: int, what: str) -> Labels:
-    present, values = _drop_blanks(column)
-    if len(present) != n_rows:
+    names, codes = _coded(column, n_rows, what)
+    return Labels(names.to_numpy().astype(str) if isinstance(names, pl.Series) else names, codes)
+
+
+def without(labels: Labels, blank: np.ndarray) -> Labels:
+    """The labels with the classes of that mask made blank."""
+    recode = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1).astype(np.int32)
+    return Labels(labels.classes[~blank], recode[labels.codes], labels.notes) if blank.any() else labels
+
+
+def _coded(column: Any, n_rows: int, what: str) -> tuple[np.ndarray | pl.Series, np.ndarray]:
+    """The distinct entries in order, and (n,) codes. Polars codes its own text, which keeps it compact."""
+    names: np.ndarray | pl.Series
+    if isinstance(column, pl.Series) and column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        if column.dtype == pl.String:
+            column = column.cast(pl.Categorical(pl.Categories.random()))
+        distinct = column.drop_nulls().unique()
+        table = pl.DataFrame({"name": distinct.cast(pl.String), "key": distinct.to_physical()})
+        names, keys = table.filter(pl.col("name").str.strip_chars() != "").sort("name").get_columns()
+        recode = np.full(int(table["key"].to_numpy().max(initial=0)) + 2, -1, np.int32)
+        recode[keys.to_numpy()] = np.arange(len(keys))
+        codes = recode[column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()]
+    else:
+        present, values = _drop_blanks(column)
+        codes = np.full(len(present), -1, np.int32)
+        names, codes[present] = np.unique(values, return_inverse=True)
+    if len(codes) != n_rows:
         raise InputError(
-            f"There are {count(n_rows, 'row')} of data but {len(present):,} {what}. Give one for each row."
+            f"There are {count(n_rows, 'row')} of data but {len(codes):,} {what}. Give one for each row."
         )
-    classes, inverse = np.unique(values, return_inverse=True)
-    codes = np.full(n_rows, -1)
-    codes[present] = inverse
-    return Labels(classes, codes)
+    return names, codes
 
 
 def _drop_blanks(column: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -142,6 +158,8 @@ def _drop_blanks(column: Any) -> tuple[np.ndarray, np.ndarray]:
         return values[filled]
 
     if values.dtype == object:
+        if any(issubclass(kind, list | set | np.ndarray) for kind in set(map(type, values))):
+            raise InputError(f"A row has a list, where one name is needed. For lists of tags, use {TAGS}.")
         filled = [value is not None and _equals_itself(value) for value in values]
         entries = keep(np.array(filled, bool))
         values = np.array([joined(entry) if isinstance(entry, tuple) else entry for entry in entries])
@@ -164,10 +182,15 @@ def _equals_itself(value: Any) -> bool:
     return isinstance(same, bool | np.bool_) and bool(same)
 
 
+def _sizes(labels: Labels) -> np.ndarray:
+    sizes = np.zeros(len(labels.classes) + 1, int)
+    np.add.at(sizes, labels.codes, 1)  # bincount would copy the codes at twice their size
+    return sizes[:-1]
+
+
 def _merge_spellings(labels: Labels) -> Labels:
     """Give each class its commonest spelling."""
-    sizes = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.classes))
-    spellings: dict[str, list[str]] = defaultdict(list)
+    sizes, spellings = _sizes(labels), defaultdict[str, list[str]](list)
     for index in np.argsort(-sizes, kind="stable"):
         spelling = str(labels.classes[index])
         spellings[spelling_key(spelling)].append(spelling)
@@ -187,7 +210,7 @@ def _merge_spellings(labels: Labels) -> Labels:
         f"Labels that differ only in case, outer spaces or a final .0 were read as one class: "
         f"{examples}{more}. To keep them apart, use {EXACT}."
     )
-    return Labels(classes, np.append(recode, -1)[labels.codes], (note,))
+    return Labels(classes, np.append(recode, -1).astype(np.int32)[labels.codes], (note,))
 
 
 def _differ_in_case(labels: Labels, sizes: np.ndarray) -> bool:
@@ -195,31 +218,59 @@ def _differ_in_case(labels: Labels, sizes: np.ndarray) -> bool:
     return len(set(common)) > len({name.casefold() for name in common})
 
 
-def _refuse_measurement(labels: Labels, numbers: pl.Series) -> None:
+def _numbers(labels: Labels) -> pl.Series:
+    return pl.Series(labels.classes.astype(str)).str.replace(",", ".").cast(pl.Float64, strict=False)
+
+
+def _refuse_measurement(labels: Labels) -> None:
     """Numbered classes each have their rows. A rounded measurement has many values that few rows have."""
-    if len(numbers) <= MANY_NUMBERS or numbers.null_count() > len(numbers) / 10:
+    numbers, sizes = _numbers(labels), _sizes(labels)
+    if len(numbers) <= FEW_CLASSES or numbers.null_count() > len(numbers) / 10:
         return
-    sizes = np.bincount(labels.codes[labels.codes >= 0])
     if (numbers != numbers.floor()).any():
         is_measurement = np.mean(sizes <= 2) > 0.1 or len(sizes) > 5 * MANY_NUMBERS
     else:
         is_measurement = np.mean(sizes == 1) > 0.25 and sizes.mean() < 3
-    if is_measurement:
+    if is_measurement and len(numbers) > min(MANY_NUMBERS, MOST_DISTINCT * sizes.sum()):
         raise InputError(
             f"The label is a continuous measurement, not a class: it has {len(sizes):,} different numbers, "
-            f"such as {listing(labels.classes[:3])}. Choose the column that holds the classes, or bin this "
-            f"one. If each number does name a class, say so with {EXACT}."
+            f"such as {listing(labels.classes[:3])}. To audit the numbers, use {VALUE}. If each does name a "
+            f"class, say so with {EXACT}."
         )
 
 
-def _code_notes(labels: Labels, numbers: pl.Series, name: object) -> tuple[str, ...]:
-    """On a lone negative label beside two or more others, which often stands for no label at all."""
-    negative = (numbers < 0).arg_true()
-    if len(negative) != 1 or len(numbers) < 3 or not re.fullmatch(r"-(1|9+)", f"{numbers[negative[0]]:g}"):
-        return ()
-    code, n_rows = f"{numbers[negative[0]]:g}", int(np.sum(labels.codes == negative[0]))
-    option = f"{name or 'label'}={code}"
-    return (
-        f"The label {code} was read as a class, of {count(n_rows, 'row')}. If it means that they are "
-        f"unlabelled, say so with --missing {quote(option)} (in Python, make those labels None).",
+def _refuse_tags(labels: Labels) -> None:
+    """Joined tags also stand alone, or change places. The parts of "Cancer, lung" do neither."""
+    if not _numbers(labels).null_count():
+        return
+    names = [[part.strip(" []'\"") for part in re.split(r"[;,|]", name)] for name in map(str, labels.classes)]
+    joined_up = [k for k, parts in enumerate(names) if len(parts) > 1]
+    places, sizes = defaultdict(set), _sizes(labels)
+    for k in joined_up:
+        for place, part in enumerate(names[k]):
+            places[part].add(place)
+    alone = {parts[0] for parts in names if len(parts) == 1}
+    n_tags = sum(part in alone or len(where) > 1 for part, where in places.items())
+    if n_tags >= max(2, len(places) / 2) and sizes[joined_up].sum() >= max(2, JOINED_SHARE * sizes.sum()):
+        raise InputError(
+            f"The labels look like joined tags, such as {listing(labels.classes[joined_up[:3]])}. To audit "
+            f"each tag, use {TAGS}. If each combination is a class of its own, say so with {EXACT}."
+        )
+
+
+def _without_code(labels: Labels, column: object) -> Labels:
+    """Rows with a code for no label are unlabelled."""
+    names, sizes = [*map(str, labels.classes)], _sizes(labels)
+    if (k := unlabelled_code(names)) is not None:
+        note = (
+            f"The label {names[k]} was read as no label, in {count(int(sizes[k]), 'row')}. "
+            f"If it is a class, say so with {EXACT}."
+        )
+        return without(labels._replace(notes=(*labels.notes, note)), np.arange(len(names)) == k)
+    if {*map(spelling_key, names)} != {"-1", "0", "1"}:
+        return labels
+    note = (
+        "The labels -1, 0 and 1 were read as three classes. If -1 means no label, say so with --missing "
+        f"{quote(str(column or 'label') + '=-1')} (in Python, make those labels None)."
     )
+    return labels._replace(notes=(*labels.notes, note))

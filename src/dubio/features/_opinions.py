@@ -1,7 +1,6 @@
 """Labels that come beside the recorded ones, from re-checks or annotators, as codes of the same classes."""
 
 import re
-from difflib import SequenceMatcher, get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +10,9 @@ from .._errors import InputError
 from .._limits import MAX_CLASSES
 from .._wording import count, listing, quote
 from ..stats._groups import specimens
-from ._labels import EXACT, Labels, factorise, match_labels, spelling_key
-
-LIKE_A_TYPO = 0.75  # the similarity to a class past which a new name is suspect
-LONG_COLUMNS = ("row", "annotator", "label")
+from ._alignment import LONG_COLUMNS
+from ._class_names import candidates, is_no_answer, likely_meant, spelling_key, unlabelled_code
+from ._labels import EXACT, Labels, factorise, is_exact, match_labels, without
 
 
 class Cast(NamedTuple):
@@ -25,39 +23,50 @@ class Cast(NamedTuple):
     labels: Labels
 
 
-def read_checks(checked: Any, n_rows: int, classes: np.ndarray) -> Labels:
-    """The re-checked labels. A name that is very like a class is refused, unless it comes in an Enum."""
-    if hasattr(checked, "keys") and not hasattr(checked, "iloc"):
-        raise InputError("checked must have one entry for each row: the label that was found, or None.")
-    given = factorise(checked, n_rows, "entries in checked")
-    if isinstance(checked, pl.Series) and isinstance(checked.dtype, pl.Enum):
-        return given
-    names = [spelling_key(str(name)) for name in classes]
-    for name in _like(given.classes, classes)[match_labels(_like(given.classes, classes), classes) < 0]:
-        if (meant := _meant(spelling_key(str(name)), names)) is not None:
+def join_labels(
+    classes: np.ndarray, values: Any, n_rows: int, what: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`join_classes` for labels that people gave. ``what`` begins a sentence: "A re-check"."""
+    return join_classes(classes, read_checks(values, n_rows, classes, what), exact=is_exact(values))
+
+
+def read_checks(values: Any, n_rows: int, classes: np.ndarray, what: str = "A re-check") -> Labels:
+    """No answer is a blank, and a name that may be a class, but is not surely one, is refused."""
+    given, known = factorise(values, n_rows, "labels beside them"), [*map(str, classes)]
+    given = without(given, _no_answers(given.classes, classes))
+    names = [] if is_exact(values) else [*map(str, _like(given.classes, classes))]
+    for name, found in zip(names, candidates(names, known), strict=True):
+        if len(found) > 1:
             raise InputError(
-                f"A re-check gives {quote(name)}, which is no class but is like {quote(classes[meant])}. "
+                f"{what} gives {quote(name)}, which could be any of {listing(classes[found])}. Write it as "
+                "the table does. In a spreadsheet, format the cells as text first."
+            )
+        if not found and (meant := likely_meant(name, known)) is not None:
+            raise InputError(
+                f"{what} gives {quote(name)}, which is no class but is like {quote(meant)}. "
                 f"Correct the spelling. If it is a new class, say so with {EXACT}."
             )
     return given
 
 
-def _meant(name: str, names: list[str]) -> int | None:
-    """The one class that the name resembles more than the classes resemble each other."""
+def _no_answers(given: np.ndarray, classes: np.ndarray | None) -> np.ndarray:
+    """A mask of the given names. Where there are no recorded classes, those that may be meant are kept."""
+    names = [*map(str, given)]
+    blank = np.array([*map(is_no_answer, names)], bool)
+    if classes is not None:
+        return blank & (match_labels(given, classes) < 0)
+    words = {"none", "unknown", *["-"] * ("+" in names)}
+    rest = np.flatnonzero(~blank | [bool(re.match(r"\s*-\d", n)) or spelling_key(n) in words for n in names])
+    code = unlabelled_code([names[k] for k in rest])
+    blank[rest if code is None else np.delete(rest, code)] = False
+    return blank
 
-    def likeness(one: str, other: str) -> float:
-        return SequenceMatcher(None, one, other).ratio()
 
-    swapped = [one for one in names if sorted(one) == sorted(name) and not one.isdecimal()]
-    close = swapped[:1] or get_close_matches(name, names, n=2, cutoff=LIKE_A_TYPO)
-    if not close or re.findall(r"\d+", name) != re.findall(r"\d+", close[0]):
-        return None
-    tied = len(close) > 1 and likeness(name, close[0]) <= likeness(name, close[1]) <= likeness(*close)
-    return None if tied else names.index(close[0])
+def read_votes(votes: Any, n_rows: int | None, classes: np.ndarray | None = None) -> tuple[Cast, int]:
+    """From a column for each annotator, or from `LONG_COLUMNS`. Also how many rows they are about.
 
-
-def read_votes(votes: Any, n_rows: int | None) -> tuple[Cast, int]:
-    """From a column for each annotator, or from `LONG_COLUMNS`. Also how many rows they are about."""
+    ``classes`` are those of the recorded labels, if there are any.
+    """
     columns: list[tuple[Any, Any]]
     if isinstance(votes, pl.DataFrame):
         columns = [(column.name, column) for column in votes]
@@ -75,9 +84,14 @@ def read_votes(votes: Any, n_rows: int | None) -> tuple[Cast, int]:
     else:
         n_rows = n_rows or len(votes)
         cast = _wide(columns, n_rows)
-    if not len(cast.row):
+    row, who, said = cast
+    if len(row):
+        said = without(said, _no_answers(said.classes, classes))
+    if not (voted := said.codes >= 0).any():
         raise InputError("Every vote is blank. Give at least one annotator's labels.")
-    return cast, n_rows
+    who = who._replace(codes=who.codes[voted])
+    who = without(who, np.bincount(who.codes, minlength=len(who.classes)) == 0)
+    return Cast(row[voted], who, said._replace(codes=said.codes[voted])), n_rows
 
 
 def _wide(columns: list[tuple[Any, Any]], n_rows: int) -> Cast:
@@ -125,18 +139,22 @@ def _like(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return _whole(values)
 
 
-def join_classes(classes: np.ndarray, given: Labels) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def join_classes(
+    classes: np.ndarray, given: Labels, *, exact: bool = False
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """All the classes in order, and among them the positions of the known ones and of each given label.
 
     The first of those has -1 appended, so that indexing it keeps a blank blank.
     """
-    names = _like(given.classes, classes)
+    names, key = _like(given.classes, classes), str.strip if exact else spelling_key
     found = match_labels(names, classes)
+    if exact:
+        found[~np.isin(np.strings.strip(names.astype(str)), np.strings.strip(classes.astype(str)))] = -1
     new: dict[str, int] = {}
     for index in np.flatnonzero(found < 0):
-        new.setdefault(spelling_key(str(names[index])), int(index))
-    place = {key: len(classes) + rank for rank, key in enumerate(new)}
-    found[found < 0] = [place[spelling_key(str(name))] for name in names[found < 0]]
+        new.setdefault(key(str(names[index])), int(index))
+    place = {name: len(classes) + rank for rank, name in enumerate(new)}
+    found[found < 0] = [place[key(str(name))] for name in names[found < 0]]
     added = names[list(new.values())]
     added = np.strings.strip(added) if added.dtype.kind == "U" else added
     joint, position = np.unique(np.append(classes, added if new else classes[:0]), return_inverse=True)
@@ -144,7 +162,8 @@ def join_classes(classes: np.ndarray, given: Labels) -> tuple[np.ndarray, np.nda
         raise InputError(
             f"With those labels there are more than {MAX_CLASSES:,} classes. Check their column."
         )
-    return joint, np.append(position[: len(classes)], -1), np.append(position[found], -1)[given.codes]
+    position = np.append(position, -1).astype(np.int32)
+    return joint, position[[*range(len(classes)), -1]], position[[*found, -1]][given.codes]
 
 
 def by_specimen(
