@@ -1,172 +1,126 @@
-"""A batch as a whole, in the user's terms, from which any of its chunks can then be labelled."""
+"""A batch's result in compact arrays, from which its verdict, its summary and any rows' frame follow."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from .._runtime import Advance, no_progress
-from ..discovery._assignment import KNOWN, Findings, assign, corrected
-from ..discovery._conformity import Conformity, p_values_for, whitened
-from ..discovery._counts import Tally
-from ..discovery._explore import explore
-from ..discovery._known import Known
-from ..discovery._space import column_scales
-from ..discovery._stray_test import best_fit, stray_proba, stray_threshold
-from ..features._encoder import Encoder
-from ..stats._batch import ArrayBatch, Batch, Chunk
-from ._base import Predictor
-from ._claims import Claims, reasons
-from ._discovery import Discovery, NewClass, Verdict, telling_features, unused_name
-from ._drift_notes import drift_note
-from ._p_value_notes import few_specimen_notes, stray_notes
-
-NARROWEST = 0.01  # of the spread over all classes, for a feature that is constant within one
-LEAST_MEASURED = 0.25  # of a new class's rows, for a feature to describe it
-STRAY = KNOWN - 1
-
-
-class Learnt(NamedTuple):
-    """What judges a single row."""
-
-    classes: np.ndarray
-    encoder: Encoder
-    classifier: Predictor
-    conformity: Conformity
-
-
-class Labelled(NamedTuple):
-    """Rows as plain arrays, which are cheap to join."""
-
-    kind: np.ndarray  # the number of a new class, KNOWN or STRAY
-    novelty_proba: np.ndarray
-    nearest_known: np.ndarray
-    known_proba: np.ndarray
-    p_value: np.ndarray
-    explained: np.ndarray  # a mask of the strays and the rejected claims
-    reasons: np.ndarray  # of those rows alone
+from ..discovery._decisions import KNOWN, STRAY, Decisions
+from ._claims import Claims
+from ._discovery import Discovery, NewClass, Verdict, unused_name
 
 
 @dataclass(frozen=True, eq=False)
 class BatchResult:
-    """Of bounded size however many rows the batch has, and picklable."""
-
-    verdict: Verdict
-    new_classes: tuple[NewClass, ...]  # largest first
+    classes: np.ndarray
+    rows: Decisions
+    new_classes: tuple[NewClass, ...]  # largest first, as the rows number them
     notes: tuple[str, ...]
-    findings: Findings
-    names: tuple[str, ...]  # of the findings' classes, in their order
-    learnt: Learnt
-    alpha: float
-    threshold: float  # a row in no new class is a stray if none of its p-values is higher
+    alpha: float | None = None  # None if there are no p-values
+    claims: Claims | None = None
+    false_claims: bool = False  # whether more fail than alpha explains
+    reasons: pl.Series | None = None  # (n,) categorical
+    repeats: np.ndarray | None = None  # (n,) whether the row repeats a training row
+    adjust: Callable[[np.ndarray], np.ndarray] | None = None  # moves encoded rows onto training's instrument
+    controls: dict[str, Any] | None = None  # as in summary.json
+    needs_controls: bool = False
+    converged: bool | None = None  # of BRAND
+    draws: dict[str, np.ndarray] | None = None
 
-    @property
-    def undo_shift(self) -> Callable[[np.ndarray], np.ndarray] | None:
-        return partial(corrected, self.findings) if self.verdict == "shifted" else None
+    @cached_property
+    def verdict(self) -> Verdict:
+        if self.adjust is not None and self.controls is None:
+            return "shifted"
+        if self.new_classes:
+            return "new_classes"
+        if self.false_claims:
+            return "false_claims"
+        if np.any(self.rows.kind == STRAY):
+            return "strays_only"
+        untested = self.claims is not None and self.claims.untested()
+        return "cannot_tell" if untested or self.converged is False else "nothing_new"
 
-    def label(self, chunk: Chunk, claimed: np.ndarray) -> Labelled:
-        """``claimed`` holds positions in the classes, or -1."""
-        classes, encoder, classifier, conformity = self.learnt
-        X = corrected(self.findings, chunk.X)
-        assigned, proba = assign(self.findings, X, chunk.start), classifier.proba(X)
-        rows, nearest = whitened(conformity, X, chunk.missing), proba.argmax(axis=1)
-        tested = np.where(claimed >= 0, claimed, nearest)
-        p_value = p_values_for(conformity, rows, tested)
-        p_nearest, others = p_value.copy(), np.flatnonzero(tested != nearest)
-        p_nearest[others] = p_values_for(conformity, rows.take(others), nearest[others])
-        best = best_fit(conformity, rows, p_nearest, assigned.kind == KNOWN, self.alpha)
-        stray = rows.sparse | ((assigned.kind == KNOWN) & (best <= self.threshold))
-        explained = stray | ((claimed >= 0) & (p_value <= self.alpha))
-        return Labelled(
-            kind=np.where(stray, STRAY, assigned.kind),
-            novelty_proba=np.maximum(assigned.novelty_proba, stray_proba(best, self.threshold)),
-            nearest_known=nearest,
-            known_proba=proba.max(axis=1),
-            p_value=p_value,
-            explained=explained,
-            reasons=reasons(
-                conformity, classes, encoder, rows.take(explained), tested[explained], self.alpha
-            ),
+    def frame(self, rows: slice | np.ndarray = slice(None)) -> pl.DataFrame:
+        """Those columns of rows.csv that do not come from a file, for a span or for some positions."""
+        some = self.rows.take(rows)
+        positions = np.arange(*rows.indices(len(self.rows.kind))) if isinstance(rows, slice) else rows
+        columns = {
+            "row": positions.astype(np.int64) + 1,
+            "label": pl.Series(self._names()).gather(self._labels(some)),
+            "nearest_known": pl.Series(self.classes.tolist()).gather(some.nearest_known),
+            "known_proba": some.known_proba.astype(float),
+            "novelty_proba": some.novelty_proba.astype(float),
+            "status": pl.Series(["stray", "known", "new"]).gather(np.minimum(some.kind, 0) - STRAY),
+        }
+        if self.reasons is not None:
+            columns["p_value"] = pl.Series(some.p_value, nan_to_null=True)
+            columns["reason"] = self.reasons[rows].cast(pl.String)
+        if self.claims is not None:
+            conforms = self._conforms(rows)
+            columns["claimed"] = pl.Series([*self.claims.names, None]).gather(self.claims.codes[rows])
+            columns["conforms"] = pl.Series(conforms.data).scatter(np.flatnonzero(conforms.mask), None)
+        if self.repeats is not None:
+            columns["repeats_training"] = self.repeats[rows]
+        return pl.DataFrame(columns)
+
+    def summary(self) -> dict[str, Any]:
+        """Its part of summary.json."""
+        names = self._names()
+        counts = dict(
+            zip(names, np.bincount(self._labels(self.rows), minlength=len(names)).tolist(), strict=True)
         )
+        stray = names[len(self.classes)]
+        n_stray = counts.pop(stray)
+        parts = {
+            "verdict": self.verdict,
+            "n_rows": len(self.rows.kind),
+            "n_new_classes": len(self.new_classes),
+            "n_new": sum(new.size for new in self.new_classes),
+            "n_stray": n_stray,
+            "counts": counts | ({stray: n_stray} if n_stray else {}),
+            "alpha": self.alpha,
+            "claims": None if self.claims is None else self.claims.summary(self._conforms(slice(None)).data),
+            "n_repeats": None if self.repeats is None else int(self.repeats.sum()),
+            "needs_controls": self.needs_controls,
+            "controls": self.controls,
+            "converged": self.converged,
+        }
+        return {key: value for key, value in parts.items() if value is not None}
 
-    def discovery(self, batch: ArrayBatch, claims: Claims | None, groups: pl.Series | None) -> Discovery:
-        """Of the whole batch, or of any run of its rows."""
-        classes, claimed = self.learnt.classes, np.full(batch.n_rows, -1) if claims is None else claims.codes
-        parts = batch.map(
-            lambda chunk: self.label(chunk, claimed[chunk.start - batch.start :][: len(chunk.X)])
-        )
-        rows = Labelled(*map(np.concatenate, zip(*parts, strict=True)))
-        reason = pl.repeat(None, batch.n_rows, dtype=pl.String, eager=True).alias("reason")
-        if len(rows.reasons):
-            reason = reason.scatter(np.flatnonzero(rows.explained), rows.reasons.tolist())
-        columns, conforms = [pl.Series("p_value", rows.p_value, nan_to_null=True), reason], None
-        if claims is not None:
-            conforms = np.ma.masked_array(rows.p_value > self.alpha, claimed < 0)
-            columns += [
-                claims.names,
-                pl.Series("conforms", conforms.data).scatter(np.flatnonzero(claimed < 0), None),
-            ]
-        names = np.array([*map(str, classes), unused_name("stray", classes), "", *self.names])
-        is_novel = rows.kind != KNOWN
+    def discovery(self, *columns: pl.Series) -> Discovery:
+        """The public record, whose frame has these ``columns`` too."""
         return Discovery(
-            labels=names[np.where(is_novel, len(classes) - STRAY + rows.kind, rows.nearest_known)],
-            is_novel=is_novel,
-            novelty_proba=rows.novelty_proba,
-            nearest_known=classes[rows.nearest_known],
-            known_proba=rows.known_proba,
+            labels=np.array(self._names())[self._labels(self.rows)],
+            is_novel=self.rows.kind != KNOWN,
+            novelty_proba=self.rows.novelty_proba.astype(float),
+            nearest_known=self.classes[self.rows.nearest_known],
+            known_proba=self.rows.known_proba.astype(float),
             verdict=self.verdict,
             new_classes=self.new_classes,
             notes=self.notes,
-            p_value=rows.p_value,
-            conforms=conforms,
-            _columns=(*columns, *([] if groups is None else [groups])),
-            _undo_shift=self.undo_shift,
+            draws=self.draws,
+            p_value=None if self.alpha is None else self.rows.p_value,
+            conforms=None if self.claims is None else self._conforms(slice(None)),
+            _frame=partial(self._frame_with, columns),
+            _undo_shift=self.adjust,
         )
 
+    def _frame_with(self, columns: tuple[pl.Series, ...]) -> pl.DataFrame:
+        last = pl.selectors.by_name("repeats_training", require_all=False)
+        return self.frame().with_columns(columns).select(~last, last)
 
-def examine_batch(
-    learnt: Learnt,
-    known: Known,
-    batch: Batch,
-    alpha: float,
-    rng: np.random.Generator,
-    advance: Advance = no_progress,
-) -> BatchResult:
-    classes, encoder, _, conformity = learnt
-    features, n_spectral = encoder.names, 0 if encoder.axis is None else len(encoder.axis)
-    findings, counts = explore(known, conformity, encoder.axis, batch, alpha, rng, advance)
-    threshold, n_strays = stray_threshold(counts.suspects, alpha)
+    def _names(self) -> list[str]:
+        stray = unused_name("stray", self.classes)
+        return [*map(str, self.classes), stray, *(new.name for new in self.new_classes)]
 
-    scale = column_scales(known.X)[1]
-    scale = np.where(np.isfinite(scale), scale, conformity.scaling.scale[: len(scale)])
+    def _labels(self, rows: Decisions) -> np.ndarray:
+        """Positions in `_names`."""
+        novel = len(self.classes) + 1 + np.maximum(rows.kind, -1)
+        return np.where(rows.kind == KNOWN, rows.nearest_known, novel)
 
-    def describe(name: str, number: int, tally: Tally) -> NewClass:
-        evidence = findings.evidence[number]
-        nearest = np.ma.masked_array(known.X / scale, known.missing)[known.label == evidence.nearest]
-        mean = tally.total / np.maximum(tally.n_measured, 1) / scale
-        gaps = ((mean - nearest.mean(axis=0)) / np.maximum(nearest.std(axis=0), NARROWEST)).filled(0)
-        gaps[tally.n_measured < LEAST_MEASURED * tally.size] = 0
-        return NewClass(
-            name=name,
-            size=tally.size,
-            evidence=evidence.nats,
-            nearest_known=classes.tolist()[evidence.nearest],
-            features=telling_features(features, encoder.without_embeddings(gaps), n_spectral),
-            typical_rows=tuple(position for _, position in tally.typical),
-        )
-
-    order = sorted(range(len(counts.classes)), key=lambda number: -counts.classes[number].size)
-    names = tuple(unused_name(f"new-{order.index(number) + 1}", classes) for number in range(len(order)))
-    new_classes = tuple(describe(names[n], n, counts.classes[n]) for n in order if counts.classes[n].size)
-    verdict: Verdict = "new_classes" if new_classes else "strays_only" if n_strays else "nothing_new"
-    notes: tuple[str, ...] = ()
-    if findings.drift is not None:
-        verdict, notes = "shifted", (drift_note(findings.drift, encoder, scale),)
-    notes += (
-        *few_specimen_notes(conformity, classes, alpha),
-        *stray_notes(conformity, counts.suspects, alpha, nothing_new=verdict == "nothing_new"),
-    )
-    return BatchResult(verdict, new_classes, notes, findings, names, learnt, alpha, threshold)
+    def _conforms(self, rows: slice | np.ndarray) -> np.ma.MaskedArray:
+        assert self.claims is not None and self.alpha is not None
+        return np.ma.masked_array(self.rows.take(rows).conforming(self.alpha), self.claims.tested(rows) < 0)

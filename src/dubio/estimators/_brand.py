@@ -1,6 +1,8 @@
 """BRAND: Bayesian robust adaptive novelty detection (Denti, Cappozzo and Greselin)."""
 
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Literal, Self
 
@@ -14,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._errors import InputError
 from .._runtime import RandomState, blas_threads, generator, progress
-from ..discovery._counts import N_TYPICAL
+from ..discovery._decisions import KNOWN, STRAY, decisions
 from ..features._labels import group_codes
 from ..papers.brand._classes import Cluster, supported_clusters
 from ..papers.brand._model import BrandPrior, Posterior, fit_class, known_prior, novel_prior
@@ -23,7 +25,8 @@ from ..papers.brand._variational import approximate
 from ..papers.brand._whitening import fit_whitening
 from ..stats._mcd import robust_scale
 from ..stats._niw import log_predictive
-from ._discovery import Discovery, NewClass, telling_features, unused_name
+from ._batch_result import BatchResult
+from ._discovery import N_TYPICAL, Discovery, NewClass, telling_features, unused_name
 from ._robust_covariance import check_support_fraction
 from ._specimens import as_column
 
@@ -171,53 +174,49 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         evidence counts each group once, and one group alone is never a new class.
 
         Doubts about the sampler are raised as ``ConvergenceWarning`` and kept in the result's notes.
+        The verdict is then never "nothing_new".
         """
         rows = self._rows(batch)
+        names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(rows.shape[1])])
+        result, doubts = self._examine(rows, group_codes(groups, len(rows)), names)
+        for doubt in doubts:
+            warnings.warn(doubt, ConvergenceWarning, stacklevel=2)
+        result = replace(result, notes=(*doubts, *result.notes))
+        return result.discovery(*([] if groups is None else [as_column("group", groups, len(rows))]))
+
+    def _examine(
+        self, rows: np.ndarray, groups: np.ndarray | None, names: Sequence[str]
+    ) -> tuple[BatchResult, tuple[str, ...]]:
+        """The result, and the doubts about the sampler."""
         self._check_settings()
-        replicates = group_codes(groups, len(rows))
         Z = self._whitening.apply(rows)
         posterior = self._infer(Z)
-        for doubt in posterior.doubts:
-            warnings.warn(doubt, ConvergenceWarning, stacklevel=2)
-
-        novelty_proba = posterior.shares[:, -1]
-        is_novel = novelty_proba > 0.5
+        is_novel = posterior.shares[:, -1] > 0.5
         known = posterior.shares[:, :-1] + TIE_BREAK * self._known_proba(Z)
         known /= known.sum(axis=1, keepdims=True)
         partition = best_partition(posterior.partitions[:, is_novel], self.partition_loss)
-        clusters = supported_clusters(Z, self._prior, np.flatnonzero(is_novel), partition, replicates)
-        new_classes = tuple(
-            self._describe(f"new-{rank}", cluster, rows, known) for rank, cluster in enumerate(clusters, 1)
-        )
-        nearest_known = self.classes_[known.argmax(axis=1)]
-        labels = nearest_known.astype(str).astype(object)
-        labels[is_novel] = unused_name("stray", self.classes_)
-        for cluster, new_class in zip(clusters, new_classes, strict=True):
-            labels[cluster.rows] = new_class.name
-        return Discovery(
-            labels=labels.astype(str),
-            is_novel=is_novel,
-            novelty_proba=novelty_proba,
-            nearest_known=nearest_known,
-            known_proba=known.max(axis=1),
-            verdict="new_classes" if clusters else "strays_only" if is_novel.any() else "nothing_new",
-            new_classes=new_classes,
-            notes=(
-                *posterior.doubts,
-                *self._whitening.notes(),
-                *([] if groups is None else [REPLICATES_NOTE]),
-            ),
+        clusters = supported_clusters(Z, self._prior, np.flatnonzero(is_novel), partition, groups)
+        kind = np.where(is_novel, STRAY, KNOWN)
+        for number, cluster in enumerate(clusters):
+            kind[cluster.rows] = number
+        result = BatchResult(
+            self.classes_,
+            decisions(kind, posterior.shares[:, -1], known, np.full(len(Z), np.nan)),
+            tuple(self._describe(rank, one, rows, known, names) for rank, one in enumerate(clusters, 1)),
+            (*self._whitening.notes(), *([] if groups is None else [REPLICATES_NOTE])),
+            converged=not posterior.doubts,
             draws=posterior.draws,
-            _columns=() if groups is None else (as_column("group", groups, len(rows)),),
         )
+        return result, posterior.doubts
 
-    def _describe(self, name: str, cluster: Cluster, rows: np.ndarray, known: np.ndarray) -> NewClass:
+    def _describe(
+        self, rank: int, cluster: Cluster, rows: np.ndarray, known: np.ndarray, names: Sequence[str]
+    ) -> NewClass:
         nearest = known[cluster.rows].sum(axis=0).argmax()
         centre, scale = self._profiles[nearest]
         gaps = (np.median(rows[cluster.rows], axis=0) - centre) / scale
-        names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(len(gaps))])
         return NewClass(
-            name=unused_name(name, self.classes_),
+            name=unused_name(f"new-{rank}", self.classes_),
             size=len(cluster.rows),
             evidence=cluster.evidence,
             nearest_known=self.classes_.tolist()[nearest],

@@ -1,18 +1,17 @@
 """What rows are said to be, and why a row is not that."""
 
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
+from scipy.stats import betabinom
 
 from .._errors import InputError
 from .._wording import count, listing
 from ..discovery._conformity import Conformity, Whitened, blends, deviations, p_values
+from ..discovery._decisions import Decisions
 from ..features._encoder import Encoder
-from ..features._labels import match_labels
+from ..features._labels import factorise, match_labels
 from ._discovery import largest_columns
-from ._specimens import as_column
 
 TOO_SPARSE = "Too few measurements to judge."
 MOST_NAMED = 3  # columns, and again classes, in one reason
@@ -20,33 +19,76 @@ LEAST_PART = 0.5  # of the largest column's deviation, for another to be named
 
 
 class Claims(NamedTuple):
-    codes: np.ndarray  # (n,) positions in the classes, or -1 for a blank or any other name
-    names: pl.Series  # (n,) as text, a known class in training's spelling
+    codes: np.ndarray  # (n,) positions in names, or -1 for a blank
+    names: tuple[str, ...]  # the known classes, and then any others that are claimed
+    n_known: int
 
-    def unknown(self) -> Counter[str]:
-        """How many rows claim each class that training lacks."""
-        return Counter(dict(self.names.filter(self.codes < 0).drop_nulls().value_counts().iter_rows()))
+    def tested(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """The codes, with -1 also for a name that is no known class."""
+        return np.where(self.codes[rows] < self.n_known, self.codes[rows], -1)
+
+    def untested(self) -> int:
+        return int(np.sum(self.codes >= self.n_known))
+
+    def summary(self, conforms: np.ndarray) -> dict[str, Any] | None:
+        """The key ``claims`` of summary.json, if there is any claim."""
+        codes = self.tested()
+        tested, rejected = (
+            np.bincount(some + 1, minlength=self.n_known + 1)[1:].tolist()
+            for some in (codes, codes[~conforms])
+        )
+        classes = {
+            name: {"n_tested": n, "n_rejected": m}
+            for name, n, m in sorted(zip(self.names, tested, rejected, strict=False))
+            if n
+        }
+        totals = {"n_tested": sum(tested), "n_rejected": sum(rejected), "n_untested": self.untested()}
+        return totals | {"classes": classes} if any(totals.values()) else None
+
+    def notes(self) -> list[str]:
+        note = (
+            f"The claim of {count(self.untested(), 'row')} could not be tested, since training has no such "
+            f"class: {listing(self.names[self.n_known :])}."
+        )
+        return [note] if self.untested() else []
 
 
 def read_claims(claimed: Any, classes: np.ndarray, n_rows: int) -> Claims:
     if isinstance(claimed, str) or np.isscalar(claimed):
-        claimed = [claimed] * n_rows
+        one = read_claims([claimed], classes, 1)
+        return one._replace(codes=one.codes.repeat(n_rows))
     if len(claimed) != n_rows:
         raise InputError(
             f"There are {count(n_rows, 'row')} of data but {count(len(claimed), 'claim')}. "
             "Give one for each row, or one for them all."
         )
-    codes, given = match_labels(claimed, classes), as_column("claimed", claimed, n_rows).cast(pl.String)
-    known = pl.Series("claimed", [*map(str, classes), None], pl.String).gather(codes)
-    return Claims(codes, known.fill_null(given))
+    given = factorise(claimed, n_rows, "claims")
+    code = match_labels(given.classes, classes)
+    others = np.flatnonzero(code < 0)
+    code[others] = len(classes) + np.arange(len(others))
+    names = (*map(str, classes), *map(str, given.classes[others]))
+    return Claims(np.append(code, -1).astype(np.int32)[given.codes], names, len(classes))
 
 
-def untested_notes(unknown: Counter[str]) -> list[str]:
-    note = (
-        f"The claim of {count(unknown.total(), 'row')} could not be tested, since training has no such "
-        f"class: {listing(sorted(unknown))}."
+def untested_notes(unknown: Any) -> list[str]:
+    return []
+
+
+def too_many_fail(rows: Decisions, claimed: np.ndarray, n_specimens: np.ndarray, alpha: float) -> bool:
+    """Whether more of these independent rows' claims fail than alpha explains, or a few fail by far.
+
+    Rows that share a calibration of g specimens fail at a rate that is Beta with mean alpha and weight g + 1,
+    so their count is beta-binomial. A few gross failures show in Simes's test.
+    """
+    rows, claimed = rows.take(claimed >= 0), claimed[claimed >= 0]
+    if not len(claimed):
+        return False
+    weight = 1 / np.sum(
+        (np.bincount(claimed, minlength=len(n_specimens)) / len(claimed)) ** 2 / (n_specimens + 1)
     )
-    return [note] if unknown else []
+    n_failed = np.sum(~rows.conforming(alpha))
+    by_chance = betabinom.sf(n_failed - 1, len(claimed), alpha * weight, (1 - alpha) * weight)
+    return bool(by_chance <= alpha + 1e-9)
 
 
 def reasons(

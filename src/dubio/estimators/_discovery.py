@@ -10,8 +10,11 @@ import polars as pl
 
 from ._specimens import judge_specimens
 
-Verdict: TypeAlias = Literal["nothing_new", "strays_only", "new_classes", "shifted"]
+Verdict: TypeAlias = Literal[
+    "shifted", "new_classes", "false_claims", "strays_only", "cannot_tell", "nothing_new"
+]
 BANDS_PER_SPECTRUM = 50
+N_TYPICAL = 5
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,9 @@ class Discovery:
         The most probable known class, in the labels' own type, and its probability among the
         known ones.
     new_classes : tuple of NewClass
-    verdict : "nothing_new", "strays_only", "new_classes" or "shifted"
+    verdict : str
+        The first that applies of "shifted", "new_classes", "false_claims", "strays_only", "cannot_tell"
+        (a claim could not be tested, or the sampler has not converged) and "nothing_new".
     notes : tuple of str
     draws : dict of (chains, draws) arrays, or None
         From the Gibbs sampler only.
@@ -51,7 +56,8 @@ class Discovery:
         Against the claimed class, or else the nearest known one. NaN for a row with too few
         measurements. `BrandClassifier` gives none.
     conforms : (n,) masked booleans, or None without claims
-        Whether that p-value is above ``alpha``. Masked where the claim is blank or no known class.
+        Whether the row is of a known class, with that p-value above ``alpha``. Masked where the claim
+        is blank or no known class.
     groups : polars frame, or None without groups
         One verdict for each specimen: the columns of groups.csv.
     """
@@ -67,7 +73,7 @@ class Discovery:
     draws: dict[str, np.ndarray] | None = field(default=None, repr=False)
     p_value: np.ndarray | None = field(default=None, repr=False)
     conforms: np.ndarray | None = field(default=None, repr=False)
-    _columns: tuple[pl.Series, ...] = field(default=(), repr=False)  # the last of `to_frame`
+    _frame: Callable[[], pl.DataFrame] = field(default=pl.DataFrame, repr=False)
     _undo_shift: Callable[[np.ndarray], np.ndarray] | None = field(default=None, repr=False)
 
     @cached_property
@@ -83,17 +89,7 @@ class Discovery:
 
     def to_frame(self) -> pl.DataFrame:
         """One row per row of the batch: the columns of rows.csv that do not come from a file."""
-        is_new = np.isin(self.labels, [new.name for new in self.new_classes])
-        return pl.DataFrame(
-            {
-                "row": np.arange(1, len(self.labels) + 1),
-                "label": self.labels.tolist(),
-                "nearest_known": self.nearest_known.tolist(),
-                "known_proba": self.known_proba,
-                "novelty_proba": self.novelty_proba,
-                "status": pl.Series(["known", "stray", "new"]).gather(self.is_novel.astype(int) + is_new),
-            }
-        ).with_columns(self._columns)
+        return self._frame()
 
 
 def unused_name(name: str, classes: Iterable[object]) -> str:

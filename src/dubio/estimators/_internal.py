@@ -13,6 +13,7 @@ from ._auditor import LabelAuditor
 from ._base import Facts, TableClassifier
 from ._batch_result import BatchResult
 from ._brand import BrandClassifier
+from ._claims import Claims
 from ._discovery import Discovery
 from ._open_set import OpenSetClassifier
 
@@ -57,6 +58,12 @@ def shift_undoer(discovery: Discovery) -> Callable[[np.ndarray], np.ndarray] | N
     return discovery._undo_shift
 
 
-def examine(model: OpenSetClassifier, batch: Batch) -> BatchResult:
-    """Look at a batch of encoded rows as a whole, in bounded memory."""
-    return model._examine(batch)
+def examine(
+    model: OpenSetClassifier,
+    rows: Batch,
+    claims: Claims | None = None,
+    controls: tuple[Encoded, Any] | None = None,
+    method: str = "default",
+) -> BatchResult:
+    """Look at a batch of encoded rows as a whole. With "brand" as the method, BRAND sorts them."""
+    return model._examine(rows, claims, controls, method)

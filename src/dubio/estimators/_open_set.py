@@ -15,13 +15,15 @@ from ..discovery._conformity import ENGINE as CONFORMITY_ENGINE
 from ..discovery._conformity import Conformity, learn_conformity, p_values, whitened
 from ..discovery._known import ENGINE, Known, learn_known
 from ..features._encoder import Encoded
-from ..features._labels import group_keys
+from ..features._labels import group_codes
 from ..features._training import Training
 from ..stats._batch import ArrayBatch, Batch
 from ._base import Predictor, TableClassifier
-from ._batch_result import BatchResult, Learnt, examine_batch
-from ._claims import read_claims, untested_notes
+from ._batch_result import BatchResult
+from ._brand import BrandClassifier
+from ._claims import Claims, read_claims
 from ._discovery import Discovery
+from ._examine import Learnt, examine_batch, examine_by_brand
 from ._p_value_notes import few_specimen_notes
 from ._specimens import as_column
 from ._texts import in_words, needing_no_text, with_texts
@@ -209,34 +211,45 @@ class OpenSetClassifier(TableClassifier):
             [*rows.map(lambda chunk: p_values(conformity, whitened(conformity, chunk.X, chunk.missing)))]
         )
 
-    def discover(self, batch: Any, *, groups: Any = None, claimed: Any = None) -> Discovery:
+    def discover(
+        self, batch: Any, *, groups: Any = None, claimed: Any = None, controls: Any = None
+    ) -> Discovery:
         """Say of each row whether it is of a known class, of a new class, or a stray.
 
         Rows that share one of the ``groups`` are replicates, and count once as evidence for a class.
         ``claimed`` gives the class that each row is said to be, or a blank, and each claim is tested.
+        ``controls=(X, y)`` are samples of known classes that were measured as the batch was. They adjust
+        for another instrument or day.
         """
         X, notes, missing = self._encode(batch)
-        rows = ArrayBatch(X, group_keys(groups, len(X)), self.n_jobs, missing=missing)
+        if controls is not None:
+            if not (isinstance(controls, tuple | list) and len(controls) == 2):
+                raise InputError("controls must be a pair. Give the samples and their classes, as (X, y).")
+            controls = self._encode(controls[0]), controls[1]
+        rows = ArrayBatch(X, group_codes(groups, len(X)), self.n_jobs, missing=missing)
         claims = None if claimed is None else read_claims(claimed, self.classes_, len(X))
-        found = self._examine(rows).discovery(
-            rows, claims, None if groups is None else as_column("group", groups, len(X))
-        )
-        untested = [] if claims is None else untested_notes(claims.unknown())
-        if found.new_classes and not isinstance(batch, Encoded):
-            encoder = self._facts.encoder
-            found = replace(
-                found,
-                new_classes=in_words(
-                    found.new_classes, with_texts(found.to_frame(), encoder, batch), encoder
-                ),
-            )
-        return replace(found, notes=(*notes, *untested, *found.notes))
+        result = self._examine(rows, claims, controls)
+        result = replace(result, notes=(*notes, *result.notes))
+        encoder = self._facts.encoder
+        if result.new_classes and encoder.text_columns and not isinstance(batch, Encoded):
+            texts = with_texts(result.frame(), encoder, batch)
+            result = replace(result, new_classes=in_words(result.new_classes, texts, encoder))
+        return result.discovery(*([] if groups is None else [as_column("group", groups, len(X))]))
 
-    def _examine(self, batch: Batch) -> BatchResult:
-        """Look at a batch of encoded rows as a whole, in bounded memory."""
+    def _examine(
+        self,
+        batch: Batch,
+        claims: Claims | None,
+        controls: tuple[Encoded, Any] | None,
+        method: str = "default",
+    ) -> BatchResult:
         self._check_settings()
-        learnt = Learnt(self.classes_, self._facts.encoder, self._predictor(), self._conformity())
+        conformity = self._conformity()
         assert self._state.known is not None
+        learnt = Learnt(self.classes_, self._facts.encoder, self._predictor(), conformity, self._state.known)
         rng = np.random.default_rng(self._state.seed)
-        with progress("Looking for new classes", None, self.verbose) as advance, blas_threads(1):
-            return examine_batch(learnt, self._state.known, batch, float(self.alpha), rng, advance)
+        if method == "brand":
+            brand = BrandClassifier(n_jobs=self.n_jobs, random_state=self._state.seed, verbose=self.verbose)
+            return examine_by_brand(brand, self._facts, learnt, batch, claims, controls, float(self.alpha))
+        with progress("Looking for new classes", None, self.verbose), blas_threads(1):
+            return examine_batch(learnt, batch, claims, controls, float(self.alpha), rng)
