@@ -1,4 +1,4 @@
-"""Whether a column of text holds numbers: one rule for a file's cells and a frame's."""
+"""How numbers are spelt, and whether a column of text holds them: one rule for files and frames."""
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,14 @@ CODE = r"^(?:0[0-9]+|[0-9]{19,})$"  # as a number it would lose digits
 MAX_STRAY_SHARE = 0.2  # of a numeric column's cells; a single stray is always allowed
 MANY_VALUES, FEW_WORDS = 10, 3  # measurements stay numeric however often "n.d." stands among them
 
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+WITH_POINT = rf"^[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+)(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}$"
+WITH_COMMA = rf"^[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+)(?:,[0-9]+)?|,[0-9]+){_EXPONENT}$"
+SPACED = r"^[-+]?[1-9][0-9]{0,2}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?$"
+_NAMED = r"(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|CZK|zł|Kč|kr\.?)"
+CURRENCY = rf" *(?:(?:US|CA?|AU?|NZ|HK|R)?\$|[£¥€₩₪₫₱₴₹₺₽฿]) *|^{_NAMED} +| +{_NAMED}$"
+_LIMIT = r"^[<>≤≥]=? *"
+
 
 def holds_numbers(cells: pl.Series, number: np.ndarray, word: np.ndarray) -> bool:
     """The masks mark the cells that are numbers, and those that are neither numbers nor missing."""
@@ -20,3 +28,45 @@ def holds_numbers(cells: pl.Series, number: np.ndarray, word: np.ndarray) -> boo
     if n_words <= min(n_numbers, max(1, MAX_STRAY_SHARE * (n_numbers + n_words))):
         return True
     return cells.filter(number).n_unique() >= MANY_VALUES and cells.filter(word).n_unique() <= FEW_WORDS
+
+
+def spelt_numbers(text: pl.Series) -> pl.DataFrame:
+    """Each stripped cell's value if the decimal mark is a ``point`` and if it is a ``comma``, and
+    whether it is a ``word``, a ``limit`` such as <0.01, a ``percent`` or a ``price``."""
+    cell, bare, point = pl.col("cell"), pl.col("bare"), pl.col("point")
+
+    def value(pattern: str, digits: pl.Expr) -> pl.Expr:
+        number = pl.when(bare.str.contains(pattern)).then(digits).cast(pl.Float64, strict=False)
+        return pl.when(number.is_finite()).then(number)
+
+    found = point.is_not_null() | pl.col("comma").is_not_null()
+    is_price = cell.str.contains(CURRENCY)
+    signed = cell.str.replace(CURRENCY, "").str.replace(r"^\((.*)\)$", "-$1")  # accountants' minus
+    return (
+        text.to_frame("cell")
+        .with_columns(cell.str.normalize("NFKC").str.replace("−", "-", literal=True))
+        .with_columns(bare=pl.when(is_price).then(signed).otherwise(cell))
+        .with_columns(bare.str.replace(_LIMIT, "").str.strip_chars_end("% "))
+        .with_columns(
+            pl.when(bare.str.contains(SPACED)).then(bare.str.replace_all("[ '’]", "")).otherwise(bare)
+        )
+        .with_columns(
+            point=value(WITH_POINT, bare.str.replace_all(",", "")),
+            comma=value(WITH_COMMA, bare.str.replace_all(r"\.", "").str.replace(",", ".")),
+        )
+        .select(
+            "point",
+            comma=pl.when(point.is_null() | ~cell.str.contains(r"^[-(]?(US)?[$£¥₹]")).then("comma"),  # $1,234
+            word=~found & ~cell.str.to_lowercase().is_in(MISSING_NUMBER),
+            limit=found & cell.str.contains(_LIMIT),
+            percent=found & cell.str.ends_with("%"),
+            price=found & is_price,
+        )
+    )
+
+
+def prices(text: pl.Series) -> pl.Series:
+    """The value of each cell that is a price. A mark that could separate thousands does."""
+    point, comma = pl.col("point"), pl.col("comma")
+    value = pl.when(comma.abs() > point.abs().fill_null(-1)).then(comma).otherwise(point)
+    return spelt_numbers(text).select(pl.when(pl.col("price") & ~pl.col("limit")).then(value)).to_series()

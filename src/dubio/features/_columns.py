@@ -1,18 +1,26 @@
 """Arrays, pandas frames and polars frames, read the same way: by column, as numbers or as text."""
 
 import re
+import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from numbers import Real
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 from sklearn.utils import check_array
 
 from .._errors import InputError
-from .._limits import MAX_COLUMNS
+from .._limits import MAX_COLUMNS, most_bytes, size_limit
 from .._wording import count, listing, quote
-from ._odd_numbers import code_notes, within_range
+from ._cell_types import CURRENCY, prices
+from ._notes import Cells, Tally
+from ._odd_numbers import Usual, within_range, without_codes
+
+FEWEST_UNREAD = 2  # cells; a column with so many words and no number was not measured
 
 
 class Columns(NamedTuple):
@@ -33,11 +41,15 @@ class Columns(NamedTuple):
             return self.data.to_series(position)
         return pl.Series(self.names[position], self.data[:, position], nan_to_null=True)
 
-    def numbers(self, names: Sequence[str]) -> tuple[np.ndarray, list[str]]:
-        """Those columns as a float matrix with NaN for gaps, and notes on cells that are no measurements."""
+    def numbers(self, names: Sequence[str], usual: Usual | None = None) -> tuple[np.ndarray, list[str]]:
+        """Those columns as a float matrix with NaN for gaps, and notes on cells that are no measurements.
+
+        ``usual`` has their means and standard deviations in training, by which a code such as -999 is known.
+        """
         matrix, strays = self._parsed(names)
         matrix, extremes = within_range(matrix, names)
-        return matrix, [*strays, *extremes, *code_notes(matrix, names)]
+        matrix, codes = without_codes(matrix, names, usual)
+        return matrix, [*strays, *extremes, *codes]
 
     def _parsed(self, names: Sequence[str]) -> tuple[np.ndarray, list[str]]:
         if isinstance(self.data, np.ndarray):
@@ -56,22 +68,19 @@ class Columns(NamedTuple):
 
 def as_columns(X: Any) -> Columns:
     """Check the shape of a user's features, whatever holds them."""
-    if isinstance(X, pl.LazyFrame):
-        X = X.collect()
-    if isinstance(X, pl.DataFrame):
-        X = spread_vectors(X)
-        columns = Columns(X, tuple(X.columns), True)
-    elif hasattr(X, "iloc") and X.ndim == 2:  # a pandas frame
-        names = tuple(map(str, X.columns))
-        if doubled := [name for name, times in Counter(names).items() if times > 1]:
-            raise InputError(f"More than one column is named {listing(doubled)}. Rename or remove one.")
-        series = [_from_pandas(str(name), column) for name, column in X.items()]
-        frame = spread_vectors(pl.DataFrame(series))
+    if isinstance(X, pl.DataFrame | pl.LazyFrame) or (hasattr(X, "iloc") and X.ndim == 2):
+        frame = spread_vectors(as_frame(X))
         columns = Columns(frame, tuple(frame.columns), True)
     elif (texts := _as_texts(X)) is not None:
         columns = Columns(texts.to_frame(), (texts.name,), True, only_texts=True)
     else:
-        if np.ma.is_masked(X):
+        if sparse.issparse(X):
+            if 8 * np.prod(X.shape, dtype=float) > most_bytes():
+                raise InputError(
+                    f"As a dense matrix X is past {size_limit()}. Reduce its columns, as TruncatedSVD does."
+                )
+            X = X.toarray()
+        elif np.ma.is_masked(X):
             X = X.astype(X.dtype if X.dtype.kind == "f" else np.float64).filled(np.nan)
         array = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
         columns = Columns(array, tuple(f"x{index}" for index in range(array.shape[1])), False)
@@ -81,15 +90,62 @@ def as_columns(X: Any) -> Columns:
     return columns
 
 
+def as_frame(X: Any) -> pl.DataFrame:
+    """A pandas or polars frame as a polars one, without pandas' index."""
+    if isinstance(X, pl.DataFrame | pl.LazyFrame):
+        return X.collect() if isinstance(X, pl.LazyFrame) else X
+    if doubled := [name for name, times in Counter(map(str, X.columns)).items() if times > 1]:
+        raise InputError(f"More than one column is named {listing(doubled)}. Rename or remove one.")
+    return pl.DataFrame([_from_pandas(str(name), column) for name, column in X.items()])
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    """Convert through NumPy, since polars' own conversion needs pyarrow."""
+    kind, absent = column.dtype.kind, column.isna().to_numpy()
+    if kind == "f":
+        dtype = np.float32 if column.dtype == np.float32 else np.float64
+        return pl.Series(name, column.to_numpy(dtype=dtype, na_value=np.nan), nan_to_null=True)
+    if kind in "iub" and not absent.any():
+        return pl.Series(name, column.to_numpy(dtype="?" if kind == "b" else f"{kind}8"))
+    if kind in "mM":
+        return pl.Series(name, column.to_numpy(dtype=f"{kind}8[us]"))
+    cells = [None if blank else cell for cell, blank in zip(column, absent, strict=True)]
+    if column.dtype == "category":
+        return pl.Series(name, [cell if cell is None else str(cell) for cell in cells], pl.Categorical)
+    return from_cells(name, cells)
+
+
+def from_cells(name: str, cells: list[Any]) -> pl.Series:
+    """Python's values, with None for a gap, as a column of truth values, numbers, lists or else text."""
+
+    def all_are(*kinds: type) -> bool:
+        return bool(types) and all(issubclass(kind, kinds) for kind in types)
+
+    types = set(map(type, cells)) - {type(None)}
+    if all_are(list, tuple, set, frozenset, np.ndarray):
+        cells = [cell.ravel().tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
+        inner = from_cells(name, [value for cell in cells for value in cell or ()])
+        sizes = pl.Series([None if cell is None else len(cell) for cell in cells], dtype=pl.Int64)
+        rows = pl.int_ranges(sizes.cum_sum() - sizes, sizes.cum_sum())
+        return pl.select(pl.lit(inner).implode().list.gather(rows).alias(name)).to_series()
+    if all_are(bool, np.bool_):
+        return pl.Series(name, [cell if cell is None else bool(cell) for cell in cells])
+    if all_are(int, np.integer) and all(abs(cell or 0) < 2**63 for cell in cells):
+        return pl.Series(name, cells, pl.Int64, strict=False)
+    if all_are(Real) and not types.isdisjoint((float, np.float32, np.float64)):
+        return pl.Series(name, np.array(cells, dtype=np.float64), nan_to_null=True)
+    return pl.Series(name, [cell if cell is None else str(cell) for cell in cells], pl.String)
+
+
 def _as_texts(X: Any) -> pl.Series | None:
-    """X as a column, if it is a sequence of strings, some of which may be missing."""
+    """X as a column, if it is a sequence of strings or paths, some of which may be missing."""
     if isinstance(X, str):
         raise InputError("X is one string. Give a table, or a list of texts.")
     if not (isinstance(X, list | tuple | pl.Series) or getattr(X, "ndim", None) == 1):
         return None
     if np.ma.isMaskedArray(X):
         X = X.tolist()
-    if not any(isinstance(cell, str) for cell in X):
+    if not any(isinstance(cell, str | PurePath) for cell in X):
         return None
     absent = X.isna() if hasattr(X, "isna") else (cell is None or cell != cell for cell in X)
     cells = [None if blank else str(cell) for cell, blank in zip(X, absent, strict=True)]
@@ -117,30 +173,29 @@ def name_words(name: str) -> list[str]:
     return [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+|#", name)]
 
 
-def spread_vectors(frame: pl.DataFrame) -> pl.DataFrame:
+def spread_vectors(frame: pl.DataFrame, but: Collection[str] = ()) -> pl.DataFrame:
     """Give each element of a column of vectors its own column: name_1, name_2 and so on."""
     if not any(dtype.is_nested() for dtype in frame.dtypes):
         return frame
-    columns = [part for column in frame for part in _elements(column)]
+    columns = [part for column in frame for part in ([column] if column.name in but else _elements(column))]
     if len({column.name for column in columns}) < len(columns):
         raise InputError("A column has the name that an element of a vector column needs. Rename it.")
     return pl.DataFrame(columns)
 
 
 def _elements(column: pl.Series) -> list[pl.Series]:
-    if isinstance(column.dtype, pl.Array):
-        column = column.arr.to_list()
-    if not isinstance(column.dtype, pl.List) or not column.dtype.inner.is_numeric():
+    dtype = column.dtype
+    if not isinstance(dtype, pl.List | pl.Array) or not dtype.inner.is_numeric():
         return [column]
-    lengths = column.list.len().drop_nulls().unique()
+    lists = column.cast(pl.List(dtype.inner)).list
+    lengths = [dtype.size] if isinstance(dtype, pl.Array) else lists.len().drop_nulls().unique().to_list()
     if len(lengths) > 1:
         raise InputError(
             f"Column {quote(column.name)} holds vectors of {count(len(lengths), 'length')}. "
-            "Give every row the same number of values, or remove the column."
+            "Give every row the same number of values, or leave the column out (--ignore)."
         )
-    width = lengths[0] if len(lengths) else 0
-    _check_width(width)
-    return [column.list.get(j).alias(f"{column.name}_{j + 1}") for j in range(width)] or [column]
+    _check_width(width := sum(lengths))
+    return [lists.get(j).alias(f"{column.name}_{j + 1}") for j in range(width)] or [column]
 
 
 def _check_width(n_columns: int) -> None:
@@ -157,47 +212,41 @@ def as_numbers(column: pl.Series) -> pl.Series:
         return column
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return column.cast(pl.Float64)
-    return as_text(column).cast(pl.Float64, strict=False)
+    text = as_text(column)
+    numbers = text.cast(pl.Float64, strict=False)
+    return numbers.fill_null(prices(text)) if text.str.contains(CURRENCY).any() else numbers
 
 
 def as_text(column: pl.Series) -> pl.Series:
     """The column as trimmed text, null where blank. 2.0 reads "2", as it would in a column of integers."""
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary, pl.Object):
+        column = pl.Series(column.name, map(_spelt, column.to_list()), pl.String)
     return column.cast(pl.String).str.strip_chars().replace("", None)
 
 
-def _from_pandas(name: str, column: Any) -> pl.Series:
-    """Convert through NumPy, since polars' own conversion needs pyarrow."""
-    if column.dtype.kind in "iuf":
-        dtype = np.float32 if column.dtype == np.float32 else np.float64
-        return pl.Series(name, column.to_numpy(dtype=dtype, na_value=np.nan), nan_to_null=True)
-    if column.dtype.kind in "mM":
-        return pl.Series(name, [None] * len(column), pl.Date)  # dates are only ever left out
-    cells = list(zip(column, column.notna(), strict=True))
-    if column.notna().any() and all(_is_vector(cell) for cell, present in cells if present):
-        vectors = [
-            np.asarray(cell, dtype=np.float64).tolist() if present else None for cell, present in cells
-        ]
-        return pl.Series(name, vectors, pl.List(pl.Float64))
-    text = pl.Series(name, [str(cell) if present else None for cell, present in cells], pl.String)
-    return text.cast(pl.Categorical) if column.dtype == "category" else text
-
-
-def _is_vector(cell: object) -> bool:
-    if isinstance(cell, np.ndarray):
-        return cell.ndim == 1 and cell.dtype.kind in "iuf"
-    return isinstance(cell, list | tuple) and all(
-        isinstance(value, int | float | np.number) for value in cell
-    )
+def _spelt(cell: object) -> str:
+    if isinstance(cell, list):
+        return ";".join(map(_spelt, cell))
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return "" if cell is None else str(cell)
 
 
 def _strays(text: pl.Series, parsed: pl.Series) -> str | None:
-    rows = (as_text(text).is_not_null() & parsed.is_null()).arg_true()
-    if rows.is_empty():
-        return None
-    others = f", as were {count(len(rows) - 1, 'other cell')} there" if len(rows) > 1 else ""
+    words = as_text(text).filter(parsed.is_null()).drop_nulls()
+    if len(words) >= FEWEST_UNREAD and not parsed.count():  # a warning, as `predict` has no notes
+        warnings.warn(
+            f"The numeric column {quote(text.name)} holds no number at all, so it was estimated from the "
+            "other columns. Give its numbers, or train without it.",
+            stacklevel=2,
+        )
+    return Tally(_stray_note, text.name, len(words), values=words.unique()) if len(words) else None
+
+
+def _stray_note(cells: Cells) -> str:
     return (
-        f"Row {rows[0] + 1:,} of the numeric column {quote(text.name)} holds {quote(text[rows[0]])}, "
-        f"which is not a number. It was read as missing{others}."
+        f"Read as missing in the numeric column {quote(cells.subject)}: {count(cells.n_cells, 'cell')} "
+        f"with {listing(cells.values, most=3)} in place of a number."
     )

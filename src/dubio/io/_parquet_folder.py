@@ -1,39 +1,123 @@
-"""Folders of Parquet files, as pandas, Spark and Dask write them."""
+"""Parquet files, alone or in folders as pandas, Spark and Dask write them."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
+import polars as pl
+
 from .._errors import InputError
-from .._wording import quote_path
-from ._source import list_files, natural_order
+from .._wording import listing, quote, quote_path
+from ._source import Caution, check_unpacked, check_width, list_files, natural_order, signature
 
 SUFFIXES = {".parquet", ".parq", ".pq"}
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+SAMPLE_ROWS = 100  # that show the size of a row, and the length of its vectors
+_DESCRIPTION = re.compile(r"(readme|licen[cs]e|notice).*|.*\.(md|json|ya?ml|crc|log)", re.IGNORECASE)
 
 
-def parquet_files(path: Path) -> list[Path]:
-    """The files of a folder that holds only Parquet, with part 2 before part 10. Empty for any other path."""
-    if not path.is_dir():
-        return []
+class ParquetFiles(NamedTuple):
+    """The files of one table."""
+
+    root: Path
+    lengths: dict[Path, int]  # each file's rows, with part 2 before part 10
+    schema: pl.Schema  # every column of any file
+    notes: tuple[str, ...]
+
+    def scan(self, file: Path) -> pl.LazyFrame:
+        """A file's rows in the table's schema."""
+        rows = _scan(file, self.root)
+        if rows.collect_schema() == self.schema:
+            return rows
+        absent = [pl.lit(None).alias(name) for name in self.schema.keys() - rows.collect_schema().keys()]
+        return rows.with_columns(absent).select(pl.selectors.by_name(*self.schema)).cast(self.schema)
+
+    def collect(self) -> pl.DataFrame:
+        with parquet_faults():
+            rows = pl.concat(map(self.scan, self.lengths))
+            row_bytes = sum(map(_cell_bytes, rows.head(SAMPLE_ROWS).collect()))
+            check_unpacked(int(row_bytes * sum(self.lengths.values())))
+            return rows.collect()
+
+
+def open_parquet(path: Path) -> ParquetFiles | None:
+    """From the files' footers. None unless the path is a Parquet file, or a folder mostly of them."""
     if (path / "_delta_log").is_dir():
+        raise InputError("It is a Delta table, whose files may hold deleted rows. Write it as plain Parquet.")
+    files = [path]
+    if path.is_dir():  # without such as _SUCCESS, _metadata and _temporary
+        files = [
+            f for f in list_files(path) if not re.search(r"(^|/)_[^=/]*(/|$)", f.relative_to(path).as_posix())
+        ]
+    parts = {f for f in files if f.suffix.lower() in SUFFIXES or (f.is_file() and signature(f) == b"PAR1")}
+    others = [file.name for file in files if file not in parts and not _DESCRIPTION.fullmatch(file.name)]
+    if len(parts) <= len(others) or not parts:
+        return None
+    lengths, schemas = {}, {}
+    for file in sorted(parts, key=natural_order):
+        with parquet_faults("It" if file == path else quote_path(file)):
+            rows = _scan(file, path)
+            lengths[file] = rows.select(pl.len()).collect().item()
+            if (key := str(rows.collect_schema())) not in schemas:
+                schemas[key] = _settled(rows.head(SAMPLE_ROWS).collect())
+    with parquet_faults():
+        schema = pl.concat(schemas.values(), how="diagonal_relaxed").schema
+    check_width(len(schema))
+    notes = (Caution(f"Left out, as not Parquet: {listing(others, most=20)}."),) if others else ()
+    return ParquetFiles(path, lengths, schema, notes)
+
+
+@contextmanager
+def parquet_faults(subject: str = "It") -> Iterator[None]:
+    """Turn polars' complaints about a Parquet file into bad input."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        cause = quote(str(error).partition("\n")[0], longest=200)
         raise InputError(
-            f"{quote_path(path)} is a Delta table, whose files may hold deleted rows. "
-            "Write it as plain Parquet."
-        )
-    files = [file for file in list_files(path) if not any(map(_is_scaffolding, file.relative_to(path).parts))]
-    return sorted(files, key=natural_order) if all(file.suffix.lower() in SUFFIXES for file in files) else []
+            f"{subject} is not readable as Parquet ({cause}). Copy or write it again."
+        ) from error
 
 
-def partitions(file: Path, folder: Path) -> dict[str, str | None]:
-    """The columns that subfolders such as label=oak give to each row of a file."""
-    pairs = (name.partition("=") for name in file.relative_to(folder).parts[:-1])
-    return {
-        unquote(key): None if value == NULL_PARTITION else unquote(value)
-        for key, sign, value in pairs
-        if key and sign
-    }
+def _scan(file: Path, root: Path) -> pl.LazyFrame:
+    """A file's rows, with the columns that subfolders such as label=oak give them."""
+    rows = pl.scan_parquet(file.absolute(), glob=False, hive_partitioning=False)
+    for folder in file.relative_to(root).parts[:-1]:
+        name, sign, value = map(unquote, folder.partition("="))
+        if name and sign and name not in rows.collect_schema():
+            rows = rows.with_columns(
+                pl.lit(None if value == NULL_PARTITION else value, pl.String).alias(name)
+            )
+    return rows
 
 
-def _is_scaffolding(name: str) -> bool:
-    """Such as _SUCCESS, _metadata and _temporary."""
-    return name.startswith("_") and "=" not in name
+def _settled(head: pl.DataFrame) -> pl.DataFrame:
+    """No rows, in types that all parts can share: categories in no order, and vectors of a fixed length."""
+    types: dict[str, pl.DataType] = {}
+    for column in head.select(pl.selectors.enum() | pl.selectors.list(pl.selectors.float())):
+        if not isinstance(column.dtype, pl.List):
+            types[column.name] = pl.Categorical()
+        elif len(lengths := column.list.len().drop_nulls().unique()) == 1:
+            types[column.name] = pl.Array(column.dtype.inner, lengths[0])
+    return head.clear().cast(pl.Schema(types))
+
+
+def _cell_bytes(column: pl.Series) -> float:
+    """Any number but a float32 becomes a float64 on its way to the matrix."""
+    if isinstance(column.dtype, pl.List | pl.Array):
+        return _cell_bytes(elements := column.explode()) * len(elements) / max(len(column), 1)
+    if column.dtype == pl.String:
+        return 16 + column.estimated_size() / max(len(column), 1)
+    return 4 if column.dtype == pl.Float32 else 8
+
+
+# OLD NAMES
+def parquet_files(path: Path) -> list[Path]:
+    return list(files.lengths) if path.is_dir() and (files := open_parquet(path)) else []
+
+
+def partitions(file: Path, folder: Path) -> Path:
+    return folder.absolute()

@@ -9,6 +9,7 @@ import polars as pl
 
 from .._errors import InputError
 from ..features._spectra import axis_value, detector_overlap, overlap_note
+from ._overrides import Reading
 from ._source import LABEL_NAMES, Caution, Table
 from ._table import read_source, warn_of
 from .instruments._formats import TEXT_SUFFIXES
@@ -56,7 +57,7 @@ def read_spectra(path: str | os.PathLike[str], *, labels: str | os.PathLike[str]
     """
     path, labels = Path(path), None if labels is None else Path(labels)
     try:
-        axis, values, about = gather(path, labels, ())
+        axis, values, about = gather(path, labels, Reading())
     except InputError:
         if not path.is_file() or (found := _from_table(path, labels)) is None:
             raise

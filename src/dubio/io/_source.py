@@ -11,11 +11,13 @@ import polars as pl
 from .. import _limits
 from .._errors import InputError
 from .._wording import count, quote_path
+from ..features._units import NO_UNITS, Units
 
 LABEL_NAMES = ("label", "class")
 TextColumns: TypeAlias = Collection[str | int]  # names, or numbers from 1
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "dubio-audit", "dubio-classify"}
+_RESULTS = ("summary.json", "report.html")
 
 
 class Table(NamedTuple):
@@ -25,6 +27,11 @@ class Table(NamedTuple):
     files: tuple[Path, ...]  # everything that was read
     label: str | None = None  # the column that the file itself marks as the label
     aside: tuple[str, ...] = ()  # the columns that it marks as no features
+    sheet: str | None = None  # of a workbook
+    units: Units = NO_UNITS  # of spectra
+    encoding: str | None = None  # of text that was not Unicode
+    image: str | None = None  # the column of paths, for a folder of pictures
+    split: str | None = None  # the column that its subfolders such as train and test give
 
 
 class Caution(str):
@@ -98,7 +105,7 @@ def signature(path: Path) -> bytes:
 
 
 def list_files(folder: Path) -> list[Path]:
-    """The files in and below a folder, by name, but for hidden ones and what systems leave behind."""
+    """The files in and below a folder, by name, but for hidden ones, clutter and dubio's results."""
     files, seen = [], {folder.resolve()}
 
     def visit(directory: Path) -> None:
@@ -107,7 +114,7 @@ def list_files(folder: Path) -> list[Path]:
                 continue
             if not path.is_dir():
                 files.append(path)
-            elif path.resolve() not in seen:
+            elif path.resolve() not in seen and not all((path / name).exists() for name in _RESULTS):
                 seen.add(path.resolve())
                 visit(path)
 

@@ -4,23 +4,28 @@ import os
 import warnings
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from .._errors import InputError
 from .._wording import listing, quote
-from ._overrides import NO_OVERRIDES, Overrides
-from ._parquet_folder import parquet_files
-from ._source import Caution, Table, TextColumns, reading, signature
+from ..features._columns import as_frame
+from ..features._spectra import MIN_POINTS, axis_value
+from ..features._units import NO_UNITS, Units, convert_axis, convert_values, unit_of_names
+from ._overrides import NO_OVERRIDES, Overrides, Reading
+from ._parquet_folder import open_parquet
+from ._source import Caution, Table, TextColumns, reading
 from .instruments._formats import binary_reader
-from .instruments._spectra import spectra_table
+from .instruments._spectra import points_frame, spectra_table
 from .instruments._text import is_one_spectrum
 from .models._file import looks_like_model
-from .tables._arrays import NUMPY_SIGNATURE, is_parquet, read_numpy, read_parquet
-from .tables._labels import labels_by_name, labels_by_row
-from .tables._matlab import is_matlab, read_matlab
-from .tables._missing_codes import blank_codes
-from .tables._samples import SheetSource
+from .tables._arrays import typed_table
+from .tables._cells import blank_codes
+from .tables._labels import labels_by_file, labels_by_row
+from .tables._rows import read_sheet
+from .tables._sheet import arrange, open_file, orient
 
 
 def read_table(
@@ -33,17 +38,18 @@ def read_table(
     header: int | None = None,
     missing: str | float | Sequence[str | float] = (),
     samples_in_columns: bool | None = None,
+    encoding: str | None = None,
 ) -> pl.DataFrame:
     """Read a table as the command line does, with one row for each sample.
 
-    A column named label or class stays text. A warning names any cell or row that could not be
-    taken as it stands.
+    A column named label or class stays text. Warnings name stray words and limits among numbers, doubtful
+    guesses, and rows that are left out below the header.
 
     Parameters
     ----------
     path : path
-        CSV, TSV or space-separated text (gzipped or not), ARFF, Orange's .tab, a workbook, Parquet,
-        .npy, .mat, an instrument file, or a folder of instrument or Parquet files.
+        CSV, TSV or space-separated text (gzipped or not), JSON Lines, ARFF, Orange's .tab, a workbook,
+        Parquet, .npy, .mat, an instrument file, or a folder of instrument or Parquet files.
     sheet : str or int, optional
         A workbook's sheet, by name or by number from 1, or the name of a MATLAB file's matrix.
     labels : path, optional
@@ -57,8 +63,10 @@ def read_table(
         Codes for a missing value. "age=-1" is a code of one column.
     samples_in_columns : bool, optional
         Whether each column of the file is a sample.
+    encoding : str, optional
+        Such as "cp1250" or "gbk", for text that is not plainly Unicode.
     """
-    overrides = Overrides.parse(separator, decimal, header, missing, samples_in_columns)
+    overrides = Overrides.parse(separator, decimal, header, missing, samples_in_columns, encoding)
     table = read_source(path, sheet=sheet, labels=labels, overrides=overrides)
     warn_of(table.notes)
     return table.frame
@@ -79,65 +87,85 @@ def read_source(
     text_columns: TextColumns = (),
     overrides: Overrides = NO_OVERRIDES,
     features: Collection[str] = (),
+    units: Units = NO_UNITS,
 ) -> Table:
     """`read_table`, with each row's origin and the notes.
 
-    ``text_columns`` stay as the file spells them. ``features`` are the names that a batch should have.
+    ``text_columns`` stay as the file spells them. ``features`` and ``units`` are those of training.
     """
     path, labels = Path(path), None if labels is None else Path(labels)
-    table, names = _read_rows(SheetSource(path, sheet, text_columns, overrides, features))
-    if table is None:
-        table = spectra_table(path, labels, text_columns)
-    elif labels is not None:
-        table = _with_labels(table, path, labels, names, [c for c in text_columns if isinstance(c, str)])
-    frame, notes = blank_codes(table.frame, overrides.missing)
-    return table._replace(frame=frame, notes=(*table.notes, *notes))
-
-
-def _read_rows(source: SheetSource) -> tuple[Table | None, list[str] | None]:
-    """The table, or None for instrument files, and the samples' names if they headed its columns."""
-    path, sheet, text_columns, overrides, _ = source
-    if path.is_dir():
-        if not (files := parquet_files(path)):
-            return None, None
-        with reading(path):
-            return read_parquet(files, text_columns, path), None
+    how = Reading(sheet, text_columns, overrides)
     with reading(path):
-        if looks_like_model(path):
-            raise InputError(
-                "It is a saved model, not a table. It can be the first argument of dubio classify."
-            )
-        if is_parquet(path):
-            return read_parquet([path], text_columns), None
-        if signature(path) == NUMPY_SIGNATURE:
-            return read_numpy(path, text_columns, overrides.samples_in_columns), None
-        if is_matlab(path):
-            return read_matlab(path, sheet, text_columns, overrides.samples_in_columns), None
-        if binary_reader(path):
-            return None, None
-        arranged = source.open()
-        if overrides.samples_in_columns is None and is_one_spectrum(source, arranged.sheet, arranged.layout):
-            return None, None
-        arranged = source.orient(arranged)
-        table, _ = source.read(arranged)
-    first = table.frame.to_series()
-    named = arranged.transposed and first.dtype == pl.String
-    return table, first.fill_null("").to_list() if named else None
+        table, names = _read_rows(path, how, features)
+    if table is None:
+        table = spectra_table(path, labels, how)
+    elif labels is not None:
+        table = _with_labels(table, labels, names, how)
+    with reading(path):
+        return _finished(table, overrides, units)
 
 
-def _with_labels(
-    table: Table, path: Path, labels: Path, names: list[str] | None, text_columns: TextColumns
+def frame_table(
+    frame: Any,
+    *,
+    text_columns: TextColumns = (),
+    overrides: Overrides = NO_OVERRIDES,
+    units: Units = NO_UNITS,
 ) -> Table:
-    if names is None:
-        extra = labels_by_row(labels, table.frame.height, text_columns)
+    """A pandas or polars frame, read as a Parquet file of it would be."""
+    return _finished(typed_table(as_frame(frame), (), text_columns), overrides, units)
+
+
+def _read_rows(path: Path, how: Reading, features: Collection[str]) -> tuple[Table | None, list[str]]:
+    """The table, or None for instrument files, and the samples' names if they headed its columns."""
+    if path.is_dir():
+        if (parquet := open_parquet(path)) is None:
+            return None, []
+        table = typed_table(parquet.collect(), list(parquet.lengths), how.text_columns)
+        return table._replace(notes=parquet.notes + table.notes), []
+    if looks_like_model(path):
+        raise InputError("It is a saved model, not a table. It can be the first argument of dubio classify.")
+    if binary_reader(path):
+        return None, []
+    if isinstance(sheet := open_file(path, how), Table):
+        return sheet, []
+    if is_one_spectrum(arranged := arrange(sheet, how), path, how, features):
+        return None, []
+    table, _ = read_sheet(arranged := orient(arranged, how, features), path, how)
+    names = table.frame.to_series()
+    named = arranged.turned_at is not None and names.dtype == pl.String
+    return table, names.to_list() if named and names.drop_nulls().n_unique() == len(names) else []
+
+
+def _with_labels(table: Table, labels: Path, names: list[str], how: Reading) -> Table:
+    text_columns = [name for name in how.text_columns if isinstance(name, str)]
+    if names:
+        extra = labels_by_file(labels, names, text_columns, how.overrides, or_in_order=True)
     else:
-        extra = labels_by_name(labels, names, text_columns)
+        extra = labels_by_row(labels, table.frame.height, text_columns, how.overrides)
     if shared := [name for name in extra.frame.columns if name in table.frame.columns]:
         raise InputError(
-            f"Both {quote(path.name)} and {quote(labels.name)} have a column named {listing(shared)}. "
+            f"Both the table and {quote(labels.name)} have a column named {listing(shared)}. "
             "Rename one, or leave out --labels."
         )
-    notes = (*table.notes, *(type(note)(f"In {quote(labels.name)}: {note}") for note in extra.notes))
-    return Table(
-        table.frame.hstack(extra.frame), table.source, notes, table.files + extra.files, aside=table.aside
-    )
+    frame, notes = table.frame.hstack(extra.frame), table.notes + extra.notes
+    return table._replace(frame=frame, notes=notes, files=table.files + extra.files, label=None)
+
+
+def _finished(table: Table, overrides: Overrides, wanted: Units) -> Table:
+    """With the user's codes blank, and any spectra in the units of training where both are known."""
+    frame, notes = blank_codes(table.frame, overrides.missing)
+    points = [c.name for c in frame if c.dtype.is_numeric() and axis_value(c.name) is not None]
+    own = Units(table.units.axis or unit_of_names(points), table.units.values)
+    units = Units(own.axis and (wanted.axis or own.axis), own.values and (wanted.values or own.values))
+    if len(points) < MIN_POINTS:
+        units = NO_UNITS
+    elif units != own:
+        axis = convert_axis(np.array([axis_value(name) for name in points]), own.axis, units.axis)
+        values = convert_values(frame[points].to_numpy().astype(np.float64), own.values, units.values)
+        frame = pl.DataFrame([*frame.drop(points), *points_frame(axis, values)])
+        changes = " and ".join(
+            f"from {old} to {new}" for old, new in zip(own, units, strict=True) if old != new
+        )
+        notes.append(f"The spectra are converted {changes}, as in training.")
+    return table._replace(frame=frame, notes=(*table.notes, *notes), units=units)

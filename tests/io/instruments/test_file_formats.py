@@ -52,13 +52,6 @@ def test_jcamp_must_pass_its_own_checks(jcamp, data, cause):
         read_spectra(jcamp(data))
 
 
-def test_files_in_another_unit_are_named(jcamp, tmp_path):
-    for name, unit in zip("abc", ["ABSORBANCE", "TRANSMITTANCE", "ABSORBANCE"], strict=True):
-        jcamp("1 1 2 3 4 5 6", f"{name}.jdx", unit)
-    with pytest.warns(UserWarning, match=r"absorbance in 2 files, but transmittance in 'b\.jdx'"):
-        read_spectra(tmp_path)
-
-
 def spc(old):
     integers = np.round(VALUES * 2.0 ** (32 - 5)).astype("<i4")
     subheader = struct.pack("<xb30x", 3)  # a lone spectrum is scaled by the main header's exponent

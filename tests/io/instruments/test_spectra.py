@@ -125,7 +125,7 @@ def test_other_columns_come_along_and_gaps_are_named(folder, tmp_path):
     table = read_source(folder, labels=tmp_path / "l.csv", text_columns=["patient"])
     assert table.frame[:, :3].rows() == [("a", "7", 31), (None, None, None), ("b", "8", 45)]
     assert table.notes == (
-        "In 'l.csv': No spectrum was found for '004'.",
+        "In 'l.csv': No sample was found for '004'.",
         "In 'l.csv': There is no row for 'NA/002.txt'.",
     )
 

@@ -10,9 +10,7 @@ from scipy.io import arff, savemat
 
 from dubio import read_spectra, read_table
 from dubio._errors import InputError
-from dubio.io._overrides import Reading
 from dubio.io._table import read_source
-from dubio.io.tables._verbatim import verbatim
 
 LABELS = ["oak", "elm", "oak", "elm", "oak", "elm"]
 X = np.random.default_rng(0).normal(5, size=(6, 3)).round(2)
@@ -134,15 +132,3 @@ def test_a_workbook_with_merged_labels_a_new_error_and_a_far_blank_cell(tmp_path
     frame = read_table(tmp_path / "b.xlsx")
     assert frame["label"].to_list() == ["oak"] * 3 + ["elm"] * 3
     assert frame["a"].to_list() == [X[0, 0], None, *X[2:, 0]]
-
-
-def test_cells_can_be_had_as_they_are_written(file, tmp_path):
-    path = file('Run 7\r\n\r\nlabel;x\r\n Ipê ;1,50\r\n"a;b";002,5\r\n'.encode("cp1252"))
-    written = verbatim(path, Reading())
-    assert [written.rows[line - 1] for line in read_source(path).source] == [
-        [" Ipê ", "1,50"],
-        ["a;b", "002,5"],
-    ]
-    assert written[1:] == (2, {"label": 0, "x": 1}, ";", "cp1252", "\r\n", False)
-    TABLE.write_parquet(tmp_path / "t.parquet")
-    assert verbatim(tmp_path / "t.parquet", Reading()) is None

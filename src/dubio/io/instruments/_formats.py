@@ -11,6 +11,7 @@ import numpy as np
 from ..._errors import InputError
 from ..._wording import quote
 from ...features._spectra import detector_overlap, overlap_note
+from .._overrides import Overrides
 from .._source import Caution, check_width, signature
 from ._openreadout import read_jcamp, read_vendor_file
 from ._scan import Scan, library
@@ -21,7 +22,9 @@ TEXT_SUFFIXES = {".txt", ".csv", ".tsv", ".dat", ".asc", ".dpt", ".prn", ".xy", 
 JCAMP_SUFFIXES = {".jdx", ".dx", ".jcm", ".jcamp"}
 OPUS_SIGNATURE, WDF_SIGNATURE = b"\n\n\xfe\xfe", b"WDF1"
 # The finished spectrum of an OPUS file, by preference; "sm", the raw single channel, is the last resort.
-OPUS_BLOCKS = ("a", "ra", "atr", "km", "logr", "t", "r", "e", "pas", "pw", "sm")
+OPUS_BLOCKS = ("a", "ra", "atr", "km", "logr", "aria", "t", "r", "arit", "e", "pas", "pw", "sm")
+OPUS_AXES = {"WN": "1/cm", "MI": "µm"}
+MOST_REPEATS = 0.4  # of an axis's points; half would be two spectra, interleaved
 
 
 def binary_reader(path: Path) -> Callable[[Path], list[Scan]] | None:
@@ -45,11 +48,11 @@ def may_be_spectrum(path: Path) -> bool:
     )
 
 
-def read_scans(path: Path) -> list[Scan]:
+def read_scans(path: Path, overrides: Overrides) -> list[Scan]:
     """Every spectrum in a file."""
     reader = binary_reader(path)
     if reader is None:
-        scans = [read_text_scan(path)]
+        scans = [read_text_scan(path, overrides)]
     else:
         try:
             # Libraries print their doubts.
@@ -74,7 +77,11 @@ def _checked(scan: Scan) -> Scan:
             f"It has {values.size:,} values for an axis of {axis.size:,} points. Export it again."
         )
     check_width(len(axis))
-    notes = scan.notes
+    notes, values = scan.notes, np.where(np.isfinite(values), values, np.nan)
+    if 0 < np.mean(repeats := np.diff(axis) == 0) <= MOST_REPEATS:  # as an axis that was rounded has
+        starts = np.flatnonzero(np.append(True, ~repeats))
+        axis, values = axis[starts], np.add.reduceat(values, starts) / np.diff(starts, append=len(axis))
+        notes += ("Points with the same place on the axis are averaged.",)
     if (overlap := detector_overlap(axis)) is not None and overlap.any():
         notes += (Caution(overlap_note(axis, overlap)),)
         axis, values = axis[~overlap], values[~overlap]
@@ -82,7 +89,7 @@ def _checked(scan: Scan) -> Scan:
         raise InputError(
             "Its axis has repeated or missing values. Export one spectrum to a file, with the axis first."
         )
-    return Scan(axis, np.where(np.isfinite(values), values, np.nan), scan.unit, notes)
+    return scan._replace(axis=axis, values=values, notes=notes)
 
 
 def _wdf(path: Path) -> list[Scan]:
@@ -91,8 +98,8 @@ def _wdf(path: Path) -> list[Scan]:
         _check_wdf_blocks(stream)
         file = wdf.Wdf()
         file.open_fd(stream)
-        axis = np.array(file.xlist())
-        return [Scan(axis, np.array(spectrum)) for spectrum in file]
+        axis, unit = np.array(file.xlist()), str(file.xlist().units)
+        return [Scan(axis, np.array(spectrum), unit) for spectrum in file]
 
 
 def _check_wdf_blocks(stream: io.BufferedReader) -> None:
@@ -107,9 +114,13 @@ def _check_wdf_blocks(stream: io.BufferedReader) -> None:
 
 def _opus(path: Path) -> list[Scan]:
     file = library("brukeropus").read_opus(str(path))
-    key = next((key for key in OPUS_BLOCKS if key in file.all_data_keys), None)
-    if key is None:
+    keys = [key for kind in OPUS_BLOCKS for key in sorted(file.all_data_keys) if key.split("_")[0] == kind]
+    if not keys:
         return []
-    block = getattr(file, key)
+    block = getattr(file, keys[0])  # "a" before "a_2" and "a_c", which is compact
     notes = (f"Of the blocks in an OPUS file, {quote(block.label)} is read.",) * (len(file.all_data_keys) > 1)
-    return [Scan(block.x, values, block.label, notes) for values in np.atleast_2d(block.y)]
+    units = (
+        OPUS_AXES.get(getattr(block, "dxu", ""), ""),
+        "single channel" if keys[0][:2] == "sm" else block.label,
+    )
+    return [Scan(block.x, values, *units, notes) for values in np.atleast_2d(block.y)]

@@ -17,6 +17,7 @@ _TITLE = re.compile(rb"##\s*TITLE", re.IGNORECASE)
 _NUMERIC_RECORD = re.compile(
     rb"##\s*(?:[XY]\s*FACTOR|(?:FIRST|LAST|DELTA)\s*[XY])\s*=[^\r\n]*", re.IGNORECASE
 )
+_TABLE = re.compile(rb"(?i)##\s*(?:XY\s*DATA|DATA\s*TABLE)\s*=.*((?:\n(?!\s*##).*)*)")
 _REPEAT = re.compile(rb"(?m)^[^#$\n]*[S-Zs]\d{6}")
 _FAULTS = {
     "y_check": "It fails the format's Y check, so some of its values have been altered",
@@ -28,7 +29,7 @@ _FAULTS = {
 def read_jcamp(path: Path) -> list[Scan]:
     data = _PAIRS_AS_XYDATA.sub(b"##XYPOINTS=", path.read_bytes())
     data = _NUMERIC_RECORD.sub(lambda record: _COMMA_IN_NUMBER.sub(b".", record[0]), data)
-    if _REPEAT.search(data):
+    if any(map(_REPEAT.search, _TABLE.findall(data.replace(b"\r", b"\n")))):
         raise InputError("It repeats a value a million times or more, so it is damaged. Export it again.")
     if not _TITLE.search(data):
         data = b"##TITLE=\n" + data
@@ -54,13 +55,14 @@ def _read(data: bytes, name: str) -> list[Scan]:
         notes = _checked(file.check()["findings"])
         scans = []
         for trace in traces:
-            index, irregular = trace["index"], trace["extra"].get("axis", {}).get("irregular", False)
+            index, about = trace["index"], trace["extra"].get("axis", {})
+            irregular = about.get("irregular", False)
             channel = trace["channels"][int(irregular)]
             unit = " ".join(filter(None, map(channel.get, ("name", "unit"))))
             for sweep in range(trace["sweep_count"]):
                 channels = file.read_trace(index, sweep)
                 axis = channels[0] if irregular else file.trace_axis(index)
-                scans.append(Scan(axis, channels[int(irregular)], unit, notes))
+                scans.append(Scan(axis, channels[int(irregular)], about.get("unit") or "", unit, notes))
         return scans
 
 

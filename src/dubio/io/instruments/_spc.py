@@ -14,6 +14,7 @@ from ._scan import Scan
 SHORT_VALUES, SEVERAL, OWN_AXES, STORED_AXIS = 0x01, 0x04, 0x40, 0x80  # the header's flags
 FLOATS = -128  # in place of an exponent
 SUBHEADER_BYTES = 32
+AXIS_UNITS = {1: "1/cm", 2: "µm", 3: "nm", 13: "1/cm"}
 UNITS = {2: "absorbance", 3: "Kubelka-Munk", 10: "log(1/R)", 128: "transmittance", 129: "reflectance"}
 
 
@@ -22,10 +23,10 @@ def read_spc(path: Path) -> list[Scan]:
     flags, version = data[:2]
     order, old = ">" if version == 0x4C else "<", version == 0x4D
     if old:
-        exponent, n_points, first, last, unit = struct.unpack_from("<hfffxB", data, 2)
+        exponent, n_points, first, last, x, y = struct.unpack_from("<hfffBB", data, 2)
         n_points, n_scans, offset = int(n_points), None, 256 - SUBHEADER_BYTES
     elif version in (0x4B, 0x4C):
-        exponent, n_points, first, last, n_scans, unit = struct.unpack_from(order + "bIddIxB", data, 3)
+        exponent, n_points, first, last, n_scans, x, y = struct.unpack_from(order + "bIddIBB", data, 3)
         offset = 512
     else:
         raise ValueError(f"version {version:#x}")
@@ -59,5 +60,5 @@ def read_spc(path: Path) -> list[Scan]:
             )
         else:
             values = np.ldexp(take(f"i{bits // 8}", len(axis)).astype(np.float64), power - bits)
-        scans.append(Scan(axis, values, UNITS.get(unit)))
+        scans.append(Scan(axis, values, AXIS_UNITS.get(x, ""), UNITS.get(y, "")))
     return scans

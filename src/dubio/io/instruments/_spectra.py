@@ -1,6 +1,6 @@
 """Instrument files, alone or by the folder, as spectra on one axis."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -9,56 +9,82 @@ import polars as pl
 from ..._errors import InputError
 from ..._wording import count, listing, quote, quote_path
 from ...features._spectra import resample
-from .._source import LABEL_NAMES, Caution, Table, TextColumns, list_files, reading
+from ...features._units import Units, convert_axis, convert_values
+from .._overrides import Overrides, Reading
+from .._source import LABEL_NAMES, Caution, Table, list_files, reading
 from ..tables._labels import labels_by_file
 from ._formats import may_be_spectrum, read_scans
 from ._scan import MissingExtraError, Scan
-from ._units import unit_notes
 
 MIN_OVERLAP = 0.5  # of a typical file's range; less suggests another instrument or another unit
 MOST_FAULTS = 5  # unreadable files whose cause is spelled out
 
 
-def spectra_table(path: Path, labels: Path | None, text_columns: TextColumns) -> Table:
+def spectra_table(path: Path, labels: Path | None, how: Reading) -> Table:
     """The same as a table: what is known of each spectrum, then one column for each point."""
-    axis, values, about = gather(path, labels, text_columns)
+    axis, values, about = gather(path, labels, how)
+    points = points_frame(axis, values)
+    if shared := set(points.columns) & set(about.frame.columns):
+        raise InputError(f"The labels have a column named {listing(shared)}, as the spectra do. Rename it.")
+    return about._replace(frame=pl.DataFrame([*about.frame, *points]))
+
+
+def points_frame(axis: np.ndarray, values: np.ndarray) -> pl.DataFrame:
     # Seven digits are all that an instrument's float32 axis has; take more only to tell points apart.
     names = [f"{x:.7g}" for x in axis]
     if len(set(names)) < len(names):
         names = [repr(x) for x in axis.tolist()]
-    if shared := set(names) & set(about.frame.columns):
-        raise InputError(f"The labels have a column named {listing(shared)}, as the spectra do. Rename it.")
-    points = pl.DataFrame(dict(zip(names, np.ascontiguousarray(values.T), strict=True)), nan_to_null=True)
-    return about._replace(frame=pl.DataFrame([*about.frame, *points]))
+    return pl.DataFrame(dict(zip(names, np.ascontiguousarray(values.T), strict=True)), nan_to_null=True)
 
 
-def gather(
-    path: Path, labels: Path | None, text_columns: TextColumns
-) -> tuple[np.ndarray, np.ndarray, Table]:
+def gather(path: Path, labels: Path | None, how: Reading) -> tuple[np.ndarray, np.ndarray, Table]:
     """The axis, the values, and a table of everything else."""
     if path.is_dir():
         paths = [file for file in list_files(path) if labels is None or file.resolve() != labels.resolve()]
-        scans, notes = _read_folder(path, paths)
-        root = path
+        (scans, notes), root = _read_folder(path, paths, how.overrides), path
     else:
         with reading(path):
-            scans, notes, root = {path.name: read_scans(path)}, [], path.parent
+            scans, notes, root = {path.name: read_scans(path, how.overrides)}, [], path.parent
+    scans, units = _in_common_units(scans, root)
     files = list(scans)
-    about = _describe(files, labels, text_columns)
+    about = (
+        _describe(files) if labels is None else labels_by_file(labels, files, how.text_columns, how.overrides)
+    )
     owners = [i for i, file in enumerate(files) for _ in scans[file]]
     names = [
         f"{file}#{k + 1}" if len(scans[file]) > 1 else file for file in files for k in range(len(scans[file]))
     ]
-    flat = [scan for file in files for scan in scans[file]]
     with reading(path):
-        axis, values, axis_notes = _on_one_axis(flat, names)
-
+        axis, values, axis_notes = _on_one_axis([scan for file in files for scan in scans[file]], names)
     if several := [file for file in files if len(scans[file]) > 1]:
         notes.append(f"Each of the spectra in {listing(several)} is a row of its own.")
-    notes += [*_scan_notes(scans), *unit_notes(scans)]
+    notes += [*_scan_notes(scans), *axis_notes, *about.notes]
     frame = about.frame[owners] if about.frame.width else about.frame
     read = (*(root / file for file in files), *about.files)
-    return axis, values, Table(frame, pl.Series("source", names), (*notes, *axis_notes, *about.notes), read)
+    return axis, values, Table(frame, pl.Series("source", names), tuple(notes), read, units=units)
+
+
+def _in_common_units(scans: dict[str, list[Scan]], root: Path) -> tuple[dict[str, list[Scan]], Units]:
+    """The commonest units, as any other would pass for a class. A file that names none is left as it is."""
+
+    def converted(scan: Scan, own: Units) -> Scan:
+        changes = [f"{old} to {new}" for old, new in zip(own, units, strict=True) if old and old != new]
+        return scan._replace(
+            axis=convert_axis(scan.axis, own.axis, units.axis),
+            values=convert_values(scan.values, own.values, units.values),
+            notes=(
+                *scan.notes,
+                *(Caution(f"Converted from {change}, as in the other files.") for change in changes),
+            ),
+        )
+
+    found = {file: scans[file][0].units for file in scans}
+    tallies = (Counter(filter(None, kind)) for kind in zip(*found.values(), strict=True))
+    units = Units(*(max(sorted(tally), key=tally.__getitem__, default=None) for tally in tallies))
+    for file in scans:
+        with reading(root / file):
+            scans[file] = [converted(scan, found[file]) for scan in scans[file]]
+    return scans, units
 
 
 def _scan_notes(scans: dict[str, list[Scan]]) -> list[str]:
@@ -73,7 +99,9 @@ def _scan_notes(scans: dict[str, list[Scan]]) -> list[str]:
     ]
 
 
-def _read_folder(folder: Path, paths: list[Path]) -> tuple[dict[str, list[Scan]], list[str]]:
+def _read_folder(
+    folder: Path, paths: list[Path], overrides: Overrides
+) -> tuple[dict[str, list[Scan]], list[str]]:
     scans, faults, others = {}, {}, []
     for path in paths:
         name = path.relative_to(folder).as_posix()
@@ -81,7 +109,7 @@ def _read_folder(folder: Path, paths: list[Path]) -> tuple[dict[str, list[Scan]]
         try:
             with reading(path):
                 expected = may_be_spectrum(path)
-                scans[name] = read_scans(path)
+                scans[name] = read_scans(path, overrides)
         except InputError as error:
             if isinstance(error.__cause__, MissingExtraError):
                 raise
@@ -93,14 +121,8 @@ def _read_folder(folder: Path, paths: list[Path]) -> tuple[dict[str, list[Scan]]
         causes = list(faults.values())[:MOST_FAULTS]
         if rest := list(faults)[MOST_FAULTS:]:
             causes.append(f"Nor can {listing(rest, most=20)} be read.")
-        raise InputError(
-            "\n".join(
-                [
-                    *causes,
-                    "Move what is not a spectrum out of the folder; give a table of labels with --labels.",
-                ]
-            )
-        )
+        causes.append("Move what is not a spectrum out of the folder; give a table of labels with --labels.")
+        raise InputError("\n".join(causes))
     if not scans:
         raise InputError(
             f"The folder {quote_path(folder)} holds no spectra. Give a folder of JCAMP-DX, SPC, WDF, "
@@ -110,12 +132,8 @@ def _read_folder(folder: Path, paths: list[Path]) -> tuple[dict[str, list[Scan]]
     return scans, [left_out] if others else []
 
 
-def _describe(files: list[str], labels: Path | None, text_columns: TextColumns) -> Table:
-    """One row for each file: its label, and whatever else the table of labels says of it."""
-    if labels is not None:
-        about = labels_by_file(labels, files, text_columns)
-        notes = [type(note)(f"In {quote(labels.name)}: {note}") for note in about.notes]
-        return about._replace(notes=tuple(notes))
+def _describe(files: list[str]) -> Table:
+    """One row for each file, with the label that its subfolder gives."""
     subfolders = [file.split("/")[0] if "/" in file else None for file in files]
     if not any(subfolders):
         return Table(pl.DataFrame(), pl.Series(), (), ())

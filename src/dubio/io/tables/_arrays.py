@@ -1,77 +1,71 @@
-"""Files that carry their own types: Parquet and NumPy."""
+"""Tables that carry their own types: frames, NumPy's files and JSON Lines."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import json
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..._errors import InputError
-from ..._wording import quote
-from ...features._columns import as_text, spread_vectors
-from .._parquet_folder import partitions
-from .._source import Table, TextColumns, check_unpacked, check_width, signature, text_positions
+from ...features._columns import as_text, from_cells, spread_vectors
+from .._source import Table, TextColumns, check_cells, check_unpacked, check_width, text_positions
 from ._column_types import finite, first_few
 
-PARQUET_SIGNATURE, NUMPY_SIGNATURE = b"PAR1", b"\x93NUM"
-SAMPLE_ROWS = 100  # from which the size of a Parquet table is estimated
+NUMPY_SIGNATURE = b"\x93NUM"
+JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 
 
-def is_parquet(path: Path) -> bool:
-    return signature(path) == PARQUET_SIGNATURE or path.suffix.lower() == ".parquet"
-
-
-def read_parquet(paths: Sequence[Path], text_columns: TextColumns, folder: Path | None = None) -> Table:
-    """The rows of Parquet files, in order."""
-    with parquet_faults():
-        rows = pl.concat(
-            (scan(path, partitions(path, folder) if folder else {}) for path in paths), how="diagonal_relaxed"
-        )
-        check_width(rows.collect_schema().len())
-        first = rows.head(SAMPLE_ROWS).collect()
-        row_bytes = sum(map(_cell_bytes, first))
-        check_unpacked(int(row_bytes * rows.select(pl.len()).collect().item()))
-        frame = rows.collect()
-    return typed_table(flatten(frame), paths, text_columns)
-
-
-def scan(path: Path, constants: Mapping[str, str | None] | None = None) -> pl.LazyFrame:
-    """A file's rows, with those of the constant columns that it does not hold itself."""
-    rows = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-    absent = {name: value for name, value in (constants or {}).items() if name not in rows.collect_schema()}
-    return (
-        rows.with_columns(pl.lit(value, pl.String).alias(name) for name, value in absent.items())
-        if absent
-        else rows
-    )
-
-
-def _cell_bytes(column: pl.Series) -> float:
-    """Any number but a float32 becomes a float64 on its way to the matrix."""
-    if isinstance(column.dtype, pl.List | pl.Array):
-        return _cell_bytes(elements := column.explode()) * len(elements) / max(len(column), 1)
-    if column.dtype == pl.String:
-        return 16 + column.estimated_size() / max(len(column), 1)
-    return 4 if column.dtype == pl.Float32 else 8
-
-
-@contextmanager
-def parquet_faults() -> Iterator[None]:
-    """Turn polars' complaints about a Parquet file into bad input."""
-    try:
-        yield
-    except pl.exceptions.PolarsError as error:
-        cause = quote(str(error).partition("\n")[0], longest=200)
-        raise InputError(f"It is not readable as Parquet ({cause}). Copy or write it again.") from error
-
-
-def flatten(frame: pl.DataFrame) -> pl.DataFrame:
-    """Give each element of a column of vectors its own column, and pandas' index its name in a CSV file."""
-    frame = spread_vectors(frame.cast({pl.selectors.decimal(): pl.Float64}))
+def typed_table(frame: pl.DataFrame, paths: Sequence[Path], text_columns: TextColumns) -> Table:
+    """With a column for each element of a vector, and pandas' index under its name in a CSV file."""
+    if frame.is_empty():
+        raise InputError("It has no rows of data. Write it again with its rows.")
+    named = [frame.columns[j] for j in text_positions(frame.columns, text_columns)]
+    frame = spread_vectors(frame.cast({pl.selectors.decimal(): pl.Float64}), but=named)
     check_width(frame.width)
-    return frame.rename({"__index_level_0__": "unnamed_1"}, strict=False)
+    frame = frame.rename({"__index_level_0__": "unnamed_1"}, strict=False)
+    rows = pl.int_range(1, frame.height + 1, eager=True).alias("source")
+    columns, notes = frame.get_columns(), {}
+    text = text_positions(frame.columns, text_columns)
+    for j, column in enumerate(columns):
+        if j in text and not column.dtype.is_nested():
+            columns[j] = as_text(column)
+        elif column.dtype.is_float():
+            columns[j], notes[column.name] = finite(column, rows)
+    return Table(pl.DataFrame(columns), rows, tuple(first_few(notes)), tuple(paths))
+
+
+def read_json_lines(data: bytes, path: Path, text_columns: TextColumns) -> Table:
+    """One object on each line. The fields of an object inside it are named outer.inner."""
+    records = {}
+    for number, line in enumerate(data.split(b"\n"), 1):
+        try:
+            if line.strip():
+                records[number] = {name: holder[key] for name, holder, key in fields(json.loads(line))}
+        except (ValueError, AttributeError, RecursionError) as error:
+            raise InputError(
+                f"Line {number} is not one JSON object. Save it as JSON Lines, with an object on each line."
+            ) from error
+    names = dict.fromkeys(name for record in records.values() for name in record)
+    check_cells(len(names) * len(records))
+    try:
+        frame = pl.DataFrame(
+            [from_cells(name, [row.get(name) for row in records.values()]) for name in names]
+        )
+    except UnicodeError as error:
+        raise InputError("It has half of a surrogate pair, which is no character. Remove it.") from error
+    return typed_table(frame, [path], text_columns)._replace(source=pl.Series("source", list(records)))
+
+
+def fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any], str]]:
+    """Each value's column, the object that holds it, and its key there."""
+    for key, value in record.items():
+        yield from (
+            fields(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, record, key)]
+        )
 
 
 def read_numpy(path: Path, text_columns: TextColumns, in_columns: bool | None = None) -> Table:
@@ -106,15 +100,18 @@ def load_array(path: Path) -> np.ndarray:
         ) from error
 
 
-def typed_table(frame: pl.DataFrame, paths: Sequence[Path], text_columns: TextColumns) -> Table:
-    if frame.is_empty():
-        raise InputError("It has no rows of data. Write it again with its rows.")
-    rows = pl.int_range(1, frame.height + 1, eager=True).alias("source")
-    columns, notes = frame.get_columns(), {}
-    text = text_positions(frame.columns, text_columns)
-    for j, column in enumerate(columns):
-        if j in text and not column.dtype.is_nested() and column.dtype != pl.Binary:
-            columns[j] = as_text(column)
-        elif column.dtype.is_float():
-            columns[j], notes[column.name] = finite(column, rows)
-    return Table(pl.DataFrame(columns), rows, tuple(first_few(notes)), tuple(paths))
+# OLD NAMES
+from .._parquet_folder import _scan, open_parquet, parquet_faults  # noqa: E402, F401
+
+
+def is_parquet(path: Path) -> bool:
+    return bool(open_parquet(path))
+
+
+def scan(path: Path, root: Path | None = None) -> pl.LazyFrame:
+    return _scan(path.absolute(), root or path.absolute())
+
+
+def flatten(frame: pl.DataFrame) -> pl.DataFrame:
+    frame = spread_vectors(frame.cast({pl.selectors.decimal(): pl.Float64}))
+    return frame.rename({"__index_level_0__": "unnamed_1"}, strict=False)

@@ -7,26 +7,38 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ...features._cell_types import CODE, MISSING_NUMBER
+from ..._wording import count, listing
+from ...features._cell_types import (
+    CODE,
+    CURRENCY,
+    MISSING_NUMBER,
+    SPACED,
+    WITH_COMMA,
+    WITH_POINT,
+    spelt_numbers,
+)
+from .._overrides import split_code
+from .._source import text_positions
 
-PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
-
+STORED = (
+    "\ufdd0"  # a noncharacter. It ends a cell that a workbook holds as a number, so that 1.234 is certain.
+)
+PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff" + STORED
 BLOCK_CELLS = 2**20  # read in one go: a polars call costs as much as a thousand cells do
 
-_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
-_WITH_POINT = rf"^[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+)(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}$"
-_WITH_COMMA = rf"^[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+)(?:,[0-9]+)?|,[0-9]+){_EXPONENT}$"
-_SPACED = r"^[-+]?[1-9][0-9]{0,2}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?$"
-_LIMIT = r"^[<>≤≥]=? *"
 _TWOFOLD = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}(?:[eE]|$)"
-_POINT, _COMMA = re.compile(_WITH_POINT), re.compile(_WITH_COMMA)
-_NUMBER = re.compile(f"{_WITH_POINT}|{_WITH_COMMA}|{_SPACED}")
+_POINT, _COMMA, _CURRENCY = map(re.compile, (WITH_POINT, WITH_COMMA, CURRENCY))
+_NUMBER = re.compile(f"{WITH_POINT}|{WITH_COMMA}|{SPACED}")
 _PLAIN_SPELLING = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " "})
 
 
 def is_number(cell: str) -> bool:
     """Whether a stripped cell is a number in any spelling."""
-    return _NUMBER.match(cell.translate(_PLAIN_SPELLING).lstrip("<>").rstrip("% ")) is not None
+    if len(cell) > 400 or _NUMBER.match(cell):  # no float is longer
+        return len(cell) <= 400
+    return bool(
+        _NUMBER.match(_CURRENCY.sub("", cell.translate(_PLAIN_SPELLING), 1).lstrip("<>").rstrip("% "))
+    )
 
 
 def is_word(cell: str) -> bool:
@@ -54,74 +66,67 @@ def proven_mark(cells: Iterable[str]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-class Reading(NamedTuple):
+class Parsed(NamedTuple):
     """What each cell of a column could be. Every field has one entry for each row."""
 
     point: np.ndarray  # its value if the decimal mark is a point, or NaN
     comma: np.ndarray  # its value if the decimal mark is a comma, or NaN
-    whole: np.ndarray  # it is spelled as an integer
-    code: np.ndarray  # as a number it would lose digits: leading zeros, or those past the 18th
     word: np.ndarray  # it is neither a number nor missing
     limit: np.ndarray  # it is like <0.01, and its value is the limit
     percent: np.ndarray  # it ends in %, which its value leaves out
+    price: np.ndarray
+    whole: np.ndarray  # it is spelt as an integer
+    code: np.ndarray  # as a number it would lose digits: leading zeros, or those past the 18th
+
+    @property
+    def number(self) -> np.ndarray:
+        return ~(np.isnan(self.point) & np.isnan(self.comma))
 
 
-def read_cells(columns: Sequence[pl.Series], stored: Sequence[pl.Series] | None) -> Iterator[Reading]:
-    """Read columns of text. ``stored`` has the cells that a workbook holds as numbers, null elsewhere."""
+def parse_cells(columns: Sequence[pl.Series]) -> Iterator[Parsed]:
     step = max(1, BLOCK_CELLS // len(columns[0])) if columns else 1
-    for start in range(0, len(columns), step):
-        block = columns[start : start + step]
-        reading = _read(pl.concat(block).str.strip_chars(PADDING))
-        if stored is not None:
-            numbers = pl.concat(stored[start : start + step]).to_numpy()
-            for values in (reading.point, reading.comma):
-                np.copyto(values, numbers, where=~np.isnan(numbers))
-        yield from map(Reading, *(field.reshape(len(block), -1) for field in reading))
+    for block in (columns[start : start + step] for start in range(0, len(columns), step)):
+        yield from map(
+            Parsed, *(field.reshape(len(block), -1) for field in _parse(pl.concat(block).fill_null("")))
+        )
 
 
-def _read(text: pl.Series) -> Reading:
+def _parse(cells: pl.Series) -> Parsed:
     """Plain numbers need only a cast, which leaves the slow patterns to the few other cells."""
+    text = cells.str.strip_chars(PADDING)
     point = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    whole = _mask(text.cast(pl.Int64, strict=False).is_not_null())
-    decimal = np.isfinite(point) & _mask(text.str.contains(".", literal=True) & ~text.str.contains(_TWOFOLD))
-    comma = np.where(whole, point, np.nan)
-    word, limit, percent = np.zeros((3, len(text)), dtype=bool)
-    odd = np.flatnonzero(~whole & ~decimal & _mask(text != ""))
-    for field, values in zip((point, comma, word, limit, percent), _read_odd(text.gather(odd)), strict=True):
+    whole = text.cast(pl.Int64, strict=False).is_not_null().to_numpy()
+    certain = whole | cells.str.ends_with(STORED).to_numpy()
+    decimal = text.str.contains(".", literal=True) & ~text.str.contains(_TWOFOLD)
+    odd = np.flatnonzero(~certain & ~(np.isfinite(point) & decimal.to_numpy()) & (text != "").to_numpy())
+    fields = [point, np.where(certain, point, np.nan), *np.zeros((4, len(text)), dtype=bool)]
+    for field, values in zip(fields, spelt_numbers(text.gather(odd)), strict=True):
         field[odd] = values.to_numpy()
-    return Reading(point, comma, whole, _mask(text.str.contains(CODE)), word, limit, percent)
+    return Parsed._make([*fields, whole, text.str.contains(CODE).to_numpy()])
 
 
-def _read_odd(text: pl.Series) -> pl.DataFrame:
-    cell, bare = pl.col("cell"), pl.col("bare")
-
-    def value(pattern: str, digits: pl.Expr) -> pl.Expr:
-        number = pl.when(bare.str.contains(pattern)).then(digits).cast(pl.Float64, strict=False)
-        return pl.when(number.is_finite()).then(number)
-
-    found = pl.col("point").is_not_null() | pl.col("comma").is_not_null()
-    return (
-        text.to_frame("cell")
-        .with_columns(cell.str.normalize("NFKC").str.replace("−", "-", literal=True))
-        .with_columns(bare=cell.str.replace(_LIMIT, "").str.strip_chars_end("% "))
-        .with_columns(
-            bare=pl.when(bare.str.contains(_SPACED)).then(bare.str.replace_all("[ '’]", "")).otherwise(bare)
-        )
-        .with_columns(
-            point=value(_WITH_POINT, bare.str.replace_all(",", "", literal=True)),
-            comma=value(
-                _WITH_COMMA, bare.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
-            ),
-        )
-        .select(
-            "point",
-            "comma",
-            word=~found & ~cell.str.to_lowercase().is_in(MISSING_NUMBER),
-            limit=found & cell.str.contains(_LIMIT),
-            percent=found & cell.str.ends_with("%"),
-        )
-    )
+def blank_codes(frame: pl.DataFrame, codes: Sequence[str]) -> tuple[pl.DataFrame, list[str]]:
+    """Blank the cells that hold the user's codes for a missing value: CODE, or COLUMN=CODE."""
+    columns, hits = frame.get_columns(), dict[str, int]()
+    for name, code in map(split_code, codes):
+        for j in range(frame.width) if name is None else text_positions(frame.columns, [name], labels=False):
+            if len(rows := _holds(columns[j], code).arg_true()):
+                columns[j] = columns[j].clone().scatter(rows, None)
+                hits[columns[j].name] = hits.get(columns[j].name, 0) + len(rows)
+    note = f"Read as missing, as asked: {count(sum(hits.values()), 'cell')} in {listing(hits)}."
+    return (pl.DataFrame(columns), [note]) if hits else (frame, [])
 
 
-def _mask(condition: pl.Series) -> np.ndarray:
-    return condition.fill_null(False).to_numpy()
+def _holds(column: pl.Series, code: str) -> pl.Series:
+    """A word matches in any case, and a number in any spelling: -999 is also -999,0."""
+    code = code.strip(PADDING).lower()
+    if (number := rough_value(code.replace("−", "-"))) is None:
+        number = np.inf if code == "inf" else None
+    if column.dtype.is_numeric() and number is not None:
+        return (column if column.dtype.is_float() else column.cast(pl.Float64)) == number
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return pl.Series([False])
+    text = column.cast(pl.String).str.strip_chars(PADDING).str.to_lowercase()
+    if number is None:
+        return text == code
+    return text.str.replace_many([",", "−"], [".", "-"]).cast(pl.Float64, strict=False) == number

@@ -8,9 +8,9 @@ import polars as pl
 
 from ..._errors import InputError
 from ..._wording import count, listing, quote
-from ...features._cell_types import MISSING_TEXT, holds_numbers
+from ...features._cell_types import CURRENCY, MISSING_TEXT, holds_numbers
 from .._source import Caution
-from ._cells import PADDING, Reading, read_cells
+from ._cells import PADDING, Parsed, parse_cells
 
 TYPO_SHARE = 0.05  # a decimal mark rarer than this is a slip of the hand, not the file's convention
 MOST_NAMED = 5  # columns that get notes of their own for their stray cells
@@ -22,13 +22,9 @@ class Body(NamedTuple):
     cells: pl.DataFrame  # text, but Float64 where a column was certain to hold only numbers
     lines: pl.Series
     mark: str = "."  # the decimal mark of the Float64 columns
-    stored: pl.DataFrame | None = None  # the cells that a workbook holds as numbers; null elsewhere
 
     def filter(self, keep: pl.Series) -> "Body":
-        if keep.all():
-            return self
-        stored = None if self.stored is None else self.stored.filter(keep)
-        return Body(self.cells.filter(keep), self.lines.filter(keep), self.mark, stored)
+        return self if keep.all() else Body(self.cells.filter(keep), self.lines.filter(keep), self.mark)
 
 
 def type_columns(
@@ -49,27 +45,36 @@ def type_columns(
             untyped.append(cells)
 
     numeric = []
-    stored = None if body.stored is None else [body.stored[cells.name] for cells in untyped]
-    for cells, reading in zip(untyped, read_cells(untyped, stored), strict=True):
-        if decimal:
-            reading = _with_mark(reading, decimal)
-        number = _is_number(reading)
-        if reading.code.any() and (reading.whole | reading.code)[number].all():
-            columns[cells.name] = _text(cells)
-        elif not _is_numeric(cells, reading):
-            columns[cells.name] = _words(cells)
-            if np.sum(number & ~reading.limit) > reading.word.sum() > 0:
-                found = _name_cells(cells, reading.word, body.lines)
+    for cells, parsed in zip(untyped, parse_cells(untyped), strict=True):
+        if decimal:  # a number with the other mark is a word
+            values = parsed.point if decimal == "." else parsed.comma
+            lost = parsed.number & np.isnan(values)
+            parsed = parsed._replace(
+                point=values, comma=values, word=parsed.word | lost, limit=parsed.limit & ~lost
+            )
+        number, exact = parsed.number, parsed.number & ~parsed.limit
+        is_categories = parsed.limit.any() and not exact.any()  # such as "<50" and ">=50"
+        if parsed.code.any() and (parsed.whole | parsed.code)[number].all():
+            columns[cells.name] = as_written(cells)
+        elif is_categories or not holds_numbers(cells, exact, parsed.word):
+            truth = (text := as_written(cells)).str.to_lowercase().replace("na", None)
+            columns[cells.name] = truth == "true" if truth.is_in(["true", "false"]).all() else text
+            if exact.sum() > parsed.word.sum() > 0:
+                found = _name_cells(cells, parsed.word, body.lines)
                 notes[cells.name] = [
                     Caution(f"Column {quote(cells.name)} is read as text, as it holds {found}.")
                 ]
         else:
-            notes[cells.name] = _stray_notes(cells, reading.word, reading.limit, body.lines)
-            if number.any() and reading.whole[number].all():
+            notes[cells.name] = _stray_notes(cells, parsed.word, parsed.limit, body.lines)
+            if parsed.price.any():
+                signs = cells.str.extract(CURRENCY, 0).str.strip_chars().drop_nulls().unique().sort()
+                if len(signs) > 1:
+                    raise InputError(f"{quote(cells.name)} has prices in {listing(signs)}. Use one currency.")
+            if number.any() and parsed.whole[number].all():
                 columns[cells.name] = cells.str.strip_chars(PADDING).cast(pl.Int64, strict=False)
             else:
-                numeric.append((cells, reading))
-                votes += _votes(reading)
+                numeric.append((cells, parsed))
+                votes += _votes(parsed)
 
     decimals, choices = _decimals(numeric, votes, body.lines, separator)
     columns |= decimals
@@ -95,48 +100,26 @@ def first_few(notes: dict[str, list[str]]) -> list[str]:
     return kept
 
 
-def _text(cells: pl.Series) -> pl.Series:
+def as_written(cells: pl.Series) -> pl.Series:
+    """Stripped, with null for a blank or a spreadsheet's error."""
     text = pl.first().str.strip_chars(PADDING).str.normalize("NFC")
     present = ~text.str.to_lowercase().is_in(MISSING_TEXT)
     return cells.to_frame().select(pl.when(present).then(text)).to_series()
 
 
 def _verbatim(cells: pl.Series) -> tuple[pl.Series, list[str]]:
-    text, notes = _text(cells), []
+    text, notes = as_written(cells), []
     spellings = cells.filter(text.is_not_null()).unique()
     if spellings.str.strip_chars(PADDING).n_unique() < len(spellings):
         notes.append(f"Values of {quote(cells.name)} that differ only in outer spaces are read as the same.")
     if blanked := sorted(filter(None, cells.filter(text.is_null()).str.strip_chars(PADDING).unique())):
-        notes.append(f"Read as blank in {quote(cells.name)}: {listing(blanked)}.")
+        notes.append(Caution(f"Read as blank in {quote(cells.name)}: {listing(blanked)}."))
     return text, notes
 
 
-def _words(cells: pl.Series) -> pl.Series:
-    text = _text(cells)
-    truth = text.str.to_lowercase().replace("na", None)
-    return truth == "true" if truth.is_in(["true", "false"]).all() else text
-
-
-def _is_number(reading: Reading) -> np.ndarray:
-    return ~(np.isnan(reading.point) & np.isnan(reading.comma))
-
-
-def _with_mark(reading: Reading, mark: str) -> Reading:
-    """The reading that is left once the decimal mark is known. A number with the other mark is a word."""
-    values = reading.point if mark == "." else reading.comma
-    lost = _is_number(reading) & np.isnan(values)
-    return reading._replace(point=values, comma=values, word=reading.word | lost, limit=reading.limit & ~lost)
-
-
-def _is_numeric(cells: pl.Series, reading: Reading) -> bool:
-    number = _is_number(reading) & ~reading.limit
-    is_categories = reading.limit.any() and not number.any()  # such as "<50" and ">=50"
-    return not is_categories and holds_numbers(cells, number, reading.word)
-
-
-def _votes(reading: Reading) -> Counter[str]:
+def _votes(parsed: Parsed) -> Counter[str]:
     """How many cells are numbers under one decimal mark only."""
-    point, comma = ~np.isnan(reading.point), ~np.isnan(reading.comma)
+    point, comma = ~np.isnan(parsed.point), ~np.isnan(parsed.comma)
     return Counter({".": int(np.sum(point & ~comma)), ",": int(np.sum(comma & ~point))})
 
 
@@ -146,29 +129,29 @@ def _convention(votes: Counter[str]) -> str | None:
 
 
 def _decimals(
-    numeric: list[tuple[pl.Series, Reading]], votes: Counter[str], lines: pl.Series, separator: str | None
+    numeric: list[tuple[pl.Series, Parsed]], votes: Counter[str], lines: pl.Series, separator: str | None
 ) -> tuple[dict[str, pl.Series], list[str]]:
     """The columns' values. A cell like 1.234 follows its column's other cells, or failing that the file's."""
     columns, percent = {}, []
     doubts: dict[str, dict[str, str]] = defaultdict(dict)  # what the mark is taken for: column: example
     commas = votes[","] > 0
-    for cells, reading in numeric:
-        mark = _convention(_votes(reading)) or _convention(votes)
-        twofold = np.abs(reading.point - reading.comma) > 0
+    for cells, parsed in numeric:
+        mark = _convention(_votes(parsed)) or _convention(votes)
+        twofold = np.abs(parsed.point - parsed.comma) > 0
         if twofold.any():
             row = int(twofold.argmax())
             if mark is None:
-                mark, doubtful = _guess_mark(cells, reading, row, lines, separator, mixed=votes.total() > 0)
+                mark, doubtful = _guess_mark(cells, parsed, row, lines, separator, mixed=votes.total() > 0)
                 if doubtful:
                     doubts["a decimal mark"][cells.name] = cells[row]
-            elif (grouped := twofold & ((abs(reading.point) > abs(reading.comma)) == (mark == "."))).any():
+            elif (grouped := twofold & ((abs(parsed.point) > abs(parsed.comma)) == (mark == "."))).any():
                 doubts["a thousands separator"][cells.name] = cells[int(grouped.argmax())]
             commas |= mark == ","
-        first, second = (reading.comma, reading.point) if mark == "," else (reading.point, reading.comma)
+        first, second = (parsed.comma, parsed.point) if mark == "," else (parsed.point, parsed.comma)
         values = np.where(np.isnan(first), second, first)
-        if reading.percent.any():
+        if parsed.percent.any():
             percent.append(cells.name)
-            values = np.where(reading.percent & _percent_is_unit(reading), values / 100, values)
+            values = np.where(parsed.percent & _percent_is_unit(parsed), values / 100, values)
         columns[cells.name] = pl.Series(cells.name, values, nan_to_null=True)
 
     notes: list[str] = ["Commas in numbers are read as decimal marks."] if commas else []
@@ -187,20 +170,20 @@ def _decimals(
     return columns, notes
 
 
-def _percent_is_unit(reading: Reading) -> bool:
+def _percent_is_unit(parsed: Parsed) -> bool:
     """5% is 0.05, as a spreadsheet stores it, unless it stands among bare numbers like 4 and 6."""
-    return not np.any(np.fmin(abs(reading.point), abs(reading.comma))[~reading.percent] > 1)
+    return not np.any(np.fmin(abs(parsed.point), abs(parsed.comma))[~parsed.percent] > 1)
 
 
 def _guess_mark(
-    cells: pl.Series, reading: Reading, row: int, lines: pl.Series, separator: str | None, mixed: bool
+    cells: pl.Series, parsed: Parsed, row: int, lines: pl.Series, separator: str | None, mixed: bool
 ) -> tuple[str, bool]:
     """The decimal mark of a cell like 1.234 that nothing else settles, and whether it is in doubt.
 
     If no cell of the column is a bare integer, the wrong guess only changes the column's unit.
     """
-    mark = "." if abs(reading.point[row]) < abs(reading.comma[row]) else ","
-    uniform = not np.any(reading.point == reading.comma)
+    mark = "." if abs(parsed.point[row]) < abs(parsed.comma[row]) else ","
+    uniform = not np.any(parsed.point == parsed.comma)
     if not mixed and mark == "." and separator != ";":
         return mark, not uniform and separator != ","
     if not mixed and uniform and separator == ";":

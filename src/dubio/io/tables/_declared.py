@@ -1,14 +1,11 @@
 """Text formats that declare their columns: Weka's ARFF and Orange's tab."""
 
 import re
-from typing import NamedTuple
-
-import polars as pl
 
 from ..._errors import InputError
-from .._source import check_cells, check_width
-from ._grid import Grid
-from ._layout import Row
+from .._source import check_cells
+from ._grid import Declared, Grid, text_frame
+from ._layout import Row, top_of_table
 
 ARFF_START = re.compile(rb"(?:\s|%[^\n]*\n)*+@relation\b", re.IGNORECASE)
 
@@ -19,36 +16,23 @@ _ORANGE_TYPE = re.compile(r"[cdst]|continuous|numeric|discrete|string|text|time"
 _ORANGE_ROLES = {"c": "class", "m": "meta", "i": "ignore", "w": "weight"}
 
 
-class Declared(NamedTuple):
-    """What a file says of its own columns."""
-
-    header: int  # rows count from 0
-    start: int  # the first row of data
-    label: str | None
-    aside: tuple[str, ...]  # not to be used as features
-    missing: tuple[str, ...]
-
-
-def read_arff(text: str) -> tuple[Grid, Declared]:
+def read_arff(text: str) -> Grid:
     """The names take the place of the @data line, so that each row keeps its line number."""
     lines = [line.strip() for line in text.split("\n")]
     header = next((i for i, line in enumerate(lines) if line.lower().startswith("@data")), 0)
     attributes = [found.groups() for line in lines[:header] if (found := _ATTRIBUTE.match(line))]
     if not attributes or any(kind.lower().startswith("relational") for _, kind in attributes):
         raise InputError("It is not a flat ARFF table, with @attribute lines and then @data. Save it as CSV.")
-    check_width(len(attributes))
     check_cells(len(lines) * len(attributes))
     names = [_unquoted(name) for name, _ in attributes]
     # A sparse row leaves out its zeros, and a nominal attribute's zero is its first value.
     levels = [_VALUE.findall(kind.partition("{")[2].rpartition("}")[0]) for _, kind in attributes]
     zeros = [values[0] if values else "0" for values in levels]
-    blank = [""] * len(names)
-    rows = [blank] * header + [names]
+    rows = [list[str]()] * header + [names]
     for number, line in enumerate(lines[header + 1 :], header + 2):
-        rows.append(_arff_row(line, number, zeros) if line and not line.startswith("%") else blank)
-    cells = pl.DataFrame(rows, schema={str(j): pl.String for j in range(len(names))}, orient="row")
+        rows.append(_arff_row(line, number, zeros) if line and not line.startswith("%") else [])
     label = names[-1] if levels[-1] and not {"label", "class"} & set(map(str.casefold, names)) else None
-    return Grid(cells, separator=","), Declared(header, header + 1, label, (), ())
+    return Grid(text_frame(rows, len(names)), ",", declared=Declared(header, header + 1, label))
 
 
 def _arff_row(line: str, number: int, zeros: Row) -> Row:
@@ -75,21 +59,25 @@ def _unquoted(token: str) -> str:
 
 def orange_header(head: list[Row]) -> Declared | None:
     """Orange puts a line of types and a line of roles under the names."""
-    if len(head) < 4:
+    top = top_of_table(head)
+    filled = [i for i in range(top, len(head)) if any(head[i])]
+    if len(filled) < 3:
         return None
-    names, types, flags = head[:3]
+    names, types, flags = (head[i] for i in filled[:3])
     roles = [{_ORANGE_ROLES.get(word, word) for word in cell.split() if "=" not in word} for cell in flags]
+    start = filled[2] + 1
+    if not set().union(*roles) <= set(_ORANGE_ROLES.values()):  # the line of roles may be blank
+        roles, start = [], filled[2]
     typed = [cell for cell in types if cell and " " not in cell]  # others list a category's values
-    if (
-        not typed
-        or not all(map(_ORANGE_TYPE.fullmatch, typed))
-        or set(_ORANGE_ROLES.values()) < set().union(*roles, _ORANGE_ROLES.values())
-    ):
+    if start == filled[1] + 1 or not typed or not all(map(_ORANGE_TYPE.fullmatch, typed)):
         return None
     if any(
-        cell == later for row in head[3:] for cell, later in zip(types, row, strict=False) if cell in typed
+        cell == later
+        for row in head[start:]
+        for cell, later in zip(types, row, strict=False)
+        if cell in typed
     ):
         return None  # these are data
     marked = [(name, role) for name, role in zip(names, roles, strict=False) if role]
     label = next((name for name, role in marked if "class" in role), None)
-    return Declared(0, 3, label, tuple(name for name, _ in marked if name != label), ("?", "~"))
+    return Declared(top, start, label, tuple(name for name, _ in marked if name != label), ("?", "~"))

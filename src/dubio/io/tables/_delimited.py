@@ -1,247 +1,164 @@
 """Text files of rows: CSV in its dialects, TSV, and columns separated by spaces."""
 
-import codecs
 import csv
-import gzip
 import io
-import math
 import re
-import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
 import numpy as np
 import polars as pl
 
 from ..._errors import InputError
-from .._overrides import NO_OVERRIDES, Overrides
-from .._source import Caution, check_cells, check_unpacked, check_width, line_list
+from .._overrides import Overrides
+from .._source import Caution, check_cells, check_width, line_list
 from ._cells import PADDING, is_number, proven_mark
 from ._column_types import Body
-from ._grid import Grid
+from ._decoding import HEAD_BYTES
+from ._grid import Declared, Grid, text_frame
 from ._layout import HEAD_ROWS, MIN_HEAD_ROWS, Layout, Row
 
-ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}  # the strictest first
 SEPARATORS = ("\t", ";", "|", ",")  # on a tie, the one less likely to stand inside a cell
 ONE_COLUMN = "\x1f"  # ASCII's unit separator, which no text holds
-HEAD_BYTES = 2**18
 BLOCK_ROWS = 10_000  # held as Python strings at one time
+SPACED_CELL = re.compile(rb'"(?:[^"]|"")*"(?!\S)|\S+')
 
 _SEP_LINE = re.compile(rb'"?sep=([^\w"\r\n])"?[,;\t]*(?=\r?\n)', re.IGNORECASE)
-_SPACED_CELL = re.compile(rb'"(?:[^"]|"")*"(?!\S)|\S+')
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
-
-def read_text(path: Path) -> tuple[bytes, str]:
-    """A text file, unpacked if gzipped, as UTF-8 whose lines end in LF or CRLF, and its own encoding."""
-    check_unpacked(path.stat().st_size)
-    data = path.read_bytes()
-    if data.startswith(b"\x1f\x8b"):
-        data = _gunzip(data)
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False
-    )
-    # Not `best`, which takes UTF-8 with a few symbols, such as − or ℃, for cp1252.
-    encoding = next((e for e in ENCODINGS if any(e in m.could_be_from_charset for m in matches)), None)
-    if encoding is None:
-        raise _not_text()
-    if encoding == "utf_8" and data.startswith(codecs.BOM_UTF8):
-        encoding = "utf_8_sig"
-    data = data if encoding == "utf_8" else data.decode(encoding).encode()
-    start = data[:HEAD_BYTES]
-    if len(_CONTROL.findall(start)) > 1 + len(start) / 20:
-        raise _not_text()
-    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
-        data = re.sub(rb"\r+\n|\r", b"\n", data)
-    return data, encoding
-
-
-def _not_text() -> InputError:
-    return InputError(
-        "It is not text in UTF-8, Windows-1252 or UTF-16 with a byte order mark, nor another known format. "
-        "Save it as CSV UTF-8, xlsx or Parquet."
-    )
-
-
-def _gunzip(packed: bytes) -> bytes:
-    try:
-        with gzip.open(io.BytesIO(packed)) as stream:  # measured first, so that a refusal takes no memory
-            while stream.read(2**22):
-                check_unpacked(stream.tell())
-        return gzip.decompress(packed)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError("The gzip file is damaged or cut short. Copy or pack it again.") from error
+csv.field_size_limit(2**31 - 1)  # a text may be longer than the default of 128 kB
 
 
 class Delimited:
-    """A text file's first rows, and the means to read the rest once its layout is known."""
+    """A text file as a sheet. polars reads its rows if they are regular, and the csv module if not."""
 
-    def __init__(
-        self,
-        data: bytes,
-        encoding: str,
-        overrides: Overrides = NO_OVERRIDES,
-        *,
-        spaces: bool = True,
-        names: Collection[str] = (),
-    ) -> None:
-        """``spaces`` says whether spaces may be what separates the columns.
+    name: str | None = None
+    declared: Declared | None = None
+    encoding: str | None = None  # unless it is Unicode
 
-        ``names`` are columns to expect, in lower case.
-        """
-        self.data, self.encoding, self._decimal = data, encoding, overrides.decimal
-        self.notes = [] if encoding.startswith("utf_8") else [f"The text is read as {ENCODINGS[encoding]}."]
-        self.newline = "\r\n" if b"\r\n" in data[:HEAD_BYTES] else "\n"
-        separator = overrides.separator
-        if declared := _SEP_LINE.match(self.data):
-            self.data, separator = self.data[declared.end() :], separator or declared[1].decode()
-        separator = separator or _find_separator(_first_lines(self.data), spaces, names)
+    def __init__(self, data: bytes, overrides: Overrides, names: Collection[str], *, spaces: bool) -> None:
+        """``names`` are columns to expect, in lower case. ``spaces`` may separate the cells, or may not."""
+        separator, self._decimal = overrides.separator, overrides.decimal
+        if declared := _SEP_LINE.match(data):
+            data, separator = data[declared.end() :], separator or declared[1].decode()
+        separator = separator or _find_separator(data, spaces, names)
         self.spaced = separator == " "
-        if self.spaced:
-            self.data = b"\n".join(map(_with_tabs, io.BytesIO(self.data)))
-            self.notes.append("Any run of spaces or tabs is read as one separator.")
+        self.data = b"".join(map(_with_tabs, io.BytesIO(data))) if self.spaced else data
         self.separator = "\t" if self.spaced else separator
-        self.head, self._first_line = _split(_first_lines(self.data, overrides.header or 0), self.separator)
+        self.notes = ["Any run of spaces or tabs is read as one separator."] * self.spaced
+        self.closed_up: list[int] = []  # the lines whose doubled tabs are read as one
+        self.head, self._first_line = _head(io.BytesIO(self.data), self.separator, overrides.header or 0)
         check_width(max(map(len, self.head), default=0))
 
-    def rows(self) -> list[Row]:
-        return [row for _, row in self._records(0, as_written=True)]
-
-    def grid(self, first: int = 0) -> Grid:
-        """Every cell from that row on."""
+    def grid(self) -> Grid:
         check_cells(self.data.count(b"\n") * max(map(len, self.head)))
-        rows = [row for _, row in self._records(first)]
-        width = max(map(len, rows), default=0)
-        check_cells(len(rows) * width)
-        padded = [row + [""] * (width - len(row)) for row in rows]
-        cells = pl.DataFrame(padded, schema={str(j): pl.String for j in range(width)}, orient="row")
-        return Grid(cells, separator=self.separator, notes=tuple(self.notes))
+        rows = [row for _, row in self._records(0)]
+        return Grid(
+            text_frame(rows, max(map(len, rows), default=0)),
+            self.separator,
+            self.notes,
+            encoding=self.encoding,
+        )
 
     def body(self, layout: Layout, header: Row | None, as_text: set[int]) -> Body:
-        """Read from the first row of data on. The columns are named "0", "1", …"""
+        """The rows from the first row of data on, in the columns "0", "1", …"""
         width = max(layout.n_cells, len(header or ()))
         n_named = max((j + 1 for j, name in enumerate(header or ()) if name), default=width)
-        skip = self._first_line[layout.start]
-        check_cells(width * (self.data.count(b"\n") - skip))
-        cells, mark = self._bulk(layout, width, as_text, skip) or (self._by_row(layout, width, n_named), ".")
-        lines = pl.int_range(layout.start + 1, layout.start + 1 + cells.height, eager=True)
-        for extra in cells.get_columns()[len(header) if header else width :]:
-            if (filled := extra.cast(pl.String).str.strip_chars(PADDING) != "").any():
-                raise _too_long(lines.filter(filled)[0], n_named)
-        if cells.height and cells[:, n_named - 1].has_nulls():
-            self._check_short_rows(layout, cells, n_named)
-        return Body(cells, lines, mark)
-
-    def _bulk(
-        self, layout: Layout, width: int, as_text: set[int], skip: int
-    ) -> tuple[pl.DataFrame, str] | None:
-        """Let polars read the rows, with the columns that are plainly decimal as floats if they stay so.
-
-        None if the rows are too irregular for it.
-        """
-        offset = sum(map(len, islice(io.BytesIO(self.data), skip)))
-        if not _well_quoted(self.data, offset, self.separator):
-            return None
-        rows = [row for row in self.head[layout.start :] if len(row) == layout.n_cells]
-        marks = {j: proven_mark(row[j] for row in rows) for j in layout.numeric - as_text}
+        n_allowed = len(header) if header else width
+        offset = sum(map(len, islice(io.BytesIO(self.data), self._first_line[layout.start])))
+        check_cells(width * self.data.count(b"\n", offset))
         # With decimal_comma polars still takes a point for a decimal mark, which in 1.234 it may not be.
         mark = "." if self.separator == "," or self.data.find(b".", offset) >= 0 else ","
-        floats = {j for j in marks if marks[j] == mark and self._decimal in (None, mark)}
+        rows = [row for row in self.head[layout.start :] if len(row) == layout.n_cells]
+        floats = {j for j in layout.numeric - as_text if proven_mark(row[j] for row in rows) == mark}
+        cells = None
+        if _well_quoted(self.data, offset, self.separator):
+            with suppress(pl.exceptions.PolarsError):
+                cells = self._by_polars(
+                    layout, width, floats if self._decimal in (None, mark) else set(), mark
+                )
+        if cells is None or self._is_ragged(cells, offset, n_named, n_allowed):
+            fitted = self._fitted(layout.start, width, n_named, n_allowed)
+            blocks = iter(lambda: list(islice(fitted, BLOCK_ROWS)), [])
+            cells = pl.concat([text_frame([], width), *(text_frame(block, width) for block in blocks)])
+        return Body(cells, pl.int_range(cells.height, eager=True) + layout.start + 1, mark)
 
-        def attempt(floats: set[int], lenient: bool = False) -> pl.DataFrame | None:
-            try:
-                return pl.scan_csv(
-                    self.data,
-                    has_header=False,
-                    separator=self.separator,
-                    skip_lines=skip,
-                    schema={str(j): pl.Float64 if j in floats else pl.String for j in range(width)},
-                    null_values={str(j): "NA" for j in floats} or None,
-                    decimal_comma=bool(floats) and mark == ",",
-                    ignore_errors=lenient,
-                    missing_columns="insert",
-                    raise_if_empty=False,
-                ).collect()
-            except pl.exceptions.PolarsError:
-                return None
+    def _by_polars(self, layout: Layout, width: int, floats: set[int], mark: str) -> pl.DataFrame:
+        """Text, but for the columns of ``floats`` that hold only numbers to the end."""
 
-        cells = attempt(floats)
-        if cells is None and floats and (cells := attempt(floats, lenient=True)) is not None:
-            gaps = cells.null_count().row(0)  # the columns with the fewest are likely to be clean
-            fewest = min(gaps)
-            del cells
-            cells = attempt({j for j in floats if gaps[j] == fewest})
-        if cells is None and floats:
-            cells = attempt(set())
-        return None if cells is None else (cells, mark)
+        def read(floats: set[int], lenient: bool = False) -> pl.DataFrame:
+            return pl.scan_csv(
+                self.data,
+                has_header=False,
+                separator=self.separator,
+                skip_lines=self._first_line[layout.start],
+                schema={str(j): pl.Float64 if j in floats else pl.String for j in range(width)},
+                null_values={str(j): "NA" for j in floats} or None,
+                decimal_comma=bool(floats) and mark == ",",
+                ignore_errors=lenient,
+                missing_columns="insert",
+                raise_if_empty=False,
+            ).collect()
 
-    def _records(self, first: int, *, as_written: bool = False) -> Iterator[tuple[int, Row]]:
-        """The rows from that one on, with their line numbers, slowly but whatever their length."""
-        data = self.data if as_written else _without_spaces_after_quotes(self.data, self.separator)
-        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-        lines = islice(text, self._first_line[first], None)
-        line = first
+        with suppress(pl.exceptions.PolarsError):
+            return read(floats)
+        gaps = read(floats, lenient=True).null_count().row(0)  # those with the fewest are likely to be clean
+        return read({j for j in floats if gaps[j] == min(gaps)})
+
+    def _is_ragged(self, cells: pl.DataFrame, offset: int, n_named: int, n_allowed: int) -> bool:
+        """Whether a row may be too long or too short. polars pads one in silence."""
+        if any(extra.count() for extra in cells.get_columns()[n_allowed:]):
+            return True
+        if not cells.to_series(n_named - 1).has_nulls():
+            return False
+        n_rows = cells.height - cells.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+        return self.data.count(self.separator.encode(), offset) != n_rows * (cells.width - 1)
+
+    def _records(self, first: int) -> Iterator[tuple[int, Row]]:
+        """The rows from that one on, with their line numbers."""
+        data, gap, line = self.data, re.escape(self.separator.encode()), first
+        if b'" ' in data:  # the csv module allows spaces before a quoted cell, but not after it
+            data = re.sub(
+                rb'(?m)((?:^|(?<=%b)) *"(?:[^"]++|"")*+")(?: +(?=%b|\r?$))?' % (gap, gap), rb"\1", data
+            )
+        lines = map(bytes.decode, islice(io.BytesIO(data), self._first_line[first], None))
         try:
-            for row in csv.reader(
-                lines,
-                delimiter=self.separator,
-                skipinitialspace=not as_written or b' "' in self.data,
-                strict=not as_written,
-            ):
-                line += 1
-                yield line, row
+            for row in csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True):
+                yield (line := line + 1), row
         except csv.Error as error:
             raise InputError(
                 f'Line {line + 1} has a cell that starts with a quote (") and does not end with one. '
                 "Close or remove the quote."
             ) from error
 
-    def _by_row(self, layout: Layout, width: int, n_named: int) -> pl.DataFrame:
-        closed_up = []
-
-        def fitted() -> Iterator[Row]:
-            for line, row in self._records(layout.start):
-                if len(row) > width and any(cell.strip(PADDING) for cell in row[n_named:]):
-                    row = list(filter(None, row))
-                    if self.separator != "\t" or len(row) != n_named:
-                        raise _too_long(line, n_named)
-                    closed_up.append(line)
-                yield row[:width] + [""] * (width - len(row))
-
-        rows, schema = fitted(), {str(j): pl.String for j in range(width)}
-        blocks = [pl.DataFrame(schema=schema)]
-        while block := list(islice(rows, BLOCK_ROWS)):
-            blocks.append(pl.DataFrame(block, schema=schema, orient="row"))
-        if closed_up:
-            self.notes.append(f"Doubled tabs on {line_list(closed_up)} are read as one.")
-        return pl.concat(blocks).select(pl.all().replace("", None))
-
-    def _check_short_rows(self, layout: Layout, cells: pl.DataFrame, n_named: int) -> None:
-        """A row that stops early may have lost any of its cells, and both readers pad it in silence."""
-        if self.data.count(self.separator.encode()) == (cells.height + layout.start) * (cells.width - 1):
-            return
-        short = [
-            line
-            for line, row in self._records(layout.start)
-            if 1 < len(row) < n_named and any(is_number(cell.strip()) for cell in row)
-        ]
-        if short and self.spaced:
-            raise InputError(
-                f"There are fewer than {n_named} cells on {line_list(short)}, and spaces do not show which "
-                "is missing. Write NA for a missing cell and put quotes around text with spaces, "
-                "or save the file as CSV."
-            )
+    def _fitted(self, first: int, width: int, n_named: int, n_allowed: int) -> Iterator[Row]:
+        """Those rows, with an error or a note for any of the wrong length."""
+        short = []
+        for line, row in self._records(first):
+            if any(cell.strip(PADDING) for cell in row[n_named if len(row) > width else n_allowed :]):
+                if self.separator != "\t" or len(row := list(filter(None, row))) != n_named:
+                    raise InputError(
+                        f"Line {line} has more cells than the table's {n_named} columns. Put quotes around "
+                        "any cell that holds the separator, as a decimal comma may, or name the extra column. "
+                        "If the layout was misjudged, give --separator or --header."
+                    )
+                self.closed_up.append(line)
+            elif 1 < len(row) < n_named and any(is_number(cell.strip()) for cell in row):
+                short.append(line)
+            yield row
+        if self.closed_up:
+            self.notes.append(f"Doubled tabs on {line_list(self.closed_up)} are read as one.")
         if short:
-            self.notes.append(
-                Caution(
-                    f"There are fewer than {n_named} cells on {line_list(short)}, so the last columns are "
-                    "read as missing there. Check that no cell was lost and that the file is whole."
+            fault = f"There are fewer than {n_named} cells on {line_list(short)}"
+            if self.spaced:
+                raise InputError(
+                    f"{fault}, and spaces do not show which is missing. Write NA for a missing cell and put "
+                    "quotes around text with spaces, or save the file as CSV."
                 )
-            )
+            remedy = "Check that no cell was lost and that the file is whole."
+            self.notes.append(Caution(f"{fault}, so the last columns are read as missing there. {remedy}"))
 
 
 def _well_quoted(data: bytes, offset: int, separator: str) -> bool:
@@ -254,92 +171,71 @@ def _well_quoted(data: bytes, offset: int, separator: str) -> bool:
     return len(quotes) % 2 == 0 and bool(np.isin(text[outside], list(f'{separator}"\r\n'.encode())).all())
 
 
-def _without_spaces_after_quotes(data: bytes, separator: str) -> bytes:
-    """The csv module allows spaces before a quoted cell, but not after it."""
-    if b'" ' not in data:
-        return data
-    gap = re.escape(separator.encode())
-    return re.sub(rb'(?m)((?:^|(?<=%b)) *"(?:[^"]++|"")*+")(?: +(?=%b|\r?$))?' % (gap, gap), rb"\1", data)
-
-
-def _too_long(line: int, n_columns: int) -> InputError:
-    return InputError(
-        f"Line {line} has more cells than the table's {n_columns} columns. Put quotes around any cell that "
-        "holds the separator, as a decimal comma may, or give the extra column a name. If the separator or "
-        "the header was misjudged, say which it is with --separator or --header."
-    )
-
-
-def _first_lines(data: bytes, n_above: int = 0) -> list[bytes]:
-    stream = io.BytesIO(data)
-    lines, size = list(islice(stream, min(n_above, len(data)))), 0
-    for line in islice(stream, HEAD_ROWS):
-        lines.append(line)
-        size += len(line)
-        if size > HEAD_BYTES and sum(len(other) > len(line) / 2 for other in lines) >= MIN_HEAD_ROWS:
-            break
-    return lines
-
-
 def _with_tabs(line: bytes) -> bytes:
-    return b"\t".join(_SPACED_CELL.findall(line) if b'"' in line else line.split())
+    return b"\t".join(SPACED_CELL.findall(line) if b'"' in line else line.split()) + b"\n"
 
 
-def _split(lines: list[bytes], separator: str) -> tuple[list[Row], list[int]]:
-    """Rows of stripped cells, and how many lines come before each row and after the last."""
-    reader = csv.reader((line.decode() for line in lines), delimiter=separator, skipinitialspace=True)
-    rows, first_line = [], [0]
-    try:
-        for row in reader:
-            rows.append([cell.strip(PADDING) for cell in row])
-            first_line.append(reader.line_num)
-    except csv.Error:  # a cell of over 128 kB: the wrong separator, or a quote that `_records` will name
-        rows.append([])
+def _head(lines: Iterable[bytes], separator: str, n_above: int = 0) -> tuple[list[Row], list[int]]:
+    """The first rows as stripped cells, and how many lines come before each and after the last."""
+    reader = csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=True)
+    rows, first_line, sizes = [], [0], []
+    for row in islice(reader, min(n_above, 2**31) + HEAD_ROWS):
+        rows.append([cell.strip(PADDING) for cell in row])
         first_line.append(reader.line_num)
+        sizes += [size := len(row) + sum(map(len, row))] * (len(rows) > n_above)
+        if sum(sizes) > HEAD_BYTES and sum(other > size / 2 for other in sizes) >= MIN_HEAD_ROWS:
+            break
     return rows, first_line
 
 
 class _SeparatorScore(NamedTuple):
-    """How well a separator splits some lines."""
+    """How well a separator splits the first rows."""
 
+    names: bool  # it sets a known name apart on the first line
     n_digits: int  # in the cells that come out as numbers
     n_rows: int  # that have the usual number of cells
+    regular: bool  # all of them do
 
 
-def _fit(lines: list[bytes], separator: str) -> _SeparatorScore | None:
-    rows = [row for row in _split(lines, separator)[0] if any(row)]
+def _score(head: list[Row], names: Collection[str]) -> _SeparatorScore | None:
+    rows = [row for row in head if any(row)]
     later = Counter(len(row) for row in rows[len(rows) // 2 :])
     width = max(later, key=lambda n: (later[n], n), default=0)
     if width < 2:
         return None
     check_width(width)
-    numbers = (cell for row in rows if len(row) > 1 for cell in row if is_number(cell))
-    return _SeparatorScore(
-        sum(len(cell) - cell.count(",") for cell in numbers), sum(len(row) == width for row in rows)
+    n_digits = sum(
+        len(cell) - cell.count(",") for row in rows if len(row) > 1 for cell in row if is_number(cell)
     )
+    n_rows = sum(len(row) == width for row in rows)
+    return _SeparatorScore(_has_name(head[:1], names), n_digits, n_rows, n_rows == len(rows))
 
 
-def _find_separator(lines: list[bytes], spaces: bool, names: Collection[str]) -> str:
+def _has_name(rows: list[Row], names: Collection[str]) -> bool:
+    return any(cell.casefold() in names for row in rows for cell in row)
+
+
+def _find_separator(data: bytes, spaces: bool, names: Collection[str]) -> str:
     """The separator that leaves the most digits in cells of their own. " " is any run of white space.
 
     Prose is full of commas and spaces, so one that sets a known name apart on the first line comes first.
     """
-
-    def gives_a_name(separator: str, among: list[bytes] = lines[:1]) -> bool:
-        return any(cell.casefold() in names for row in _split(among, separator)[0] for cell in row)
-
-    present = [separator for separator in SEPARATORS if any(separator.encode() in line for line in lines)]
-    fits = {separator: fit for separator in present if (fit := _fit(lines, separator))}
-    if gives_a_name(ONE_COLUMN) and not any(gives_a_name(other, lines[1:3]) for other in fits):  # not a title
+    heads = {
+        s: _head(io.BytesIO(data), s)[0] for s in SEPARATORS if data.find(s.encode(), 0, HEAD_BYTES) >= 0
+    }
+    scores = {separator: score for separator in heads if (score := _score(heads[separator], names))}
+    first_line = _head(islice(io.BytesIO(data), 1), ONE_COLUMN)[0]
+    if _has_name(first_line, names) and not any(_has_name(heads[s][1:3], names) for s in scores):  # no title
         return ONE_COLUMN
-    best = max(fits, key=lambda separator: (gives_a_name(separator), fits[separator]), default=None)
-    if not spaces or not any(len(line.split(maxsplit=1)) > 1 for line in lines):
-        return best or ","
-    spaced = _fit([_with_tabs(line) + b"\n" for line in lines], "\t")
+    best = max(scores, key=scores.__getitem__, default=None)
+    spaced = _score(_head(map(_with_tabs, io.BytesIO(data)), "\t")[0], names) if spaces else None
     if spaced is None or spaced.n_digits == 0:
         return best or ","
     if best is None:
         return " "
+    score = scores[best]
+    if score.regular and (not spaced.regular or score.names > spaced.names):  # a valid file as it stands
+        return best
     if best == "\t":  # a space in a name must not pass for a separator, so only stray tabs count
-        return " " if spaced.n_rows > fits[best].n_rows and spaced.n_digits >= fits[best].n_digits else best
-    return " " if spaced.n_rows >= fits[best].n_rows and spaced.n_digits > fits[best].n_digits else best
+        return " " if spaced.n_rows > score.n_rows and spaced.n_digits >= score.n_digits else best
+    return " " if spaced.n_rows >= score.n_rows and spaced.n_digits > score.n_digits else best

@@ -1,10 +1,11 @@
-"""A sheet whose cells are all in memory."""
+"""A sheet: its first rows, and the means to read the rest once its layout is known."""
 
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import polars as pl
 
-from .._source import check_width
+from .._source import check_cells, check_width
 from ._cells import PADDING
 from ._column_types import Body
 from ._layout import HEAD_ROWS, MIN_HEAD_ROWS, Layout, Row
@@ -12,81 +13,61 @@ from ._layout import HEAD_ROWS, MIN_HEAD_ROWS, Layout, Row
 HEAD_CELLS = 40_000
 
 
-class Merge(NamedTuple):
-    """A rectangle that shows one value, which its first cell holds. Positions count from 0."""
+class Declared(NamedTuple):
+    """What a file says of its own columns."""
 
-    top: int
-    left: int
-    bottom: int
-    right: int
+    header: int  # rows count from 0
+    start: int  # the first row of data
+    label: str | None
+    aside: tuple[str, ...] = ()  # not to be used as features
+    missing: tuple[str, ...] = ()
 
 
+@dataclass
 class Grid:
-    """The columns of its frames are named "0", "1", …"""
+    """A sheet whose cells are all in memory, as text in the columns "0", "1", …"""
 
-    encoding, newline = "utf-8", "\n"
+    cells: pl.DataFrame
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+    declared: Declared | None = None
+    merges: tuple[tuple[int, int, int, int], ...] = ()  # top, left, bottom and right, from 0
+    name: str | None = None  # in its workbook
+    left: int = 0  # the empty columns before the first
+    encoding: str | None = None  # unless it is Unicode
 
-    def __init__(
-        self,
-        text: pl.DataFrame,
-        stored: pl.DataFrame | None = None,
-        *,
-        separator: str | None = None,
-        merges: tuple[Merge, ...] = (),
-        notes: tuple[str, ...] = (),
-    ) -> None:
-        """``stored`` has the cells that the file holds as numbers, and null elsewhere."""
-        self.text, self.stored, self.separator, self.merges = text, stored, separator, merges
-        self.notes, self.head = list(notes), first_rows(text)
+    def __post_init__(self) -> None:
+        check_width(self.cells.width)
+        rows = self.cells.head(min(HEAD_ROWS, max(MIN_HEAD_ROWS, HEAD_CELLS // max(self.cells.width, 1))))
+        self.head = [[(cell or "").strip(PADDING) for cell in row] for row in rows.iter_rows()]
 
-    def grid(self, first: int = 0) -> "Grid":
-        stored = None if self.stored is None else self.stored[first:]
-        merges = tuple(
-            merge._replace(top=merge.top - first, bottom=merge.bottom - first)
-            for merge in self.merges
-            if merge.top >= first
-        )
-        return Grid(self.text[first:], stored, separator=self.separator, merges=merges, notes=(*self.notes,))
+    def grid(self) -> "Grid":
+        return self
 
-    def transposed(self) -> "Grid":
-        check_width(self.text.height)
-        names = [str(j) for j in range(self.text.height)]
-        return Grid(
-            self.text.transpose(column_names=names),
-            None if self.stored is None else self.stored.transpose(column_names=names),
-            separator=self.separator,
-            merges=tuple(Merge(left, top, right, bottom) for top, left, bottom, right in self.merges),
-            notes=tuple(self.notes),
-        )
-
-    def rows(self) -> list[Row]:
-        return [[cell or "" for cell in row] for row in self.text.iter_rows()]
+    def transposed(self, first: int) -> "Grid":
+        """The rows from that one on, as columns."""
+        check_width(height := self.cells.height - first)
+        cells = self.cells[first:].transpose(column_names=map(str, range(height)))
+        merges = tuple((left, top - first, right, bottom - first) for top, left, bottom, right in self.merges)
+        return replace(self, cells=cells, merges=merges)
 
     def body(self, layout: Layout, header: Row | None, as_text: set[int]) -> Body:
         """The rows from the first row of data on."""
-        rest = self.grid(layout.start)
-        tall = [
-            m
-            for m in rest.merges
-            if m.top < min(m.bottom, rest.text.height) and 0 <= m.left < rest.text.width
-        ]
-        if tall:
+        rows = pl.int_range(layout.start, self.cells.height, eager=True)
+        origins = {}
+        for top, left, bottom, _ in self.merges:
+            if layout.start <= top < min(bottom, self.cells.height) and 0 <= left < self.cells.width:
+                if left not in origins:
+                    origins[left] = rows.to_numpy(writable=True)
+                origins[left][top - layout.start : bottom + 1 - layout.start] = top
+        if origins:
             self.notes.append("A cell that is merged over several rows holds for each of them.")
-        lines = pl.int_range(layout.start + 1, layout.start + 1 + rest.text.height, eager=True)
-        stored = None if rest.stored is None else _fill_down(rest.stored, tall)
-        return Body(_fill_down(rest.text, tall), lines, stored=stored)
+        filled = (self.cells.to_series(j).gather(origin) for j, origin in origins.items())
+        return Body(self.cells[layout.start :].with_columns(filled), rows + 1)
 
 
-def first_rows(text: pl.DataFrame) -> list[Row]:
-    n_rows = min(HEAD_ROWS, max(MIN_HEAD_ROWS, HEAD_CELLS // max(text.width, 1)))
-    return [[(cell or "").strip(PADDING) for cell in row] for row in text.head(n_rows).iter_rows()]
-
-
-def _fill_down(cells: pl.DataFrame, merges: list[Merge]) -> pl.DataFrame:
-    origins = {
-        left: pl.int_range(cells.height, eager=True).to_numpy(writable=True)
-        for left in {m.left for m in merges}
-    }
-    for top, left, bottom, _ in merges:
-        origins[left][top : bottom + 1] = top
-    return cells.with_columns(cells.to_series(j).gather(rows) for j, rows in origins.items())
+def text_frame(rows: list[Row], width: int) -> pl.DataFrame:
+    """The rows, cut or padded to one width."""
+    check_cells(len(rows) * width)
+    fitted = [row[:width] + [""] * (width - len(row)) for row in rows]
+    return pl.DataFrame(fitted, schema={str(j): pl.String for j in range(width)}, orient="row")

@@ -85,6 +85,12 @@ def find_layout(head: list[Row], known_names: set[str]) -> Layout:
     return sample.layout(head, best, start, known_names)
 
 
+def top_of_table(head: list[Row]) -> int:
+    """The first row that spans the table, as a title does not."""
+    sizes = [sum(map(bool, row)) for row in head]
+    return next((i for i, size in enumerate(sizes) if size > max(sizes) / 2), 0)
+
+
 def _is_echo(i: int, head: list[Row], known_names: set[str]) -> bool:
     """Whether a row may be the header again, as in files joined end to end."""
     row = head[i]

@@ -9,23 +9,21 @@ import polars as pl
 
 from ..._errors import InputError
 from ..._wording import listing, quote
-from .._source import LABEL_NAMES, Table, TextColumns, check_cells, signature, text_names
+from .._overrides import Reading
+from .._source import LABEL_NAMES, Table, check_cells, text_names
 from ._arrays import matrix_frame, typed_table
 
-MATLAB_SIGNATURE = b"MATL"
 MATRIX_NAMES = ("x", "data", "spectra")
 TARGET_NAMES = (*LABEL_NAMES, "labels", "classes", "y")
 
 
-def is_matlab(path: Path) -> bool:
-    return signature(path) == MATLAB_SIGNATURE and path.suffix.lower() == ".mat"
-
-
-def read_matlab(
-    path: Path, variable: str | int | None, text_columns: TextColumns, in_columns: bool | None
-) -> Table:
-    variables = _variables(path)
-    name = _matrix_name(variables, variable)
+def read_matlab(path: Path, reading: Reading) -> Table:
+    variables, text_columns, in_columns = (
+        _variables(path),
+        reading.text_columns,
+        reading.overrides.samples_in_columns,
+    )
+    name = _matrix_name(variables, reading.sheet)
     matrix = variables[name]
     vectors = {key: value for key, value in variables.items() if value.ndim == 1}
     wanted = text_names(text_columns) | set(TARGET_NAMES)

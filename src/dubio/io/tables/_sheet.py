@@ -1,270 +1,125 @@
-"""From the rows of a text file or a workbook to a typed frame of samples."""
+"""Opening any file of rows, and finding which way a sheet's samples run."""
 
-import math
 import re
-import unicodedata
-from collections import Counter
-from itertools import chain, compress, pairwise, repeat
+from collections.abc import Collection
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-import polars as pl
-
-from ..._errors import InputError
-from ..._wording import listing, quote
-from ...features._spectra import axis_value, joined_axis, overlap_note
-from .._overrides import NO_OVERRIDES, Overrides
-from .._source import Caution, Table, TextColumns, line_list, signature, text_names, text_positions
-from ._cells import PADDING, is_number, rough_value
-from ._column_types import Body, type_columns
-from ._declared import ARFF_START, Declared, orange_header, read_arff
-from ._delimited import Delimited, read_text
+from ...features._spectra import joined_axis
+from .._overrides import Reading
+from .._parquet_folder import open_parquet
+from .._source import Caution, Table, signature, text_names
+from ._arrays import JSON_START, NUMPY_SIGNATURE, read_json_lines, read_numpy, typed_table
+from ._cells import is_number
+from ._declared import ARFF_START, orange_header, read_arff
+from ._decoding import WESTERN, read_text
+from ._delimited import Delimited
 from ._grid import Grid
-from ._layout import Layout, Row
-from ._missing_codes import blank_codes
+from ._layout import Layout, Row, find_layout, stated_layout, top_of_table
+from ._matlab import read_matlab
 from ._workbook import SIGNATURES, read_workbook
 
 Sheet: TypeAlias = Delimited | Grid
 
-MAX_FOOTER_ROWS = 30
-MIN_ROWS_SUMMED = 5  # a row may equal the sum of fewer by chance
-SUM_TOLERANCE = 1e-3  # a total is often shown rounded
-
-_TOTAL = re.compile(
-    r"(?:(?:grand|sub|column) ?)?(?:totals?|sum|summe|gesamt(?:summe|ergebnis)?|somme|totale|totaal|suma|Σ)"
-    r"(?: ?[(:].*)?",
-    re.IGNORECASE,
-)
-_STATISTIC = re.compile(
-    r"(?:mean|average|avg|median|mittelwert|moyenne|min(?:imum)?|max(?:imum)?|count|n|%? ?rsd|cv|sem?"
-    r"|s\.?d|std?\.? ?dev|std|standard deviation|variance)\.?(?: ?[(:].*)?",
-    re.IGNORECASE,
-)
+SAMPLE_NAMES = "sample"  # the column that the header of a transposed sheet becomes
+AXIS_WORD = re.compile(r"wave|shift|raman|axis|\bnm\b|cm\W{0,2}1|1/cm|cm⁻¹|^(?:ppm|m/z)$", re.IGNORECASE)
 
 
-def open_sheet(
-    path: Path,
-    sheet: str | int | None,
-    text_columns: TextColumns,
-    overrides: Overrides = NO_OVERRIDES,
-    *,
-    spaces: bool = True,
-) -> tuple[Sheet, Declared | None]:
-    """Open a workbook or a text file, as its first bytes say."""
-    if signature(path) in SIGNATURES:
-        return read_workbook(path, sheet, text_names(text_columns)), None
-    data, encoding = read_text(path)
+class Arranged(NamedTuple):
+    sheet: Sheet
+    layout: Layout
+    turned_at: int | None = None  # the file's row that became the first column, if its samples were columns
+    axis_name: str = ""  # that stood above the axis there
+
+
+def open_file(path: Path, reading: Reading, *, spaces: bool = True) -> Table | Sheet:
+    """As its first bytes say. A format that carries its own types is a table at once."""
+    if opened := open_binary(path, reading):
+        return opened
+    data, encoding = read_text(path, reading.overrides.encoding)
+    if JSON_START.match(data):
+        return read_json_lines(data, path, reading.text_columns)
+    sheet = open_text(data, reading, spaces=spaces)
+    if not encoding.startswith("utf"):
+        sheet.encoding = encoding
+        note = f"The text is read as {encoding}. If its letters look wrong, name another with --encoding."
+        if not reading.overrides.encoding:
+            sheet.notes.insert(0, note if encoding == WESTERN else Caution(note))
+    return sheet
+
+
+def open_binary(path: Path, reading: Reading) -> Table | Grid | None:
+    start = signature(path)
+    if parquet := open_parquet(path):
+        return typed_table(parquet.collect(), [path], reading.text_columns)
+    if start == NUMPY_SIGNATURE:
+        return read_numpy(path, reading.text_columns, reading.overrides.samples_in_columns)
+    if start == b"MATL" and path.suffix.lower() == ".mat":
+        return read_matlab(path, reading)
+    return (
+        read_workbook(path, reading.sheet, text_names(reading.text_columns)) if start in SIGNATURES else None
+    )
+
+
+def open_text(data: bytes, reading: Reading, *, spaces: bool = True) -> Sheet:
     if ARFF_START.match(data):
         return read_arff(data.decode())
-    text = Delimited(data, encoding, overrides, spaces=spaces, names=text_names(text_columns))
-    return text, orange_header(text.head) if overrides.header is None else None
+    sheet = Delimited(data, reading.overrides, text_names(reading.text_columns), spaces=spaces)
+    sheet.declared = orange_header(sheet.head) if reading.overrides.header is None else None
+    return sheet
 
 
-def read_sheet(
-    sheet: Sheet, path: Path, text_columns: TextColumns, layout: Layout, overrides: Overrides = NO_OVERRIDES
-) -> tuple[Table, dict[str, int]]:
-    """The samples in a sheet, without the titles, units, totals and footnotes around them.
+def arrange(sheet: Sheet, reading: Reading) -> Arranged:
+    """The sheet as the file has it."""
+    if sheet.declared:
+        return Arranged(sheet, stated_layout(sheet.head, sheet.declared.header, sheet.declared.start))
+    if (line := reading.overrides.header) is not None:
+        return Arranged(sheet, stated_layout(sheet.head, line - 1 if line else None))
+    return Arranged(sheet, find_layout(sheet.head, text_names(reading.text_columns)))
 
-    Also returns each column's position in the sheet.
-    """
-    header, notes = _header(sheet, layout, text_names(text_columns))
-    rows = [header or [], *sheet.head[layout.start :]]
-    margin = min((next(j for j, cell in enumerate(row) if cell) for row in rows if any(row)), default=0)
-    as_text = text_positions(_names(header, margin, max(map(len, rows))), text_columns)
-    body = sheet.body(layout, header, {margin + j for j in as_text})
-    body, positions = _name_columns(body.filter(_filled_rows(body.cells)), header, margin, notes)
 
-    repeats = _repeats_of_header(body.cells)
-    if repeats.any():
-        notes.append(
-            f"The header is repeated on {line_list(body.lines.filter(repeats))}, and skipped there. "
-            "If these lines are samples and there is no header, say so with --header 0."
-        )
-    is_measured = bool(layout.numeric - {margin + j for j in as_text})
-    body, footer_notes = _drop_footer(body.filter(~repeats), bool(layout.numeric), is_measured)
-    if body.cells.is_empty():
-        raise InputError("It has a header but no rows of data. Export it again with its rows.")
-
-    if overrides.missing:
-        cells, code_notes = blank_codes(body.cells, overrides.missing)
-        stored = (
-            body.stored
-            if body.stored is None
-            else pl.DataFrame(c.set(cells[c.name].is_null(), None) for c in body.stored)
-        )
-        body, notes = body._replace(cells=cells, stored=stored), notes + code_notes
-    names = body.cells.columns
-    frame, cell_notes = type_columns(
-        body, {names[j] for j in text_positions(names, text_columns)}, sheet.separator, overrides.decimal
+def orient(arranged: Arranged, reading: Reading, features: Collection[str] = ()) -> Arranged:
+    """The sheet with a sample in each row. ``features`` are the names that training used."""
+    sheet, known, line = arranged.sheet, text_names(reading.text_columns), reading.overrides.header
+    if (in_columns := False if sheet.declared else reading.overrides.samples_in_columns) is None:
+        in_columns = _has_samples_in_columns(sheet.head, arranged.layout, known, features)
+    if not in_columns:
+        return arranged
+    grid = sheet.grid().transposed(top := line - 1 if line else top_of_table(sheet.head))
+    grid.notes.append(
+        "Each column is read as a sample, so the results and these notes count columns as lines. "
+        "If the samples are the rows, say so with --samples-in-rows."
     )
-    lines = body.lines.alias("source")
-    if _ends_in_sums(frame):
-        footer_notes.append(Caution(f"Line {lines[-1]} is left out: it holds the totals of the rows above."))
-        frame, lines = frame[:-1], lines[:-1]
-    return Table(frame, lines, (*sheet.notes, *notes, *footer_notes, *cell_notes), (path,)), positions
+    header = next((i for i, row in enumerate(grid.head) if any(row)), 0)
+    if not (corner := grid.head[header][0]) or AXIS_WORD.search(corner):
+        grid.head[header][0] = SAMPLE_NAMES
+    layout = stated_layout(grid.head, header)
+    if len(layout.numeric) == layout.n_cells:  # it may have had no names at all
+        layout = find_layout(grid.head, known)
+    return Arranged(grid, layout, top, corner)
 
 
-def _header(sheet: Sheet, layout: Layout, known_names: set[str]) -> tuple[Row | None, list[str]]:
-    """The header's cells, each above its column, and notes on the rows that are passed over."""
-    head, notes = sheet.head, []
-    top = layout.start if layout.header is None else layout.header
-    if titles := [i + 1 for i in range(top) if any(head[i])]:
-        first = " ".join(filter(None, head[titles[0] - 1]))
-        notes.append(f"The text above the table is skipped: {line_list(titles)} ({quote(first)}).")
-    if layout.header is None:
-        return None, [
-            *notes,
-            "There is no header, so the columns are named column_1, column_2 and so on. "
-            "If there is one, give its line with --header.",
-        ]
-    if layout.doubtful:
-        notes.append(
-            Caution(
-                f"Line {top + 1} is read as the header, though some of its cells look like data. "
-                "If it is a sample, say so with --header 0."
-            )
-        )
-    if units := [i + 1 for i in range(top + 1, layout.start) if any(head[i])]:
-        cells = listing(filter(None, head[units[0] - 1]), most=3)
-        notes.append(f"The units or types under the header are skipped: {line_list(units)} ({cells}).")
-
-    header = head[top]
-    stacked = list(zip(header, chain(head[top - 1] if top else (), repeat("")), strict=False))
-    if any(not name and above.casefold() in known_names for name, above in stacked):  # merged cells
-        header = [name or above for name, above in stacked]
-        notes.append(f"Columns with no name on line {top + 1} take theirs from line {top}.")
-    if header[0] == "#" and len(header) == layout.n_cells + 1:  # numpy.savetxt
-        return header[1:], notes
-    if len(header) == layout.n_cells - 1 and _has_row_names(sheet, layout):
-        return ["", *header], [
-            *notes,
-            "The header is one name short, so the first column is read as row names.",
-        ]
-    return [header[0].removeprefix("# "), *header[1:]], notes
-
-
-def _has_row_names(sheet: Sheet, layout: Layout) -> bool:
-    """Whether the cell that rows have over the header is R's row name, not half a number or a blank."""
-    rows = [row for row in sheet.head[layout.start :] if len(row) == layout.n_cells]
-    whole = [all(cell.lstrip("-").isdecimal() for cell in column) for column in zip(*rows, strict=True)]
-    if sheet.separator == "," and any(map(all, pairwise(whole[1:]))):
+def _has_samples_in_columns(
+    head: list[Row], layout: Layout, known: set[str], features: Collection[str]
+) -> bool:
+    """Whether the first column names the rest of each row, as spectrometers and MetaboAnalyst have it."""
+    rows = [row for row in head if len(row) > 1 and any(row)]
+    margin = min((next(j for j, cell in enumerate(row) if cell) for row in rows), default=0)
+    rows = [row[margin:] for row in rows if any(row[margin + 1 :])]
+    header = [] if layout.header is None else head[layout.header][margin:]
+    wanted = {name.casefold() for name in features}
+    if any(cell.casefold() in known for row in rows for cell in row[1:]):
         return False
-    return len({row[0] for row in rows}) == len(rows) and any(row[-1] for row in rows)
-
-
-def _names(header: Row | None, first: int, stop: int) -> list[str]:
-    if header is None:
-        return [f"column_{j + 1}" for j in range(stop - first)]
-    cells = (header + [""] * stop)[first:stop]
-    names = (unicodedata.normalize("NFC", re.sub(r"\s*\n\s*", " ", cell)) for cell in cells)
-    return [name or f"unnamed_{j + 1}" for j, name in enumerate(names)]
-
-
-def _filled(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.String:
-        return (column.str.strip_chars(PADDING) != "").fill_null(False)
-    return column.is_not_null()
-
-
-def _filled_rows(cells: pl.DataFrame) -> pl.Series:
-    blank = pl.int_range(cells.height, eager=True)
-    for column in cells:
-        blank = blank.filter(~_filled(column.gather(blank)))
-        if blank.is_empty():
-            break
-    return pl.repeat(True, cells.height, eager=True).scatter(blank, False)
-
-
-def _name_columns(
-    body: Body, header: Row | None, margin: int, notes: list[str]
-) -> tuple[Body, dict[str, int]]:
-    """Name the columns, without the nameless empty ones at either side."""
-    columns = body.cells.get_columns()
-    first = next((j for j in range(min(margin, len(columns))) if _filled(columns[j]).any()), margin)
-    stop = len(columns)
-    while stop > first and not any((header or [])[stop - 1 : stop]) and not _filled(columns[stop - 1]).any():
-        stop -= 1
-    names = _names(header, first, stop)
-    kept = dict(enumerate(names, first))
-    if len(set(names)) < len(names):
-        points = [j for j in kept if axis_value(kept[j]) is not None]
-        if (joined := joined_axis(kept[j] for j in points)) and joined[1].any():
-            notes.append(Caution(overlap_note(*joined)))
-            for j in compress(points, joined[1]):
-                del kept[j]
-    if doubled := [name for name, n in Counter(kept.values()).items() if n > 1]:
-        raise InputError(
-            f"More than one column is named {listing(doubled)}. Rename or remove the extra ones. "
-            "If each column is a sample, say so with --samples-in-columns."
-        )
-
-    def named(frame: pl.DataFrame) -> pl.DataFrame:
-        return pl.DataFrame({name: frame.to_series(j) for j, name in kept.items()})
-
-    body = body._replace(cells=named(body.cells), stored=None if body.stored is None else named(body.stored))
-    return body, {name: j for j, name in kept.items()}
-
-
-def _repeats_of_header(cells: pl.DataFrame) -> pl.Series:
-    """The rows that repeat the header, as in files joined end to end."""
-    same = pl.repeat(cells.width > 1, cells.height, eager=True)
-    for column in cells:
-        if not same.any():
-            break
-        if column.dtype == pl.String:
-            same &= column.str.strip_chars(PADDING).fill_null(column.name) == column.name
-        else:
-            same &= column.eq_missing(rough_value(column.name))
-    return same & (cells[:, -1].is_not_null() if cells.width else False)
-
-
-def _drop_footer(body: Body, has_numbers: bool, is_measured: bool) -> tuple[Body, list[str]]:
-    """Leave out the totals, statistics and remarks under a table.
-
-    Where the only numbers are labels or IDs, a row of words alone is an unlabelled text.
-    """
-    notes: list[str] = []
-    height = body.cells.height
-    while has_numbers and body.cells.width > 1 and height > 1 and len(notes) < MAX_FOOTER_ROWS:
-        row = body.cells.row(height - 1)
-        cells = {
-            j: text for j, cell in enumerate(row) if cell is not None and (text := str(cell).strip(PADDING))
-        }
-        words = {j: cell for j, cell in cells.items() if isinstance(row[j], str) and not is_number(cell)}
-        if not words:
-            break
-        j, word = next(iter(words.items()))
-        above = body.cells[: height - 1, j].str.strip_chars(PADDING)
-        if (above == word).any():  # a class may be called Total or Average
-            break
-        alone = not any(re.match(r"\w", other) for k, other in words.items() if k != j)
-        if (_TOTAL.fullmatch(word) and j == min(cells)) or (
-            alone and (_TOTAL.fullmatch(word) or _STATISTIC.fullmatch(word))
-        ):
-            reason = "it sums up the rows above"
-        elif is_measured and len(words) == len(cells) and len(cells) < max(2, len(row) / 2):
-            reason = "it holds no measurements"
-        else:
-            break
-        height -= 1
-        notes.insert(0, Caution(f"Line {body.lines[height]} ({quote(word)}) is left out: {reason}."))
-    return body.filter(pl.int_range(body.cells.height, eager=True) < height), notes
-
-
-def _ends_in_sums(frame: pl.DataFrame) -> bool:
-    """Whether the last row is one of totals that does not say so."""
-    if frame.height <= MIN_ROWS_SUMMED:
+    if wanted and wanted <= {name.casefold() for name in header}:
         return False
-    summed, others = 0, 0
-    for column in frame:
-        last, above = column[-1], column[:-1]
-        if last is None:
-            continue
-        if not column.dtype.is_numeric():
-            if (above == last).any():
-                return False
-        elif math.isclose(last, above.cast(pl.Float64).sum(), rel_tol=SUM_TOLERANCE):
-            summed += (above != 0).sum() >= MIN_ROWS_SUMMED
-        elif (others := others + 1) > 1:  # one may be a serial number
-            return False
-    return summed > others
+    side = [row[0].casefold() for row in rows if row[0]]
+    if len(set(side)) == len(side):
+        labels = (list(filter(None, row[1:])) for row in rows if row[0].casefold() in known)
+        if any(len(set(cells)) <= len(cells) / 2 for cells in labels):  # a header's names would differ
+            return True
+        if len(wanted.intersection(side)) > len(side) / 2 and not all(map(is_number, side[1:])):
+            return True
+    if not header or not AXIS_WORD.search(header[0]) or len(layout.numeric) < max(3, sum(map(bool, header))):
+        return False
+    points = [row[margin] for row in head[layout.start :] if len(row) == layout.n_cells and row[margin]]
+    return joined_axis(points) is not None

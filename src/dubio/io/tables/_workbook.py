@@ -1,61 +1,110 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel and OpenDocument workbooks. An xlsx file's own XML supplies what fastexcel does not tell."""
 
+import io
+import re
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
+from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
 
 from ..._errors import InputError
+from ..._limits import most_bytes
 from ..._wording import listing, quote
-from .._source import check_width
-from ._grid import Grid, first_rows
+from .._source import check_unpacked, check_width
+from ._cells import STORED
+from ._grid import Grid
 from ._layout import HEAD_ROWS, find_layout
-from ._xlsx import prepare
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip, and the container of .xls
+CELL_BYTES = 32  # what fastexcel takes for each cell of a sheet's rectangle, blank or not
 
-_DAMAGE = (
-    fastexcel.FastExcelError,
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    LookupError,
-    ParseError,
-    RuntimeError,
-)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ElementTree.ParseError, RuntimeError)
+_CELL = rb"([A-Z]{1,3})(\d{1,7})"
+_DIMENSION = re.compile(rb'dimension ref="\w+:%s"' % _CELL)
+_FILLED = re.compile(rb'c r="%s"[^>/]*>\s*<[^/]' % _CELL)
+_MERGE = re.compile(rb'mergeCell ref="%s:%s"' % (_CELL, _CELL))
+# fastexcel refuses a whole sheet for one error that is newer than these, such as #SPILL!
+_ERROR = re.compile(rb"v>#(?!(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)<)[A-Z_/]+[!?]?<")
 
 
 def read_workbook(path: Path, sheet: str | int | None, known_names: set[str]) -> Grid:
     """One sheet's cells."""
     try:
-        data, merges = prepare(path.read_bytes())
-        book = fastexcel.read_excel(data)
-        name, notes = _choose(book, known_names) if sheet is None else (_find(book.sheet_names, sheet), ())
-        text, left = _load(book, name, "string")
-        # Any number reads as a truth value and no text does, which tells 1.234 from "1.234".
-        numbers, truths = _load(book, name, "float")[0], _load(book, name, "boolean")[0]
-    except _DAMAGE as error:
+        sheets = sheets_xml(data := path.read_bytes())
+        for xml in sheets.values():
+            _check_extent(xml)
+        repaired = {name: _ERROR.sub(b"v>#N/A<", xml) for name, xml in sheets.items() if _ERROR.search(xml)}
+        book = fastexcel.read_excel(with_sheets(data, repaired) if repaired else data)
+        name, notes = _choose(book, known_names) if sheet is None else (_find(book.sheet_names, sheet), [])
+        cells, left = _load(book, name)
+    except (fastexcel.FastExcelError, *_DAMAGE) as error:
         raise InputError(
             "It is damaged, protected by a password, or an archive that is not a workbook. "
             "Unpack it, or open it and save it again as xlsx or CSV."
         ) from error
-    text, stored = _exact(text, numbers, truths) if text.width else (text, numbers)
-    shifted = (m._replace(left=m.left - left, right=m.right - left) for m in merges.get(name, ()))
-    return Grid(text, stored, merges=tuple(shifted), notes=notes)
+    ranges = _MERGE.findall(sheets.get(name, b""))
+    merges = tuple((*_position(*ends[:2], left), *_position(*ends[2:], left)) for ends in ranges)
+    return Grid(cells, notes=notes, merges=merges, name=name, left=left)
 
 
-def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> tuple[pl.DataFrame, int]:
-    """The cells, and how many empty columns to their left are not among them."""
-    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
-    check_width(sheet.width)
-    if not sheet.width:
-        return pl.DataFrame(), 0
-    frame = sheet.to_polars()
-    frame.columns = [str(j) for j in range(frame.width)]
-    return frame, sheet.selected_columns[0].absolute_index
+def sheets_xml(data: bytes) -> dict[str, bytes]:
+    """Each sheet of an xlsx file, by name. Other formats have none."""
+    if not data.startswith(b"PK"):
+        return {}
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_unpacked(sum(member.file_size for member in archive.infolist()))
+        return {name: archive.read(member) for member, name in _sheet_names(archive).items()}
+
+
+def with_sheets(data: bytes, sheets: Mapping[str, bytes]) -> bytes:
+    """The xlsx file with the XML of those sheets replaced."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive, zipfile.ZipFile(copy := io.BytesIO(), "w") as target:
+        names = _sheet_names(archive)
+        for member in archive.infolist():
+            target.writestr(member, sheets.get(names.get(member.filename, "")) or archive.read(member))
+    return copy.getvalue()
+
+
+def _sheet_names(archive: zipfile.ZipFile) -> dict[str, str]:
+    """By their members of the archive."""
+    if "xl/workbook.xml" not in archive.namelist():
+        return {}
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.get("Id"): link.get("Target", "").removeprefix("/").removeprefix("xl/") for link in links}
+    return {
+        member: sheet.attrib["name"]
+        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        for key, link in sheet.items()
+        if key.endswith("}id") and (member := f"xl/{targets.get(link)}") in archive.namelist()
+    }
+
+
+def _position(letters: bytes, digits: bytes, left: int = 0) -> tuple[int, int]:
+    """Row and column, from 0."""
+    return int(digits) - 1, sum((c - ord("@")) * 26**i for i, c in enumerate(reversed(letters))) - 1 - left
+
+
+def _check_extent(xml: bytes) -> None:
+    """The stated extent counts cells that are only coloured, and those take no room."""
+
+    def fits(letters: bytes, digits: bytes) -> bool:
+        row, column = _position(letters, digits)
+        return (row + 1) * (column + 1) * CELL_BYTES <= most_bytes()
+
+    if (stated := _DIMENSION.search(xml, 0, 4096)) and fits(*stated.groups()):
+        return
+    letters, digits = b"A", b"1"
+    for cell in _FILLED.finditer(xml):
+        letters, digits = max(letters, cell[1], key=lambda name: (len(name), name)), cell[2]
+    if not fits(letters, digits):
+        raise InputError(
+            f"A sheet reaches to cell {(letters + digits).decode()}, which is past the limit on "
+            "unpacked size. Delete the rows and columns beyond the table, or save it as CSV."
+        )
 
 
 def _find(names: list[str], sheet: str | int) -> str:
@@ -67,16 +116,14 @@ def _find(names: list[str], sheet: str | int) -> str:
     raise InputError(f"It has no sheet {quote(sheet)}. Choose from {listing(names, most=20)}.")
 
 
-def _choose(book: fastexcel.ExcelReader, known_names: set[str]) -> tuple[str, tuple[str, ...]]:
+def _choose(book: fastexcel.ExcelReader, known_names: set[str]) -> tuple[str, list[str]]:
     """The first sheet with labels and numbers, or failing that the largest. Hidden ones come last."""
-    names = book.sheet_names
-    if len(names) == 1:
-        return names[0], ()
+    if len(book.sheet_names) == 1:
+        return book.sheet_names[0], []
     merit = {}
-    for name in names:
+    for name in book.sheet_names:
         sheet = book.load_sheet(name, header_row=None, n_rows=HEAD_ROWS, dtypes="string")
-        head = first_rows(sheet.to_polars()) if sheet.width else []
-        if any(map(any, head)):
+        if sheet.width and any(map(any, head := Grid(sheet.to_polars()).head)):
             layout = find_layout(head, known_names)
             header = [] if layout.header is None else head[layout.header]
             labelled = bool(layout.numeric) and any(cell.casefold() in known_names for cell in header)
@@ -84,22 +131,30 @@ def _choose(book: fastexcel.ExcelReader, known_names: set[str]) -> tuple[str, tu
             merit[name] = (sheet.visible == "visible", labelled, size)
     if not merit:
         raise InputError("It is empty. Export the data again.")
-    chosen = max(merit, key=merit.__getitem__)
-    others = [name for name in merit if name != chosen]
-    note = f"Sheet {quote(chosen)} is read, not {listing(others)}. --sheet chooses another."
-    return chosen, (note,) if others else ()
+    del merit[chosen := max(merit, key=merit.__getitem__)]
+    return chosen, [f"Sheet {quote(chosen)} is read, not {listing(merit)}. --sheet chooses another."] * bool(
+        merit
+    )
 
 
-def _exact(*readings: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A sheet as text and as stored numbers. fastexcel's own text has only nine decimals."""
-    text, numbers, truths = (pl.concat(frame.get_columns(), rechunk=True) for frame in readings)
-    shown = text.cast(pl.Float64, strict=False)
-    stored = numbers.set(truths.is_null() | shown.is_null(), None)
-    text = stored.cast(pl.String).zip_with((stored != shown).fill_null(False), text)
-    text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-    height, width = readings[0].shape
+def _load(book: fastexcel.ExcelReader, name: str) -> tuple[pl.DataFrame, int]:
+    """The cells as text, and how many empty columns to their left are not among them."""
 
-    def unstacked(cells: pl.Series) -> pl.DataFrame:
-        return pl.DataFrame({str(j): cells.slice(j * height, height) for j in range(width)})
+    def stacked(dtype: fastexcel.DType) -> pl.Series:
+        columns = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars().get_columns()
+        return pl.concat(columns, rechunk=True)
 
-    return unstacked(text), unstacked(stored)
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+    if not sheet.width:
+        return pl.DataFrame(), 0
+    check_width(sheet.width)
+    text, numbers = pl.concat(sheet.to_polars().get_columns(), rechunk=True), stacked("float")
+    shown = text.cast(pl.Float64, strict=False)  # to nine decimals
+    # Any number reads as a truth value and no text does, which tells 1.234 from "1.234".
+    stored = stacked("boolean").is_not_null() & shown.is_not_null()
+    text = numbers.cast(pl.String).zip_with((stored & (numbers != shown)).fill_null(False), text)
+    text = (text + STORED).zip_with((stored & (numbers % 1 != 0)).fill_null(False), text)
+    text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$|^1899-12-3[01] (\d\d:\d\d:\d\d)$", "$1$2")
+    height = len(text) // sheet.width
+    cells = pl.DataFrame({str(j): text.slice(j * height, height) for j in range(sheet.width)})
+    return cells, sheet.selected_columns[0].absolute_index

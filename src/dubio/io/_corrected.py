@@ -1,0 +1,171 @@
+"""A copy of the user's file in which a few cells, and nothing else, are changed."""
+
+import csv
+import io
+import json
+import re
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ._overrides import Reading
+from ._spreadsheets import FORMULA, HARMLESS
+from ._source import Table
+from ._source import reading as naming_faults
+from .instruments._formats import binary_reader
+from .tables._arrays import JSON_START, fields, read_json_lines
+from .tables._cells import proven_mark
+from .tables._decoding import read_text
+from .tables._delimited import SPACED_CELL, Delimited
+from .tables._grid import Grid
+from .tables._rows import read_sheet
+from .tables._sheet import Sheet, arrange, open_binary, open_text, orient
+from .tables._workbook import sheets_xml, with_sheets
+
+Cells = Mapping[tuple[int, int], str | float]  # by row and column, from 0
+
+_FORMULA_CELL = re.compile(
+    rb'<c r="(\w+)"([^>]*)>\s*(<f\b[^>]*/>|<f\b[^>]*>[^<]*</f>)\s*(<v>[^<]*</v>|<v ?/>)'
+)
+_TYPE = re.compile(rb' t="\w+"|$')
+
+
+def write_corrected(
+    folder: Path,
+    path: Path,
+    reading: Reading,
+    column: str,
+    changes: Mapping[int, str | float],
+    stem: str = "corrected",
+) -> str | None:
+    """Write the copy, and return its name. ``changes`` maps a row's source to its new cell in the column.
+
+    None, with nothing written, unless the file is text or xlsx and has that column.
+    """
+    with naming_faults(path):
+        if not path.is_file() or binary_reader(path):
+            return None
+        copy = _copy(path, reading, column, changes)
+    if copy is None:
+        return None
+    (folder / (name := stem + copy[0])).write_bytes(copy[1])
+    return name
+
+
+def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any]) -> tuple[str, bytes] | None:
+    """Its suffix and its content."""
+    sheet: Table | Sheet | None = open_binary(path, reading)
+    data, encoding = (path.read_bytes(), "") if sheet else read_text(path, reading.overrides.encoding)
+    if sheet is None and JSON_START.match(data):
+        is_there = column in read_json_lines(data, path, reading.text_columns).frame.columns
+        return (".jsonl", _json_lines(data, column, changes)) if is_there else None
+    if isinstance(sheet := sheet or open_text(data, reading), Table):
+        return None
+    arranged = orient(arrange(sheet, reading), reading)
+    table, positions = read_sheet(arranged, path, reading)
+    if column not in positions:
+        return None
+    j, top = positions[column], arranged.turned_at
+    cells = {(line - 1, j) if top is None else (top + j, line - 1): new for line, new in changes.items()}
+    if isinstance(sheet, Grid):
+        macros = path.suffix.lower() == ".xlsm"
+        is_xlsx = sheet.name in sheets_xml(data)
+        return (".xlsm" if macros else ".xlsx", _workbook(data, sheet, cells, macros)) if is_xlsx else None
+    rows = [
+        row for row in arranged.sheet.head[arranged.layout.start :] if len(row) == arranged.layout.n_cells
+    ]
+    marks = (
+        proven_mark(row[k] for row in rows) for k in [j, *sorted(arranged.layout.numeric)] if k < len(rows[0])
+    )
+    mark = reading.overrides.decimal or next(filter(None, marks), ".")
+    own = set(table.frame[column].unique())  # which become no more live than they were
+
+    def spelt(new: str | float) -> str:
+        if not isinstance(new, str):
+            return repr(float(new)).removesuffix(".0").replace(".", mark)
+        return (
+            f"'{new}" if re.search(FORMULA, new) and not re.match(HARMLESS, new) and new not in own else new
+        )
+
+    data = _delimited(data, sheet, {place: spelt(new) for place, new in cells.items()})
+    return ".csv", data.decode().encode(encoding if encoding.startswith("utf") else "utf-8-sig")
+
+
+def _delimited(data: bytes, sheet: Delimited, cells: Mapping[tuple[int, int], str]) -> bytes:
+    lines, gap = io.BytesIO(data).readlines(), sheet.separator.encode()
+    reader = csv.reader(
+        map(bytes.decode, io.BytesIO(sheet.data)), delimiter=sheet.separator, skipinitialspace=True
+    )
+    starts = [0, *(reader.line_num for _ in reader)]
+    any_cell = re.compile(rb'(?:^|(?<=%b))(?: *"(?:[^"]|"")*")?[^%b\r\n]*' % (re.escape(gap), re.escape(gap)))
+    for (i, j), text in cells.items():
+        record = b"".join(lines[starts[i] : starts[i + 1]])
+        spans = [cell.span() for cell in (SPACED_CELL if sheet.spaced else any_cell).finditer(record)]
+        spans = [(a, b) for a, b in spans if a < b or i + 1 not in sheet.closed_up]
+        start, end = spans[j] if j < len(spans) else (spans[-1][1],) * 2
+        if record[start:end].endswith(b'"') or re.search(
+            r'["\r\n]|' + (r"\s" if sheet.spaced else re.escape(sheet.separator)), text
+        ):
+            text = '"' + text.replace('"', '""') + '"'
+        record = record[:start] + gap * (j + 1 - len(spans)) + text.encode() + record[end:]
+        lines[starts[i] : starts[i + 1]] = [record, *[b""] * (starts[i + 1] - starts[i] - 1)]
+    return b"".join(lines)
+
+
+def _like(old: object, new: str | float) -> Any:
+    """The new cell as a number, a truth value or a list, if the old one was."""
+    if isinstance(new, str) and isinstance(old, list):
+        return [_like(next(iter(old), ""), tag) for tag in new.split(";") if tag]
+    if isinstance(new, str) and isinstance(old, int | float):
+        with suppress(ValueError):
+            if isinstance(value := json.loads(new), int | float) and json.dumps(value) == new:
+                return value
+    return new
+
+
+def _json_lines(data: bytes, column: str, changes: Mapping[int, str | float]) -> bytes:
+    lines = data.split(b"\n")
+    for number, new in changes.items():
+        record = json.loads(line := lines[number - 1])
+        holder, key = next((place[1:] for place in fields(record) if place[0] == column), (record, column))
+        holder[key] = _like(holder.get(key), new)
+        lines[number - 1] = json.dumps(record, ensure_ascii=False).encode() + line[len(line.rstrip()) :]
+    return b"\n".join(lines)
+
+
+def _workbook(data: bytes, grid: Grid, cells: Cells, macros: bool) -> bytes:
+    from openpyxl import load_workbook
+
+    with warnings.catch_warnings(action="ignore"):
+        book = load_workbook(io.BytesIO(data), keep_vba=macros, rich_text=True)
+    sheet = book[str(grid.name)]
+    for (i, j), new in cells.items():
+        row, column = i + 1, grid.left + j + 1
+        for merged in [one for one in sheet.merged_cells.ranges if sheet.cell(row, column).coordinate in one]:
+            shown = merged.start_cell
+            sheet.unmerge_cells(merged.coord)
+            for place in merged.cells:
+                sheet.cell(*place, shown.value).data_type = shown.data_type
+        cell = sheet.cell(row, column)
+        cell.value = value = _like(cell.value, new)
+        if isinstance(value, str) and re.search(FORMULA, value):
+            cell.data_type, cell.quotePrefix = "s", True
+    book.calculation.fullCalcOnLoad = True
+    book.save(copy := io.BytesIO())
+    old, new_sheets = sheets_xml(data), sheets_xml(copy.getvalue())
+    return with_sheets(
+        copy.getvalue(), {name: _with_results(xml, old.get(name, b"")) for name, xml in new_sheets.items()}
+    )
+
+
+def _with_results(xml: bytes, original: bytes) -> bytes:
+    """openpyxl drops the formulas' saved results, which are all that programs such as dubio read."""
+    results = {cell[1]: (_TYPE.findall(cell[2])[0], cell[4]) for cell in _FORMULA_CELL.finditer(original)}
+
+    def restored(cell: re.Match[bytes]) -> bytes:
+        kind, result = results.get(cell[1], (b"", cell[4]))
+        return b'<c r="%b"%b>%b%b' % (cell[1], _TYPE.sub(kind, cell[2], 1), cell[3], result)
+
+    return _FORMULA_CELL.sub(restored, xml)

@@ -1,0 +1,84 @@
+"""A file's bytes as text."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from itertools import filterfalse, islice
+from pathlib import Path
+
+import chardet
+
+from ..._errors import InputError
+from .._source import check_unpacked
+
+WESTERN = "cp1252"
+WESTERN_ODDS = 3  # a few Western words fit other alphabets about as well
+SURE = 0.1  # chardet's confidence. On a few short words it is often wrong below this.
+HEAD_BYTES, SAMPLE_LINES = 2**18, 1000
+
+# Numbers, ASCII and unit signs such as ° and µ say nothing of the alphabet, and would drown what does.
+_FOREIGN_WORD = re.compile(rb"(?<![@-\xff])[@-~]*+[\x80-\xff][@-\xff]*")
+_UNIT = re.compile(rb"(?:[@-~\xb0-\xb2\xb5]|(?<=m)\xb3$)+")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+
+
+def read_text(path: Path, encoding: str | None) -> tuple[bytes, str]:
+    """A text file, unpacked if gzipped, as UTF-8 whose lines end in LF or CRLF, and its own encoding."""
+    check_unpacked(path.stat().st_size)
+    data = path.read_bytes()
+    if data.startswith(b"\x1f\x8b"):
+        data = _gunzip(data)
+    found, sure = ("utf-8", not encoding) if data.isascii() else _detect(data)
+    # One option serves all of a run's files, of which dubio's own are Unicode.
+    if encoding and not (sure and found.startswith("utf")):
+        found, sure = codecs.lookup(encoding).name, True
+    try:
+        data = data if found == "utf-8" and data.isascii() else data.decode(found).encode()
+    except UnicodeError:
+        sure, found = False, "cp1250, cp1251 or gbk"
+    if len(_CONTROL.findall(data, 0, HEAD_BYTES)) > 1 + min(len(data), HEAD_BYTES) / 20:
+        raise InputError(
+            "It is not text, nor another known format. Save it as CSV UTF-8, xlsx or Parquet, or if it is "
+            "text name its encoding with --encoding."
+        )
+    if not sure:
+        raise InputError(
+            f"It is not in {encoding or 'UTF-8'}, and its encoding is not certain. Name it with --encoding "
+            f"(encoding= in Python), perhaps {found}, or save the file as CSV UTF-8."
+        )
+    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+        data = re.sub(rb"\r+\n|\r", b"\n", data)
+    return data, found
+
+
+def _detect(data: bytes) -> tuple[str, bool]:
+    """The likeliest encoding, and whether it can be relied on."""
+    lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), SAMPLE_LINES))
+    words = b" ".join(filterfalse(_UNIT.fullmatch, dict.fromkeys(_FOREIGN_WORD.findall(lines))))
+    guesses = chardet.detect_all(
+        words,
+        ignore_threshold=True,
+        prefer_superset=True,
+        compat_names=False,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        empty_input_encoding=WESTERN,
+    )
+    best = max(
+        guesses, key=lambda guess: guess["confidence"] * WESTERN_ODDS ** (guess["encoding"] == WESTERN)
+    )
+    found = best["encoding"] or WESTERN
+    if words.decode(found, "replace") == words.decode(WESTERN, "replace"):
+        return WESTERN, True
+    return found, best["confidence"] >= SURE
+
+
+def _gunzip(packed: bytes) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(packed)) as stream:  # measured first, so that a refusal takes no memory
+            while stream.read(2**22):
+                check_unpacked(stream.tell())
+        return gzip.decompress(packed)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError("The gzip file is damaged or cut short. Copy or pack it again.") from error

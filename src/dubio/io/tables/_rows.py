@@ -1,0 +1,243 @@
+"""From the rows of a text file or a workbook to a typed frame of samples."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from itertools import chain, compress, pairwise, repeat
+from pathlib import Path
+
+import polars as pl
+
+from ..._errors import InputError
+from ..._wording import listing, quote
+from ...features._spectra import axis_value, joined_axis, overlap_note
+from ...features._units import AXIS_UNITS, Units, named_unit
+from .._overrides import Reading
+from .._source import Caution, Table, line_list, text_names, text_positions
+from ._cells import PADDING, blank_codes, is_number, rough_value
+from ._column_types import Body, type_columns
+from ._grid import Declared
+from ._layout import Layout, Row
+from ._sheet import SAMPLE_NAMES, Arranged, Sheet
+
+MAX_FOOTER_ROWS = 30
+MIN_ROWS_SUMMED = 5  # a row may equal the sum of fewer by chance
+SUM_TOLERANCE = 1e-3  # a total is often shown rounded
+
+_TOTAL = re.compile(
+    r"(?:(?:grand|sub|column) ?)?(?:totals?|sum|summe|gesamt(?:summe|ergebnis)?|somme|totale|totaal|suma|Σ)"
+    r"(?: ?[(:].*)?",
+    re.IGNORECASE,
+)
+_STATISTIC = re.compile(
+    r"(?:mean|average|avg|median|mittelwert|moyenne|min(?:imum)?|max(?:imum)?|count|n|%? ?rsd|cv|sem?"
+    r"|s\.?d|std?\.? ?dev|std|standard deviation|variance)\.?(?: ?[(:].*)?",
+    re.IGNORECASE,
+)
+
+
+def read_sheet(arranged: Arranged, path: Path, reading: Reading) -> tuple[Table, dict[str, int]]:
+    """The samples without the titles, units, totals and footnotes around them, and each column's position."""
+    sheet, layout, turned = arranged.sheet, arranged.layout, arranged.turned_at is not None
+    *_, label, aside, codes = sheet.declared or Declared(0, 0, None)
+    text_columns = [*reading.text_columns, *[SAMPLE_NAMES] * turned, *filter(None, [label, *aside])]
+    header, notes = _header(sheet, layout, text_names(text_columns))
+    rows = [header or [], *sheet.head[layout.start :]]
+    margin = min((next(j for j, cell in enumerate(row) if cell) for row in rows if any(row)), default=0)
+    as_text = text_positions(_names(header, margin, max(map(len, rows))), text_columns)
+    body = sheet.body(layout, header, {margin + j for j in as_text})
+    body, positions = _name_columns(body.filter(_filled_rows(body.cells)), header, margin, notes)
+
+    repeats = _repeats_of_header(body.cells)
+    if repeats.any():
+        where = f"The header is repeated on {line_list(body.lines.filter(repeats))}, and skipped there."
+        notes.append(Caution(f"{where} If these lines are samples, say so with --header 0."))
+    is_measured = bool(layout.numeric - {margin + j for j in as_text})
+    body, footer_notes = _drop_footer(body.filter(~repeats), bool(layout.numeric), is_measured)
+    if body.cells.is_empty():
+        raise InputError("It has a header but no rows of data. Export it again with its rows.")
+
+    cells, code_notes = blank_codes(body.cells, reading.overrides.missing + codes)
+    named = {cells.columns[j] for j in text_positions(cells.columns, text_columns)}
+    decimal = "." if sheet.declared else reading.overrides.decimal
+    frame, cell_notes = type_columns(body._replace(cells=cells), named, sheet.separator, decimal)
+    lines = body.lines.alias("source")
+    if _ends_in_sums(frame):
+        footer_notes.append(Caution(f"Line {lines[-1]} is left out: it holds the totals of the rows above."))
+        frame, lines = frame[:-1], lines[:-1]
+    empty = [c.name for c in frame if turned and not c.count() and axis_value(c.name) is None]
+    table = Table(
+        frame.drop(empty) if 0 < len(empty) < frame.width else frame,  # they were blank lines and remarks
+        lines,
+        (*sheet.notes, *notes, *code_notes, *footer_notes, *cell_notes),
+        (path,),
+        label if label in positions else None,
+        tuple(name for name in aside if name in positions),
+        sheet.name,
+        Units(named_unit(arranged.axis_name, AXIS_UNITS)),
+        sheet.encoding,
+    )
+    return table, positions
+
+
+def _header(sheet: Sheet, layout: Layout, known_names: set[str]) -> tuple[Row | None, list[str]]:
+    """The header's cells, each above its column, and notes on the rows that are passed over."""
+    head, notes = sheet.head, []
+    top = layout.start if layout.header is None else layout.header
+    if titles := [i + 1 for i in range(top) if any(head[i])]:
+        first = " ".join(filter(None, head[titles[0] - 1]))
+        notes.append(f"The text above the table is skipped: {line_list(titles)} ({quote(first)}).")
+    if layout.header is None:
+        return None, [
+            *notes,
+            "There is no header, so the columns are named column_1, column_2 and so on. "
+            "If there is one, give its line with --header.",
+        ]
+    if layout.doubtful:
+        notes.append(
+            Caution(
+                f"Line {top + 1} is read as the header, though some of its cells look like data. "
+                "If it is a sample, say so with --header 0."
+            )
+        )
+    if units := [i + 1 for i in range(top + 1, layout.start) if any(head[i])]:
+        cells = listing(filter(None, head[units[0] - 1]), most=3)
+        notes.append(f"The units or types under the header are skipped: {line_list(units)} ({cells}).")
+
+    header = head[top]
+    stacked = list(zip(header, chain(head[top - 1] if top else (), repeat("")), strict=False))
+    if any(not name and above.casefold() in known_names for name, above in stacked):  # merged cells
+        header = [name or above for name, above in stacked]
+        notes.append(f"Columns with no name on line {top + 1} take theirs from line {top}.")
+    if header[0] == "#" and len(header) == layout.n_cells + 1:  # numpy.savetxt
+        return header[1:], notes
+    if len(header) == layout.n_cells - 1 and _has_row_names(sheet, layout):
+        return ["", *header], [
+            *notes,
+            "The header is one name short, so the first column is read as row names.",
+        ]
+    return [header[0].removeprefix("# "), *header[1:]], notes
+
+
+def _has_row_names(sheet: Sheet, layout: Layout) -> bool:
+    """Whether the cell that rows have over the header is R's row name, not half a number or a blank."""
+    rows = [row for row in sheet.head[layout.start :] if len(row) == layout.n_cells]
+    whole = [all(cell.lstrip("-").isdecimal() for cell in column) for column in zip(*rows, strict=True)]
+    if sheet.separator == "," and any(map(all, pairwise(whole[1:]))):
+        return False
+    return len({row[0] for row in rows}) == len(rows) and any(row[-1] for row in rows)
+
+
+def _names(header: Row | None, first: int, stop: int) -> list[str]:
+    if header is None:
+        return [f"column_{j + 1}" for j in range(stop - first)]
+    cells = (header + [""] * stop)[first:stop]
+    names = (unicodedata.normalize("NFC", re.sub(r"\s*\n\s*", " ", cell)) for cell in cells)
+    return [name or f"unnamed_{j + 1}" for j, name in enumerate(names)]
+
+
+def _filled(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return (column.str.strip_chars(PADDING) != "").fill_null(False)
+    return column.is_not_null()
+
+
+def _filled_rows(cells: pl.DataFrame) -> pl.Series:
+    blank = pl.int_range(cells.height, eager=True)
+    for column in cells:
+        blank = blank.filter(~_filled(column.gather(blank)))
+        if blank.is_empty():
+            break
+    return pl.repeat(True, cells.height, eager=True).scatter(blank, False)
+
+
+def _name_columns(
+    body: Body, header: Row | None, margin: int, notes: list[str]
+) -> tuple[Body, dict[str, int]]:
+    """Name the columns, without the nameless empty ones at either side."""
+    columns = body.cells.get_columns()
+    first = next((j for j in range(min(margin, len(columns))) if _filled(columns[j]).any()), margin)
+    stop = len(columns)
+    while stop > first and not any((header or [])[stop - 1 : stop]) and not _filled(columns[stop - 1]).any():
+        stop -= 1
+    names = _names(header, first, stop)
+    kept = dict(enumerate(names, first))
+    if len(set(names)) < len(names):
+        points = [j for j in kept if axis_value(kept[j]) is not None]
+        if (joined := joined_axis(kept[j] for j in points)) and joined[1].any():
+            notes.append(Caution(overlap_note(*joined)))
+            for j in compress(points, joined[1]):
+                del kept[j]
+    if doubled := [name for name, n in Counter(kept.values()).items() if n > 1]:
+        raise InputError(
+            f"More than one column is named {listing(doubled)}. Rename or remove the extra ones. "
+            "If each column is a sample, say so with --samples-in-columns."
+        )
+    cells = pl.DataFrame({name: columns[j] for j, name in kept.items()})
+    return body._replace(cells=cells), {name: j for j, name in kept.items()}
+
+
+def _repeats_of_header(cells: pl.DataFrame) -> pl.Series:
+    """The rows that repeat the header, as in files joined end to end."""
+    same = pl.repeat(cells.width > 1, cells.height, eager=True)
+    for column in cells:
+        if not same.any():
+            break
+        if column.dtype == pl.String:
+            same &= column.str.strip_chars(PADDING).replace("", None).fill_null(column.name) == column.name
+        else:
+            same &= column.eq_missing(rough_value(column.name))
+    return same & (_filled(cells[:, -1]) if cells.width else False)
+
+
+def _drop_footer(body: Body, has_numbers: bool, is_measured: bool) -> tuple[Body, list[str]]:
+    """Leave out the totals, statistics and remarks under a table.
+
+    Where the only numbers are labels or IDs, a row of words alone is an unlabelled text.
+    """
+    notes: list[str] = []
+    height = body.cells.height
+    while has_numbers and body.cells.width > 1 and height > 1 and len(notes) < MAX_FOOTER_ROWS:
+        row = body.cells.row(height - 1)
+        cells = {
+            j: text for j, cell in enumerate(row) if cell is not None and (text := str(cell).strip(PADDING))
+        }
+        words = {j: cell for j, cell in cells.items() if isinstance(row[j], str) and not is_number(cell)}
+        if not words:
+            break
+        j, word = next(iter(words.items()))
+        above = body.cells[: height - 1, j].str.strip_chars(PADDING)
+        if (above == word).any():  # a class may be called Total or Average
+            break
+        alone = not any(re.match(r"\w", other) for k, other in words.items() if k != j)
+        if (_TOTAL.fullmatch(word) and j == min(cells)) or (
+            alone and (_TOTAL.fullmatch(word) or _STATISTIC.fullmatch(word))
+        ):
+            reason = "it sums up the rows above"
+        elif is_measured and len(words) == len(cells) and len(cells) < max(2, len(row) / 2):
+            reason = "it holds no measurements"
+        else:
+            break
+        height -= 1
+        notes.insert(0, Caution(f"Line {body.lines[height]} ({quote(word)}) is left out: {reason}."))
+    return body.filter(pl.int_range(body.cells.height, eager=True) < height), notes
+
+
+def _ends_in_sums(frame: pl.DataFrame) -> bool:
+    """Whether the last row is one of totals that does not say so."""
+    if frame.height <= MIN_ROWS_SUMMED:
+        return False
+    summed, others = 0, 0
+    for column in frame:
+        last, above = column[-1], column[:-1]
+        if last is None:
+            continue
+        if not column.dtype.is_numeric():
+            if (above == last).any():
+                return False
+        elif math.isclose(last, above.cast(pl.Float64).sum(), rel_tol=SUM_TOLERANCE):
+            summed += (above != 0).sum() >= MIN_ROWS_SUMMED
+        elif (others := others + 1) > 1:  # one may be a serial number
+            return False
+    return summed > others
