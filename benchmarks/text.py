@@ -25,15 +25,15 @@ def throughput(name: str, n: int) -> list[Target]:
 
     from dubio.features._columns import as_columns
     from dubio.features._request import NO_REQUEST
-    from dubio.features._text import embed_columns, fit_text
+    from dubio.features.blocks._text import Texts
 
     texts, found = data.shared_table(name, FOLDER)["text"][:n].tolist(), {}
     peer = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
-    recipe, _ = fit_text(as_columns(["warm up"]), ("text",), NO_REQUEST)
+    block, _ = Texts.learn(as_columns(["warm up"]), ("text",), NO_REQUEST)
 
     def ours() -> None:
         with TemporaryDirectory() as cache, patch.dict(os.environ, DUBIO_CACHE=cache):
-            found["ours"] = embed_columns(recipe, as_columns(texts), NO_REQUEST).X
+            found["ours"] = block.encode(as_columns(texts), NO_REQUEST).X
 
     cost = ratio(ours, lambda: found.update(theirs=peer.encode(texts)))
     cosine = np.sum(found["ours"] * found["theirs"], axis=1).min()

@@ -1,3 +1,6 @@
+import pickle
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from dubio import SpectraPreprocessor
 from dubio.estimators._preprocessor import steps_for
 from dubio.features._missing import Imputer, fill_gaps, fit_imputer
+from dubio.features._notes import merge_notes
 from dubio.features._request import Request
 from dubio.features._training import encode_training
 
@@ -79,7 +83,7 @@ def test_a_stray_word_leaves_a_column_numeric_and_its_cell_is_named():
     frame.loc[6, "mass"] = "<0.01"
     training = encode_training(frame, Y)
     assert_allclose(np.delete(training.X[:, 0], 6), np.delete(TABLE["mass"], 6))
-    assert any("Row 7" in note and "'mass'" in note and "'<0.01'" in note for note in training.notes)
+    assert any("'mass'" in note and "'<0.01'" in note for note in training.notes)
     assert any("1 missing cell in 1 row" in note for note in training.notes)
 
 
@@ -121,7 +125,7 @@ def test_too_little_overlap_is_an_error():
 def test_preprocessing_touches_the_spectrum_and_no_other_column():
     steps = SpectraPreprocessor(crop=(600, 1200))
     frame = spectra(AXIS).select(pl.Series("age", TABLE["mass"]), pl.all())
-    training = encode_training(frame, Y, None, Request(steps_for(steps)))
+    training = encode_training(frame, Y, None, Request(steps_for(steps), keep="age"))
     assert_allclose(training.X[:, :-1], steps.fit_transform(spectra(AXIS)))
     assert_array_equal(training.X[:, -1], TABLE["mass"])
     assert training.encoder.names == (*steps.get_feature_names_out(), "age")
@@ -139,8 +143,34 @@ def test_a_table_of_categories_alone_is_encoded():
 
 
 def test_the_cells_that_were_not_measured_are_marked():
-    frame = pl.DataFrame({"a": np.arange(12) / 7, "site": ["x", "y"] * 6})
-    training = encode_training(frame, [0] * 6 + [1] * 6)
-    assert training.missing is None
-    batch = training.encoder.transform(pl.DataFrame({"a": [None, 0.5, 0.5], "site": ["x", None, "unseen"]}))
-    assert batch.missing.tolist() == [[True, False, False], [False, True, True], [False, False, False]]
+    """An unseen value is a finding only in a column that tells the classes apart."""
+    columns = {"a": np.arange(60) / 7, "site": np.where(Y == 0, "x", "y"), "operator": list("pq") * 30}
+    encoder = encode_training(pl.DataFrame(columns), Y).encoder
+    assert encoder.transform(pl.DataFrame(columns)).missing is None
+    batch = pl.DataFrame({"a": [None, 0.5, 0.5], "site": ["x", None, "new"], "operator": ["p", "q", "new"]})
+    assert encoder.transform(batch).missing.tolist() == [[1, 0, 0, 0, 0], [0, 1, 1, 0, 0], [0, 0, 0, 1, 1]]
+
+
+@given(st.lists(st.integers(1, 59), min_size=1, max_size=3, unique=True))
+def test_rows_and_notes_are_the_same_wherever_a_table_is_cut(cuts):
+    rng, table = np.random.default_rng(cuts), pl.DataFrame(TABLE)
+    encoder = encode_training(table, Y).encoder
+    batch = table.with_columns(
+        table["mass"].clone().scatter(rng.permutation(60)[:9], None),
+        table["soil"].clone().scatter(rng.permutation(60)[:3], ["peat", "loam", "peat"]),
+    )
+    whole, ends = encoder.transform(batch), [0, *sorted(cuts), 60]
+    parts = [pickle.loads(pickle.dumps(encoder.transform(batch[a:b]))) for a, b in pairwise(ends)]
+    assert_allclose(np.vstack([part.X for part in parts]), whole.X, atol=1e-12)
+    assert sorted(merge_notes(note for part in parts for note in part.notes)) == sorted(whole.notes)
+    assert whole.notes[0].startswith("Filled in 9 missing cells in 9 rows")
+
+
+def test_beside_spectra_other_columns_are_used_only_when_kept():
+    frame = spectra(AXIS).with_columns(fat=pl.Series(TABLE["mass"]), soil=pl.Series(TABLE["soil"]))
+    training = encode_training(frame, Y)
+    assert list(training.encoder.ignored) == ["fat", "soil"]
+    assert any("beside spectra" in note and "--keep" in note for note in training.notes)
+    assert_array_equal(training.encoder.transform(spectra(AXIS)).X, spectra(AXIS).to_numpy())
+    kept = encode_training(frame, Y, None, Request(keep=["soil"])).encoder
+    assert kept.names[len(AXIS) :] == ("soil = clay", "soil = sand")

@@ -27,10 +27,13 @@ class TinyModel(NamedTuple):
     folder: Path
     table: np.ndarray
 
+    def ids(self, text, most=None):
+        words = text.lower().split()[: most and most - 2]
+        return [1, *(VOCABULARY.index(word) if word in VOCABULARY else 0 for word in words), 2]
+
     def states(self, text, most=None):
         """(tokens, d), worked out without the tokenizer or the graph."""
-        words = text.lower().split()[: most and most - 2]
-        return self.table[[1, *(VOCABULARY.index(word) if word in VOCABULARY else 0 for word in words), 2]]
+        return self.table[self.ids(text, most)]
 
     def write(self, name, content):
         (self.folder / name).parent.mkdir(exist_ok=True)

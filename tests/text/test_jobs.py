@@ -13,8 +13,8 @@ import pytest
 import dubio
 from dubio import LabelAuditor, OpenSetClassifier
 from dubio._errors import InputError
-from dubio.features import _text
-from dubio.features._embedder import Embedder
+from dubio.features import _inputs
+from dubio.features._text_model import TextModel
 from dubio.io._table import read_source
 
 WEATHER = {"rain", "snow", "wind", "cloud", "storm", "frost", "fog", "thunder"}
@@ -187,13 +187,13 @@ def test_votes_and_rechecks_go_with_text_and_embed_nothing_again(run, model, tra
     sheet = pl.read_csv("o/to-check.csv")
     assert sheet["text"].equals(train["text"].gather(sheet["row"] - 1))
     sheet.with_columns(checked_label=train["label"].gather(sheet["row"] - 1)).write_csv("done.csv")
-    monkeypatch.setattr(Embedder, "embed", lambda *_: pytest.fail("a text was embedded again"))
+    monkeypatch.setattr(TextModel, "embed", lambda *_, **__: pytest.fail("a text was embedded again"))
     run(f"{command} --checked done.csv")
     assert pl.read_csv("o/rows.csv").filter(status="corrected")["row"].to_list() == [row + 1 for row in WRONG]
 
 
 def test_a_number_is_not_lost_among_the_dimensions(model, train, monkeypatch):
-    monkeypatch.setattr(_text, "DIMENSIONS_PER_NUMBER", 4)
+    monkeypatch.setattr(_inputs, "DIMENSIONS_PER_NUMBER", 4)
     X = train.select("text", minutes=np.random.default_rng(0).normal(size=120))
     fitted = OpenSetClassifier(text="text", text_model=model.folder, random_state=0).fit(X, train["label"])
     dubio.save(fitted, model.folder / "saved.dubio")

@@ -1,7 +1,8 @@
-"""What each training column is: a number, a category, or something that must not be a feature."""
+"""What each training column is: a feature of some kind, or something that must not be one."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Iterable
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,9 +12,12 @@ from .._wording import listing
 from ._cell_types import CODE, MISSING_NUMBER, holds_numbers
 from ._columns import Columns, as_numbers, as_text, name_words
 from ._dates import DATE_PATTERN, counts_time, named_like_time
-from ._label_copies import find_copies
+from ._giveaways import AFTERWARDS, LABEL_COPY, VOTES, Giveaway, Recorded, other_labellings, telling_features
 from ._labels import Labels
 from ._odd_numbers import LARGEST
+from ._pixels import SUFFIXES
+from ._request import Request
+from ._spectra import axis_value, joined_axis, overlap_note
 
 EMPTY = "it is empty"
 CONSTANT = "it has one value throughout"
@@ -24,8 +28,7 @@ ID = "it looks like an ID"
 GROUP = "it is named like a group of replicates"
 HUGE = f"its numbers are beyond ±{LARGEST:g}"
 OVERLAP = "it lies where two detectors overlap"
-LABEL_COPY = "it repeats the label"
-VOTES = "its values are the names of the classes"
+BESIDE_SPECTRA = "it stands beside spectra, and a later batch may lack it"
 AS_TEXT = "To use what a text says, name its column with --text (text= in Python)."
 
 GROUP_WORDS = {
@@ -51,58 +54,117 @@ FEWEST_SERIAL_ROWS = 12  # a shorter run of integers can be chance
 
 
 class Roles(NamedTuple):
+    spectrum: tuple[str, ...]
     numeric: tuple[str, ...]
+    text: tuple[str, ...]
+    image: tuple[str, ...]
     categorical: tuple[str, ...]
     ignored: dict[str, str]  # column: reason
-    near_label: tuple[str, ...] = ()  # features that follow the label so closely that they may derive from it
-    text: tuple[str, ...] = ()
+    giveaways: tuple[Giveaway, ...]
+    notes: tuple[str, ...]
 
 
-def assign_roles(
-    columns: Columns,
-    labels: Labels,
-    keep: Collection[str],
-    text: tuple[str, ...] = (),
-    *,
-    optional: bool = False,
-) -> Roles:
-    """Sort the columns. Those in ``keep`` are used even if they look like IDs, groups or the label.
-
-    Unless features are ``optional``, there must be one.
-    """
-    if unknown := [name for name in keep if name not in columns.names]:
-        raise InputError(f"There is no feature column {listing(unknown)} to keep. Check the spelling.")
+def assign_roles(columns: Columns, target: Recorded, request: Request) -> Roles:
+    """Sort the columns. Those to ``keep`` are used even if they look like IDs, groups or the label."""
+    keep = set(_named(columns, request.keep, "keep"))
+    text, image = _embedded(columns, request)
     reasons: dict[str, str | None] = {}
-    doubtful: list[pl.Series] = []
-    texts: set[str] = set()
+    coarse: list[pl.Series] = []  # of text or whole numbers
     for position in np.flatnonzero(~_plainly_measured(columns)).tolist():
         name, column = columns.names[position], columns.series(position)
-        if name in text:
-            continue
-        reasons[name] = _unusable(column)
-        if reasons[name]:
-            continue
-        column = as_numbers(column).fill_nan(None) if _is_numeric(column) else as_text(column)
-        if column.dtype == pl.String:
-            texts.add(name)
-        if name not in keep:
-            reasons[name] = _suspicion(column)
-            doubtful.append(column)
-    copies = find_copies(doubtful, labels)
-    reasons |= dict.fromkeys(copies.votes, VOTES) | dict.fromkeys(copies.recoded, LABEL_COPY)
-    ignored = {name: reason for name, reason in reasons.items() if reason}
-    numeric = [
-        name for name in columns.names if name not in ignored and name not in texts and name not in text
-    ]
-    categorical = [name for name in columns.names if name not in ignored and name in texts]
-    if not numeric and not categorical and not text and not optional:
-        if not columns.named and set(ignored.values()) != {EMPTY}:  # a bare array has nothing else to offer
-            return assign_roles(columns, labels, columns.names)
+        if name not in text + image:
+            reasons[name] = _unusable(column)
+            if not reasons[name]:
+                coarse.append(_typed(column))
+                reasons[name] = None if name in keep else _suspicion(coarse[-1])
+    suspects = other_labellings(coarse, target) if isinstance(target, Labels) else []
+    reasons |= {one.column: one.reason for one in suspects if one.reason and one.column not in keep}
+
+    def used(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(name for name in names if not reasons.get(name))
+
+    categorical = [column.name for column in coarse if column.dtype == pl.String]
+    not_numeric = {*categorical, *text, *image}
+    numeric = used(name for name in columns.names if name not in not_numeric)
+    spectrum, overlap, notes = _spectrum(numeric, request)
+    reasons |= dict.fromkeys(overlap, OVERLAP)
+    points = set(spectrum)
+    numeric = used(name for name in numeric if name not in points)
+    if spectrum:
+        reasons |= {name: BESIDE_SPECTRA for name in numeric + used(categorical) if name not in keep}
+    suspects += telling_features(columns, used(numeric), used(categorical), target)
+    unwanted = {one.column: one.reason for one in suspects if one.reason and one.column not in keep}
+    if spectrum or text or image or {*used(numeric), *used(categorical)} - unwanted.keys():
+        reasons |= unwanted
+    ignored = {name: reason for name in columns.names if (reason := reasons.get(name))}
+    if len(ignored) == len(columns.names) and not request.optional:
+        if not columns.named and set(ignored.values()) != {EMPTY} and not keep:
+            return assign_roles(columns, target, request._replace(keep=columns.names))  # an array has no more
         causes = "; ".join(f"{listing([name])}: {reason}" for name, reason in list(ignored.items())[:6])
         remedy = AS_TEXT if FREE_TEXT in ignored.values() else "Add measurements, or keep one (--keep)."
-        raise InputError(f"No column can serve as a feature ({causes}). {remedy}")
-    near_label = tuple(name for name in copies.close if name not in ignored)
-    return Roles(tuple(numeric), tuple(categorical), ignored, near_label, text)
+        raise InputError(f"No column can serve as a feature ({causes}). {_picture_hint(coarse) or remedy}")
+    evidence = {one.column: one.evidence for one in reversed(suspects)}
+    giveaways = tuple(
+        Giveaway(name, evidence[name], name not in ignored)
+        for name in columns.names
+        if name in evidence and ignored.get(name) in (None, LABEL_COPY, VOTES, AFTERWARDS)
+    )
+    notes += filter(None, [_picture_hint(coarse)])
+    return Roles(spectrum, used(numeric), text, image, used(categorical), ignored, giveaways, tuple(notes))
+
+
+def _named(columns: Columns, wanted: Any, purpose: str) -> tuple[str, ...]:
+    wanted = () if wanted is None else [wanted] if np.isscalar(wanted) else wanted
+    names, known = tuple(dict.fromkeys(map(str, wanted))), set(columns.names)
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(
+            f"There is no feature column {listing(unknown)} to {purpose}. The columns are "
+            f"{listing(columns.names, 12)}."
+        )
+    return names
+
+
+def _embedded(columns: Columns, request: Request) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The columns of texts, and those of pictures. A plain list of strings is one or the other."""
+    if columns.only_texts:
+        asked = request.image is not None or request.image_model is not None
+        is_text = request.text is not None or not (asked or _names_pictures(columns.series(0)))
+        return (columns.names, ()) if is_text else ((), columns.names)
+    text, image = (
+        _named(columns, request.text, "read as text"),
+        _named(columns, request.image, "read as pictures"),
+    )
+    for names, model, kind in ((text, request.text_model, "text"), (image, request.image_model, "image")):
+        if model is not None and not names:
+            raise InputError(
+                f"--{kind}-model is given, but no column of {kind}s. Add --{kind} ({kind}= in Python)."
+            )
+    if both := [name for name in text if name in image]:
+        raise InputError(f"{listing(both)} cannot be both text and pictures. Leave out --text or --image.")
+    return text, image
+
+
+def _spectrum(numeric: tuple[str, ...], request: Request) -> tuple[tuple[str, ...], list[str], list[str]]:
+    """The points of a spectrum, those at which its axis goes back over its own range, and notes."""
+    points = [name for name in numeric if axis_value(name) is not None]
+    if request.axis is None and (joined := joined_axis(points)) is not None:
+        overlap = list(compress(points, joined[1]))
+        return tuple(compress(points, ~joined[1])), overlap, [overlap_note(*joined)] if overlap else []
+    return () if request.axis is None and request.steps is None else numeric, [], []
+
+
+def _names_pictures(column: pl.Series) -> bool:
+    names = column.drop_nulls().head(100).to_list()
+    return bool(names) and all(name.lower().endswith(SUFFIXES) for name in names)
+
+
+def _picture_hint(columns: list[pl.Series]) -> str | None:
+    paths = [column.name for column in columns if column.dtype == pl.String and _names_pictures(column)]
+    return f"To use the pictures in {listing(paths)}, add --image (image= in Python)." if paths else None
+
+
+def _typed(column: pl.Series) -> pl.Series:
+    return as_numbers(column).fill_nan(None) if _is_numeric(column) else as_text(column)
 
 
 def named_like_id(name: str) -> bool:
@@ -111,9 +173,7 @@ def named_like_id(name: str) -> bool:
 
 
 def looks_like_id(column: pl.Series) -> bool:
-    if _unusable(column):
-        return False
-    return _suspicion(as_numbers(column).fill_nan(None) if _is_numeric(column) else as_text(column)) == ID
+    return not _unusable(column) and _suspicion(_typed(column)) == ID
 
 
 def _plainly_measured(columns: Columns) -> np.ndarray:

@@ -1,103 +1,180 @@
-"""An embedding model's files, from a folder or the Hugging Face Hub, and what they say of its use."""
+"""Texts to unit vectors, by a model's ONNX graph or, if it has none, by transformers."""
 
-import hashlib
 import json
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from importlib.util import find_spec
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
+import polars as pl
 
 from .._errors import InputError
-from .._wording import listing, quote, quote_path
+from .._runtime import thread_map
+from .._wording import listing
+from ._embedding_cache import Embedding
+from ._pretrained import CARD, TORCH_WEIGHTS, ModelSource, Pretrained, fingerprint_of, require
+from ._text_settings import Card, is_english, read_card, read_settings
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-# The default is a conversion that lacks its source's settings, which are mean pooling and this length.
-DEFAULT_SOURCE, DEFAULT_SOURCE_TOKENS = "sentence-transformers/all-MiniLM-L6-v2", 256
-USUAL_TOKENS = 512  # for a model that states no limit
-NO_LIMIT = 10**6  # transformers writes a huge number for none
-
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 GRAPHS = ("onnx/model.onnx", "model.onnx")
-DOWNLOADED = ["*.json", *(f"{graph}*" for graph in GRAPHS)]  # a large graph has its weights beside it
-POOLINGS = {  # the names that sentence-transformers gives them now, and gave them before
-    "cls": "cls_token",
-    "max": "max_tokens",
-    "mean": "mean_tokens",
-    "mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
-    "weightedmean": "weightedmean_tokens",
-    "lasttoken": "lasttoken",
-}
-_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+POOLED = "sentence_embedding"  # the output of a graph that does its own pooling
+BATCH_TOKENS = 512  # few enough that a layer's activations stay in the processor's cache
+OTHER_LETTER = r"[\p{L}--\p{Latin}--\p{Common}]"
+MOST_LOST = 0.25  # of a text's letters or tokens; a few Greek symbols leave it readable
 
 
-class Source(NamedTuple):
-    name: str  # as the user gave it
-    folder: str | None = None  # absolute, unless the name is the hub's
-    revision: str | None = None  # the hub's commit, once it is known
+def in_other_scripts(texts: pl.Series) -> np.ndarray:
+    """A mask of the texts of which much is not in the Latin script."""
+    other, letters = (texts.str.count_matches(pattern) for pattern in (OTHER_LETTER, r"\p{L}"))
+    return (other > MOST_LOST * letters).fill_null(False).to_numpy(writable=True)
 
 
-class Settings(NamedTuple):
-    most_tokens: int
-    pooling: tuple[str, ...]  # empty if the model does not say
-    further_steps: tuple[str, ...]  # after pooling, which only the graph itself can take
-    prompt: str
-    lower_case: bool
+class TextModel(Pretrained):
+    noun = "text"
+    extra = ("text", "tokenizers", "huggingface_hub")
+    weights = (*(f"{graph}*" for graph in GRAPHS), *TORCH_WEIGHTS)  # a large graph has its weights beside it
 
-
-class ModelFiles(NamedTuple):
-    graph: Path
-    tokenizer: Path
-    settings: Settings
-    fingerprint: str  # of all that decides an embedding
-
-
-def source_of(name: str) -> Source:
-    """A folder if there is one of that name, and otherwise a model of the hub."""
-    path = Path(name).expanduser()
-    is_local = path.is_dir() or not _HUB_NAME.fullmatch(name)
-    return Source(name, str(path.absolute()) if is_local else None)
-
-
-def find_model(source: Source) -> tuple[Path, Source]:
-    """The model's folder, downloaded if need be, and the source that leads to that very one again."""
-    if lacking := [name for name in ("onnxruntime", "tokenizers", "huggingface_hub") if not find_spec(name)]:
-        raise InputError(
-            f'Text needs {listing(lacking)}. Install the extra dubio[text]: pip install ".[text]".'
-        )
-    if source.folder is None:
-        folder = _from_hub(source)
-        return folder, source._replace(revision=folder.name)
-    if not Path(source.folder).is_dir():
-        raise InputError(
-            f"There is no folder {quote_path(Path(source.folder))}. Give the folder that holds the text "
-            "model, or its name on the Hugging Face Hub, with --text-model (text_model= in Python)."
-        )
-    return Path(source.folder), source
-
-
-def _from_hub(source: Source) -> Path:
-    from huggingface_hub import snapshot_download
-
-    def snapshot(*, offline: bool) -> Path:
-        return Path(
-            snapshot_download(
-                source.name, revision=source.revision, allow_patterns=DOWNLOADED, local_files_only=offline
+    def __init__(self, folder: Path, source: ModelSource) -> None:
+        super().__init__(folder, source)
+        self._graph, tokenizer = _graph(folder), folder / "tokenizer.json"
+        if self._graph is None:
+            weights = self.torch_weights()
+        else:
+            weights = [self._graph, *sorted(self._graph.parent.glob(f"{self._graph.name}?data"))]
+        if not (weights and tokenizer.is_file()):
+            raise InputError(
+                f"{self} has no {'tokenizer.json' if weights else 'model.onnx or model.safetensors'}. Choose "
+                f"one that has, such as {DEFAULT_MODEL}."
             )
-        )
+        card = (folder / CARD).read_text("utf-8", "replace") if (folder / CARD).is_file() else ""
+        self.settings = read_settings(self.read)
+        self.card, self._is_english = read_card(card, self.read, self.settings), is_english(card, self.read)
+        self.fingerprint = fingerprint_of(self.settings, [tokenizer, *weights])
+        self._described = self.read(tokenizer.name)
+        self._tokenizer = _tokenizer(self._described, self.settings.most_tokens)
 
-    with suppress(OSError, ValueError):  # a model that is here needs no network
-        folder = snapshot(offline=True)
-        if _graph(folder) and all((folder / name).is_file() for name in ("tokenizer.json", "config.json")):
-            return folder
-    try:
-        return snapshot(offline=False)
-    except Exception as error:  # those of the hub's HTTP client, which differs by version, share no base
-        raise InputError(
-            f"The text model {quote(source.name, 200)} is not a folder here, and could not be downloaded "
-            f"from the Hugging Face Hub ({type(error).__name__}). Check the name and the network, or give "
-            "a folder that holds the model with --text-model (text_model= in Python)."
-        ) from error
+    def cannot_read(self, texts: pl.Series) -> np.ndarray:
+        """A mask of the texts in a script that it was not trained on, or that become the unknown token."""
+        lost = in_other_scripts(texts)
+        if lost.any() and not self._is_english:
+            vocabulary = self._described["model"]
+            unknown = vocabulary.get("unk_id", self._tokenizer.token_to_id(vocabulary.get("unk_token") or ""))
+            n_special = len(self._tokenizer.encode("").ids)
+            words = texts.filter(lost).str.replace_all(r"[\p{Latin}\p{Common}]+", " ").to_list()
+            tokens = (encoding.ids for encoding in self._tokenizer.encode_batch(words))
+            lost[lost] = [ids.count(unknown) >= MOST_LOST * (len(ids) - n_special) for ids in tokens]
+        return lost
+
+    def states_pooling(self) -> bool:
+        if self.settings.pooling or self.card.pooling:
+            return True
+        with self.running() as network:
+            return self._pools_itself(network)
+
+    def embed(self, texts: Sequence[str], card: Card, n_jobs: int | None) -> Iterator[dict[int, Embedding]]:
+        """A batch holds texts of one length, so no time goes on padding and none affects another."""
+        prompt, limit = self.settings.prompt + card.prefix, self.settings.most_tokens
+        texts = [(prompt + text).lower() if self.settings.lower_case else prompt + text for text in texts]
+
+        def work(positions: list[int]) -> dict[int, Embedding]:
+            ids = np.array([tokens[position] for position in positions])
+            vectors = network(ids)
+            if vectors.ndim == 3:
+                vectors = np.hstack([pool(vectors, mode) for mode in self.settings.pooling or [card.pooling]])
+            if not np.isfinite(vectors).all():
+                raise ValueError("it gives values that are not finite")
+            vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+            is_full = ids.shape[1] == limit
+            return {
+                at: Embedding(vector, is_full and len(self._longer.encode(texts[at]).ids) > limit)
+                for at, vector in zip(positions, vectors, strict=True)
+            }
+
+        with self.running() as network:
+            tokens = [np.array(encoding.ids) for encoding in self._tokenizer.encode_batch(texts)]
+            yield from thread_map(work, _batches([len(ids) for ids in tokens]), n_jobs)
+
+    def load(self) -> Callable[[np.ndarray], np.ndarray]:
+        network = self._by_transformers() if self._graph is None else self._by_onnx(self._graph)
+        if self.settings.further_steps and not self._pools_itself(network):
+            raise InputError(
+                f"{self} has steps after its pooling: {listing(self.settings.further_steps)}. Export it "
+                f"whole to ONNX, with an output named {POOLED}, or choose another."
+            )
+        return network
+
+    @cached_property
+    def _longer(self) -> Any:
+        return _tokenizer(self._described, self.settings.most_tokens + 1)
+
+    def _pools_itself(self, network: Callable[[np.ndarray], np.ndarray]) -> bool:
+        return network(np.array([self._tokenizer.encode("a b").ids])).ndim == 2
+
+    def _by_transformers(self) -> Callable[[np.ndarray], np.ndarray]:
+        model, _ = self.load_torch()
+        model = model.get_encoder() if model.config.is_encoder_decoder else model
+        import torch
+
+        return lambda ids: model(input_ids=torch.from_numpy(ids)).last_hidden_state.numpy()
+
+    def _by_onnx(self, graph: Path) -> Callable[[np.ndarray], np.ndarray]:
+        require(str(self), "text", "onnxruntime")
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # whole batches on threads scale better than parts of one
+        options.log_severity_level = 4  # its errors are raised as well
+        session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        inputs = {
+            given.name: np.int32 if "int32" in given.type else np.int64 for given in session.get_inputs()
+        }
+        outputs = [output.name for output in session.get_outputs()]
+        output = POOLED if POOLED in outputs else outputs[0]
+        if output == "logits":
+            raise ValueError("it gives a classifier's scores")
+
+        def network(ids: np.ndarray) -> np.ndarray:
+            values = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "token_type_ids": np.zeros_like(ids),
+                "position_ids": np.broadcast_to(np.arange(ids.shape[1]), ids.shape),
+            }
+            feed = {name: values[name].astype(kind) for name, kind in inputs.items()}
+            return session.run([output], feed)[0].astype(np.float32, copy=False)
+
+        return network
+
+
+def pool(states: np.ndarray, mode: str) -> np.ndarray:
+    """(n, d) from the (n, tokens, d) states of texts without padding."""
+    length = states.shape[1]
+    match mode:
+        case "cls":
+            return states[:, 0]
+        case "lasttoken":
+            return states[:, -1]
+        case "max":
+            return states.max(axis=1)
+        case "weightedmean":
+            return np.average(states, axis=1, weights=np.arange(1, length + 1, dtype=states.dtype))
+        case "mean_sqrt_len_tokens":
+            return states.sum(axis=1) / length**0.5
+    return states.mean(axis=1)
+
+
+def _batches(lengths: list[int]) -> Iterator[list[int]]:
+    """Positions of texts of one length. A text of which the tokenizer kept nothing is in none."""
+    by_length = defaultdict(list)
+    for position, length in enumerate(lengths):
+        by_length[length].append(position)
+    for length in sorted(by_length.keys() - {0}, reverse=True):
+        positions, size = by_length[length], max(1, BATCH_TOKENS // length)
+        yield from (positions[first : first + size] for first in range(0, len(positions), size))
 
 
 def _graph(folder: Path) -> Path | None:
@@ -106,63 +183,9 @@ def _graph(folder: Path) -> Path | None:
     return usual[0] if usual else others[0] if len(others) == 1 else None
 
 
-@contextmanager
-def model_faults(name: str) -> Iterator[None]:
-    """onnxruntime and tokenizers raise bare exceptions on a file that they cannot use."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        raise InputError(
-            f"The text model {quote(name, 200)} is damaged, or is not a model that embeds text "
-            f"({quote(error, 200)}). Copy it again, or choose another with --text-model."
-        ) from error
+def _tokenizer(described: dict[str, Any], most_tokens: int) -> Any:
+    from tokenizers import Tokenizer
 
-
-def read_model(folder: Path, name: str) -> ModelFiles:
-    graph, tokenizer = _graph(folder), folder / "tokenizer.json"
-    if graph is None or not tokenizer.is_file():
-        raise InputError(
-            f"The text model {quote(name, 200)} has no {'tokenizer.json' if graph else 'model.onnx'}. Choose "
-            f"one that is published in ONNX, such as {DEFAULT_MODEL}, or export this one to ONNX."
-        )
-    settings = _settings(folder)
-    digest = hashlib.sha256(json.dumps(settings).encode())
-    for path in (tokenizer, graph, *sorted(graph.parent.glob(f"{graph.name}?data"))):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return ModelFiles(graph, tokenizer, settings, digest.hexdigest()[:32])
-
-
-def _settings(folder: Path) -> Settings:
-    """As sentence-transformers reads them."""
-
-    def read(name: str) -> Any:
-        return json.loads((folder / name).read_bytes()) if (folder / name).is_file() else {}
-
-    steps = {step["type"].rpartition(".")[2]: step["path"] for step in read("modules.json")}
-    stated = read(f"{Path(steps.get('Pooling', '1_Pooling')).name}/config.json")
-    pooling = stated.get("pooling_mode") or [
-        mode for mode, former in POOLINGS.items() if stated.get(f"pooling_mode_{former}")
-    ]
-    pooling = [pooling] if isinstance(pooling, str) else pooling
-    network, sentence = read("config.json"), read("sentence_bert_config.json")
-    is_default = network.get("_name_or_path") == DEFAULT_SOURCE
-    limit = read("tokenizer_config.json").get("model_max_length") or NO_LIMIT
-    if limit >= NO_LIMIT:
-        limit = (read("tokenizer.json").get("truncation") or {}).get("max_length", USUAL_TOKENS)
-    limit = sentence.get("max_seq_length") or min(limit, DEFAULT_SOURCE_TOKENS if is_default else limit)
-    prompts = read("config_sentence_transformers.json")
-    prompt = (prompts.get("prompts") or {}).get(prompts.get("default_prompt_name")) or ""
-    further = [step for step in steps if step not in ("Transformer", "Pooling", "Normalize")]
-    further += [f"{mode} pooling" for mode in pooling if mode not in POOLINGS]
-    if prompt and not stated.get("include_prompt", True):
-        further.append("pooling without the prompt")
-    return Settings(
-        most_tokens=int(min(limit, network.get("max_position_embeddings") or limit)),
-        pooling=tuple(pooling or ["mean"] * is_default),
-        further_steps=tuple(further),
-        prompt=prompt,
-        lower_case=bool(sentence.get("do_lower_case")),
-    )
+    truncation = {"direction": "Right", "max_length": most_tokens, "strategy": "LongestFirst", "stride": 0}
+    tokenizer: Any = Tokenizer.from_str(json.dumps(described | {"truncation": truncation, "padding": None}))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # since tokenizers 1.0

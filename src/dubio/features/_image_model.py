@@ -1,0 +1,80 @@
+"""Pictures to unit vectors, by a vision model of the transformers library."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from .._errors import InputError
+from .._runtime import thread_map
+from ._embedding_cache import Embedding
+from ._pixels import read_picture, resized, signature
+from ._pretrained import TORCH_WEIGHTS, ModelSource, Pretrained, fingerprint_of
+
+DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
+USUAL_SIDE, USUAL_MEAN, USUAL_SPREAD = 224, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
+BATCH_PIXELS = 4 * 224**2  # few enough that a layer's activations stay in the processor's cache
+
+
+class ImageModel(Pretrained):
+    noun = "image"
+    extra = ("images", "PIL", "torch", "transformers", "huggingface_hub")
+    weights = TORCH_WEIGHTS
+
+    def __init__(self, folder: Path, source: ModelSource) -> None:
+        super().__init__(folder, source)
+        config, stated = self.read("config.json"), self.read("preprocessor_config.json")
+        if not (config and self.torch_weights()):
+            raise InputError(
+                f"{self} has no {'model.safetensors' if config else 'config.json'}. Choose a model of the "
+                f"transformers library, such as {DEFAULT_IMAGE_MODEL}."
+            )
+        size = stated.get("do_center_crop", True) and stated.get("crop_size")
+        size = size or stated.get("size") or config.get("image_size") or USUAL_SIDE
+        self.side = int(min(filter(None, size.values())) if isinstance(size, dict) else size)
+        scaling = stated.get("image_mean", USUAL_MEAN), stated.get("image_std", USUAL_SPREAD)
+        scaling = scaling if stated.get("do_normalize", True) else (0, 1)
+        self._mean, self._spread = (255 * np.array(part, np.float32) for part in scaling)
+        self.fingerprint = fingerprint_of(
+            [self.side, scaling], [folder / "config.json", *self.torch_weights()]
+        )
+
+    def embed(self, paths: Sequence[str], n_jobs: int | None) -> Iterator[dict[int, Embedding]]:
+        """Each vector is the embedding, then the `signature`. A thread holds one picture at full size."""
+
+        def work(positions: range) -> dict[int, Embedding]:
+            inputs, signatures = [], {}
+            for position in positions:
+                if not isinstance(picture := read_picture(paths[position], self.side), str):
+                    picture = resized(picture, self.side)
+                    inputs.append((np.asarray(picture) - self._mean) / self._spread)
+                    signatures[position] = signature(picture)
+            if not inputs:
+                return {}
+            vectors = network(np.stack(inputs).transpose(0, 3, 1, 2))
+            if not np.isfinite(vectors).all():
+                raise ValueError("it gives values that are not finite")
+            vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+            vectors = np.hstack([vectors, list(signatures.values())], dtype=np.float32)
+            return dict(zip(signatures, map(Embedding, vectors), strict=True))
+
+        size, positions = max(1, BATCH_PIXELS // self.side**2), range(len(paths))
+        with self.running() as network:
+            yield from thread_map(
+                work, (positions[first : first + size] for first in positions[::size]), n_jobs
+            )
+
+    def load(self) -> Callable[[np.ndarray], np.ndarray]:
+        model, has_pooler = self.load_torch()
+        model = getattr(model, "vision_model", model)  # CLIP and its kin have a model of text too
+        import torch
+
+        def network(pixels: np.ndarray) -> np.ndarray:
+            """The model's own summary of each picture, or else its class token or mean feature map."""
+            output = model(pixel_values=torch.from_numpy(pixels))
+            if has_pooler and getattr(output, "pooler_output", None) is not None:
+                return output.pooler_output.flatten(1).numpy()
+            states = output.last_hidden_state.numpy()
+            return states[:, 0] if states.ndim == 3 else states.mean(axis=(2, 3))
+
+        return network

@@ -1,0 +1,1 @@
+"""The encoder of each kind of column, one to a module."""

@@ -1,0 +1,32 @@
+"""What every kind of column provides."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .._columns import Columns
+from .._request import Request
+
+
+class Encoded(NamedTuple):
+    X: np.ndarray  # (n, p) finite, in the user's units
+    notes: tuple[str, ...]
+    missing: np.ndarray | None = None  # (n, p) the cells that were not measured, if there are any
+
+
+class Block(Protocol):
+    """The recipe, learnt from training rows, that turns some of a table's columns into some of a matrix's.
+
+    A block is a frozen dataclass, so that a model file can hold it, and its last field is a tag, ``kind``.
+    """
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The user's columns that it reads."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the columns that it fills."""
+
+    def encode(self, columns: Columns, run: Request) -> Encoded:
+        """Each row's values depend on that row alone. A note that counts cells is a `Tally`."""

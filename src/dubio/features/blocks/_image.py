@@ -1,0 +1,76 @@
+"""Columns of paths to pictures, as embeddings. docs/pictures.md describes them."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from ..._wording import count, listing, quote
+from .._columns import Columns
+from .._embedding_cache import EmbeddingCache
+from .._image_model import DEFAULT_IMAGE_MODEL, ImageModel
+from .._notes import Cells, Tally
+from .._pixels import DAMAGED, SIGNATURE_WIDTH, read_picture
+from .._pretrained import source_of
+from .._request import Request
+from ._block import Encoded
+from ._embedded import EmbeddedColumns, Vectors, cells_of, embed_once, training_cells
+
+PICTURES_PER_ROUND = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Images(EmbeddedColumns):
+    """Each embedding ends with its picture's signature, so that a stored row's copies can be found."""
+
+    kind: Literal["image"] = "image"
+
+    @classmethod
+    def learn(cls, columns: Columns, names: tuple[str, ...], request: Request) -> tuple["Images", Encoded]:
+        cells = training_cells(columns, names, "path")
+        name = DEFAULT_IMAGE_MODEL if request.image_model is None else request.image_model
+        model = ImageModel.open(source_of(name))
+        block, encoded = cls(names, model.source, model.fingerprint, np.empty(0)).with_means(cells, request)
+        note = f"Read as pictures, and embedded by {quote(model.source.name, 200)}: {listing(names)}."
+        return block, encoded._replace(notes=(note, *encoded.notes))
+
+    @property
+    def is_signature(self) -> np.ndarray:
+        """A mask of its columns."""
+        width = self.means.shape[1]
+        return np.tile(np.arange(width) >= width - SIGNATURE_WIDTH, len(self.columns))
+
+    def embed(self, cells: pl.Series, run: Request) -> Vectors:
+        model = ImageModel.open(self.source, self.fingerprint)
+        compute, cache = partial(model.embed, n_jobs=run.n_jobs), EmbeddingCache(self.fingerprint)
+        vectors = embed_once(cells, cache, _content_hash, compute, PICTURES_PER_ROUND, run.verbose)
+        for path in cells.filter(~vectors.found).drop_nulls():
+            fault = read_picture(path, model.side)
+            vectors.notes.append(Tally(_unread, fault if isinstance(fault, str) else DAMAGED, 1, 1, [path]))
+        return vectors
+
+    def paths(self, columns: Columns) -> pl.Series:
+        """The first picture of each row."""
+        return pl.select(image=pl.coalesce(cells_of(columns, self.columns))).to_series()
+
+
+def _content_hash(path: str) -> bytes:
+    """So that a picture that is moved to its right class is not embedded again, and an edited one is."""
+    try:
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()[:16]
+    except OSError:
+        pass
+    return b""
+
+
+def _unread(cells: Cells) -> str:
+    return (
+        f"Could not read {count(cells.n_cells, 'picture')}, as {cells.subject}: {listing(cells.values, 20)}. "
+        "Such a row can be judged only by its other columns."
+    )

@@ -1,0 +1,29 @@
+"""Columns of numbers, as they are but for their gaps."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .._columns import Columns
+from .._missing import Imputer, fill_gaps, fit_imputer, gaps_in
+from .._request import Request
+from ._block import Encoded
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    columns: tuple[str, ...]
+    imputer: Imputer
+    kind: Literal["number"] = "number"
+
+    @classmethod
+    def learn(cls, columns: Columns, names: tuple[str, ...]) -> "Numbers":
+        return cls(names, fit_imputer(columns.numbers(names)[0]))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.columns
+
+    def encode(self, columns: Columns, run: Request) -> Encoded:
+        X, notes = columns.numbers(self.columns, usual=(self.imputer.mean, self.imputer.scale))
+        missing, gaps = gaps_in(X)
+        return Encoded(X if missing is None else fill_gaps(self.imputer, X), (*notes, *gaps), missing)

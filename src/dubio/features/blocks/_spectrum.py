@@ -1,0 +1,118 @@
+"""Columns that are the points of a spectrum: brought onto training's axis, and preprocessed."""
+
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any, Literal
+
+import numpy as np
+
+from ..._errors import InputError
+from ..._wording import count
+from .._columns import Columns
+from .._missing import Imputer, fill_gaps, fit_imputer, gaps_in
+from .._request import Request
+from .._spectra import MIN_POINTS, Steps, axis_value, in_crop, preprocess, resample, spectral_axis
+from .._units import convert_axis, unit_of_names
+from ._block import Encoded
+
+LEAST_OVERLAP = 0.6  # of the training axis; below this, a batch's spectra would be largely guessed
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """It also reads any numbers that are kept beside the spectrum, so that each fills the other's gaps."""
+
+    columns: tuple[str, ...]  # the points, then those numbers
+    input_axis: np.ndarray  # as measured
+    imputer: Imputer
+    steps: Steps | None
+    kind: Literal["spectrum"] = "spectrum"
+
+    @classmethod
+    def learn(
+        cls, columns: Columns, points: tuple[str, ...], beside: tuple[str, ...], request: Request
+    ) -> "Spectrum":
+        axis = spectral_axis(points) if request.axis is None else None
+        axis = _stated_axis(request.axis, len(points)) if axis is None else axis
+        return cls(points + beside, axis, fit_imputer(columns.numbers(points + beside)[0]), request.steps)
+
+    @property
+    def axis(self) -> np.ndarray:
+        """Of the points that cropping leaves."""
+        return self.input_axis[self._kept[: len(self.input_axis)]]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(compress(self.columns, self._kept))
+
+    def columns_in(self, given: tuple[str, ...]) -> tuple[str, ...]:
+        """The columns that it would read: its own, unless the table has a spectrum on another axis."""
+        n_points = len(self.input_axis)
+        if set(self.columns[:n_points]) <= set(given):
+            return self.columns
+        values = {name: value for name in given if (value := axis_value(name)) is not None}
+        points = tuple(sorted(values, key=values.__getitem__))
+        return self.columns if spectral_axis(points) is None else points + self.columns[n_points:]
+
+    def encode(self, columns: Columns, run: Request) -> Encoded:
+        read, n_points = self.columns_in(columns.names), len(self.input_axis)
+        n_read = len(read) - len(self.columns) + n_points
+        mean, scale = self.imputer.mean, self.imputer.scale
+        if read != self.columns:  # a point of another axis is compared with all of training's
+            spread = np.hypot(mean[:n_points].std(), scale[:n_points].max())
+            mean = np.r_[np.full(n_read, mean[:n_points].mean()), mean[n_points:]]
+            scale = np.r_[np.full(n_read, spread), scale[n_points:]]
+        X, notes = columns.numbers(read, usual=(mean, scale))
+        missing, gaps = gaps_in(X)
+        if read != self.columns:
+            spectra, note = self._interpolated(X[:, :n_read], read[:n_read])
+            X, notes = np.hstack([spectra, X[:, n_read:]]), [note, *notes]
+            missing, _ = gaps_in(X)
+        if missing is not None:
+            X, missing = fill_gaps(self.imputer, X), missing[:, self._kept]
+        if self.steps is not None:
+            X = np.hstack([preprocess(X[:, :n_points], self.input_axis, self.steps)[0], X[:, n_points:]])
+        return Encoded(X, (*notes, *gaps), missing)
+
+    @property
+    def _kept(self) -> np.ndarray:
+        """A mask of the columns that cropping leaves."""
+        points = in_crop(self.input_axis, self.steps.crop if self.steps else None)
+        return np.append(points, np.ones(len(self.columns) - len(points), bool))
+
+    def _interpolated(self, values: np.ndarray, points: tuple[str, ...]) -> tuple[np.ndarray, str]:
+        """Spectra on the training axis, with gaps where their own axis does not reach."""
+        stated = np.array([axis_value(name) for name in points])
+        onto = self.input_axis
+        axis = convert_axis(stated, unit_of_names(points), unit_of_names(self.columns[: len(onto)]))
+        slack = np.median(np.abs(np.diff(axis))) / 2
+        covered = (onto >= axis.min() - slack) & (onto <= axis.max() + slack)
+        ranges = [f"{one.min():g} to {one.max():g}" for one in (axis, onto)]
+        if covered.mean() < LEAST_OVERLAP:
+            raise InputError(
+                f"The batch's spectra ({ranges[0]}) overlap only {covered.mean():.0%} of the training axis "
+                f"({ranges[1]}), and {LEAST_OVERLAP:.0%} is needed. Check that both use the same units, "
+                "or crop the training spectra to the batch's range."
+            )
+        note = (
+            f"The batch's spectra are on another axis ({len(axis):,} points, {ranges[0]}), so they were "
+            f"interpolated onto the overlap with the training axis ({len(onto):,} points, {ranges[1]})."
+        )
+        if not covered.all():
+            note += f" The {count(int(np.sum(~covered)), 'point')} beyond it were estimated from the rest."
+        return np.where(covered, resample(values, axis, onto), np.nan), note
+
+
+def _stated_axis(axis: Any, n_points: int) -> np.ndarray:
+    """The axis of columns whose names spell none."""
+    if axis is None:
+        if n_points < MIN_POINTS:
+            raise InputError(
+                f"Preprocessing is for spectra, and this table has only {count(n_points, 'numeric column')}. "
+                "Leave out the preprocess option."
+            )
+        return np.arange(n_points, dtype=np.float64)
+    axis = np.asarray(axis, dtype=np.float64)
+    if axis.shape != (n_points,) or len(np.unique(axis[np.isfinite(axis)])) < max(n_points, 1):
+        raise InputError(f"axis must hold {n_points:,} different finite numbers, one per numeric column.")
+    return axis

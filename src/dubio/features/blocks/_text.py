@@ -1,0 +1,107 @@
+"""Columns of free text, as sentence embeddings. docs/text.md describes them."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from ..._errors import InputError
+from ..._wording import count, listing, quote
+from .._columns import Columns
+from .._embedding_cache import EmbeddingCache
+from .._notes import Cells, Tally
+from .._pretrained import source_of
+from .._request import Request
+from .._text_model import DEFAULT_MODEL, MULTILINGUAL_MODEL, TextModel, in_other_scripts
+from .._text_settings import Card
+from .._words import WordCounts, count_words
+from ._block import Encoded
+from ._embedded import EmbeddedColumns, Vectors, cells_of, embed_once, training_cells
+
+TEXTS_PER_ROUND = 4096
+MOST_UNREADABLE = 0.05  # of a training column's texts; so few are missing cells, and more need another model
+EXCERPT = 2000  # characters of a text that the results repeat
+REMEDY = (
+    f"Name a model that reads them with --text-model (text_model= in Python), such as {MULTILINGUAL_MODEL}."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Texts(EmbeddedColumns):
+    words: WordCounts  # of the training texts
+    card: Card  # as it read then
+    kind: Literal["text"] = "text"
+
+    @classmethod
+    def learn(cls, columns: Columns, names: tuple[str, ...], request: Request) -> tuple["Texts", Encoded]:
+        cells = training_cells(columns, names, "text")
+        is_foreign = any(
+            in_other_scripts(column).sum() > MOST_UNREADABLE * column.count() for column in cells
+        )
+        default = MULTILINGUAL_MODEL if is_foreign else DEFAULT_MODEL
+        model = TextModel.open(source_of(default if request.text_model is None else request.text_model))
+        for column in cells:
+            if len(lost := column.filter(model.cannot_read(column))) > MOST_UNREADABLE * column.count():
+                raise InputError(
+                    f"{model} cannot read {len(lost):,} of the {count(column.count(), 'text')} in "
+                    f"{quote(column.name)}, such as {quote(lost[0], 40)}. {REMEDY}"
+                )
+        words = count_words(_excerpts(cells))
+        block = cls(names, model.source, model.fingerprint, np.empty(0), words, model.card)
+        block, encoded = block.with_means(cells, request)
+        notes = [f"Read as text, and embedded by {quote(model.source.name, 200)}: {listing(names)}."]
+        if not model.states_pooling():
+            notes.append(
+                "The text model does not say how its tokens are pooled, so their mean is used. If it was "
+                "trained otherwise, copy it to a folder and add its 1_Pooling/config.json."
+            )
+        return block, encoded._replace(notes=(*notes, *encoded.notes))
+
+    def embed(self, cells: pl.Series, run: Request) -> Vectors:
+        model, cells = TextModel.open(self.source, self.fingerprint), cells.str.normalize("NFC")
+        vectors = embed_once(
+            cells.set(pl.Series(model.cannot_read(cells)), None),
+            EmbeddingCache(self.fingerprint),
+            self._key,
+            partial(model.embed, card=self.card, n_jobs=run.n_jobs),
+            TEXTS_PER_ROUND,
+            run.verbose,
+        )
+        if n_lost := cells.count() - vectors.found.sum():
+            vectors.notes.append(Tally(_unreadable, cells.name, n_lost))
+        if n_cut := vectors.cut.sum():
+            vectors.notes.append(Tally(_cut, cells.name, n_cut, values=[f"{model.settings.most_tokens:,}"]))
+        return vectors
+
+    def excerpts(self, columns: Columns) -> pl.Series:
+        """The start of each row's texts, for people to read. Null where all are blank."""
+        return _excerpts(cells_of(columns, self.columns))
+
+    def _key(self, text: str) -> bytes:
+        """The fingerprint does not cover the card, which may be absent or reworded."""
+        return hashlib.blake2b(text.encode(), digest_size=16, key="".join(self.card).encode()[:64]).digest()
+
+
+def _excerpts(cells: list[pl.Series]) -> pl.Series:
+    most, cell = EXCERPT // len(cells), pl.all()
+    short = pl.when(cell.str.len_chars() > most).then(cell.str.head(most) + "…").otherwise(cell)
+    frame = pl.DataFrame([column.str.normalize("NFC") for column in cells]).select(short)
+    joined = frame.select(text=pl.concat_str(cell, separator=" | ", ignore_nulls=True))
+    return joined.to_series().replace("", None)
+
+
+def _unreadable(cells: Cells) -> str:
+    return (
+        f"In {quote(cells.subject)}, {count(cells.n_cells, 'text')} that the text model cannot read counted "
+        f"as missing. To use such texts, fit again. {REMEDY}"
+    )
+
+
+def _cut(cells: Cells) -> str:
+    return (
+        f"Cut {count(cells.n_cells, 'text')} in {quote(cells.subject)} to the first {cells.values[0]} "
+        "tokens, which is all that the text model reads."
+    )
