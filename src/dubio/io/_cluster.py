@@ -17,7 +17,7 @@ from .. import __version__
 from .._errors import InputError
 from .._runtime import thread_map
 from .._wording import quote
-from ._parquet_batch import Runner
+from ..features._source import Runner
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 60  # to wait on a cluster that has no workers, as while they start or restart

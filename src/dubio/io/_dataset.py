@@ -1,0 +1,195 @@
+"""The user's table, from one or several files or frames, with the roles of its columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .._errors import InputError
+from .._wording import count, listing, quote
+from ..features._columns import as_text, row_ids
+from ..features._encoder import Encoder, in_training_case
+from ..features._source import Part, Runner, Source, View
+from ._column_roles import ColumnRoles
+from ._input import HEAD_ROWS, Input
+from ._overrides import Reading
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    inputs: tuple[Input, ...]
+    roles: ColumnRoles
+    source: Source  # of every column, with one spelling for those that have a role
+    reading: Reading  # which side files follow too
+    notes: tuple[str, ...] = ()
+    names_files: bool = False  # whether a row's origin is its file, where it would be its number
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @property
+    def columns(self) -> list[str]:
+        return self.head.columns
+
+    @cached_property
+    def head(self) -> pl.DataFrame:
+        """The first rows."""
+        return self.take(np.arange(min(HEAD_ROWS, self.source.parts[0].length)))
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(file for one in self.inputs for file in one.table.files)
+
+    @property
+    def features(self) -> Source:
+        return replace(self.source, view=View(without=self.roles.not_features, paths=self.roles.image))
+
+    def take(self, rows: np.ndarray) -> pl.DataFrame:
+        """The rows at these increasing positions."""
+        return self.source.take(rows)
+
+    def column(self, name: str) -> pl.Series:
+        """As text. That of a table in parts is Categorical if its values repeat by role, to stay small."""
+        compact = not self.source.in_memory and name in (self.roles.target, self.roles.group, self.roles.split)
+        pieces = self.source.select([name]).map(_as_text)
+        return pl.concat(piece.cast(pl.Categorical) if compact else piece for piece in pieces)
+
+    @property
+    def labels(self) -> pl.Series | None:
+        """The target. A value is as the table has it, which is mostly a number."""
+        name = self.roles.target
+        if name is None or self.roles.kind != "value":
+            return None if name is None else self.column(name)
+        return pl.concat(self.source.select([name]).map(_as_is), how="vertical_relaxed").to_series()
+
+    @property
+    def groups(self) -> pl.Series | None:
+        return None if self.roles.group is None else self.column(self.roles.group)
+
+    @property
+    def ids(self) -> pl.Series | None:
+        """The column of IDs, or else a pandas index that does more than count the rows."""
+        return self._index_ids if self.roles.id is None else self.column(self.roles.id)
+
+    @cached_property
+    def index(self) -> Any:
+        """The user's own, if every input is a pandas frame."""
+        first, *rest = (getattr(one.given, "iloc", None) and one.given.index for one in self.inputs)
+        return None if any(one is None for one in (first, *rest)) else first.append(rest) if rest else first
+
+    @cached_property
+    def _index_ids(self) -> pl.Series | None:
+        ids = [row_ids(one.given) for one in self.inputs]
+        if self.index is None or all(one is None for one in ids):
+            return None
+        own = (pl.Series(one.given.index.to_list()) if at is None else at for one, at in zip(self.inputs, ids, strict=True))
+        return pl.concat(as_text(one).alias("id") for one in own)
+
+    @property
+    def origin(self) -> pl.Series:
+        """The column ``source`` of the results."""
+        return pl.concat(frame["source"] for frame in self._origins())
+
+    def with_id(self, encoder: Encoder) -> "Dataset":
+        """With the IDs that training came upon, if none were named."""
+        return replace(self, roles=self.roles.with_id(encoder, self.columns))
+
+    def identities(self) -> Iterator[pl.DataFrame]:
+        """For each part, the columns of the results that lead back to the user's rows."""
+        roles = self.roles
+        named = {"id": roles.id, "group": roles.group, "split": roles.split, "image": (*roles.image, None)[0]}
+        named = {title: name for title, name in named.items() if name is not None}
+        cells = self.source.select(named.values()).map(_as_is) if named else [None] * len(self.source.parts)
+        for span, origin, frame in zip(self.source.spans, self._origins(), cells, strict=True):
+            own = {title: as_text(frame[name]) for title, name in named.items()}
+            if roles.id is None and self._index_ids is not None:
+                own["id"] = self._index_ids[span]
+            yield origin.with_columns(**own)
+
+    def _origins(self) -> Iterator[pl.DataFrame]:
+        """``row``, ``source`` and, with several inputs, ``input`` and the ``line`` within it."""
+        spans, several = iter(self.source.spans), len(self.inputs) > 1
+        has_lines = several and any(one.table.source.dtype.is_integer() for one in self.inputs)
+        for one in self.inputs:
+            first = 0
+            for part in one.parts:
+                span, lines = next(spans), pl.int_range(first + 1, first + part.length + 1, eager=True)
+                source = lines if one.is_streamed else one.table.source
+                first += part.length
+                frame = pl.select(row=pl.int_range(span.start + 1, span.stop + 1), source=source)
+                if has_lines and not self.names_files:
+                    line = source.cast(pl.Int64) if source.dtype.is_integer() else pl.lit(None, pl.Int64)
+                    frame = frame.with_columns(line=line)
+                if several or self.names_files:
+                    frame = frame.with_columns(source=_file_names(one, part, source), input=pl.lit(one.name))
+                yield frame
+
+
+def join_inputs(
+    inputs: Sequence[Input], roles: Sequence[ColumnRoles], how: Reading, run: Runner, notes: Sequence[str] = ()
+) -> Dataset:
+    """Each input has its own ``roles``. A role's column takes the name that it has in the first with one."""
+    first = {
+        role: next(filter(None, (getattr(own, role) for own in roles)), None)
+        for role in ("target", "id", "group", "split")
+    }
+    ignore = tuple(dict.fromkeys(name for own in roles for name in own.ignore))
+    joint, parts = roles[0]._replace(**first, ignore=ignore), []
+    for one, own in zip(inputs, roles, strict=True):
+        names = {getattr(own, role): name for role, name in first.items() if getattr(own, role)}
+        parts += [_renamed(part, names) for part in one.parts]
+    by_note: dict[str, list[str]] = {}
+    for one in inputs:
+        for note in dict.fromkeys(one.table.notes):
+            by_note.setdefault(note, []).append(one.name)
+    placed = [
+        note if len(names) == len(inputs) else f"In {listing(names, 3)}: {note}" for note, names in by_note.items()
+    ]
+    source = Source(tuple(parts), run if any(one.is_streamed for one in inputs) else map)
+    return Dataset(tuple(inputs), joint, source, how, (*placed, *notes))
+
+
+def like_first(later: Input, first: Input, roles: ColumnRoles) -> Input:
+    """A further file of one table, with the first's columns alone, in their spelling. It may lack labels."""
+    wanted = first.table.frame.columns
+    given = tuple(later.table.frame.columns)
+    names = given if later.is_streamed else in_training_case(given, tuple(wanted))
+    if lacking := [name for name in wanted if name not in {*names, roles.target, roles.id, *roles.ignore}]:
+        raise InputError(
+            f"{later.place} lacks {count(len(lacking), 'column')} that {first.place} has: {listing(lacking)}. "
+            "Files that are audited together are one table. Add what is missing, or leave it out with --ignore."
+        )
+    if extra := [name for name in names if name not in wanted and name not in roles.ignore]:
+        note = f"Left out, since {quote(first.name)} has no such column: {listing(extra)}."
+        later = later._replace(table=later.table._replace(notes=(*later.table.notes, note)))
+    if later.is_streamed:
+        return later
+    frame = later.table.frame.rename(dict(zip(given, names, strict=True)))
+    return later._replace(parts=(later.parts[0]._replace(rows=frame[[n for n in wanted if n in names]]),))
+
+
+def _renamed(part: Part, names: dict[str, Any]) -> Part:
+    if not isinstance(part.rows, pl.DataFrame):
+        return part
+    in_the_way = [new for new in names.values() if new not in names and new in part.rows.columns]
+    return part._replace(rows=part.rows.drop(in_the_way).rename(names, strict=False))
+
+
+def _file_names(one: Input, part: Part, source: pl.Series) -> pl.Series | pl.Expr:
+    if source.dtype.is_integer():
+        return pl.lit(part.name)
+    is_folder = one.path is not None and one.path.is_dir()  # or else the spectra of one file
+    return (f"{one.name}/" if is_folder else one.name.removesuffix(Path(one.name).name)) + source
+
+
+def _as_is(frame: pl.DataFrame, _: int) -> pl.DataFrame:
+    return frame
+
+
+def _as_text(frame: pl.DataFrame, _: int) -> pl.Series:
+    column = frame.to_series()
+    return column if column.dtype == pl.String else as_text(column)

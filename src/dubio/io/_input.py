@@ -1,0 +1,149 @@
+"""One file, folder or frame that the user gave, as rows in parts."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from .._errors import InputError
+from .._wording import quote_path
+from ..features._source import Part
+from ..features._units import NO_UNITS, Units
+from ._overrides import Reading
+from ._parquet_folder import ParquetFiles, open_parquet, parquet_faults
+from ._source import Table, reading
+from ._table import frame_table, read_source
+
+PART_CELLS = 2**21  # 16 MB of float64: small beside memory, large beside the cost of opening a file
+MOST_ROWS_WHOLE = 50_000  # a longer folder is read in parts
+MOST_CELLS_WHOLE = 2**25  # and so is a longer file, if it is larger than this too
+HEAD_ROWS = 1000
+EMBEDDING_WIDTH = 384  # about what a column of texts or pictures adds to a row
+
+
+class Input(NamedTuple):
+    given: Any  # a Path, or a pandas or polars frame
+    name: str  # as the results give it
+    table: Table  # of a table that is read in parts, its first rows
+    parts: tuple[Part, ...]
+
+    @property
+    def path(self) -> Path | None:
+        return self.given if isinstance(self.given, Path) else None
+
+    @property
+    def place(self) -> str:
+        """Its name in a message."""
+        return self.name if self.path is None else quote_path(self.path)
+
+    @property
+    def is_streamed(self) -> bool:
+        return not isinstance(self.parts[0].rows, pl.DataFrame)
+
+
+def input_names(given: Sequence[Any]) -> list[str]:
+    """Each file by its name or, where two share one, by its path. Frames are numbered."""
+    paths = [one for one in given if isinstance(one, Path)]
+    for number, path in enumerate(paths):
+        if path.resolve() in map(Path.resolve, paths[:number]):
+            raise InputError(f"{quote_path(path)} is given twice. Give each file once.")
+    unique = len({path.absolute().name for path in paths}) == len(paths)
+    frames = [f"frame {number + 1}" for number in range(len(given))] if given[1:] else ["the frame"]
+    return [
+        (one.absolute().name if unique else one.as_posix()) if isinstance(one, Path) else frame
+        for one, frame in zip(given, frames, strict=True)
+    ]
+
+
+def is_parquet_table(given: Any) -> bool:
+    return _parquet(given) is not None
+
+
+def is_long(given: Any) -> bool:
+    """Whether it is Parquet that is better read in parts."""
+    if (files := _parquet(given)) is None:
+        return False
+    n_rows = sum(files.lengths.values())
+    return n_rows > MOST_ROWS_WHOLE and (
+        given.is_dir() or n_rows * _head(files, Reading()).frame.width > MOST_CELLS_WHOLE
+    )
+
+
+def read_whole(
+    given: Any,
+    name: str,
+    how: Reading,
+    labels: Path | None = None,
+    features: Collection[str] = (),
+    units: Units = NO_UNITS,
+) -> Input:
+    """``features`` and ``units`` are those that a batch should have."""
+    if isinstance(given, Path):
+        table = read_source(
+            given,
+            sheet=how.sheet,
+            labels=labels,
+            text_columns=how.text_columns,
+            overrides=how.overrides,
+            features=features,
+            units=units,
+        )
+    else:
+        table = frame_table(given, text_columns=how.text_columns, overrides=how.overrides, units=units)
+    return Input(given, name, table, (Part(table.frame, len(table.frame), name, _folder(given)),))
+
+
+def read_in_parts(path: Path, name: str, how: Reading, n_embedded: int, prefix: str = "") -> Input:
+    """Plan the reading from the files' footers. Each part is named by ``prefix`` and its file."""
+    files = _parquet(path)
+    assert files is not None
+    if not sum(files.lengths.values()):
+        raise InputError(f"The files in {quote_path(path)} have no rows. Write them again.")
+    head = _head(files, how)._replace(files=tuple(files.lengths))
+    size = max(1, PART_CELLS // (head.frame.width + EMBEDDING_WIDTH * n_embedded))
+    parts = (
+        Part(
+            partial(_read_part, files, file, how, offset, length := min(size, n_rows - offset)),
+            length,
+            prefix + (file.relative_to(path).as_posix() if path.is_dir() else file.name),
+            _folder(path),
+        )
+        for file, n_rows in files.lengths.items()
+        for offset in range(0, n_rows, size)
+    )
+    return Input(path, name, head, tuple(parts))
+
+
+def _parquet(given: Any) -> ParquetFiles | None:
+    if not isinstance(given, Path):
+        return None
+    with reading(given):
+        return open_parquet(given)
+
+
+def _folder(given: Any) -> str:
+    if not isinstance(given, Path):
+        return str(Path.cwd())
+    return str(given.absolute() if given.is_dir() and not is_parquet_table(given) else given.absolute().parent)
+
+
+def _head(files: ParquetFiles, how: Reading) -> Table:
+    file = next(file for file, n_rows in files.lengths.items() if n_rows)
+    return _read_table(files, file, how, files.scan(file).head(HEAD_ROWS))
+
+
+def _read_part(
+    files: ParquetFiles, file: Path, how: Reading, offset: int, length: int, only: Sequence[str] | None
+) -> pl.DataFrame:
+    rows = files.scan(file).slice(offset, length)
+    by_number = any(name.isdecimal() for name in (*how.text_columns, *how.overrides.missing))
+    if only and set(only) <= set(files.schema) and not by_number:
+        rows = rows.select(only)
+    return _read_table(files, file, how, rows).frame
+
+
+def _read_table(files: ParquetFiles, file: Path, how: Reading, rows: pl.LazyFrame) -> Table:
+    with reading(file), parquet_faults():
+        return frame_table(rows.collect(), text_columns=how.text_columns, overrides=how.overrides)
