@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._runtime import CHUNK_ROWS, thread_map
+from ..stats._batch import Batch, Chunk
 from ..stats._groups import groups_per_class, stratified_sample
 from ..stats._neighbours import Neighbours, nearest, nearest_among, squared_distances
 from ._metric import METRIC_COMPONENTS, Scaling, fit_scaling, leading_axes, local_metric, sample_neighbours
@@ -46,6 +46,13 @@ class Coordinates(NamedTuple):
         return np.column_stack([leading @ self.metric, rest]).astype(np.float32)
 
 
+class Pool(NamedTuple):
+    """Some labelled rows of a table."""
+
+    X: np.ndarray
+    positions: np.ndarray
+
+
 class Rows(NamedTuple):
     points: np.ndarray  # (m, d)
     groups: np.ndarray
@@ -70,10 +77,10 @@ class OutlierTest(NamedTuple):
     covered: np.ndarray  # the classes that have enough trusted rows for their own to be measured against
 
     def outliers(
-        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray, disputed: np.ndarray
+        self, chunk: Chunk, y: np.ndarray, groups: np.ndarray, disputed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A mask of the outliers, and their points."""
-        rows = Rows(self.coordinates.points(X), groups, disputed)
+        """The positions of the outliers, and their points."""
+        rows = Rows(self.coordinates.points(chunk.X), groups, disputed)
         near = self.trusted.near(rows, 1)
         remoteness = (
             np.log(near.distances[:, 0] + self.floor) - self.usual[near.positions[:, 0]]
@@ -85,8 +92,8 @@ class OutlierTest(NamedTuple):
                 crowd = among.disputed[among.near(rows.take(odd), k).positions].mean(axis=1)
                 odd[odd] = remoteness[odd] * (OWN_SHARE * disputed[odd] + (1 - OWN_SHARE) * crowd) > limit
         odd |= remoteness > self.remote
-        odd &= disputed | np.isin(y, self.covered)
-        return odd, rows.points[odd]
+        odd &= (disputed | np.isin(y, self.covered)) & (y >= 0)
+        return chunk.start + np.flatnonzero(odd), rows.points[odd]
 
     def clusters(self, points: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """Number from 1, the largest first, the outliers that are nearer each other than to any class."""
@@ -107,22 +114,14 @@ class OutlierTest(NamedTuple):
 
 
 def find_outliers(
-    X: np.ndarray,
-    y: np.ndarray,
-    disputed: np.ndarray,
-    groups: np.ndarray,
-    rng: np.random.Generator,
-    n_jobs: int | None,
+    rows: Batch, pool: Pool, y: np.ndarray, linked: np.ndarray, disputed: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """(n,) `NONE`, or for an outlier `ALONE` or the number of its cluster."""
-    found, rows = np.full(len(y), NONE, np.int16), pool_rows(y, rng)
-    if test := fit_outlier_test(X[rows], y[rows], disputed[rows], groups[rows], len(y), rng):
-        parts = [slice(first, first + CHUNK_ROWS) for first in range(0, len(y), CHUNK_ROWS)]
-        tested = thread_map(
-            lambda part: test.outliers(X[part], y[part], groups[part], disputed[part]), parts, n_jobs
-        )
-        odd, points = map(np.concatenate, zip(*tested, strict=True))
-        found[odd] = test.clusters(points, groups[odd])
+    """(n,) `NONE`, or for an outlier `ALONE` or the number of its cluster. No row with a y of -1 is one."""
+    found, some = np.full(len(y), NONE, np.int16), pool_rows(y[pool.positions], rng)
+    at = pool.positions[some]
+    if test := fit_outlier_test(pool.X[some], y[at].astype(np.intp), disputed[at], linked[at], len(y), rng):
+        odd, points = map(np.concatenate, zip(*rows.map(test.outliers, y, linked, disputed), strict=True))
+        found[odd] = test.clusters(points, linked[odd])
     return found
 
 

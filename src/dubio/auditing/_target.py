@@ -52,7 +52,10 @@ class NoiseModel(Protocol):
     """How labels go wrong in one table. It may be sent to another process."""
 
     def judge(self, scores: np.ndarray, cases: Cases) -> tuple[Judged, np.ndarray]:
-        """Each specimen whatever the others are, and sums over them that add up over a table's parts."""
+        """Each specimen whatever the others are, and sums over them that add up over a table's parts.
+
+        A re-checked specimen's probability is 0 or 1.
+        """
 
     def bounds(self, sums: np.ndarray) -> tuple[float, float]:
         """The share of wrong labels that is proved, and the share that is possible."""
@@ -65,14 +68,12 @@ class Fitted(NamedTuple):
     X: np.ndarray
     rows: Cases
     held_out: HeldOut
+    positions: np.ndarray  # of those rows in the table
 
 
 class Target(Protocol):
     def strata(self, y: np.ndarray) -> np.ndarray:
         """(n,) small codes from 0, equal for labels of a kind, which samples and folds must cover."""
-
-    def differs(self, y: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        """(n,) whether a re-check that gave ``truth`` shows ``y`` to be wrong."""
 
     def fit_members(
         self, X: np.ndarray, rows: Cases, rng: np.random.Generator, like: Any = None
@@ -80,7 +81,7 @@ class Target(Protocol):
         """Members, and each row's scores by members that saw no label linked to it.
 
         ``rows.linked`` is dense here. A long table is fitted in two halves, and the second's scores must
-        have the columns of the first's members, ``like``.
+        have the columns of the first's members, ``like``. Its held-out scores are not read.
         """
 
     def n_sampled(self) -> int:

@@ -1,29 +1,41 @@
 """The default audit, as a scikit-learn estimator."""
 
 import warnings
-from numbers import Integral
-from typing import Any, Self
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from sklearn.utils.validation import check_is_fitted
 
 from .._errors import InputError
-from .._runtime import Advance, RandomState, blas_threads, map_rows, no_progress, progress, seed_of
-from ..auditing._audit import ENGINE, NOTHING, Audit, Classifier, audit
-from ..auditing._outliers import NONE, find_outliers
-from ..auditing._outlook import ROUND, outlook
-from ..features._training import Training, encode_training
-from ._audit_notes import check_notes, replicate_notes, small_class_notes
-from ._audit_result import AuditResult, annotators_frame, specimens_frame
+from .._runtime import Advance, RandomState, map_rows
+from ..auditing._evidence import Evidence
+from ..auditing._pipeline import Audit
+from ..auditing._result import AuditResult
+from ..auditing._target import Target
+from ..auditing.classes._target import ENGINE, Classifier, ClassTarget, unpack
+from ..auditing.classes._votes import Annotators
+from ..features._alignment import aligned
+from ..features._training import Training
+from ._audit_frames import named
+from ._audit_notes import small_class_notes
 from ._base import TableClassifier
-from ._evidence import Evidence, gather_evidence
-from ._own_model import fit_own, held_out_shares, own_shares
+from ._base_auditor import BaseAuditor
+from ._evidence import gather_evidence, majority_labels
+from ._own_model import fit_own
 from ._pred_probs import pred_probs_notes
-from ._validation import Validation, score_predictions, validation_of
+from ._validation import Scored, Validation, score_predictions, validation_of
 
 
-class LabelAuditor(TableClassifier):
+class ClassSummary(NamedTuple):
+    flip_matrix: np.ndarray
+    scored: Scored | None = None
+    annotator_names: np.ndarray | None = None
+    annotators: Annotators | None = None
+
+
+class LabelAuditor(TableClassifier, BaseAuditor):
     """Find wrong labels, and classify new rows as if there had been none.
 
     Each row is judged by classifiers that never saw its label, under a model of how labels go wrong.
@@ -66,6 +78,8 @@ class LabelAuditor(TableClassifier):
         Each row's most probable true class, given all the evidence.
     outliers_ : (n,) bool
         Rows that resemble no class, so that relabelling would not help.
+    duplicates_ : (n,)
+        The number of each row's set of exact or near duplicates, or -1. A set is held out together.
     noise_rate_ : float
         The expected share of wrong labels among the labelled rows.
     noise_rate_interval_ : a pair of floats
@@ -88,7 +102,9 @@ class LabelAuditor(TableClassifier):
         What was decided about the data, and what limits the audit.
     """
 
-    _engine, _state_type = ENGINE, Classifier
+    _engine, _state_type = ENGINE, Classifier | None
+    _column, _summary_type = "label", ClassSummary
+    _own: Any = None  # the user's estimator, fitted
 
     def __init__(
         self,
@@ -104,16 +120,18 @@ class LabelAuditor(TableClassifier):
         random_state: RandomState = None,
         verbose: bool = False,
     ) -> None:
-        self.preprocess = preprocess
+        super().__init__(
+            preprocess=preprocess,
+            keep=keep,
+            text=text,
+            text_model=text_model,
+            image=image,
+            image_model=image_model,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
         self.estimator = estimator
-        self.keep = keep
-        self.text = text
-        self.text_model = text_model
-        self.image = image
-        self.image_model = image_model
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def fit(
         self,
@@ -141,197 +159,96 @@ class LabelAuditor(TableClassifier):
         pred_probs : (n, c)
             Out-of-sample probabilities, in the order of ``classes_`` or in columns named after them.
         """
-
-        def encoded(y: Any) -> Training:
-            optional = votes is not None or pred_probs is not None
-            return (
-                X
-                if isinstance(X, Training)
-                else encode_training(X, y, groups, self._request()._replace(optional=optional))
-            )
-
         if X is None and votes is None and pred_probs is None:
             raise InputError("X is None. Give the features, or else votes or pred_probs.")
-        sized = next((part for part in (y, X) if hasattr(part, "__len__")), None)
-        evidence = gather_evidence(
-            encoded, y, None if sized is None else len(sized), checked, votes, pred_probs
+        data = self._training(X, y, groups, votes=votes, optional=votes is not None or pred_probs is not None)
+        data, evidence, cast = gather_evidence(
+            data,
+            aligned(checked, "checked", X, y, data.y, partial=True),
+            aligned(votes, "votes", X, y, data.y, partial=True),
+            aligned(pred_probs, "pred_probs", X, y),
         )
-        data, seed, rows = evidence.data, seed_of(self.random_state), evidence.judged()
-        part, rng = evidence.only(rows), np.random.default_rng(seed)
-        with progress("Auditing the labels", None, self.verbose) as advance, blas_threads(1):
-            found = self._audit(part, rng, advance)
-            result = self._result_of(evidence, rows, found, self._outliers(part.data, found, rng))
-            chosen = found.specimen[np.searchsorted(rows, result.check_next(ROUND, seed))]
-            result = result._replace(
-                outlook=outlook(found.by_specimen, found.cases, found.rechecked, chosen, rng)
-            )
-        taught = np.full(len(data.y), -1)
-        taught[rows] = (
-            found.label if checked is None and votes is None else found.findings.rows.probable(found.label)
-        )
-        self._keep(data._replace(y=taught), seed)
-        self._publish(self._with_guesses(result, evidence))
-        self.notes_ = [*data.notes, *self._notes(part, found), *check_notes(result.outlook)]
+        self._audit(data, evidence)
+        self._summary = self._summary._replace(annotator_names=cast and cast.annotators.classes)
         return self
 
-    def _audit(self, evidence: Evidence, rng: np.random.Generator, advance: Advance = no_progress) -> Audit:
-        """Fit what `_proba` needs, and judge the rows."""
-        (X, y, classes, groups, *_), outside = evidence.data, evidence.outside
-        if self.estimator is not None:
-            if not X.shape[1]:
-                raise InputError("estimator has no features to learn from. Pass X, or leave it out.")
-            rows = y >= 0
-            self._own, shares = (
-                fit_own(self.estimator, X[rows], y[rows], rng),
-                np.empty((len(y), len(classes))),
-            )
-            shares[rows] = held_out_shares(
-                self.estimator, X[rows], y[rows], len(classes), None if groups is None else groups[rows], rng
-            )
-            if not rows.all():
-                shares[~rows] = own_shares(self._own, X[~rows], len(classes))
-            outside = outside._replace(own_shares=shares)
-        found = audit(
-            X if X.shape[1] else None,
-            y,
-            groups,
-            len(classes),
-            rng,
-            outside,
-            n_jobs=self.n_jobs,
-            advance=advance,
-        )
-        self._state = found.classifier
-        return found
+    def _training(
+        self, X: Any, y: Any, groups: Any, *, votes: Any = None, optional: bool = False
+    ) -> Training:
+        if y is None and votes is not None and not isinstance(X, Training):
+            n_rows = None if X is None else X.shape[0] if hasattr(X, "shape") else len(X)
+            y = majority_labels(aligned(votes, "votes", X, partial=True), n_rows)
+        return super()._training(X, y, groups, optional=optional)
 
-    def _outliers(self, data: Training, found: Audit, rng: np.random.Generator) -> np.ndarray:
-        rows, stand_in, _, linked, _ = found.distinct
-        if not data.X.shape[1]:
-            return np.full(len(data.y), NONE)
-        judged, label = found.findings.rows.take(rows), found.label[rows]
-        return find_outliers(data.X[rows], label, judged.disputed, linked, rng, self.n_jobs)[stand_in]
+    def _target(self, data: Training, evidence: Evidence, advance: Advance) -> ClassTarget:
+        given, voted = evidence.scores is not None, evidence.votes is not None
+        target = ClassTarget(len(data.classes), self.n_jobs, advance, given=given, voted=voted)
+        if self.estimator is None:
+            return target
+        if not data.encoder.features:
+            raise InputError("estimator has no features to learn from. Pass X, or leave it out.")
+        return replace(target, fit_own=partial(fit_own, self.estimator, len(data.classes)))
 
-    @staticmethod
-    def _result_of(evidence: Evidence, rows: np.ndarray, found: Audit, cluster: np.ndarray) -> AuditResult:
-        data, findings, judged = evidence.data, found.findings, found.findings.rows
-        labelled = data.y[rows] >= 0
+    def _predictor(self, target: Target, fitted: Any, noise: Any, seed: int) -> Any:
+        self._own = fitted.members.own
+        return super()._predictor(target, fitted, noise, seed)
 
-        def for_all(values: np.ndarray, otherwise: float) -> np.ndarray:
-            spread = np.full(len(data.y), otherwise, np.int32 if values.dtype == np.int64 else values.dtype)
-            spread[rows] = values
-            return spread
+    def _proba(self, X: np.ndarray) -> np.ndarray:
+        if self._own is None:
+            return map_rows(self._state.proba, X, self.n_jobs)
+        return map_rows(lambda rows: self._state.proba(rows, self._own.proba(rows)), X, 1)
 
-        probable, names = judged.probable(found.label), data.group_names
-        unsettled = labelled & (found.rechecked.wrong[found.specimen] < 0)
-        predicts = data.X.shape[1] or evidence.outside.pred_probs is not None
-        return AuditResult(
-            labels=data.y,
-            suggested=for_all(np.where(labelled, judged.suggested(found.label), probable), -1),
-            mislabel_proba=for_all(judged.mislabel_proba * labelled, 0),
-            flagged=for_all(judged.flagged & labelled, False),
-            disputed=for_all(judged.disputed & labelled, False),
-            noise_rate=findings.noise_rate,
-            noise_rate_interval=findings.noise_rate_interval,
-            flip_matrix=findings.flip_matrix,
-            verdict=findings.verdict,
-            probable=for_all(probable, -1),
-            cluster=for_all(cluster, NONE),
-            checked=evidence.outside.checked,
-            open_specimen=for_all(np.where(unsettled, found.specimen, -1), -1),
-            groups=data.groups,
-            group_names=None if names is None else _storable([name for name in names if name is not None]),
-            ids=None if data.ids is None else _storable(data.ids.to_list()),
-            annotator_names=evidence.annotators,
-            annotators=found.annotators,
-            scored=score_predictions(data, judged.predicted[labelled]) if predicts else None,
-        )
+    def _summarise(self, data: Training, found: Audit) -> ClassSummary:
+        scored, predicted = None, found.result.predicted
+        if predicted is not None and (data.encoder.features or found.noise.given):
+            scored = score_predictions(data._replace(groups=found.linked), predicted[data.y >= 0])
+        return ClassSummary(found.noise.flip_matrix, scored, None, found.noise.annotators)
 
-    def _with_guesses(self, result: AuditResult, evidence: Evidence) -> AuditResult:
-        """The most probable class of the rows that have no label, re-check or vote."""
-        blank, pred_probs = result.suggested < 0, evidence.outside.pred_probs
-        if blank.any() and result.probable is not None:
-            if evidence.data.X.shape[1]:
-                guess = self._proba(evidence.data.X[blank]).argmax(axis=1)
-            else:
-                guess = (
-                    np.bincount(result.probable[~blank]).argmax()
-                    if pred_probs is None
-                    else pred_probs[blank].argmax(axis=1)
-                )
-            result.suggested[blank] = result.probable[blank] = guess
-        return result
-
-    @staticmethod
-    def _notes(evidence: Evidence, found: Audit) -> list[str]:
-        data, outside = evidence.data, evidence.outside
-        notes = small_class_notes(found.findings, found.label, data.classes, data.groups)
-        if data.groups is None:
-            notes += replicate_notes(found.neighbours)
-        if outside.pred_probs is not None:
-            for note in pred_probs_notes(
-                outside.pred_probs, found.label, found.held_out if data.X.shape[1] else None
-            ):
-                warnings.warn(note, stacklevel=3)
+    def _notes(self, data: Training, evidence: Evidence, found: Audit) -> list[str]:
+        notes = small_class_notes(data, found.result.suggested, found.linked)
+        if evidence.scores is not None:
+            _, X, rows, held_out, positions = found.fitted
+            members = (lambda some: unpack(held_out[some], len(data.classes))) if X.shape[1] else None
+            for note in pred_probs_notes(evidence.scores[positions], rows.y.astype(np.intp), members):
+                warnings.warn(note, stacklevel=4)
                 notes.append(note)
         return notes
 
-    def _publish(self, result: AuditResult) -> None:
-        self._result, self.suggested_labels_ = result, self.classes_[result.suggested]
-        self.mislabel_proba_, self.outliers_ = result.mislabel_proba, result.outliers
-        self.flagged_, self.disputed_ = result.flagged, result.disputed
-        self.noise_rate_, self.noise_rate_interval_ = result.noise_rate, result.noise_rate_interval
-        self.flip_matrix_, self.verdict_ = result.flip_matrix, result.verdict
-        probable = np.where(result.flagged | (result.labels < 0), result.suggested, result.labels)
-        self.probable_labels_ = self.classes_[probable if result.probable is None else result.probable]
+    def _series(self, name: str, y: np.ndarray) -> pl.Series:
+        return named(name, y, self.classes_)
 
-    def _refit(self) -> None:
-        self._state = None
-        if self._facts.inherited is None and self._facts.encoder.features:
-            self._audit(Evidence(self._facts.training(), NOTHING), np.random.default_rng(self._facts.seed))
+    def _extra_columns(self, result: AuditResult, rows: slice | np.ndarray) -> list[pl.Series]:
+        return [self._series("probable_label", result.probable[rows])]
 
-    def _proba(self, X: np.ndarray) -> np.ndarray:
-        def with_own(rows: np.ndarray) -> np.ndarray:
-            return self._state.proba(rows, own_shares(self._own, rows, self._state.blend.bias.size))
+    @cached_property
+    def suggested_labels_(self) -> np.ndarray:
+        return self.classes_[self._suggested()]
 
-        if self.estimator is not None:
-            return map_rows(with_own, X, 1)
-        return map_rows((self._facts.inherited or self._state).proba, X, self.n_jobs)
+    @cached_property
+    def probable_labels_(self) -> np.ndarray:
+        return self.classes_[self._result.probable]
 
     @property
-    def groups_(self) -> pl.DataFrame | None:
-        return None if self._result.groups is None else specimens_frame(self.to_frame())
-
-    @property
-    def annotators_(self) -> pl.DataFrame | None:
-        names, annotators = self._result.annotator_names, self._result.annotators
-        return (
-            None
-            if names is None or annotators is None
-            else annotators_frame(names, annotators, self.classes_)
-        )
+    def flip_matrix_(self) -> np.ndarray:
+        return self._summary.flip_matrix
 
     @property
     def validation_(self) -> Validation | None:
-        return validation_of(self._result.scored, self.classes_)
+        return validation_of(self._summary.scored, self.classes_)
 
-    def check_next(self, n: int = ROUND) -> np.ndarray:
-        """The positions of ``n`` unchecked rows to re-check next, or of all that are left.
-
-        They are chosen both to find errors and to narrow the interval, so some look right. With groups
-        they are one row of each of ``n`` specimens.
-        """
-        check_is_fitted(self)
-        if not isinstance(n, Integral) or n < 0:
-            raise InputError(f"n cannot be {n!r}. Give the number of rows that you can re-check, such as 30.")
-        return self._result.check_next(n, self._facts.seed)
-
-    def to_frame(self) -> pl.DataFrame:
-        """One row per training row: the columns of rows.csv that do not come from a file."""
-        check_is_fitted(self)
-        return self._result.to_frame(self.classes_)
-
-
-def _storable(names: list[Any]) -> np.ndarray:
-    """A model file holds no objects, so such names as dates become text."""
-    array = np.array(names)
-    return array.astype(str) if array.dtype == object else array
+    @property
+    def annotators_(self) -> pl.DataFrame | None:
+        names, annotators = self._summary.annotator_names, self._summary.annotators
+        if names is None or annotators is None:
+            return None
+        return pl.DataFrame(
+            {
+                "annotator": names.tolist(),
+                "n_votes": annotators.n_votes,
+                "accuracy": annotators.accuracy,
+                "accuracy_low": annotators.low,
+                "accuracy_high": annotators.high,
+                "confused_class": self._series("", annotators.true_class),
+                "confused_with": self._series("", annotators.mistaken_for),
+            }
+        )

@@ -1,5 +1,7 @@
-"""What the two default estimators share: everything between a user's table and a matrix."""
+"""What the default estimators share: everything between a user's table and a matrix."""
 
+import warnings
+from hashlib import blake2b
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -9,14 +11,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._errors import InputError
 from .._runtime import RandomState, seed_of
+from ..features._alignment import aligned
 from ..features._encoder import Encoded, Encoder
+from ..features._labels import Labels, encode_labels, factorise, match_labels
+from ..features._origin import TableOrigin
 from ..features._request import Request
-from ..features._training import Training, encode_training
-from ..stats._groups import stratified_sample
+from ..features._training import Training, encode_training, strata_of
+from ..stats._batch import ArrayBatch
+from ..stats._groups import random_rows, stratified_sample
 from ._preprocessor import steps_for
 
 MOST_KEPT_ROWS, MOST_KEPT_CELLS = 25_000, 2**23  # no engine learns from much more
 LEAST_KEPT_PER_CLASS = 15
+MOST_HELD_ROWS = 200_000  # of a longer table, a classifier holds a sample
 
 
 class Predictor(Protocol):
@@ -30,25 +37,37 @@ class Facts(NamedTuple):
     encoder: Encoder
     classes: np.ndarray  # (c,)
     X: np.ndarray  # (m, p) the labelled rows, encoded, or a stratified sample of very many
-    y: np.ndarray  # (m,) positions in classes
+    y: np.ndarray  # as in `Training`
     groups: np.ndarray | None  # (m,) codes
     missing: np.ndarray | None  # (m, p) the cells of X that were filled in
     seed: int
-    inherited: Predictor | None = None  # from an older model file, which lacks the rows to fit another
     recorded: np.ndarray | None = None  # (m,) as in `Training`
+    origin: TableOrigin = TableOrigin()
+    specimens: np.ndarray | None = None  # (m,) `specimen_hashes` of the rows' groups
+    salt: int = 0
 
     def training(self) -> Training:
-        return Training(
-            self.X, self.y, self.classes, self.groups, self.encoder, (), self.missing, recorded=self.recorded
-        )
+        rows = ArrayBatch(self.X, missing=self.missing)
+        kept = {name: getattr(self, name) for name in ("recorded", "origin", "specimens", "salt")}
+        return Training(rows, self.y, self.classes, self.groups, self.encoder, **kept)
 
 
-class TableClassifier(ClassifierMixin, BaseEstimator):
+def specimen_hashes(groups: Any, salt: int) -> np.ndarray:
+    """(n,) uint64, by which a group is known again without its name being kept. A blank is 0."""
+    names, codes, _ = factorise(groups, len(groups), "groups")
+    texts = [
+        str(int(name) if isinstance(name, float) and name.is_integer() else name) for name in names.tolist()
+    ]
+    digests = [blake2b(text.encode(), digest_size=8, salt=salt.to_bytes(8)).digest() for text in texts]
+    return np.frombuffer(b"".join([*digests, bytes(8)]), "<u8")[codes]
+
+
+class TableEstimator(BaseEstimator):
     """A subclass fits `_state`, which a model file caches under the name `_engine`."""
 
     __metadata_request__fit: ClassVar = {"groups": True}
     _engine: ClassVar[str]
-    _state_type: ClassVar[type]
+    _state_type: ClassVar[Any]
     _state: Any
 
     preprocess: Any
@@ -62,22 +81,33 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     verbose: bool
     notes_: list[str]
 
-    def _prepare(self, X: Any, y: Any, groups: Any) -> Training:
-        """Encode, and keep the facts. The jobs need the matrix too, so they pass a `Training` as X."""
-        data = X if isinstance(X, Training) else encode_training(X, y, groups, self._request())
-        self._keep(data, seed_of(self.random_state))
-        return data
+    def _read_labels(self, y: Any, n_rows: int) -> Labels:
+        return encode_labels(y, n_rows)
+
+    def _training(self, X: Any, y: Any, groups: Any, *, optional: bool = False) -> Training:
+        """X may be a `Training` already, from a caller that needs the encoded rows too."""
+        if isinstance(X, Training):
+            return X
+        y, groups = aligned(y, "y", X), aligned(groups, "groups", X, y)
+        return encode_training(X, y, groups, self._request()._replace(optional=optional), self._read_labels)
 
     def _keep(self, data: Training, seed: int) -> None:
-        most = min(MOST_KEPT_ROWS, MOST_KEPT_CELLS // max(data.X.shape[1], 1))
-        kept = stratified_sample(data.y, most, LEAST_KEPT_PER_CLASS, np.random.default_rng(seed))
-        groups, missing, recorded = (
-            None if part is None else part[kept] for part in (data.groups, data.missing, data.recorded)
-        )
+        rng, strata = np.random.default_rng(seed), strata_of(data.y)
+        most = min(MOST_KEPT_ROWS, MOST_KEPT_CELLS // max(len(data.encoder.names), 1))
+        some = random_rows(strata, MOST_HELD_ROWS, most // (int(strata.max()) + 1), rng)
+        data = data.take(some[stratified_sample(strata[some], most, LEAST_KEPT_PER_CLASS, rng)])
+        salt, specimens, groups = data.salt, data.specimens, data.groups
+        if (
+            salt is None
+        ):  # of the rows, so that it differs between models and the same fit gives the same file
+            salt = int.from_bytes(blake2b(data.X[:100].tobytes(), digest_size=6).digest())
+        if specimens is None and groups is not None and data.group_names is not None:
+            named, specimens = groups < len(data.group_names), np.zeros(len(groups), np.uint64)
+            specimens[named] = specimen_hashes(data.group_names[groups[named]], salt)
+        y = data.y.astype(np.intp) if data.y.ndim == 1 and data.y.dtype.kind == "i" else data.y
+        facts = Facts(data.encoder, data.classes, data.X, y, groups, data.missing, seed)
         self._adopt(
-            Facts(
-                data.encoder, data.classes, data.X[kept], data.y[kept], groups, missing, seed, None, recorded
-            )
+            facts._replace(recorded=data.recorded, origin=data.origin, specimens=specimens, salt=salt)
         )
 
     def _request(self) -> Request:
@@ -98,7 +128,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return self._facts.encoder.moved_to(self._request())
 
     def _adopt(self, facts: Facts) -> None:
-        self._facts, self.classes_, self.n_features_in_ = facts, facts.classes, len(facts.encoder.columns)
+        self._facts, self.n_features_in_ = facts, len(facts.encoder.columns)
+        if len(facts.classes):
+            self.classes_ = facts.classes
         if facts.encoder.named:
             self.feature_names_in_ = np.array(facts.encoder.columns, dtype=object)
         elif hasattr(self, "feature_names_in_"):
@@ -107,19 +139,41 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def _encode(self, X: Any) -> Encoded:
         """Encode new rows as the training rows were, unless that has been done."""
         check_is_fitted(self, "_state")
-        if not self._facts.encoder.features:
+        encoder, name = self._encoder(), type(self).__name__
+        if not encoder.features:
             raise InputError(
                 "The fit had no features, so it cannot judge new rows. Fit again with some as X."
             )
-        return (
-            X
-            if isinstance(X, Encoded)
-            else self._encoder().transform(X, type(self).__name__, self._request())
-        )
+        if isinstance(X, Encoded):
+            return X
+        encoded = encoder.transform(X, name, self._request())
+        if encoder.named and len(encoder.columns) > 1 and not hasattr(X, "columns"):
+            warnings.warn(
+                f"X does not have valid feature names, but {name} was fitted with feature names. Its columns "
+                "were taken to be in the order of feature_names_in_.",
+                stacklevel=3,
+            )
+        return encoded
 
     def _refit(self) -> None:
         """Fit `_state` from the facts alone."""
         raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class TableClassifier(ClassifierMixin, TableEstimator):
+    def _prepare(self, X: Any, y: Any, groups: Any) -> Training:
+        """Encode, and keep the facts. The rows are in memory: all of them, or a sample of a long table."""
+        data, seed = self._training(X, y, groups), seed_of(self.random_state)
+        self._keep(data, seed)
+        if len(data.y) > MOST_HELD_ROWS or not isinstance(data.rows, ArrayBatch):
+            least = MOST_KEPT_ROWS // len(data.classes)
+            data = data.take(random_rows(data.y + 1, MOST_HELD_ROWS, least, np.random.default_rng(seed)))
+        return data._replace(y=data.y.astype(np.intp))
 
     def _proba(self, X: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -133,7 +187,12 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict` on the rows whose label is not blank."""
+        best = self.predict_proba(X).argmax(axis=1)
+        names, codes, _ = factorise(aligned(y, "y", X), len(best), "labels")
+        if not (labelled := codes >= 0).any():
+            raise InputError("Every label is blank, so there is nothing to score.")
+        hits = match_labels(names, self.classes_)[codes] == best
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
+        return float(np.average(hits[labelled], weights=weights))

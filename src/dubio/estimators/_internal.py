@@ -4,48 +4,105 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..auditing._result import AuditResult
 from ..features._encoder import Encoded, Features
+from ..features._training import UNCHECKED, Training
 from ..stats._batch import Batch
-from ._audit_result import AuditResult
+from ._audit_frames import named
+from ._audit_frames import specimens_frame as specimens_frame
 from ._auditor import LabelAuditor
-from ._base import Facts, TableClassifier
+from ._base import Facts, TableEstimator
+from ._base import specimen_hashes as specimen_hashes
+from ._base_auditor import BaseAuditor
 from ._batch_result import BatchResult
 from ._brand import BrandClassifier
 from ._claims import Claims
 from ._discovery import Discovery
+from ._evidence import gather_evidence, with_checks
 from ._open_set import OpenSetClassifier
 
 
-class Fitted(NamedTuple):
+class Stored(NamedTuple):
+    """What a model file holds of an estimator."""
+
     facts: Facts
-    audit: AuditResult | None  # of a LabelAuditor
+    audit: AuditResult | None  # of an auditor
+    summary: Any  # of an auditor: a record of its `_summary_type`
     engine: str
     state: Any  # plain records and arrays, which that engine can fit again from the facts
 
 
-def fitted(model: TableClassifier) -> Fitted:
+def fitted(model: TableEstimator) -> Stored:
     check_is_fitted(model, "_state")
-    audit = model._result if isinstance(model, LabelAuditor) else None
-    return Fitted(model._facts._replace(encoder=model._encoder()), audit, model._engine, model._state)
+    audit, summary = (model._result, model._summary) if isinstance(model, BaseAuditor) else (None, None)
+    facts = model._facts._replace(encoder=model._encoder())
+    return Stored(facts, audit, summary, model._engine, model._state)
 
 
 def restore(
-    model: TableClassifier, facts: Facts, audit: AuditResult | None, cached: Callable[[str, type], Any]
+    model: TableEstimator,
+    facts: Facts,
+    audit: AuditResult | None,
+    summary: Callable[[Any], Any],
+    cached: Callable[[str, Any], Any],
 ) -> None:
-    """Make ``model`` a fitted one. ``cached(engine, type)`` gives its state, or None if that is stale."""
+    """Make ``model`` a fitted one.
+
+    ``summary(type)`` gives an auditor's. ``cached(engine, type)`` gives the state, or None if that is stale.
+    """
     model._adopt(facts)
-    if isinstance(model, LabelAuditor) and audit is not None:
-        model._publish(audit)
+    if isinstance(model, BaseAuditor) and audit is not None:
+        model._publish(audit, summary(model._summary_type))
     model._state = cached(model._engine, model._state_type)
     if model._state is None:
         model._refit()
 
 
-def matrix_of(model: TableClassifier | BrandClassifier, X: Any) -> tuple[Encoded, Features]:
+def prepare(
+    model: TableEstimator, X: Any, y: Any, groups: Any = None, *, votes: Any = None, optional: bool = False
+) -> Training:
+    """A table or `Source` as the model would encode it. ``fit`` takes that as X, and then ignores y.
+
+    Without ``y``, the labels are the majority of the ``votes``. If features are ``optional``, X may have none.
+    """
+    if votes is not None and isinstance(model, LabelAuditor):
+        return model._training(X, y, groups, votes=votes, optional=True)
+    return model._training(X, y, groups, optional=optional)
+
+
+def with_rechecks(training: Training, checked: Any) -> Training:
+    """For a classifier: the re-checked classes as the labels, which remember what was recorded."""
+    data, truth = with_checks(training, checked)
+    sure = truth >= 0
+    return data._replace(y=np.where(sure, truth, data.y), recorded=np.where(sure, data.y, UNCHECKED))
+
+
+def opinions(
+    training: Training, votes: Any, pred_probs: Any, checked: Any = None
+) -> tuple[pl.DataFrame | None, np.ndarray | None]:
+    """The votes as ``row`` (from 1), ``annotator`` and ``label``, and (n, c) probabilities, as audited."""
+    _, evidence, cast = gather_evidence(training, checked, votes, pred_probs)
+    if cast is None:
+        return None, evidence.scores
+    who, said = (
+        named(name, one.codes, one.classes)
+        for name, one in (("annotator", cast.annotators), ("label", cast.labels))
+    )
+    frame = pl.DataFrame([pl.Series("row", cast.row + 1), who.cast(pl.String), said.cast(pl.String)])
+    return frame, evidence.scores
+
+
+def audit_rows(model: BaseAuditor, rows: slice | np.ndarray) -> pl.DataFrame:
+    """Those rows of ``to_frame()``, without making the others."""
+    return model._frame(rows)
+
+
+def matrix_of(model: TableEstimator | BrandClassifier, X: Any) -> tuple[Encoded, Features]:
     """Rows as the model sees them."""
-    if isinstance(model, TableClassifier):
+    if isinstance(model, TableEstimator):
         return model._encode(X), model._facts.encoder.describe()
     check_is_fitted(model)
     matrix = validate_data(model, X, dtype=np.float64, reset=False)

@@ -9,8 +9,8 @@ import numpy as np
 from .._errors import InputError
 from .._runtime import RandomState, blas_threads, map_rows, progress
 from .._wording import count
-from ..auditing._audit import ENGINE as AUDIT_ENGINE
-from ..auditing._calibration import Calibrated, learn_classifier
+from ..auditing.classes._calibration import Calibrated, learn_classifier
+from ..auditing.classes._target import ENGINE as AUDIT_ENGINE
 from ..discovery._conformity import ENGINE as CONFORMITY_ENGINE
 from ..discovery._conformity import Conformity, learn_conformity, p_values, whitened
 from ..discovery._known import ENGINE, Known, learn_known
@@ -33,11 +33,11 @@ MUCH_OVERLAP = 0.2  # share of the trusted training rows that the features give 
 
 
 class OpenSetState(NamedTuple):
-    classifier: Calibrated | None  # None for one class, or if a classifier was inherited
-    scored: Scored | None  # None if it was inherited
-    conformity: Conformity | None  # None if a model file came with no rows
-    known: Known | None  # likewise
-    seed: int  # so that a batch always gets the same answer
+    classifier: Calibrated | None  # None for one class
+    scored: Scored | None = None  # None if a model file came with no rows
+    conformity: Conformity | None = None  # likewise
+    known: Known | None = None  # likewise
+    seed: int = 0  # so that a batch always gets the same answer
 
 
 class OneClass:
@@ -143,7 +143,7 @@ class OpenSetClassifier(TableClassifier):
         classifier, scored, conformity, known, notes = None, None, None, None, []
         wrong, labelled, overlap, n_outliers = np.zeros(len(data.y), dtype=bool), data.y >= 0, 0.0, 0
         with progress("Learning the known classes", None, self.verbose) as advance, blas_threads(1):
-            if self._facts.inherited is None:
+            if labelled.any():
                 predicted = data.y[labelled]
                 if k > 1:
                     classifier, predicted, wrong[labelled] = learn_classifier(
@@ -187,7 +187,7 @@ class OpenSetClassifier(TableClassifier):
         )
 
     def _predictor(self) -> Predictor:
-        return self._facts.inherited or self._state.classifier or OneClass()
+        return self._state.classifier or OneClass()
 
     def _proba(self, X: np.ndarray) -> np.ndarray:
         return map_rows(self._predictor().proba, X, self.n_jobs)

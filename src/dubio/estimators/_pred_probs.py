@@ -1,5 +1,6 @@
 """Class probabilities from the user's own model: that they fit the labels, and look held out."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ from scipy.special import bdtrc, gammaln
 
 from .._errors import InputError
 from .._wording import count, listing, percent, quote
-from ..auditing._held_out import HeldOut
 from ..features._labels import Labels, match_labels
 from ..features._opinions import read_checks
 
@@ -92,7 +92,9 @@ def _check_order(predicted: np.ndarray, y: np.ndarray, classes: np.ndarray, colu
         )
 
 
-def pred_probs_notes(proba: np.ndarray, y: np.ndarray, members: HeldOut | None) -> list[str]:
+def pred_probs_notes(
+    proba: np.ndarray, y: np.ndarray, members: Callable[[np.ndarray], Any] | None
+) -> list[str]:
     """``members`` gives dubio's own held-out scores of the same rows, if there are features."""
     rows = np.arange(len(y))[:: 1 + len(y) // MOST_ROWS]
     if len(rows) < FEWEST_ROWS or not np.ptp(y):

@@ -8,7 +8,15 @@ import polars as pl
 from scipy.special import betaincinv, fdtrc
 
 from ..features._training import Training
-from ..stats._groups import group_numbers, groups_per_class, indicator, specimens
+from ..stats._groups import (
+    count_codes,
+    group_numbers,
+    groups_per_class,
+    indicator,
+    random_rows,
+    spans,
+    specimens,
+)
 from ._discovery import telling_features
 
 MOST_CELLS = 2**21  # from which the telling columns are found
@@ -49,10 +57,10 @@ class Scored(NamedTuple):
 
 def score_predictions(data: Training, predicted: np.ndarray) -> Scored:
     """``predicted`` holds the held-out class of each labelled row."""
-    rows, k = np.flatnonzero(data.y >= 0), len(data.classes)
-    y, groups = data.y[rows], group_numbers(None if data.groups is None else data.groups[rows], len(rows))
-    some = np.random.default_rng(0).permutation(len(rows))[: max(MOST_CELLS // max(data.X.shape[1], 1), 200)]
-    explained = explained_variance(data.X[rows[some]], y[some], group_numbers(groups[some], len(some)))
+    k, labelled = len(data.classes), slice(None) if data.y.min() >= 0 else data.y >= 0
+    most = max(MOST_CELLS // max(len(data.encoder.names), 1), 200)
+    some = data.take(random_rows(data.y, most, 0, np.random.default_rng(0)))
+    explained = explained_variance(some.X, some.y, group_numbers(some.groups, len(some.y)))
     axis = data.encoder.axis
     features = (
         telling_features(
@@ -61,13 +69,10 @@ def score_predictions(data: Training, predicted: np.ndarray) -> Scored:
         if explained.size
         else {}
     )
-    return tally_predictions(y, predicted, groups, k, features)
-
-
-def tally_predictions(
-    y: np.ndarray, predicted: np.ndarray, groups: np.ndarray, k: int, features: dict[str, float]
-) -> Scored:
-    confusion = np.bincount(y * k + predicted, minlength=k * k).reshape(k, k)
+    y, confusion = data.y[labelled], np.zeros((k, k), int)
+    groups = np.arange(len(y), dtype=np.int32) if data.groups is None else data.groups[labelled]
+    for span in spans(len(y)):
+        np.add.at(confusion, (y[span], predicted[span]), 1)
     return Scored(confusion, share_interval(predicted == y, groups), groups_per_class(y, groups, k), features)
 
 
@@ -95,11 +100,13 @@ def validation_of(scored: Scored | None, classes: np.ndarray) -> Validation | No
 
 def share_interval(hit: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     """A 95% Clopper-Pearson interval, on the number of rows that the groups are worth (Korn-Graubard)."""
-    share, sizes = hit.mean(), np.bincount(groups)
-    n = len(hit) ** 2 / np.sum(sizes**2.0)  # were each group all right or all wrong
-    if 0 < share < 1 and 1 < len(sizes) < len(hit):
-        residuals = np.bincount(groups, hit - share)
-        variance = residuals @ residuals / len(hit) ** 2 * len(sizes) / (len(sizes) - 1)
+    share, n_codes = np.count_nonzero(hit) / len(hit), int(groups.max()) + 1
+    sizes, hits = count_codes(groups, n_codes), count_codes(groups[hit], n_codes)
+    m, parts = np.count_nonzero(sizes), spans(n_codes)
+    n = len(hit) ** 2 / sum(np.sum(sizes[part] ** 2.0) for part in parts)  # were each all right or all wrong
+    if 0 < share < 1 and 1 < m < len(hit):
+        squares = sum(np.sum((hits[part] - share * sizes[part]) ** 2) for part in parts)
+        variance = squares / len(hit) ** 2 * m / (m - 1)
         n = share * (1 - share) / max(variance, share * (1 - share) / len(hit))
     low = betaincinv(n * share, n * (1 - share) + 1, 0.025) if share > 0 else 0
     high = betaincinv(n * share + 1, n * (1 - share), 0.975) if share < 1 else 1

@@ -1,31 +1,57 @@
 """From the table and labels that a user passes to what the maths needs."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from .._errors import InputError
+from ..stats._batch import ArrayBatch, Batch
+from ..stats._groups import compact, filled, random_rows
 from ._columns import Columns, as_columns, row_ids
 from ._encoder import Encoder
 from ._inputs import learn_encoder
-from ._labels import encode_labels, group_codes, group_names
+from ._labels import Labels, encode_labels, factorise
+from ._origin import TableOrigin
 from ._request import NO_REQUEST, Request
+from ._source import Source, encode_source
 
 UNCHECKED = -2
+MOST_STUDIED, LEAST_PER_CLASS = 100_000, 30  # rows from which the encoder is learnt
 
 
 class Training(NamedTuple):
-    X: np.ndarray  # (n, p) as in Encoded
-    y: np.ndarray  # (n,) positions in classes, or -1 for a blank label
+    rows: Batch
+    y: np.ndarray  # (n,) positions in classes or numbers, or (n, t) indicators of tags; see `filled`
     classes: np.ndarray  # (c,) in the labels' own type
-    groups: np.ndarray | None  # (n,) dense codes
+    groups: np.ndarray | None  # (n,) positions in group_names; each blank has a code of its own past them
     encoder: Encoder
-    notes: tuple[str, ...]
-    missing: np.ndarray | None = None  # as in Encoded
+    notes: tuple[str, ...] = ()
     ids: pl.Series | None = None  # (n,) a pandas frame's own index
-    group_names: np.ndarray | None = None  # of each code in groups, as objects; None for a blank group
+    group_names: np.ndarray | None = None
     recorded: np.ndarray | None = None  # (n,) where y is from a re-check, the label before it; else UNCHECKED
+    origin: TableOrigin = TableOrigin()
+    specimens: np.ndarray | None = None  # (n,) as in `Facts`, where the groups' names are no longer known
+    salt: int | None = None
+
+    @property
+    def X(self) -> np.ndarray:  # noqa: N802
+        """(n, p) of rows that are in memory."""
+        assert isinstance(self.rows, ArrayBatch)
+        return self.rows.X
+
+    @property
+    def missing(self) -> np.ndarray | None:
+        assert isinstance(self.rows, ArrayBatch)
+        return self.rows.missing
+
+    def take(self, rows: np.ndarray) -> "Training":
+        """The rows at these increasing positions, in memory."""
+        X, _, _, missing = self.rows.take(rows)
+        names = "y", "groups", "ids", "recorded", "specimens"
+        parts = {name: part[rows] for name in names if (part := getattr(self, name)) is not None}
+        return self._replace(rows=ArrayBatch(X, missing=missing), **parts)
 
     def labelled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """X, y and groups without the rows whose label is blank."""
@@ -33,23 +59,82 @@ class Training(NamedTuple):
         return self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows]
 
 
-def encode_training(X: Any, y: Any, groups: Any = None, request: Request = NO_REQUEST) -> Training:
-    """Learn an encoder from a labelled table, and apply it. If features are optional, X may be None."""
-    columns = Columns(np.empty((len(y), 0)), (), False) if X is None and request.optional else as_columns(X)
-    n_rows = len(columns.data)
-    labels = encode_labels(y, n_rows)
-    if np.sum(labels.codes >= 0) == 1:
+def encode_training(
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    request: Request = NO_REQUEST,
+    read_labels: Callable[[Any, int], Labels] = encode_labels,
+) -> Training:
+    """Learn an encoder from a labelled table or `Source`, and apply it. If features are optional, X may be None."""
+    if isinstance(X, Source) and X.whole is not None:
+        X = X.whole if X.whole.width else None
+    table = X if isinstance(X, Source) else _columns(X, y, request)
+    n_rows = len(table) if isinstance(table, Source) else len(table.data)
+    labels = read_labels(y, n_rows)
+    if np.count_nonzero(filled(labels.codes)) == 1:
         raise InputError("Only 1 sample has a label, and it cannot be compared with any other. Add more.")
-    codes, label_name = group_codes(groups, n_rows), str(y.name) if getattr(y, "name", None) else None
-    encoder, encoded = learn_encoder(columns, labels, codes, request, label_name)
-    return Training(
-        encoded.X,
-        labels.codes,
-        labels.classes,
-        codes,
-        encoder,
-        (*labels.notes, *encoded.notes),
-        encoded.missing,
-        ids=row_ids(X),
-        group_names=group_names(groups, n_rows),
+    if labels.codes.dtype.kind == "i":
+        labels = labels._replace(codes=compact(labels.codes, len(labels.classes)))
+    names, codes = (None, None) if groups is None else _group_codes(groups, n_rows)
+
+    studied, part = np.arange(min(n_rows, MOST_STUDIED)), table
+    if n_rows > MOST_STUDIED:
+        studied = random_rows(
+            strata_of(labels.codes) + 1, MOST_STUDIED, LEAST_PER_CLASS, np.random.default_rng(0)
+        )
+    if isinstance(table, Source):
+        frame = table.take(studied)
+        part = _columns(frame if frame.width else None, studied, request)
+    elif n_rows > MOST_STUDIED:
+        part = table._replace(data=table.data[studied])
+    assert isinstance(part, Columns)
+    encoder, encoded = learn_encoder(
+        part,
+        _as_target(labels._replace(codes=labels.codes[studied])),
+        None if codes is None else np.unique(codes[studied], return_inverse=True)[1],
+        request,
+        str(y.name) if getattr(y, "name", None) else None,
     )
+    notes: tuple[str, ...] = encoded.notes
+    rows: Batch = ArrayBatch(encoded.X, None, request.n_jobs, missing=encoded.missing)
+    if len(studied) < n_rows:
+        rows, more = _encode_all(table, encoder, request)
+        of_sample = encoder.transform(part.data, run=request).notes if encoder.features else ()
+        notes = tuple(dict.fromkeys([*(note for note in notes if note not in of_sample), *more]))
+    ids = None if isinstance(table, Source) else row_ids(X)
+    return Training(rows, labels.codes, labels.classes, codes, encoder, (*labels.notes, *notes), ids, names)
+
+
+def strata_of(y: np.ndarray) -> np.ndarray:
+    """(n,) each row's class, or 0 for any other kind of label. A blank is -1."""
+    return y if y.ndim == 1 and y.dtype.kind == "i" else filled(y).view(np.int8) - np.int8(1)
+
+
+def _columns(X: Any, y: Any, request: Request) -> Columns:
+    return Columns(np.empty((len(y), 0)), (), False) if X is None and request.optional else as_columns(X)
+
+
+def _group_codes(groups: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    names, codes, _ = factorise(groups, n_rows, "groups")
+    blank = codes < 0
+    codes[blank] = len(names) + np.arange(np.count_nonzero(blank))
+    return names, codes.astype(np.int32, copy=False)
+
+
+def _as_target(labels: Labels) -> Any:
+    """As `learn_encoder` takes each kind."""
+    y = labels.codes
+    if y.ndim == 2:
+        tags = pl.DataFrame(y, schema=[*map(str, labels.classes)], orient="row")
+        return tags.select(pl.when(pl.all() >= 0).then(pl.all() > 0))
+    return y if y.dtype.kind == "f" else labels._replace(codes=y.astype(np.intp))
+
+
+def _encode_all(table: Source | Columns, encoder: Encoder, request: Request) -> tuple[Batch, Any]:
+    if not encoder.features:
+        return ArrayBatch(np.empty((len(table if isinstance(table, Source) else table.data), 0))), ()
+    if isinstance(table, Source):
+        return encode_source(table, encoder, None, request)
+    X, notes, missing = encoder.transform(table.data, run=request)
+    return ArrayBatch(X, None, request.n_jobs, missing=missing), notes

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .._wording import count, probability
-from ..auditing._votes import Votes
+from ..auditing.classes._votes import Votes
 from ._text import shown
 
 MOST_CLASSES, MOST_NAMES = 4, 5  # in one sentence

@@ -8,6 +8,47 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
+BLOCK = 2**20  # entries of a long array whose temporaries are held at once
+
+
+def spans(n: int, size: int = BLOCK) -> list[slice]:
+    return [slice(first, min(first + size, n)) for first in range(0, n, size)]
+
+
+def compact(codes: np.ndarray, n_codes: int) -> np.ndarray:
+    """Codes from -1, in the smallest type that holds them."""
+    return codes.astype(np.min_scalar_type(-n_codes - 1), copy=False)
+
+
+def count_codes(codes: np.ndarray, n_codes: int) -> np.ndarray:
+    """How often each code but -1 occurs. Unlike ``np.bincount`` it makes no wide copy of them all."""
+    counts = np.zeros(n_codes + 1, np.int32)
+    for span in spans(len(codes)):
+        np.add.at(counts, codes[span], np.int32(1))
+    return counts[:-1]
+
+
+def first_alike(codes: np.ndarray) -> np.ndarray:
+    """(n,) the first row that has each row's code, or for a code of -1 the row itself."""
+    own = np.arange(len(codes), dtype=np.int32)
+    first = np.full(int(codes.max(initial=0)) + 2, len(codes), np.int32)
+    for span in spans(len(codes)):
+        np.minimum.at(first, codes[span], own[span])
+        np.copyto(own[span], first[codes[span]], where=codes[span] >= 0)
+    return own
+
+
+def random_rows(label: np.ndarray, most: int, least: int, rng: np.random.Generator) -> np.ndarray:
+    """About ``most`` of the rows whose label is not -1, in order. A rare label keeps about ``least``."""
+    sizes = count_codes(label, int(label.max()) + 1)
+    chance = np.append(np.maximum(most / max(sizes.sum(), 1), least / np.maximum(sizes, 1)), 0)
+    return np.concatenate(
+        [
+            span.start + np.flatnonzero(rng.random(len(label[span])) < chance[label[span]])
+            for span in spans(len(label))
+        ]
+    )
+
 
 def indicator(codes: np.ndarray, n_codes: int) -> sparse.csr_array:
     """The (n_codes, n) matrix that sums rows by their code."""
@@ -64,11 +105,16 @@ def specimens(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def groups_per_class(y: np.ndarray, groups: np.ndarray, n_classes: int) -> np.ndarray:
-    """In how many groups each label occurs."""
-    if groups.max(initial=0) + 1 == len(y) and np.bincount(groups).max() == 1:
-        return np.bincount(y, minlength=n_classes)
-    pairs = np.unique(groups.astype(np.int64) * n_classes + y)
-    return np.bincount(pairs % n_classes, minlength=n_classes)
+    """In how many groups each label but -1 occurs."""
+    label = np.full(int(groups.max(initial=0)) + 1, -1, y.dtype)
+    for span in spans(len(y)):
+        np.maximum.at(label, groups[span], y[span])
+    others = [np.zeros(0, np.int64)]  # the pairs of a group and any label but its greatest
+    for span in spans(len(y)):
+        rows = (y[span] != label[groups[span]]) & (y[span] >= 0)
+        others.append(np.unique(groups[span][rows].astype(np.int64) * n_classes + y[span][rows]))
+    pairs = np.unique(np.concatenate(others))
+    return count_codes(label, n_classes) + np.bincount(pairs % n_classes, minlength=n_classes)
 
 
 def replicate_weights(groups: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -97,3 +143,8 @@ def stratified_sample(label: np.ndarray, most: int, least: int, rng: np.random.G
     rank = rank_within(label[labelled])
     per_class = max(np.searchsorted(np.cumsum(np.bincount(rank)), most, side="right"), least)
     return np.sort(labelled[rank < per_class])
+
+
+def filled(y: np.ndarray) -> np.ndarray:
+    """(n,) which labels are not blank. A blank is NaN among numbers, and -1 among codes or rows of them."""
+    return ~np.isnan(y) if y.dtype.kind == "f" else (y if y.ndim == 1 else y[:, 0]) >= 0

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.optimize import minimize_scalar
 from scipy.special import betaincinv, logsumexp, softmax
 
-from ..stats._groups import indicator, renumber
+from ...stats._groups import indicator, renumber
 from ._findings import Cases, Findings, Judged
 from ._interval import rate_interval, totals
 
@@ -29,6 +29,12 @@ class Votes(NamedTuple):
     row: np.ndarray
     annotator: np.ndarray  # dense codes
     label: np.ndarray
+
+    def counts(self, n: int, k: int) -> sparse.csr_array:
+        """As in `Cases`."""
+        cells = self.row, self.annotator.astype(np.intp) * k + self.label
+        shape = n, (int(self.annotator.max()) + 1) * k
+        return sparse.csr_array((np.ones(len(self.row), np.float32), cells), shape=shape)
 
 
 class Annotators(NamedTuple):
@@ -72,21 +78,13 @@ def majority(votes: Votes, n: int, k: int) -> np.ndarray:
     return np.where(cast > 0, tally(1 + skill[votes.annotator] / cast[votes.row]).argmax(axis=1), -1)
 
 
-def vote_keys(votes: Votes, label: np.ndarray) -> np.ndarray:
-    """(n,) dense codes, equal for rows with the same label and the same votes."""
-    cells, cell = np.unique(votes.annotator * (votes.label.max() + 1) + votes.label, return_inverse=True)
-    keys = label.astype(np.uint64)
-    np.add.at(
-        keys, votes.row, np.random.default_rng(0).integers(2**63, size=len(cells), dtype=np.uint64)[cell]
-    )
-    return np.unique(keys, return_inverse=True)[1]
-
-
-def ballots(votes: Votes, specimen: np.ndarray, counted: np.ndarray) -> Ballots:
-    """The votes on the ``counted`` rows, moved to their specimens."""
-    row, annotator, label = (field[np.isin(votes.row, counted)] for field in votes)
-    cell = renumber(specimen[row] * (annotator.max() + 1) + annotator)
-    return Ballots(specimen[row], annotator, label, 1 / np.bincount(cell)[cell], np.bincount(votes.annotator))
+def ballots(votes: sparse.csr_array, k: int) -> Ballots:
+    """From counts, with a line for each specimen and a column for each annotator and label."""
+    counts = votes.tocoo()
+    (annotator, label), n_annotators = np.divmod(counts.col.astype(np.intp), k), votes.shape[1] // k
+    cell = renumber(counts.row.astype(np.intp) * n_annotators + annotator)
+    weight = counts.data / np.bincount(cell, counts.data)[cell]
+    return Ballots(counts.row, annotator, label, weight, np.bincount(annotator, counts.data).astype(int))
 
 
 def weigh_votes(cast: Ballots, proba: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -9,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from .._runtime import CHUNK_ROWS, Advance, blas_threads, no_progress
-from ..stats._groups import deal_folds, group_numbers, groups_per_class, renumber, replicate_weights
-from ._audit import Classifier, Outside, audit
-from ._blend import Blend, blend_proba, blend_terms
+from ..._runtime import CHUNK_ROWS, Advance, blas_threads, no_progress
+from ...stats._batch import ArrayBatch
+from ...stats._groups import deal_folds, group_numbers, groups_per_class, renumber, replicate_weights
+from .._evidence import evidence_of, link
+from .._held_out import hold_out
+from .._pipeline import conclude, judge_rows
+from ._blend import Blend, Scores, blend_proba, blend_terms
 from ._flips import NO_FLIPS
-from ._held_out import gather
+from ._target import Classifier, ClassTarget, unpack
 
 MOST_CELLS, FEWEST_ROWS = 300_000, 1000  # rows × classes, to which the blend is fitted
 WEIGHT_SCALE = 6.0  # of the prior on a weight, in its member's typical lead of one class over the next
@@ -58,25 +61,25 @@ def learn_classifier(
     checked = np.flatnonzero(groups_per_class(y, groups, k)[y] > 1)  # the others' class is never seen
     sample = np.sort(rng.permutation(checked)[: max(MOST_CELLS // k, FEWEST_ROWS)])
     wrong, flips, unmixed = np.zeros(len(y), bool), np.eye(k), NO_FLIPS
+    target, rows = ClassTarget(k, n_jobs, advance), ArrayBatch(X, n_jobs=n_jobs)
+    sure = np.zeros(len(y), bool) if recorded is None or not audited else recorded >= -1
+    evidence = evidence_of(y if recorded is None else np.where(sure, recorded, y), np.where(sure, y, -1))
+    evidence = link(evidence, groups, None)
     with blas_threads(1):
+        scorer, fitted, place = hold_out(target, rows, evidence, rng)
+        members = fitted.members.builtin
+
+        def held_out(some: np.ndarray) -> Scores:
+            return unpack(scorer.scores(X[some], place[some]), k)
+
         if audited:
-            sure = np.zeros(len(y), bool) if recorded is None else recorded >= -1
-            before, outside = (
-                y if recorded is None else np.where(sure, recorded, y),
-                Outside(np.where(sure, y, -1)),
-            )
-            result = audit(X, before, groups, k, rng, outside, n_jobs=n_jobs, advance=advance)
-            assert result.members is not None and result.classifier is not None
-            found, members, held_out = result.findings, result.members, result.held_out
-            if found.verdict == "errors_found":
-                wrong, members, unmixed = (
-                    found.flagged & ~sure,
-                    result.classifier.members,
-                    result.classifier.unmixed,
-                )
-                flips += (found.flip_matrix - flips) * found.noise_rate_interval[0] / found.noise_rate
-        else:
-            members, held_out, _ = gather(X, y, groups, k, rng, n_jobs, advance)
+            found, noise, sums = judge_rows(target, rows, evidence, scorer, place, rng)
+            result = conclude(evidence, found, noise.bounds(sums), 0)
+            if result.verdict == "errors_found":
+                classifier = target.predictor(fitted, noise, rng)
+                assert classifier is not None
+                wrong, members, unmixed = result.flagged & ~sure, classifier.members, classifier.unmixed
+                flips += (noise.flip_matrix - flips) * result.noise_rate_interval[0] / result.noise_rate
         if is_fitted := len(np.unique(y[sample])) > 1:
             terms, likelihood = blend_terms(held_out(sample), unmixed), flips[:, y[sample]]
             weights = replicate_weights(groups[sample], y[sample])

@@ -6,7 +6,7 @@ scores say more: where two classes form clumps with a gap between them, they can
 
 import numpy as np
 
-from ..stats._groups import indicator
+from ...stats._groups import indicator
 
 # Two classes' separation d' is the distance between their mean scores in pooled standard deviations.
 # One normal clump cut in half has d' = 2.6, and a clump with long tails has less.

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._runtime import Advance, thread_map
-from ..stats._groups import deal_folds, specimens
-from ..stats._neighbours import Neighbours, squared_distances
-from ._blend import Scores
-from ._forest import Forest, forest_shares, grow_pair, join, n_pairs
-from ._kernels import (
+from ..._runtime import Advance, thread_map
+from ...stats._groups import deal_folds, specimens
+from ...stats._neighbours import squared_distances
+from .._forest import Forest, forest_shares, grow_pair, join, n_pairs
+from .._kernels import (
     KERNELS,
     KernelRidge,
     choose_landmarks,
@@ -19,9 +18,7 @@ from ._kernels import (
     refit_kernel,
     similarity,
 )
-from ._likelihood import best_fit, pose
-from ._linear import Linear, Sums, class_sums, discriminants, fit_linear, n_folds
-from ._metric import (
+from .._metric import (
     METRIC_COMPONENTS,
     Scaling,
     fit_scaling,
@@ -29,6 +26,9 @@ from ._metric import (
     local_metric,
     sample_neighbours,
 )
+from ._blend import Scores
+from ._likelihood import best_fit, pose
+from ._linear import Linear, Sums, class_sums, discriminants, fit_linear, n_folds
 
 BLOCK_ROWS = 256  # scored at once by the flexible members, so that their temporaries stay in cache
 # The flexible members take a hundred times longer to score a row than the linear ones, so they are
@@ -58,7 +58,7 @@ def fit_members(
     advance: Advance,
     *,
     flexible: bool = False,
-) -> tuple[Members, Scores, Neighbours]:
+) -> tuple[Members, Scores]:
     """Fit the members to rows of two groups or more, and score each row without its group's labels.
 
     ``flexible`` insists on the kernels and the forest, which are otherwise dropped where they add nothing.
@@ -101,9 +101,9 @@ def fit_members(
     if not flexible and n_specimens >= ENOUGH_SPECIMENS:
         rows = rng.permutation(len(y))[: round(ENOUGH_SPECIMENS * replicates)]
         if _fitness(scores.take(rows), y[rows]) - _fitness(plain_scores.take(rows), y[rows]) < LEAST_GAIN:
-            return plain, plain_scores, neighbours
+            return plain, plain_scores
     projection = axes[:, :METRIC_COMPONENTS] @ metric
-    return Members(scaling, plain.linear, projection, points[landmarks], kernels, forest), scores, neighbours
+    return Members(scaling, plain.linear, projection, points[landmarks], kernels, forest), scores
 
 
 def linear_members(X: np.ndarray, y: np.ndarray, n_classes: int, rng: np.random.Generator) -> Members:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from ..stats._groups import indicator
+from ...stats._groups import indicator
 
 # Added to the within-class covariance, in units of a standardised column's variance. Smooth spectra
 # keep their signal in faint directions and need the first; noisy wide data needs the last.

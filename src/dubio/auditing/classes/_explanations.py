@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from ..stats._groups import renumber
+from ...stats._groups import renumber
 from ._blend import Blend, Scores, blend_terms
 from ._flips import NO_FLIPS, Flips, uniform_flips
 from ._likelihood import MAX_PAIR_RATE, MAX_RANDOM, FlipFit, Problem, best_fit, maximise, pose

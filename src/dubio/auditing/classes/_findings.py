@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._interval import Verdict, verdict
-
-FLAG_ABOVE = 0.5 + 1e-9
+from .._result import FLAG_ABOVE
 
 
 class Judged(NamedTuple):
@@ -82,10 +80,6 @@ class Findings(NamedTuple):
     @property
     def noise_rate_interval(self) -> tuple[float, float]:
         return min(self.interval[0], self.noise_rate), max(self.interval[1], self.noise_rate)
-
-    @property
-    def verdict(self) -> Verdict:
-        return verdict(self.noise_rate_interval, bool(self.flagged.any()))
 
 
 def expected_flips(judged: Judged, cases: Cases, k: int) -> np.ndarray:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..stats._groups import indicator
 from ._flips import Flips
 
 FLOOR = 0.1  # added to a class share before its log is taken, since shares near zero are mostly noise
@@ -23,22 +22,13 @@ class Scores(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> "Scores":
         return Scores(self.logits[..., rows], self.shares[..., rows])
 
+    def lines(self) -> np.ndarray:
+        """As the pipeline holds them, (n, (a + b) k)."""
+        return np.concatenate(self, dtype=np.float32).reshape(-1, self.logits.shape[2]).T
+
     def with_shares(self, shares: np.ndarray) -> "Scores":
         """With one more member, whose class shares are (n, k)."""
         return Scores(self.logits, np.concatenate([self.shares, shares.T[None]]))
-
-    def pooled(self, codes: np.ndarray) -> "Scores":
-        """The mean scores of the rows that have each code. Codes are in order of first appearance."""
-        sizes = np.bincount(codes)
-        if len(sizes) == len(codes):
-            return self
-        add = indicator(codes, len(sizes)).T
-        return Scores(
-            *(
-                (part.reshape(-1, len(codes)) @ add / sizes).reshape(*part.shape[:2], len(sizes))
-                for part in self
-            )
-        )
 
 
 class Blend(NamedTuple):

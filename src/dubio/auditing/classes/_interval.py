@@ -1,14 +1,11 @@
 """The interval for the share of wrong labels, and the verdict that follows from it."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv, ndtr
 
-Verdict: TypeAlias = Literal["clean", "errors_found", "cannot_tell"]
-
 COMMON_ERROR = 0.75  # the standard deviation of an error in log odds that all rows share through the blend
-CLEAN_BELOW = 0.05  # the rate that the interval must rule out for a verdict of clean
 
 
 class Totals(NamedTuple):
@@ -55,10 +52,3 @@ def central_interval(weights: np.ndarray, means: np.ndarray, spreads: np.ndarray
     below = ndtr((grid[:, None] - means) / np.maximum(spreads, 1e-9)) @ weights
     low, high = np.minimum(np.searchsorted(below, [0.025, 0.975]), len(grid) - 1)
     return float(grid[max(low - 1, 0)]), float(grid[high])
-
-
-def verdict(interval: tuple[float, float], any_flagged: bool) -> Verdict:
-    low, high = interval
-    if low > 0 and any_flagged:
-        return "errors_found"
-    return "clean" if high < CLEAN_BELOW else "cannot_tell"

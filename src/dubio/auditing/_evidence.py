@@ -1,0 +1,109 @@
+"""All that is known of a table's rows besides their features, and which of them belong together."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from scipy import sparse
+
+from ..stats._duplicates import join_sets
+from ..stats._groups import filled, first_alike, spans
+from ._target import Cases
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """An entry for each row. Indexing it gives that of some rows, so `Batch.map` can hand it out."""
+
+    y: np.ndarray  # as in Cases
+    recorded: np.ndarray  # whether the table gave the label
+    known: np.ndarray  # whether y is more than a placeholder
+    checked: np.ndarray
+    truth: np.ndarray
+    specimen: np.ndarray  # the first of the rows that get one verdict with it
+    linked: np.ndarray  # the first of the rows that are held out with it
+    votes: sparse.csr_array | None = None
+    scores: np.ndarray | None = None  # held out, from a model that cannot be asked about new rows
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Evidence":
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(self, **{name: part[rows] for name, part in parts.items() if part is not None})
+
+    def cases(self) -> Cases:
+        """Each row as a specimen of its own."""
+        return Cases(
+            self.y, self.recorded.astype(np.float32), self.linked, self.checked, self.truth, self.votes
+        )
+
+
+def evidence_of(
+    y: np.ndarray, checked: np.ndarray | None = None, voted: np.ndarray | None = None
+) -> Evidence:
+    """From labels, re-checks and the votes' majority, each of which may have blanks. No rows are linked."""
+    recorded = known = filled(y)
+    for other in (checked, voted):
+        if other is not None and (adds := filled(other) & ~known).any():
+            y, known = where_rows(adds, other, y), known | adds
+    if not known.all():
+        y = where_rows(known, y, y[known.argmax()])
+    sure = np.broadcast_to(False, len(y)) if checked is None else filled(checked)
+    own = np.arange(len(y), dtype=np.int32)
+    return Evidence(
+        y, recorded, known, sure, y if checked is None else where_rows(sure, checked, y), own, own
+    )
+
+
+def where_rows(mask: np.ndarray, chosen: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """``np.where`` for labels of any shape."""
+    return np.where(mask.reshape(-1, *[1] * (chosen.ndim - 1)), chosen, otherwise)
+
+
+def unequal_rows(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return (one != other).any(axis=tuple(range(1, one.ndim)))
+
+
+def link(evidence: Evidence, groups: np.ndarray | None, duplicates: np.ndarray | None) -> Evidence:
+    """A specimen is a group whose rows share a label, or else the duplicates that do, or else one row."""
+    y, specimen = evidence.y, evidence.specimen
+    if groups is not None:
+        specimen = _pure_groups(y, np.where(evidence.recorded, groups, -1))
+    if duplicates is not None and len(rows := np.flatnonzero((duplicates >= 0) & evidence.recorded)):
+        rows = rows[~shares_code(specimen)[rows]]
+        cell = duplicates[rows].astype(np.int64) * len(y) + np.unique(y[rows], axis=0, return_inverse=True)[1]
+        specimen = specimen.copy()
+        specimen[rows] = rows[first_alike(np.unique(cell, return_inverse=True)[1])]
+    if evidence.checked.any():
+        specimen = _without_conflicts(specimen, evidence)
+    linked = join_sets(groups, duplicates)
+    if linked is None or not linked[evidence.known].any() or not np.ptp(linked[evidence.known]):
+        linked = evidence.linked  # one set vouches for nothing, yet its rows can train
+    return replace(
+        evidence, specimen=specimen, linked=specimen if np.array_equal(linked, specimen) else linked
+    )
+
+
+def shares_code(first: np.ndarray) -> np.ndarray:
+    """(n,) whether each row has company, given the first row of its set."""
+    shared = np.zeros(len(first), bool)
+    for span in spans(len(first)):
+        shared[span] = later = first[span] != np.arange(span.start, span.stop)
+        shared[first[span][later]] = True
+    return shared
+
+
+def _pure_groups(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    first, mixed = first_alike(groups), np.zeros(len(y), bool)
+    for span in spans(len(y)):
+        mixed[first[span][unequal_rows(y[span], y[first[span]])]] = True
+    for span in spans(len(y)):
+        np.copyto(first[span], np.arange(span.start, span.stop, dtype=np.int32), where=mixed[first[span]])
+    return first
+
+
+def _without_conflicts(specimen: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """A row stands alone if its re-check differs from the first of its specimen's."""
+    rows = np.flatnonzero(evidence.checked)
+    first = rows[first_alike(np.unique(specimen[rows], return_inverse=True)[1])]
+    if len(rows := rows[unequal_rows(evidence.truth[rows], evidence.truth[first])]):
+        specimen = specimen.copy()
+        specimen[rows] = rows
+    return specimen
