@@ -104,6 +104,15 @@ def signature(path: Path) -> bytes:
         return stream.read(4)
 
 
+def looks_like_model(path: Path) -> bool:
+    """Whether this is a model and not a table, told so that a damaged model is refused as a model."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(64)  # a zip opens with its first entry's name
+    return path.suffix == ".dubio" or re.match(rb"(?s)PK.*(arrays/|dubio-model\.json)", start) is not None
+
+
 def list_files(folder: Path) -> list[Path]:
     """The files in and below a folder, by name, but for hidden ones, clutter and dubio's results."""
     files, seen = [], {folder.resolve()}

@@ -16,11 +16,10 @@ from ..features._spectra import MIN_POINTS, axis_value
 from ..features._units import NO_UNITS, Units, convert_axis, convert_values, unit_of_names
 from ._overrides import NO_OVERRIDES, Overrides, Reading
 from ._parquet_folder import open_parquet
-from ._source import Caution, Table, TextColumns, reading
+from ._source import Caution, Table, TextColumns, looks_like_model, reading
 from .instruments._formats import binary_reader
 from .instruments._spectra import points_frame, spectra_table
 from .instruments._text import is_one_spectrum
-from .models._file import looks_like_model
 from .tables._arrays import typed_table
 from .tables._cells import blank_codes
 from .tables._labels import labels_by_file, labels_by_row

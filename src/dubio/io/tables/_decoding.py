@@ -14,13 +14,12 @@ from ..._errors import InputError
 from .._source import check_unpacked
 
 WESTERN = "cp1252"
-WESTERN_ODDS = 3  # a few Western words fit other alphabets about as well
+WESTERN_ODDS = 2  # a few Western words, as with ñ, fit another alphabet as well
 SURE = 0.1  # chardet's confidence. On a few short words it is often wrong below this.
 HEAD_BYTES, SAMPLE_LINES = 2**18, 1000
 
-# Numbers, ASCII and unit signs such as ° and µ say nothing of the alphabet, and would drown what does.
-_FOREIGN_WORD = re.compile(rb"(?<![@-\xff])[@-~]*+[\x80-\xff][@-\xff]*")
-_UNIT = re.compile(rb"(?:[@-~\xb0-\xb2\xb5]|(?<=m)\xb3$)+")
+# Numbers, ASCII and the signs in °C, ±, m², m³ and µg say nothing of the alphabet, and would drown what does.
+_FOREIGN_WORD = re.compile(rb"(?<![@-\xff])(?:m\xb3\B|[@-~\xb0-\xb2\xb5])*+[\x80-\xff][@-\xff]*")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
@@ -56,22 +55,20 @@ def read_text(path: Path, encoding: str | None) -> tuple[bytes, str]:
 def _detect(data: bytes) -> tuple[str, bool]:
     """The likeliest encoding, and whether it can be relied on."""
     lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), SAMPLE_LINES))
-    words = b" ".join(filterfalse(_UNIT.fullmatch, dict.fromkeys(_FOREIGN_WORD.findall(lines))))
+    words = b" ".join(dict.fromkeys(_FOREIGN_WORD.findall(lines)))
     guesses = chardet.detect_all(
         words,
         ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
         prefer_superset=True,
         compat_names=False,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
         empty_input_encoding=WESTERN,
     )
-    best = max(
-        guesses, key=lambda guess: guess["confidence"] * WESTERN_ODDS ** (guess["encoding"] == WESTERN)
-    )
-    found = best["encoding"] or WESTERN
-    if words.decode(found, "replace") == words.decode(WESTERN, "replace"):
+    guess = max(guesses, key=lambda one: one["confidence"] * WESTERN_ODDS ** (one["encoding"] == WESTERN))
+    found = guess["encoding"] or WESTERN
+    if words.decode(found, "replace") == words.decode(WESTERN, "replace"):  # as é and ü are in several
         return WESTERN, True
-    return found, best["confidence"] >= SURE
+    return found, guess["confidence"] >= SURE
 
 
 def _gunzip(packed: bytes) -> bytes:
