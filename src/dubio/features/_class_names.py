@@ -2,13 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher, get_close_matches
 from unicodedata import normalize
 
+from .._errors import InputError
+from .._wording import listing, quote
 from ._cell_types import MISSING_NUMBER
 
 NO_ANSWER = frozenset({*MISSING_NUMBER, "unknown", "unsure", "not sure", "don't know", "skip", "tbd"})
+AGREEMENT = frozenset({"ok", "okay", "yes", "y", "correct", "right", "same", "confirmed", "x", "✓", "✔"})
+DISAGREEMENT = frozenset({"no", "n", "wrong", "incorrect", "✗", "✘"})
+EXACT = "--exact-labels (in Python, give the labels as a polars Enum)"
 UNLABELLED = re.compile(r"-(1|9+)")  # the codes that programs write for no label
 LIKE_A_TYPO = 0.75  # the similarity to a class past which a new name is suspect
 
@@ -18,6 +23,42 @@ _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0{4,}")  # 1.000 may be a thous
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?")
 _DATE = re.compile(rf"\d+[-/.]\d+[-/.]\d+|\d+[-. ]+{_MONTH}([-. ]+\d+)?|{_MONTH}[-. ]+\d+")
 _BECOMES_DATE = re.compile(rf"\d+[-/.]\d+([-/.]\d+)?|{_MONTH}[a-z]*[- ]?\d+|\d+[- ]?{_MONTH}[a-z]*")
+
+
+class ClassNames:
+    """Reads the names that people give beside the ``classes``. ``what`` gave them: "A re-check"."""
+
+    def __init__(self, classes: Iterable[object], what: str, *, exact: bool = False) -> None:
+        self._classes, self._what, self._exact = [*map(str, classes)], what, exact
+        self._find, self._new = _finder(self._classes), dict[str, str]()
+
+    def meaning(self, name: str) -> str | None:
+        """A class as the table spells it, a new class, or None for no answer. Anything unsure is refused."""
+        found = [self._classes[k] for k in self._find(name)]
+        if not found and is_no_answer(name):
+            return None
+        if self._exact:
+            return name
+        if len(set(map(spelling_key, found))) == 1:
+            return found[0] if len(found) == 1 else name
+        gives = f"{self._what} gives {quote(name)}"
+        if found := found or [one for one in self._classes if may_become(one, name)]:
+            raise InputError(
+                f"{gives}, which could be {'any of ' * bool(found[1:])}{listing(found)}. Write it as the "
+                "table does. In a spreadsheet, format the cells as text first."
+            )
+        is_remark = spelling_key(name) in AGREEMENT | DISAGREEMENT
+        if is_remark and min(map(len, self._classes), default=0) > 1:
+            raise InputError(
+                f"{gives}, which is no class. Write the class itself, also where the label is right. If it "
+                f"is a new class, say so with {EXACT}."
+            )
+        if (meant := likely_meant(name, self._classes)) is not None:
+            raise InputError(
+                f"{gives}, which is no class but is like {quote(meant)}. Correct the spelling. If it is a "
+                f"new class, say so with {EXACT}."
+            )
+        return self._new.setdefault(spelling_key(name), name)
 
 
 def spelling_key(text: str) -> str:
@@ -45,6 +86,10 @@ def candidates(names: Iterable[str], classes: Sequence[str]) -> list[list[int]]:
 
     They are spelt exactly so; they have its `spelling_key`; a spreadsheet would have made it of them.
     """
+    return [*map(_finder(classes), names)]
+
+
+def _finder(classes: Sequence[str]) -> Callable[[str], list[int]]:
     exact, alike = {name: k for k, name in enumerate(classes)}, defaultdict(list)
     for k, name in enumerate(classes):
         alike[spelling_key(name)].append(k)
@@ -61,7 +106,7 @@ def candidates(names: Iterable[str], classes: Sequence[str]) -> list[list[int]]:
             return alike[key]
         return numbers.get(_unpadded(key)) or [k for one in dates if _as_date(key, one) for k in alike[one]]
 
-    return [find(name) for name in names]
+    return find
 
 
 def likely_meant(name: str, classes: Sequence[str]) -> str | None:

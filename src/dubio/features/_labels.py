@@ -12,14 +12,13 @@ from sklearn.utils import column_or_1d
 from .._errors import InputError
 from .._limits import MAX_CLASSES
 from .._wording import count, listing, quote
-from ._class_names import candidates, spelling_key, unlabelled_code
+from ._class_names import EXACT, candidates, spelling_key, unlabelled_code
 from ._columns import joined
 
 MOST_DISTINCT = 0.8  # of the labelled rows; more classes than that is an ID or a measurement
 FEW_CLASSES = 5  # so few are never suspect, however small the table
 MANY_NUMBERS = 10  # more numeric labels than this may be a measurement
 SLIP_SHARE = 0.1  # of the rows; a spelling that is commoner may be meant
-EXACT = "--exact-labels (in Python, give the labels as a polars Enum)"
 TAGS, VALUE = "--tags (in Python, TagAuditor)", "--value (in Python, ValueAuditor)"
 JOINED_SHARE = 0.01  # of the rows; fewer labels like "a;b" are slips, and not tags
 

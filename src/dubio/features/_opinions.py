@@ -8,11 +8,11 @@ import polars as pl
 
 from .._errors import InputError
 from .._limits import MAX_CLASSES
-from .._wording import count, listing, quote
+from .._wording import count, listing
 from ..stats._groups import specimens
 from ._alignment import LONG_COLUMNS
-from ._class_names import candidates, is_no_answer, likely_meant, spelling_key, unlabelled_code
-from ._labels import EXACT, Labels, factorise, is_exact, match_labels, without
+from ._class_names import ClassNames, is_no_answer, spelling_key, unlabelled_code
+from ._labels import Labels, factorise, is_exact, match_labels, without
 
 
 class Cast(NamedTuple):
@@ -32,20 +32,11 @@ def join_labels(
 
 def read_checks(values: Any, n_rows: int, classes: np.ndarray, what: str = "A re-check") -> Labels:
     """No answer is a blank, and a name that may be a class, but is not surely one, is refused."""
-    given, known = factorise(values, n_rows, "labels beside them"), [*map(str, classes)]
+    given = factorise(values, n_rows, "labels beside them")
     given = without(given, _no_answers(given.classes, classes))
-    names = [] if is_exact(values) else [*map(str, _like(given.classes, classes))]
-    for name, found in zip(names, candidates(names, known), strict=True):
-        if len(found) > 1:
-            raise InputError(
-                f"{what} gives {quote(name)}, which could be any of {listing(classes[found])}. Write it as "
-                "the table does. In a spreadsheet, format the cells as text first."
-            )
-        if not found and (meant := likely_meant(name, known)) is not None:
-            raise InputError(
-                f"{what} gives {quote(name)}, which is no class but is like {quote(meant)}. "
-                f"Correct the spelling. If it is a new class, say so with {EXACT}."
-            )
+    names = ClassNames(classes, what, exact=is_exact(values))
+    for name in _like(given.classes, classes):
+        names.meaning(str(name))
     return given
 
 

@@ -8,7 +8,6 @@ import json
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,13 +16,12 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import listing, quote_path
-from ._spreadsheets import MOST_WORKBOOK_ROWS, TO_CHECK, unguarded, write_csv, write_for_excel, write_workbook
+from ._spreadsheets import MOST_WORKBOOK_ROWS, TO_CHECK, write_csv, write_for_excel, write_workbook
 from ._staging import (
     check_writable,
     clear_leftovers,
     protect_inputs,
     refuse_strangers,
-    staged_file,
     staged_folder,
 )
 
@@ -31,7 +29,9 @@ Summary: TypeAlias = dict[str, Any]
 
 ROWS, ROWS_FOLDER, GROUPS, SUMMARY, REPORT = "rows.csv", "rows", "groups.csv", "summary.json", "report.html"
 FIXED = (ROWS, ROWS_FOLDER, GROUPS, SUMMARY, REPORT)  # programs look for these, so they are never renamed
-EDITABLE = re.compile(rf"({TO_CHECK}|corrected|changes|results)(-\d+)?\.\w+")  # these give way to a user's
+EDITABLE = re.compile(
+    rf"({TO_CHECK}|corrected|changes|results|to-move)(-\d+)?\.\w+"
+)  # these give way to a user's
 PART, PART_ROWS = re.compile(r"part-\d+\.parquet"), 2**18
 
 
@@ -167,35 +167,3 @@ def _write_parts(folder: Path, rows: pl.LazyFrame) -> None:
         with (folder / f"part-{start:012}.parquet").open("wb") as file:
             part.write_parquet(file)
         start += len(part)
-
-
-# What the old api/ still calls. It goes with that.
-PART_PATTERN, _ = "part-*.parquet", unguarded
-
-
-def staged_results(folder: Path, replaced: Iterable[str] = ()) -> AbstractContextManager[Path]:
-    return staged_folder(folder, (*FIXED, *replaced))
-
-
-def write_rows(draft: Path, rows: pl.DataFrame, name: str = ROWS, *, append: bool = False) -> None:
-    from ._spreadsheets import guarded
-
-    with (draft / name).open("ab" if append else "wb") as file:
-        guarded(rows.lazy()).collect().write_csv(file, float_precision=6, include_header=not append)
-
-
-@contextmanager
-def rows_folder(draft: Path) -> Iterator[Path]:
-    (folder := draft.absolute() / ROWS_FOLDER).mkdir()
-    yield folder
-
-
-def write_part(folder: Path, start: int, rows: pl.DataFrame) -> None:
-    with staged_file(folder / f"part-{start:012}.parquet") as draft, draft.open("wb") as file:
-        rows.write_parquet(file)
-
-
-def write_summary(draft: Path, summary: dict[str, Any], report: str) -> None:
-    text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
-    (draft / SUMMARY).write_text(text + "\n", encoding="utf-8")
-    (draft / REPORT).write_text(report, encoding="utf-8")

@@ -62,9 +62,9 @@ def unguarded(text: pl.Series) -> pl.Series:
     return text.str.slice(1).zip_with(marked.fill_null(False), text)
 
 
-def write_csv(path: Path, rows: pl.DataFrame | pl.LazyFrame) -> None:
+def write_csv(path: Path, rows: pl.DataFrame | pl.LazyFrame, decimals: int | None = 6) -> None:
     with path.open("wb") as file:
-        guarded(rows.lazy()).sink_csv(file, float_precision=6)
+        guarded(rows.lazy()).sink_csv(file, float_precision=decimals)
 
 
 def write_for_excel(path: Path, table: pl.DataFrame) -> None:

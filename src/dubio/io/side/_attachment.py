@@ -1,0 +1,142 @@
+"""A side file, or a frame in its place, read with those of the table's options that can apply to it."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ..._errors import InputError
+from ..._wording import quote_path
+from ...features._alignment import index_of
+from ...features._columns import as_frame, as_text, from_cells
+from .._overrides import Overrides, Reading, split_code
+from .._parquet_folder import open_parquet
+from .._source import LABEL_NAMES, Table, reading
+from .._spreadsheets import TO_CHECK, unguarded
+from ..tables._arrays import typed_table
+from ..tables._cells import blank_codes
+from ..tables._rows import read_sheet
+from ..tables._sheet import arrange, open_file
+
+ROW, FINGERPRINT = "row", "fingerprint"
+EVERY_COLUMN = range(1, 1000)
+
+
+class Attachment(NamedTuple):
+    frame: pl.DataFrame
+    lines: pl.Series  # each entry's line in the file, or its number from 1
+    place: str  # its name in a message
+    index: Any = None  # a pandas index, or a list of a dict's keys
+
+    def column(self, *wanted: str | None) -> str | None:
+        return column_named(self.frame.columns, *wanted)
+
+    def text(self, name: str) -> pl.Series:
+        """As it is spelt, but for the apostrophe that dubio puts before a formula."""
+        return unguarded(as_text(self.frame[name]))
+
+    def answers(self, name: str, how: Reading, target: str | None) -> pl.Series:
+        """Likewise, and blank where --missing gives a code for every column, this one or the ``target``."""
+        own = {None, name.casefold(), (target or name).casefold()}
+        codes = [code for at, code in map(split_code, how.overrides.missing) if (at and at.casefold()) in own]
+        return blank_codes(self.text(name).to_frame(), codes)[0].to_series()
+
+    def filter(self, mask: pl.Series) -> "Attachment":
+        kept = mask.arg_true().to_numpy()
+        index = [self.index[k] for k in kept] if isinstance(self.index, list) else self.index
+        index = index[kept] if hasattr(index, "dtype") else index
+        return self._replace(frame=self.frame.filter(mask), lines=self.lines.filter(mask), index=index)
+
+    def line(self, entry: int) -> str:
+        return f"line {self.lines[int(entry)]} of {self.place}"
+
+    def fault(self, entry: int, message: str) -> InputError:
+        return InputError(f"On {self.line(entry)}, {message}")
+
+
+def read_attachment(
+    source: Any,
+    how: Reading,
+    what: str,
+    names: Collection[str],
+    *,
+    numbers: bool = False,
+    is_table: bool = False,
+) -> Attachment:
+    """``source`` is a path, a frame, a series, an array or a dict, and ``what`` the option that gave it.
+
+    The header is known by any of the ``names``. With ``numbers``, only those columns are kept as text.
+    The options --sheet and --header apply only if the file ``is_table`` too.
+    """
+    if not isinstance(source, Path):
+        frame, index = _as_frame(source, what)
+        return Attachment(frame, pl.int_range(1, len(frame) + 1, eager=True), what, index)
+    known = (
+        *names,
+        ROW,
+        "id",
+        FINGERPRINT,
+        *(name for name in how.text_columns if not str(name).isdecimal()),
+    )
+    given = how.overrides
+    sheet, header = (how.sheet, given.header) if is_table else (None, None)
+    own = Overrides(given.separator, None, header, encoding=given.encoding)
+    with reading(source):
+        table = _read_file(source, Reading(sheet, (*known, *(() if numbers else EVERY_COLUMN)), own))
+    return Attachment(table.frame, table.source, quote_path(source))
+
+
+def column_named(names: Sequence[str], *wanted: str | None) -> str | None:
+    """The first of those that is there, whatever its case, spaces, underscores and hyphens."""
+
+    def key(name: str) -> str:
+        return re.sub(r"[\s_-]+", "", name.casefold())
+
+    return next((name for one in wanted if one for name in names if key(name) == key(one)), None)
+
+
+def _read_file(path: Path, how: Reading) -> Table:
+    if path.is_dir() and (parts := open_parquet(path)):
+        return typed_table(parts.collect(), [path], how.text_columns)
+    if how.overrides.separator:  # dubio's own sheets have commas, whatever the table has
+        try:
+            if (table := _read_sheet(path, how)).frame.width > 1:
+                return table
+        except InputError:
+            pass
+    return _read_sheet(path, how._replace(overrides=replace(how.overrides, separator=None)))
+
+
+def _read_sheet(path: Path, how: Reading) -> Table:
+    try:
+        sheet = open_file(path, how._replace(sheet=how.sheet or TO_CHECK))  # as in results.xlsx
+    except InputError:
+        sheet = open_file(path, how)
+    return sheet if isinstance(sheet, Table) else read_sheet(arrange(sheet, how), path, how)[0]
+
+
+def _as_frame(source: Any, what: str) -> tuple[pl.DataFrame, Any]:
+    """A lone column is the label, and a pandas index with a name is a column too."""
+    if isinstance(source, Mapping):
+        return _lone_column(source.values()), list(source)
+    index = index_of(source)
+    if isinstance(source, pl.DataFrame | pl.LazyFrame) or hasattr(source, "itertuples"):
+        frame = as_frame(source)
+    elif (cells := source if hasattr(source, "shape") else np.asarray(source, object)).shape[1:]:
+        frame = pl.DataFrame([from_cells(f"column_{j + 1}", one.tolist()) for j, one in enumerate(cells.T)])
+    elif cells.shape:
+        frame = _lone_column(cells if index is None else cells.astype(object).where(cells.notna(), None))
+    else:
+        raise InputError(f"{what} cannot be a {type(source).__name__}. Give a path, or a frame.")
+    if getattr(index, "name", None) is not None and str(index.name) not in frame.columns:
+        frame = frame.with_columns(as_frame(index.to_frame()))
+    return frame, index
+
+
+def _lone_column(cells: Any) -> pl.DataFrame:
+    plain = [None if isinstance(cell, float) and np.isnan(cell) else cell for cell in cells]
+    return from_cells(LABEL_NAMES[0], plain).to_frame()

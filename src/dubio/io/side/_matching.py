@@ -1,0 +1,212 @@
+"""Which of the table's rows each entry of an attachment is about.
+
+It goes by a name that both have, by a row's number, by a pandas index or, failing those, by position.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ..._errors import InputError
+from ..._wording import count, listing, quote
+from ...features._alignment import entry_of_each_row
+from ...features._class_names import may_become
+from ...features._roles import looks_like_id, named_like_id
+from .._dataset import Dataset
+from .._overrides import Reading
+from ._attachment import FINGERPRINT, ROW, Attachment, column_named
+from ._fingerprints import fingerprints_match
+from ._names import ENTRY, POSITION, find_names
+
+CHANGED = "The table has changed since the file was made. Give the table that was audited then"
+FILE_NAMES = ("source", "file", "filename", "path", "image")
+
+
+class Key(NamedTuple):
+    name: str  # of the attachment's column
+    own: pl.Series  # the table's
+    files: bool = False
+
+
+class Matched(NamedTuple):
+    """Pairs. An entry that names a specimen has one for each replicate."""
+
+    entries: np.ndarray
+    positions: np.ndarray
+    is_sure: bool  # whether a name or a fingerprint vouches for them, and not just the rows' order
+
+
+def side_reading(dataset: Dataset, how: Reading) -> Reading:
+    """A side file is too short to tell its encoding by, so it has the table's unless it is Unicode."""
+    encoding = how.overrides.encoding or dataset.inputs[0].table.encoding
+    return how._replace(overrides=replace(how.overrides, encoding=encoding))
+
+
+def match_rows(dataset: Dataset, side: Attachment, columns: Sequence[str], whole: Attachment) -> Matched:
+    """Any of the ``columns`` may be the key. ``whole`` is the attachment with its blank entries too."""
+    row, marks = column_named(columns, ROW), side.column(FINGERPRINT)
+    if key := find_key(dataset, side, columns):
+        matched = _by_name(dataset, side, key, None if row == key.name else row)
+    elif row:
+        matched = Matched(np.arange(len(side.frame)), _row_numbers(dataset, side, row), marks is not None)
+    else:
+        matched = _by_index(dataset, side, whole)
+    if marks:
+        entries, given = matched.entries, side.text(marks)
+        same = fingerprints_match(dataset, matched.positions, given[entries])
+        if len(changed := np.setdiff1d(given.is_not_null().arg_true(), entries[same])):
+            number = matched.positions[entries == changed[0]][0] + 1
+            raise side.fault(
+                changed[0],
+                f"the fingerprint is not that of row {number}. {CHANGED}, or if you are sure of the match, "
+                f"delete the column {FINGERPRINT}.",
+            )
+    return matched
+
+
+def find_key(dataset: Dataset, side: Attachment, columns: Sequence[str]) -> Key | None:
+    """The IDs if both have them. Else, without row numbers, the first column that tells the rows apart."""
+    ids, id_name = _ids(dataset)
+    if ids is not None and (name := column_named(columns, "id", id_name)):
+        return Key(name, ids)
+    if column_named(columns, ROW):
+        return None
+    keys = list(_other_keys(dataset, columns, ids))
+    for key in keys:
+        wanted = side.text(key.name).drop_nulls().unique()
+        found = find_names(wanted, key.own, files=key.files)
+        if len(wanted) and found[ENTRY].n_unique() == len(wanted) and not _ambiguous(dataset, found).size:
+            return key
+    # One that is named as a key is still taken, so that its fault is reported.
+    named = (key for key in keys if named_like_id(key.name) or key.files or key.name.casefold() == "group")
+    return next((key for key in named if not key.name.startswith("unnamed")), None)
+
+
+def _ids(dataset: Dataset) -> tuple[pl.Series | None, str | None]:
+    """Before training has chosen any, they are the first column that is named or looks like IDs."""
+    if (ids := dataset.ids) is not None:
+        return ids, dataset.roles.id
+    columns = [one for one in dataset.head if not one.dtype.is_float() and one.name != dataset.roles.target]
+    named = (one.name for one in columns if named_like_id(one.name) and not one.is_duplicated().any())
+    name = column_named([one.name for one in columns], "id") or next(named, None)
+    name = name or next((one.name for one in columns if looks_like_id(one)), None)
+    return (None, None) if name is None else (dataset.column(name), name)
+
+
+def _other_keys(dataset: Dataset, columns: Sequence[str], ids: pl.Series | None) -> Iterator[Key]:
+    roles, own_names = dataset.roles, [name for name in dataset.columns if name != dataset.roles.target]
+    for name in columns:
+        own = column_named(own_names, name, name.removeprefix("Input."))  # as Mechanical Turk has them
+        if own and not dataset.head[own].dtype.is_float():
+            yield Key(name, dataset.column(own), own in roles.image)
+    if roles.group and (name := column_named(columns, "group")):
+        yield Key(name, dataset.column(roles.group))
+    from_files = not dataset.inputs[0].table.source.dtype.is_integer()
+    if name := column_named(columns, *(FILE_NAMES if from_files else FILE_NAMES[:1])):
+        yield Key(name, dataset.origin.cast(pl.String), from_files)
+    for name in columns[:1]:
+        if ids is not None and not (name.startswith("unnamed") and ids.str.contains(r"^\d+$").all()):
+            yield Key(name, ids)
+        if from_files:
+            yield Key(name, dataset.origin, True)
+
+
+def _by_name(dataset: Dataset, side: Attachment, key: Key, row: str | None) -> Matched:
+    """A row's number chooses among the rows of one name, and stands in for a blank or rewritten one."""
+    names, every = side.text(key.name), np.arange(len(side.frame))
+    found = find_names(names, key.own, files=key.files)
+    if row:
+        stated = _numbers(side.text(row), len(dataset))
+        offered = pl.DataFrame({ENTRY: every, POSITION: stated}).filter(stated >= 0)
+        holds = np.isin(every, offered.join(found, [ENTRY, POSITION])[ENTRY]) | names.is_null().to_numpy()
+        if (marks := side.column(FINGERPRINT)) and len(rest := np.flatnonzero(~holds & (stated >= 0))):
+            pairs = zip(key.own[stated[rest]], names[rest], strict=True)
+            holds[rest] = [own is not None and may_become(own, name) for own, name in pairs]
+            holds[rest] &= fingerprints_match(dataset, stated[rest], side.text(marks)[rest])
+        offered = offered.filter(holds[stated >= 0])
+        found = pl.concat([offered, found.join(offered, ENTRY, how="anti")]).sort(ENTRY, POSITION)
+    if len(lost := np.setdiff1d(every, found[ENTRY])):
+        if (name := names[int(lost[0])]) is None:
+            raise side.fault(lost[0], f"there is no {quote(key.name)}. Fill that in.")
+        raise side.fault(
+            lost[0],
+            f"there is no {quote(name)} in the table's column {quote(key.own.name)}. Check its spelling and "
+            "that the file is of this table, or name the table's IDs with --id.",
+        )
+    if len(unclear := _ambiguous(dataset, found)):
+        raise side.fault(
+            unclear[0],
+            f"{quote(names[int(unclear[0])])} names {count((found[ENTRY] == unclear[0]).sum(), 'row')}. Say "
+            "which in a column row, or if they are replicates of one specimen, name their column with "
+            "--group.",
+        )
+    return Matched(found[ENTRY].to_numpy(), found[POSITION].to_numpy(), True)
+
+
+def _ambiguous(dataset: Dataset, found: pl.DataFrame) -> np.ndarray:
+    """The entries that name several rows, unless those are of one group and have one label."""
+    several = found.filter(pl.col(ENTRY).is_duplicated())
+    if several.is_empty() or (groups := dataset.groups) is None:
+        return several[ENTRY].unique().sort().to_numpy()
+    labels = dataset.labels
+    several = several.with_columns(group=groups[several[POSITION]])
+    several = several.with_columns(label=None if labels is None else labels[several[POSITION]])
+    differ = pl.col("group").n_unique().gt(1) | pl.col("label").drop_nulls().n_unique().gt(1)
+    unclear = several.group_by(ENTRY).agg(unclear=differ | pl.col("group").has_nulls())
+    return unclear.filter("unclear")[ENTRY].sort().to_numpy()
+
+
+def _numbers(cells: pl.Series, n_rows: int) -> np.ndarray:
+    """The positions of rows that are counted from 1, as in rows.csv, and -1 for anything else."""
+    digits = cells.str.replace(r"[.,]0{1,2}$", "").str.replace_all(r"[.,'’\s](\d{3})", "$1")
+    numbers = digits.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+    return np.where((numbers >= 1) & (numbers <= n_rows), numbers - 1, -1)
+
+
+def _row_numbers(dataset: Dataset, side: Attachment, row: str) -> np.ndarray:
+    cells = side.text(row)
+    positions = _numbers(cells, len(dataset))
+    if (own := column_named(dataset.columns, ROW)) and not side.column(FINGERPRINT):
+        found = find_names(cells, dataset.column(own))
+        if len(found) == found[ENTRY].n_unique() == len(cells) and (found[POSITION] != positions).any():
+            raise InputError(
+                f"{side.place} has a column {quote(row)}, which could be the rows' numbers or the table's "
+                f"own column {quote(own)}. Say that it is the table's with --id {own}, or rename the table's."
+            )
+    if len(lost := np.flatnonzero(positions < 0)):
+        cell = cells[int(lost[0])]
+        raise side.fault(
+            lost[0],
+            "there is no row or ID. Fill that in."
+            if cell is None
+            else f"there is no row {quote(cell)}: the table's rows are counted from 1 to {len(dataset):,}.",
+        )
+    return positions
+
+
+def _by_index(dataset: Dataset, side: Attachment, whole: Attachment) -> Matched:
+    n, keys, every = len(dataset), whole.index, np.arange(len(side.frame))
+    is_numbered = keys is not None and all(isinstance(key, int | np.integer) for key in keys)
+    has_index = dataset.index is not None and (is_numbered or dataset.roles.id is None)
+    ids = None if keys is None or has_index else _ids(dataset)[0]
+    if ids is not None and (isinstance(keys, list) or not is_numbered):
+        named = side._replace(frame=pl.DataFrame({"index": [*map(str, side.index)]}))
+        return _by_name(dataset, named, Key("index", ids), None)
+    in_whole = np.searchsorted(whole.lines.to_numpy(), side.lines.to_numpy())
+    if keys is not None and has_index:
+        entry_of_row = entry_of_each_row(keys, dataset.index, n, side.place, partial=True)
+        if entry_of_row is not None:
+            positions = np.full(len(keys) + 1, -1)
+            positions[entry_of_row] = np.arange(n)
+            found = positions[in_whole] >= 0
+            return Matched(every[found], positions[in_whole][found], True)
+    elif len(whole.frame) != n or isinstance(keys, list) or (is_numbered and np.any(np.diff(keys) <= 0)):
+        raise InputError(
+            f"{side.place} has {count(len(whole.frame), 'row')} and the table has {n:,}, and nothing in "
+            f"{listing(side.frame.columns)} says which is which. Add a column row as in rows.csv, or the "
+            "table's IDs, and name those with --id."
+        )
+    return Matched(every, in_whole, has_index and keys is not None)

@@ -1,0 +1,110 @@
+"""Class probabilities from the user's own model, in the order of the table's rows."""
+
+import re
+from os.path import commonprefix
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..._errors import InputError
+from ..._wording import count, listing
+from ...features._class_names import candidates, spelling_key, unlabelled_code
+from ...features._columns import as_numbers
+from ...features._roles import named_like_id
+from .._dataset import Dataset
+from .._overrides import Reading
+from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment
+from ._matching import match_rows, side_reading
+
+
+def read_pred_probs(dataset: Dataset, source: Any, how: Reading) -> pl.DataFrame | np.ndarray:
+    """Columns named after the classes or, where the source names none, an array in their sorted order."""
+    classes = _classes(dataset.labels)
+    ids = filter(None, [dataset.roles.id])
+    side = read_attachment(source, side_reading(dataset, how), "pred_probs", [*ids], numbers=True)
+    side = _with_header(side, classes, len(dataset))
+    named = _class_columns(side, classes)
+    numeric = [one.name for one in side.frame if _holds_shares(one) and not _is_key(side, one.name)]
+    columns = [*named] or numeric
+    if not columns:
+        raise InputError(
+            f"{side.place} has no column of probabilities among {listing(side.frame.columns)}. Give what "
+            "predict_proba gives, not scores, logits or percentages, in a column for each class."
+        )
+    keys = [
+        name for name in side.frame.columns if name not in columns and not side.frame[name].dtype.is_float()
+    ]
+    entries, positions, _ = match_rows(dataset, side, keys, side)
+    if len(odd := np.flatnonzero((times := np.bincount(positions, minlength=len(dataset))) != 1)):
+        raise InputError(
+            f"{side.place} has {count(int(times[odd[0]]), 'line')} for row {odd[0] + 1} of the table. "
+            "Give one line to each row."
+        )
+    frame = pl.DataFrame([as_numbers(side.frame[name]) for name in columns])[entries[np.argsort(positions)]]
+    if named:
+        return frame.rename(named)
+    numbers = pl.Series(classes, dtype=pl.String).cast(pl.Float64, strict=False)
+    if len(classes) == frame.width and not numbers.has_nulls():  # 2 comes before 10, though not as text
+        return frame.rename(dict(zip(columns, (classes[k] for k in numbers.arg_sort()), strict=True)))
+    return frame.to_numpy()
+
+
+def _classes(labels: pl.Series | None) -> list[str]:
+    spellings = [] if labels is None else labels.unique().cast(pl.String).drop_nulls().sort()
+    classes = list({spelling_key(name): name for name in spellings}.values())
+    code = unlabelled_code(classes)
+    return [name for k, name in enumerate(classes) if k != code]
+
+
+def _with_header(side: Attachment, classes: list[str], n_rows: int) -> Attachment:
+    """A header of numbered classes looks like a line of data."""
+    if len(side.frame) != n_rows + 1 or not side.frame.columns[0].startswith("column_"):
+        return side
+    first = [spelling_key(str(cell)) for cell in side.frame.row(0)]
+    if len(set(first)) < len(first) or not all(re.fullmatch(r"-?\d+", cell) for cell in first):
+        return side
+    frame = side.frame.rename(dict(zip(side.frame.columns, first, strict=True)))
+    return side._replace(frame=frame[1:], lines=side.lines[1:])
+
+
+def _is_key(side: Attachment, name: str) -> bool:
+    return named_like_id(name) or name in (side.column(ROW), side.column(FINGERPRINT))
+
+
+def _holds_shares(column: pl.Series) -> bool:
+    """Scores that are no probabilities count too, so that they are refused as such."""
+    return column.dtype.is_float() or (column.dtype.is_integer() and bool(column.is_in([0, 1]).all()))
+
+
+def _class_columns(side: Attachment, classes: list[str]) -> dict[str, str]:
+    """The class of each column that is named after one, as cat or proba_cat is.
+
+    Other columns of numbers are classes that the table lacks, if the rows need them to sum to 1.
+    """
+    names = side.frame.columns
+    shares = [one.name for one in side.frame if _holds_shares(one) and not _is_key(side, one.name)]
+    is_counted = shares == [*map(str, range(len(shares)))]  # as pandas numbers the columns of an array
+    if all(name.startswith("column_") for name in shares) or (is_counted and not set(classes) <= set(shares)):
+        return {}
+    prefixes = {match[0] for name in names if (match := re.match(r".*?[_.: (]+", name))}
+    prefixes.add(re.sub(r"[^_.: (]*$", "", commonprefix(shares)))  # noqa: RUF071
+
+    def without(prefix: str) -> dict[str, str]:
+        bare = {name: name.removeprefix(prefix) for name in names if name.startswith(prefix)}
+        return {name: one.removesuffix(")") if "(" in prefix else one for name, one in bare.items()}
+
+    def known(bare: dict[str, str]) -> dict[str, str]:
+        found = candidates(bare.values(), classes)
+        return {name: one for (name, one), some in zip(bare.items(), found, strict=True) if some}
+
+    bare = max(map(without, ["", *sorted(prefixes)]), key=lambda bare: len(known(bare)))
+    every = {name: one for name, one in bare.items() if name in shares or name in known(bare)}
+    if not classes or len(known(bare)) < min(2, len(classes)):
+        return {} if classes else every
+
+    def miss(columns: dict[str, str]) -> float:
+        total = pl.DataFrame([as_numbers(side.frame[name]) for name in columns]).sum_horizontal()
+        return float(np.abs(total.to_numpy() - 1).mean())
+
+    return min(known(bare), every, key=miss)

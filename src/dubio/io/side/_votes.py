@@ -1,0 +1,204 @@
+"""Annotators' votes: columns of the table, or a file with a line for each vote or a column for each voter."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.special import bdtrc
+
+from ..._errors import InputError
+from ..._wording import count, listing, percent, quote
+from ...features._class_names import is_no_answer, spelling_key
+from ...features._labels import match_labels
+from ...features._roles import named_like_id
+from .._column_roles import require_column
+from .._dataset import Dataset
+from .._overrides import Reading
+from .._source import LABEL_NAMES, Table
+from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment
+from ._matching import FILE_NAMES, find_key, match_rows, side_reading
+
+# With the names that Label Studio, Mechanical Turk and Prodigy give.
+VOTERS = ("annotator", "worker", "rater", "coder", "labeler", "labeller", "judge", "user", "session")
+ANNOTATOR_NAMES = (*(name + end for name in VOTERS for end in ("", "_id")), "completed_by")
+ITEM_NAMES = ("id", ROW, "item", "item_id", "task", "task_id", "hit_id", "input_hash", "sample", "sample_id")
+VOTE_NAMES = ("accept", *LABEL_NAMES, "vote", "choice", "response", "annotation", "answer")
+LABEL_STUDIO = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement", "id")
+WITHDRAWN = {"assignment_status": ("rejected",), "was_cancelled": ("true",), "answer": ("reject", "ignore")}
+FEWEST_ROWS, LUCK = 20, 0.01  # for the test that votes which go by the rows' order are of these rows
+
+
+class Ballot(NamedTuple):
+    """The columns of a file of votes."""
+
+    keys: list[str]  # that may say which item a line is about
+    annotator: str | None  # None if each of the labels' columns is an annotator's
+    labels: list[str]
+
+
+def read_votes(
+    dataset: Dataset, source: Any, how: Reading, *, label: str | None = None
+) -> tuple[pl.DataFrame | None, list[str]]:
+    """As `LabelAuditor.fit` takes them, and notes. Without a ``source``, they are the table's columns."""
+    if source is None:
+        columns = [dataset.column(name) for name in dataset.roles.votes]
+        return pl.DataFrame(columns) if columns else None, []
+    is_own = any(_is_same(one.given, source) for one in dataset.inputs)
+    whole = _read(source, side_reading(dataset, how), is_own)
+    ballot = _ballot(whole, label, None if is_own else dataset)
+    said = pl.DataFrame([whole.answers(name, how, dataset.roles.target or label) for name in ballot.labels])
+    withdrawn = _withdrawn(whole, ballot)
+    cast = said.select(pl.any_horizontal(pl.all().is_not_null())).to_series() & ~withdrawn
+    side, said = whole.filter(cast), said.filter(cast)
+    if ballot.annotator and (nameless := side.text(ballot.annotator).is_null()).any():
+        raise side.fault(nameless.arg_true()[0], f"a vote has no {quote(ballot.annotator)}. Fill that in.")
+    if is_own and ballot.keys:
+        ids = side._replace(frame=side.text(ballot.keys[0]).to_frame("id"))
+        matched = match_rows(dataset, ids, ["id"], whole)
+    else:
+        matched = match_rows(dataset, side, ballot.keys, whole)
+    voters = [side.text(ballot.annotator)[matched.entries]] if ballot.annotator else map(pl.lit, said.columns)
+    votes = pl.concat(
+        pl.select(row=pl.Series(matched.positions), annotator=who, label=column[matched.entries])
+        for who, column in zip(voters, said, strict=True)
+    ).drop_nulls()
+    if not matched.is_sure or side.column(LABEL_STUDIO[0]):
+        _check_related(votes, dataset.labels, side.place)
+    note = f"Left out {count(withdrawn.sum(), 'line')} that {side.place} marks as rejected or skipped."
+    return votes, [note] if withdrawn.any() else []
+
+
+def items_of(
+    source: Any, how: Reading, *, label: str | None = None, keep: Sequence[str] = ()
+) -> tuple[Table, str]:
+    """The table of votes that have no other: a row for each item with the columns to ``keep``, and its ID."""
+    side = _read(source, how, is_own=True)
+    keys, first = _ballot(side, label, None).keys, pl.repeat(True, len(side.frame), eager=True)
+    ids = side.text(keys[0]) if keys else side.lines.rank().cast(pl.Int64).cast(pl.String)
+    first &= ids.is_first_distinct() & ids.is_not_null()
+    kept = dict.fromkeys(require_column(side.frame.columns, name, "An option", side.place) for name in keep)
+    frame = pl.DataFrame([ids.alias("id"), *(side.frame[name] for name in kept if name != "id")])
+    files = (source,) if isinstance(source, Path) else ()
+    return Table(frame.filter(first), side.lines.filter(first).alias("source"), (), files), "id"
+
+
+def _is_same(given: Any, source: Any) -> bool:
+    both_files = isinstance(given, Path) and isinstance(source, Path) and source.exists()
+    return given is source or (both_files and given.samefile(source))
+
+
+def _read(source: Any, how: Reading, is_own: bool) -> Attachment:
+    names = (*ANNOTATOR_NAMES, *ITEM_NAMES, *VOTE_NAMES, "workerid", "hitid")
+    return read_attachment(source, how, "votes", names, is_table=is_own)
+
+
+def _ballot(side: Attachment, label: str | None, dataset: Dataset | None) -> Ballot:
+    """By the columns' names or, where there are just three, by what they hold."""
+    names, annotator = side.frame.columns, side.column(*ANNOTATOR_NAMES)
+    answers = [name for name in names if name.startswith("Answer.")]
+    vote = side.column(
+        label, label and f"Answer.{label}", *(answers if len(answers) == 1 else ()), *VOTE_NAMES
+    )
+    rest = [name for name in names if name not in (annotator, vote, FINGERPRINT)]
+    item = side.column(*ITEM_NAMES) or next(filter(named_like_id, rest), None)
+    if side.column(LABEL_STUDIO[0]):  # whose id is its own number for the task
+        rest = [name for name in rest if name not in LABEL_STUDIO]
+        vote = vote or _likeliest_vote(side, rest, dataset)
+        rest = [name for name in rest if name != vote]
+        key = dataset and find_key(dataset, side, rest)
+        item, rest = key.name if key else "id", []
+    if annotator and vote:
+        keys = [*filter(None, [item]), *(name for name in rest if name != item)]
+        return Ballot(keys[:1] if dataset is None else keys, annotator, [vote])
+    repeats = [name for name in names if side.text(name).drop_nulls().is_duplicated().any()]
+    if len(names) == len(repeats) == 3 and (annotator or item or not _share_classes(side, names)):
+        return _of_three(side, item, annotator, vote, dataset)
+    keys = [name for name in names if name == item or name not in repeats or side.column(*FILE_NAMES) == name]
+    voters = [name for name in names if name not in keys]
+    if annotator or not voters or (vote and keys[1:]) or not _share_classes(side, voters):
+        raise InputError(
+            f"{side.place} has the columns {listing(names, 12)}. Votes need the columns row or id, annotator "
+            "and label (or the one that --label names), or else a column for each annotator. Annotators' "
+            "columns of the table itself are each named with --votes."
+        )
+    return Ballot(keys, None, voters)
+
+
+def _spellings(column: pl.Series) -> set[str]:
+    return {spelling_key(name) for name in column.cast(pl.String).drop_nulls().unique()}
+
+
+def _share_classes(side: Attachment, names: Sequence[str]) -> bool:
+    """Whether at least half of what each column says is said by another, as by annotators."""
+    said = [{key for key in _spellings(side.text(name)) if not is_no_answer(key)} for name in names]
+    others = (set().union(*said[:j], *said[j + 1 :]) for j in range(len(said)))
+    return len(said) == 1 or all(
+        2 * len(own & rest) >= len(own) for own, rest in zip(said, others, strict=True)
+    )
+
+
+def _likeliest_vote(side: Attachment, names: Sequence[str], dataset: Dataset | None) -> str | None:
+    """The one column that holds the table's classes or, with no table, in which votes on an item differ."""
+    if dataset is not None and (labels := dataset.labels) is not None:
+        fits = [name for name in names if _spellings(side.text(name)) & _spellings(labels)]
+    else:
+        fits = [
+            name for name in names if side.frame.select("id", name).n_unique() > side.frame["id"].n_unique()
+        ]
+    return fits[0] if len(fits) == 1 else None
+
+
+def _of_three(
+    side: Attachment, item: str | None, annotator: str | None, vote: str | None, dataset: Dataset | None
+) -> Ballot:
+    """An item's votes agree more than an annotator's do, and there are more items than annotators."""
+    rest = [name for name in side.frame.columns if name not in (item, annotator, vote)]
+    vote = vote or rest.pop()
+    if not item and not annotator and dataset is not None:
+        item = next((name for name in rest if find_key(dataset, side, [name])), None)
+        both = item and find_key(dataset, side, rest[1:]) and item == rest[0]
+        item, rest = (None, rest) if both or not item else (item, [name for name in rest if name != item])
+    if not item and not annotator:
+        rest.sort(key=lambda name: -side.frame[name].n_unique())
+        if _agreement(side.frame, rest[0], vote) <= _agreement(side.frame, rest[1], vote):
+            raise InputError(
+                f"In {side.place} it is unclear which of {listing(rest)} holds the items and which the "
+                "annotators. Head the columns id, annotator and label."
+            )
+    return Ballot([item or rest.pop(0)], annotator or rest.pop(0), [vote])
+
+
+def _agreement(frame: pl.DataFrame, by: str, vote: str) -> float:
+    """The share of the pairs of votes within a group that agree."""
+    alike, every = (frame.group_by(names).len()["len"].cast(pl.Float64) for names in ([by, vote], [by]))
+    return (alike * (alike - 1)).sum() / max((every * (every - 1)).sum(), 1)
+
+
+def _withdrawn(side: Attachment, ballot: Ballot) -> pl.Series:
+    mask = pl.repeat(False, len(side.frame), eager=True)
+    for wanted, words in WITHDRAWN.items():
+        if (name := side.column(wanted)) and name not in ballot.labels:
+            mask |= side.text(name).str.to_lowercase().is_in(words).fill_null(False)
+    return mask
+
+
+def _check_related(votes: pl.DataFrame, labels: pl.Series | None, place: str) -> None:
+    """Refuse votes that agree with the labels no more than those of other rows would."""
+    if labels is None:
+        return
+    own = labels.cast(pl.String)[votes["row"]]
+    classes = np.array(sorted(_spellings(own)))
+    recorded, said = (match_labels(one, classes) for one in (own, votes["label"]))
+    both = (recorded >= 0) & (said >= 0)
+    if (n := votes["row"].filter(both).n_unique()) < FEWEST_ROWS:
+        return
+    shares = [np.bincount(one[both], minlength=len(classes)) / both.sum() for one in (recorded, said)]
+    agreement, chance = np.mean(recorded[both] == said[both]), shares[0] @ shares[1]
+    if agreement - chance < (1 - chance) / 4 and bdtrc(round(n * agreement) - 1, n, chance) > LUCK:
+        raise InputError(
+            f"The votes in {place} agree with {percent(agreement)} of the labels, as votes on other rows "
+            "would. They go by the rows' order, which seems to have changed. Give the table as it was, or "
+            "give both files a column of IDs."
+        )
