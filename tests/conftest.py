@@ -31,7 +31,7 @@ def real_text_model():
     """Tests download nothing, so they need the default model to be here already."""
     from huggingface_hub import try_to_load_from_cache
 
-    from dubio.features._text_model import DEFAULT_MODEL
+    from dubio.features.pretrained._text import DEFAULT_MODEL
 
     if not isinstance(try_to_load_from_cache(DEFAULT_MODEL, "onnx/model.onnx"), str):
         pytest.skip(f"{DEFAULT_MODEL} is absent: any run with --text downloads it")

@@ -71,11 +71,18 @@ def test_a_batchs_names_may_differ_in_case_where_that_is_unambiguous():
         encoder.transform(table.rename({"mass": "Mass"}).with_columns(MASS=1.0))
 
 
-def test_an_unseen_category_is_noted():
-    encoder = encode_training(pl.DataFrame(TABLE), Y).encoder
+@pytest.mark.parametrize(("y", "expected"), [(Y, [0, 1]), (np.array(TABLE["soil"]) == "clay", [0, 0])])
+def test_an_unseen_category_looks_ordinary_unless_its_column_tells_the_classes_apart(y, expected):
+    encoder = encode_training(pl.DataFrame(TABLE), y, None, Request(keep="soil")).encoder
     batch = encoder.transform(pl.DataFrame(TABLE).head(1).with_columns(soil=pl.lit("peat")))
-    assert batch.X[0, 2:4].tolist() == [0, 0]
+    assert batch.X[0, 2:4].tolist() == expected
     assert "'peat'" in batch.notes[0]
+
+
+def test_a_slight_association_in_a_long_table_makes_no_column_informative():
+    rng, y = np.random.default_rng(0), np.arange(5000) % 2
+    table = pl.DataFrame({"operator": np.where(rng.random(5000) < 0.45 + 0.1 * y, "Ann", "Bo")})
+    assert not encode_training(table, y).encoder.categories[0].informative
 
 
 def test_a_stray_word_leaves_a_column_numeric_and_its_cell_is_named():

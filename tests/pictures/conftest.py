@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from dubio.features._image_model import ImageModel
+from dubio.features.pretrained._image import ImageModel
 
 DIRECTIONS = {"across": (1, 0), "down": (0, 1), "slanted": (1, 1), "falling": (1, -1)}
 SIDE = 32

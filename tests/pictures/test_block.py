@@ -8,12 +8,13 @@ import pytest
 from PIL import Image
 
 from dubio._errors import InputError
-from dubio.features import _pretrained
 from dubio.features._columns import as_columns
 from dubio.features._inputs import learn_encoder
 from dubio.features._labels import encode_labels
 from dubio.features._pixels import SIGNATURE_WIDTH
 from dubio.features._request import Request
+from dubio.features.pretrained import _model
+from dubio.features.pretrained._image import ImageModel
 
 
 @pytest.fixture
@@ -47,11 +48,18 @@ def test_a_file_that_cannot_be_read_is_named_and_missing(model, paths):
         learn(["gone.png", "lost.png"], image_model=model)
 
 
+def test_a_second_run_loads_no_network_for_a_damaged_file(model, paths, monkeypatch):
+    Path(paths[1]).write_text("no picture")
+    encoder, first = learn(paths, image_model=model)
+    monkeypatch.setattr(ImageModel, "running", lambda self: pytest.fail("the network was loaded"))
+    assert np.array_equal(encoder.transform(paths).X, first.X)
+
+
 def test_pictures_beside_other_columns(model, paths):
     table = pl.DataFrame({"photo": paths, "mass": np.arange(6) / 7})
     encoder, (X, _, _) = learn(table, image="photo", image_model=model)
     assert (encoder.features, encoder.pictures(table).to_list()) == (("mass", "photo"), paths)
-    assert np.array_equal(encoder.signature(X), np.c_[X[:, : 1 + encoder.repeats], X[:, -SIGNATURE_WIDTH:]])
+    assert np.array_equal(encoder.signature(X), np.c_[X[:, 0], X[:, -SIGNATURE_WIDTH:]])
     assert any("--image" in note for note in learn(table)[1].notes)
     with pytest.raises(InputError, match="add --image"):
         learn(table.drop("mass"))
@@ -69,7 +77,7 @@ def test_the_model_must_be_the_one_that_was_fitted(model, paths):
 
 
 def test_without_the_extra_the_message_gives_the_command(paths, monkeypatch):
-    monkeypatch.setattr(_pretrained, "find_spec", lambda name: name != "torch")
+    monkeypatch.setattr(_model, "find_spec", lambda name: name != "torch")
     with pytest.raises(InputError, match=r"needs 'torch'.*pip install .*\[images\].*CPU build"):
         learn(paths)
 

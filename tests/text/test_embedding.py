@@ -10,17 +10,17 @@ import polars as pl
 import pytest
 
 from dubio._errors import InputError
-from dubio.features import _pretrained
 from dubio.features._columns import as_columns
 from dubio.features._request import Request
-from dubio.features._text_model import MULTILINGUAL_MODEL, TextModel
 from dubio.features.blocks import _text
+from dubio.features.pretrained import _model
+from dubio.features.pretrained._text import MULTILINGUAL_MODEL, TextModel
 
 TEXTS = ["the goal", "Rain and snow was on the bank", "soup", "the goal", "a zebra in the fog", "tax coin"]
 
 
 def learn(texts, model, n_jobs=1):
-    return _text.Texts.learn(as_columns(texts), ("text",), Request(text_model=model, n_jobs=n_jobs))
+    return _text.Texts.learn(as_columns(texts), ("text",), None, Request(text_model=model, n_jobs=n_jobs))
 
 
 def embed(texts, model, n_jobs=1):
@@ -89,13 +89,32 @@ def test_a_card_gives_the_pooling_and_a_fitted_block_keeps_to_what_it_read(model
     assert np.array_equal(block.encode(as_columns(TEXTS), Request()).X, by_mean.X)
 
 
-@pytest.mark.parametrize("foreign", ["ลืมรหัสผ่านอีกแล้ว", "请给我退款 the bank", "Верните деньги"])
+@pytest.mark.parametrize("foreign", ["ลืมรหัสผ่านอีกแล้ว", "请给我退款 the bank", "Верните деньги", "😀🎉!"])
 def test_text_that_the_model_cannot_read_is_refused_or_missing(model, foreign):
     with pytest.raises(InputError, match=f"cannot read 1 of the 7 texts.*{MULTILINGUAL_MODEL}"):
         embed([*TEXTS, foreign], model.folder)
     found = learn(TEXTS, model.folder)[0].encode(as_columns([foreign, "the bank β", "café 😀"]), Request())
     assert found.missing.any(axis=1).tolist() == [True, False, False]
     assert "1 text that the text model cannot read" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_foreign"),
+    [
+        ("Ich habe mein Passwort vergessen", True),
+        ("No puedo entrar en mi cuenta", True),
+        ("Je veux un remboursement", True),
+        ("Tôi quên mật khẩu", True),
+        ("Şifremi unuttum", True),
+        ("Saya tidak bisa masuk", True),
+        ("Is the café in Los Angeles open?", False),
+        ("USB cable, 2 m, black", False),
+    ],
+)
+def test_the_default_model_follows_the_language(make_model, monkeypatch, text, is_foreign):
+    monkeypatch.setattr(_text, "DEFAULT_MODEL", str(make_model("english").folder))
+    monkeypatch.setattr(_text, "MULTILINGUAL_MODEL", str(make_model("multilingual").folder))
+    assert learn([text, *TEXTS[:2]], None)[0].source.name.endswith("multilingual") == is_foreign
 
 
 def test_a_script_is_read_if_the_vocabulary_has_it_and_the_card_allows(model, monkeypatch):
@@ -208,7 +227,7 @@ def test_a_faulty_model(model, name, content, message):
 def test_a_missing_folder_or_extra(model, monkeypatch):
     with pytest.raises(InputError, match="There is no folder"):
         embed(TEXTS, model.folder / "other")
-    monkeypatch.setattr(_pretrained, "find_spec", lambda name: name != "onnxruntime")
+    monkeypatch.setattr(_model, "find_spec", lambda name: name != "onnxruntime")
     with pytest.raises(InputError, match=r"needs 'onnxruntime'.*dubio\[text\]"):
         embed(TEXTS, model.folder)
 
@@ -246,7 +265,7 @@ def hub(model, tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(huggingface_hub, "list_repo_files", list_files)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
-    monkeypatch.setattr(_pretrained, "_from_hub", _pretrained._from_hub.__wrapped__)
+    monkeypatch.setattr(_model, "_from_hub", _model._from_hub.__wrapped__)
     return state
 
 

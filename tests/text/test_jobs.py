@@ -14,7 +14,7 @@ import dubio
 from dubio import LabelAuditor, OpenSetClassifier
 from dubio._errors import InputError
 from dubio.features import _inputs
-from dubio.features._text_model import TextModel
+from dubio.features.pretrained._text import TextModel
 from dubio.io._table import read_source
 
 WEATHER = {"rain", "snow", "wind", "cloud", "storm", "frost", "fog", "thunder"}

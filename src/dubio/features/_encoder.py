@@ -63,9 +63,7 @@ class Encoder:
     label_name: str | None  # so that a batch's own labels can be recognised
     blocks: tuple[AnyBlock, ...]
     ignored: dict[str, str]  # column: reason
-    repeats: int = (
-        0  # further copies of the first block, if it is measurements, as its weight beside embeddings
-    )
+    repeats: int = 0  # further copies of the measurements, as their weight beside embeddings
     giveaways: tuple[Giveaway, ...] = ()
 
     def transform(self, X: Any, owner: str = "the model", run: Request = NO_REQUEST) -> Encoded:
@@ -208,8 +206,9 @@ class Encoder:
         A re-encoded copy can lie far from its picture's embedding, so there the signature stands for both.
         """
         for block in self._of(Images):
-            first = self.n_numeric - block.means.size
-            X = np.delete(X, first + np.flatnonzero(~block.is_signature), axis=1)
+            embedded, first = self.describe().embedded, self.n_numeric - block.means.size
+            repeats = np.arange(embedded.start, self.n_numeric - self.n_embedding_columns)
+            X = np.delete(X, np.r_[repeats, first + np.flatnonzero(~block.is_signature)], axis=1)
         return X
 
     def without_embeddings(self, values: np.ndarray) -> np.ndarray:

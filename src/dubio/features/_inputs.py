@@ -1,23 +1,20 @@
 """Learning an encoder from a labelled table, and saying what was decided."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
-from .._wording import count, listing, quote
+from .._wording import listing, quote
 from ._columns import Columns
 from ._confounding import confounding_notes
-from ._encoder import AnyBlock, Encoded, Encoder
+from ._encoder import Encoded, Encoder
 from ._giveaways import AFTERWARDS, LABEL_COPY, VOTES, Recorded
 from ._labels import Labels
 from ._request import Request
 from ._roles import AS_TEXT, BESIDE_SPECTRA, DATE, FREE_TEXT, GROUP, ID, OVERLAP, assign_roles
-from .blocks._category import Category
-from .blocks._image import Images
-from .blocks._number import Numbers
-from .blocks._spectrum import Spectrum
-from .blocks._text import Texts
 
 # The engines standardise every column, so one number would be lost among hundreds of dimensions. Repeating it
 # is a weight that survives that. It then counts about as one of an embedding's leading components does.
@@ -30,39 +27,32 @@ def learn_encoder(
 ) -> tuple[Encoder, Encoded]:
     """Learn an encoder from labelled rows, and apply it. The notes tell of all that was decided."""
     roles, y = assign_roles(columns, target, request), target.codes if isinstance(target, Labels) else None
-    blocks: list[AnyBlock] = []
-    if roles.spectrum or request.steps is not None or request.axis is not None:
-        blocks.append(Spectrum.learn(columns, roles.spectrum, roles.numeric, request))
-    elif roles.numeric:
-        blocks.append(Numbers.learn(columns, roles.numeric))
-    parts = [block.encode(columns, request) for block in blocks]
-    n_measured = sum(len(block.names) for block in blocks)
-    for learn, names in ((Texts.learn, roles.text), (Images.learn, roles.image)):
-        if names:
-            block, part = learn(columns, names, request)
-            blocks, parts = [*blocks, block], [*parts, part]
-    blocks += [Category.learn(columns, name, y) for name in roles.categorical]
-
-    encoder = Encoder(
-        columns.names, columns.named, label_name, tuple(blocks), roles.ignored, 0, roles.giveaways
-    )
-    width = encoder.n_embedding_columns
-    copies = min(width // DIMENSIONS_PER_NUMBER, int(MOST_NUMBERS_SHARE * width / max(n_measured, 1)))
-    encoder = replace(encoder, repeats=max(copies - 1, 0) if n_measured else 0)
+    learnt = [kind.learn(columns, names, y, request) for kind, names in roles.blocks]
+    blocks = tuple(block for block, _ in learnt)
+    encoder = Encoder(columns.names, columns.named, label_name, blocks, roles.ignored, 0, roles.giveaways)
+    encoder = replace(encoder, repeats=_repeats(encoder))
     encoder.check_size(len(columns.data))
-    parts += [category.encode(columns, request) for category in encoder.categories]
-    encoded = encoder.joined(parts, len(columns.data))
+    encoded = encoder.joined([part for _, part in learnt], len(columns.data))
     notes = [*_column_notes(encoder, grouped=groups is not None), *roles.notes]
     if isinstance(target, Labels):
-        reasons = roles.ignored.items()
-        unused = [
-            columns.series(columns.names.index(name))
-            for name, why in reasons
-            if why in (DATE, LABEL_COPY, BESIDE_SPECTRA)
-        ]
-        conditions = [one for one in unused if roles.ignored[one.name] == DATE or not one.dtype.is_float()]
-        notes += confounding_notes(conditions, target.codes, target.classes, groups)
+        notes += confounding_notes(_conditions(columns, roles.ignored), target.codes, target.classes, groups)
     return encoder, encoded._replace(notes=(*notes, *encoded.notes))
+
+
+def _repeats(encoder: Encoder) -> int:
+    width = encoder.n_embedding_columns
+    if not (n_measured := encoder.n_numeric - width):
+        return 0
+    return max(min(width // DIMENSIONS_PER_NUMBER, int(MOST_NUMBERS_SHARE * width / n_measured)) - 1, 0)
+
+
+def _conditions(columns: Columns, ignored: dict[str, str]) -> Iterator[pl.Series]:
+    """The columns that were left out, and may be conditions of the measurement."""
+    for name, reason in ignored.items():
+        if reason in (DATE, LABEL_COPY, BESIDE_SPECTRA):
+            column = columns.series(columns.names.index(name))
+            if reason == DATE or not column.dtype.is_float():
+                yield column
 
 
 def _column_notes(encoder: Encoder, *, grouped: bool) -> list[str]:
@@ -91,10 +81,4 @@ def _column_notes(encoder: Encoder, *, grouped: bool) -> list[str]:
         )
     if encoder.categories:
         notes.append(f"Used as categories: {listing(category.column for category in encoder.categories)}.")
-    if encoder.axis is not None:
-        notes.append(
-            f"The rows were read as spectra of {count(len(encoder.axis), 'point')}, from "
-            f"{encoder.axis.min():g} to {encoder.axis.max():g}, and "
-            + ("preprocessed as asked." if encoder.steps else "used as they are, with no preprocessing.")
-        )
     return notes

@@ -29,6 +29,11 @@ class Imputer(NamedTuple):
     loadings: np.ndarray  # (p, k)
     noise: float  # variance
 
+    def fills(self, p: int) -> bool:
+        """Whether it is sound, and of that many columns."""
+        fits = self.mean.shape == self.scale.shape == self.loadings.shape[:-1] == (p,)
+        return fits and bool(np.all(self.scale > 0)) and 0 < self.noise < np.inf
+
 
 def fit_imputer(X: np.ndarray) -> Imputer:
     """Learn from rows in which every column has at least one finite cell."""

@@ -12,12 +12,18 @@ from .._wording import listing
 from ._cell_types import CODE, MISSING_NUMBER, holds_numbers
 from ._columns import Columns, as_numbers, as_text, name_words
 from ._dates import DATE_PATTERN, counts_time, named_like_time
+from ._encoder import AnyBlock
 from ._giveaways import AFTERWARDS, LABEL_COPY, VOTES, Giveaway, Recorded, other_labellings, telling_features
 from ._labels import Labels
 from ._odd_numbers import LARGEST
 from ._pixels import SUFFIXES
 from ._request import Request
 from ._spectra import axis_value, joined_axis, overlap_note
+from .blocks._category import Category
+from .blocks._image import Images
+from .blocks._number import Numbers
+from .blocks._spectrum import Spectrum
+from .blocks._text import Texts
 
 EMPTY = "it is empty"
 CONSTANT = "it has one value throughout"
@@ -54,11 +60,7 @@ FEWEST_SERIAL_ROWS = 12  # a shorter run of integers can be chance
 
 
 class Roles(NamedTuple):
-    spectrum: tuple[str, ...]
-    numeric: tuple[str, ...]
-    text: tuple[str, ...]
-    image: tuple[str, ...]
-    categorical: tuple[str, ...]
+    blocks: list[tuple[type[AnyBlock], tuple[str, ...]]]  # the kind of each, and its columns
     ignored: dict[str, str]  # column: reason
     giveaways: tuple[Giveaway, ...]
     notes: tuple[str, ...]
@@ -110,7 +112,17 @@ def assign_roles(columns: Columns, target: Recorded, request: Request) -> Roles:
         if name in evidence and ignored.get(name) in (None, LABEL_COPY, VOTES, AFTERWARDS)
     )
     notes += filter(None, [_picture_hint(coarse)])
-    return Roles(spectrum, used(numeric), text, image, used(categorical), ignored, giveaways, tuple(notes))
+    is_spectrum = spectrum or request.steps is not None or request.axis is not None
+    blocks: list[tuple[type[AnyBlock], tuple[str, ...]]] = [
+        (Spectrum if is_spectrum else Numbers, spectrum + used(numeric)),
+        (Texts, text),
+        (Images, image),
+        *((Category, (name,)) for name in used(categorical)),
+    ]
+    blocks = [
+        (kind, names) for kind, names in blocks if names or kind is Spectrum
+    ]  # which says what it lacks
+    return Roles(blocks, ignored, giveaways, tuple(notes))
 
 
 def _named(columns: Columns, wanted: Any, purpose: str) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """A column of categories, as one 0/1 indicator for each."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
@@ -15,23 +15,33 @@ from ._block import Encoded
 
 MOST_LEVELS = 50  # rarer values get no indicator of their own
 FALSE_ASSOCIATION_RATE = 0.001  # how often a column that is unrelated to the labels is called informative
+LEAST_ASSOCIATION = 0.3  # Cramér's V. In a long table, far less is significant.
 
 
 @dataclass(frozen=True, eq=False)
 class Category:
     column: str
     levels: tuple[str, ...]  # in lower case
-    informative: bool = True  # whether it is associated with the training labels
+    stand_in: str | None = None  # the commonest level, if the column says little of the labels
     kind: Literal["category"] = "category"
 
     @classmethod
-    def learn(cls, columns: Columns, name: str, y: np.ndarray | None) -> "Category":
-        """``y`` has the rows' classes, with -1 for a blank, if the target is a class."""
+    def learn(
+        cls, columns: Columns, names: tuple[str, ...], y: np.ndarray | None, request: Request
+    ) -> tuple[Self, Encoded]:
+        (name,) = names
         cells = _cells(columns, name)
         counts = cells.drop_nulls().rename("level").value_counts()
-        commonest = counts.sort("count", "level", descending=[True, False]).head(MOST_LEVELS)
-        levels = tuple(sorted(commonest["level"]))
-        return cls(name, levels, y is None or _associated(_codes(cells, levels), y))
+        commonest = counts.sort("count", "level", descending=[True, False])["level"].head(MOST_LEVELS)
+        levels = tuple(sorted(commonest))
+        block = cls(
+            name, levels, None if y is None or _associated(_codes(cells, levels), y) else commonest[0]
+        )
+        return block, block.encode(columns, request)
+
+    @property
+    def informative(self) -> bool:
+        return self.stand_in is None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -42,17 +52,24 @@ class Category:
         return tuple(f"{self.column} = {level}" for level in self.levels)
 
     def encode(self, columns: Columns, run: Request) -> Encoded:
-        """A blank or unseen value switches no indicator on.
+        """A blank switches no indicator on, and nor does an unseen value in an informative column.
 
-        An unseen value can mark a new class only in a column that tells the known ones apart. In any
-        other, such as the operator's name, it is missing.
+        There it may mark a new class. In any other column, such as the operator's name, it is missing, and
+        is filled with the commonest level so that its row looks like any other.
         """
         cells = _cells(columns, self.column)
-        codes, blank = _codes(cells, self.levels), cells.is_null().to_numpy()
-        X, absent = codes[:, None] == np.arange(len(self.levels)), blank if self.informative else codes < 0
-        unseen = cells.filter((codes < 0) & ~blank).unique()
-        notes = (Tally(_unseen, self.column, values=unseen),) if len(unseen) else ()
+        codes, absent = _codes(cells, self.levels), cells.is_null().to_numpy()
+        is_unseen = (codes < 0) & ~absent
+        if self.stand_in is not None:
+            codes, absent = np.where(is_unseen, self.levels.index(self.stand_in), codes), codes < 0
+        X = codes[:, None] == np.arange(len(self.levels))
+        notes = (
+            (Tally(_unseen, self.column, values=cells.filter(is_unseen).unique()),) if is_unseen.any() else ()
+        )
         return Encoded(X, notes, np.repeat(absent[:, None], X.shape[1], axis=1) if absent.any() else None)
+
+    def is_sound(self) -> bool:
+        return 0 < len(self.levels) == len(set(self.levels)) and self.stand_in in (None, *self.levels)
 
 
 def _cells(columns: Columns, name: str) -> pl.Series:
@@ -65,7 +82,7 @@ def _codes(cells: pl.Series, levels: tuple[str, ...]) -> np.ndarray:
 
 
 def _associated(codes: np.ndarray, y: np.ndarray) -> bool:
-    """By Pearson's chi-squared test of independence."""
+    """By Pearson's chi-squared test of independence, and the size of the effect."""
     both = (codes >= 0) & (y >= 0)
     table = np.zeros((codes.max() + 1, y.max() + 1))
     np.add.at(table, (codes[both], y[both]), 1)
@@ -74,7 +91,9 @@ def _associated(codes: np.ndarray, y: np.ndarray) -> bool:
         return False
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     degrees = (table.shape[0] - 1) * (table.shape[1] - 1)
-    return bool(chdtrc(degrees, np.sum((table - expected) ** 2 / expected)) < FALSE_ASSOCIATION_RATE)
+    statistic = np.sum((table - expected) ** 2 / expected)
+    size = np.sqrt(statistic / table.sum() / (min(table.shape) - 1))
+    return bool(chdtrc(degrees, statistic) < FALSE_ASSOCIATION_RATE and size >= LEAST_ASSOCIATION)
 
 
 def _unseen(cells: Cells) -> str:

@@ -12,10 +12,10 @@ from ..._errors import InputError
 from ..._runtime import progress
 from ..._wording import count, listing, quote
 from .._columns import Columns, as_text
-from .._embedding_cache import Embedding, EmbeddingCache
 from .._notes import Cells, Tally, merge_notes
-from .._pretrained import ModelSource, source_of
 from .._request import Request
+from ..pretrained._cache import Embedding, EmbeddingCache
+from ..pretrained._model import ModelSource, source_of
 from ._block import Encoded
 
 
@@ -51,6 +51,9 @@ class EmbeddedColumns(ABC):
     def encode(self, columns: Columns, run: Request) -> Encoded:
         cells = cells_of(columns, self.columns)
         return self._filled(cells, [self.embed(column, run) for column in cells])
+
+    def is_sound(self) -> bool:
+        return self.means.size > 0 and self.means.shape[:-1] == (len(self.columns),)
 
     def with_means(self, cells: list[pl.Series], run: Request) -> tuple[Self, Encoded]:
         """The block as training's cells complete it, and those cells encoded."""

@@ -4,19 +4,19 @@ import hashlib
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
 
 from ..._wording import count, listing, quote
 from .._columns import Columns
-from .._embedding_cache import EmbeddingCache
-from .._image_model import DEFAULT_IMAGE_MODEL, ImageModel
 from .._notes import Cells, Tally
 from .._pixels import DAMAGED, SIGNATURE_WIDTH, read_picture
-from .._pretrained import source_of
 from .._request import Request
+from ..pretrained._cache import EmbeddingCache
+from ..pretrained._image import DEFAULT_IMAGE_MODEL, ImageModel
+from ..pretrained._model import source_of
 from ._block import Encoded
 from ._embedded import EmbeddedColumns, Vectors, cells_of, embed_once, training_cells
 
@@ -30,7 +30,9 @@ class Images(EmbeddedColumns):
     kind: Literal["image"] = "image"
 
     @classmethod
-    def learn(cls, columns: Columns, names: tuple[str, ...], request: Request) -> tuple["Images", Encoded]:
+    def learn(
+        cls, columns: Columns, names: tuple[str, ...], y: np.ndarray | None, request: Request
+    ) -> tuple[Self, Encoded]:
         cells = training_cells(columns, names, "path")
         name = DEFAULT_IMAGE_MODEL if request.image_model is None else request.image_model
         model = ImageModel.open(source_of(name))
@@ -52,6 +54,9 @@ class Images(EmbeddedColumns):
             fault = read_picture(path, model.side)
             vectors.notes.append(Tally(_unread, fault if isinstance(fault, str) else DAMAGED, 1, 1, [path]))
         return vectors
+
+    def is_sound(self) -> bool:
+        return super().is_sound() and self.means.shape[1] > SIGNATURE_WIDTH
 
     def paths(self, columns: Columns) -> pl.Series:
         """The first picture of each row."""

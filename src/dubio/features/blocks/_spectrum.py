@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -30,11 +30,20 @@ class Spectrum:
 
     @classmethod
     def learn(
-        cls, columns: Columns, points: tuple[str, ...], beside: tuple[str, ...], request: Request
-    ) -> "Spectrum":
+        cls, columns: Columns, names: tuple[str, ...], y: np.ndarray | None, request: Request
+    ) -> tuple[Self, Encoded]:
+        """Where the names spell no axis, every column is a point."""
+        points = [name for name in names if axis_value(name) is not None]
         axis = spectral_axis(points) if request.axis is None else None
-        axis = _stated_axis(request.axis, len(points)) if axis is None else axis
-        return cls(points + beside, axis, fit_imputer(columns.numbers(points + beside)[0]), request.steps)
+        axis = _stated_axis(request.axis, len(names)) if axis is None else axis
+        block = cls(names, axis, fit_imputer(columns.numbers(names)[0]), request.steps)
+        encoded, kept = block.encode(columns, request), block.axis
+        note = (
+            f"The rows were read as spectra of {count(len(kept), 'point')}, from {kept.min():g} to "
+            f"{kept.max():g}, and "
+            + ("preprocessed as asked." if block.steps else "used as they are, with no preprocessing.")
+        )
+        return block, encoded._replace(notes=(note, *encoded.notes))
 
     @property
     def axis(self) -> np.ndarray:
@@ -73,6 +82,11 @@ class Spectrum:
         if self.steps is not None:
             X = np.hstack([preprocess(X[:, :n_points], self.input_axis, self.steps)[0], X[:, n_points:]])
         return Encoded(X, (*notes, *gaps), missing)
+
+    def is_sound(self) -> bool:
+        axis, (low, high) = self.input_axis, (self.steps and self.steps.crop) or (-np.inf, np.inf)
+        fits = axis.ndim == 1 and len(axis) <= len(self.columns) and any((low <= axis) & (axis <= high))
+        return fits and self.imputer.fills(len(self.columns))
 
     @property
     def _kept(self) -> np.ndarray:

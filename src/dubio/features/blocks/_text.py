@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
@@ -11,18 +11,20 @@ import polars as pl
 from ..._errors import InputError
 from ..._wording import count, listing, quote
 from .._columns import Columns
-from .._embedding_cache import EmbeddingCache
 from .._notes import Cells, Tally
-from .._pretrained import source_of
 from .._request import Request
-from .._text_model import DEFAULT_MODEL, MULTILINGUAL_MODEL, TextModel, in_other_scripts
-from .._text_settings import Card
 from .._words import WordCounts, count_words
+from ..pretrained._cache import EmbeddingCache
+from ..pretrained._languages import in_other_languages, in_other_scripts
+from ..pretrained._model import source_of
+from ..pretrained._text import DEFAULT_MODEL, MULTILINGUAL_MODEL, TextModel
+from ..pretrained._text_settings import Card
 from ._block import Encoded
 from ._embedded import EmbeddedColumns, Vectors, cells_of, embed_once, training_cells
 
 TEXTS_PER_ROUND = 4096
 MOST_UNREADABLE = 0.05  # of a training column's texts; so few are missing cells, and more need another model
+MOST_FOREIGN = 0.2  # of them, in another language of the Latin script, which an English model half reads
 EXCERPT = 2000  # characters of a text that the results repeat
 REMEDY = (
     f"Name a model that reads them with --text-model (text_model= in Python), such as {MULTILINGUAL_MODEL}."
@@ -36,13 +38,12 @@ class Texts(EmbeddedColumns):
     kind: Literal["text"] = "text"
 
     @classmethod
-    def learn(cls, columns: Columns, names: tuple[str, ...], request: Request) -> tuple["Texts", Encoded]:
+    def learn(
+        cls, columns: Columns, names: tuple[str, ...], y: np.ndarray | None, request: Request
+    ) -> tuple[Self, Encoded]:
         cells = training_cells(columns, names, "text")
-        is_foreign = any(
-            in_other_scripts(column).sum() > MOST_UNREADABLE * column.count() for column in cells
-        )
-        default = MULTILINGUAL_MODEL if is_foreign else DEFAULT_MODEL
-        model = TextModel.open(source_of(default if request.text_model is None else request.text_model))
+        name = _default_model(cells) if request.text_model is None else request.text_model
+        model = TextModel.open(source_of(name))
         for column in cells:
             if len(lost := column.filter(model.cannot_read(column))) > MOST_UNREADABLE * column.count():
                 raise InputError(
@@ -76,6 +77,10 @@ class Texts(EmbeddedColumns):
             vectors.notes.append(Tally(_cut, cells.name, n_cut, values=[f"{model.settings.most_tokens:,}"]))
         return vectors
 
+    def is_sound(self) -> bool:
+        counts = (self.words.rare, *self.words.common.values())
+        return super().is_sound() and all(0 <= n <= self.words.n_texts < 2**53 for n in counts)
+
     def excerpts(self, columns: Columns) -> pl.Series:
         """The start of each row's texts, for people to read. Null where all are blank."""
         return _excerpts(cells_of(columns, self.columns))
@@ -83,6 +88,16 @@ class Texts(EmbeddedColumns):
     def _key(self, text: str) -> bytes:
         """The fingerprint does not cover the card, which may be absent or reworded."""
         return hashlib.blake2b(text.encode(), digest_size=16, key="".join(self.card).encode()[:64]).digest()
+
+
+def _default_model(cells: list[pl.Series]) -> str:
+    """The English one is smaller and quicker, and better at English."""
+    is_foreign = any(
+        in_other_scripts(column).sum() > MOST_UNREADABLE * column.count()
+        or in_other_languages(column).sum() > MOST_FOREIGN * column.count()
+        for column in cells
+    )
+    return MULTILINGUAL_MODEL if is_foreign else DEFAULT_MODEL
 
 
 def _excerpts(cells: list[pl.Series]) -> pl.Series:

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._errors import InputError
-from .._runtime import thread_map
-from .._wording import listing
-from ._embedding_cache import Embedding
-from ._pretrained import CARD, TORCH_WEIGHTS, ModelSource, Pretrained, fingerprint_of, require
+from ..._errors import InputError
+from ..._runtime import thread_map
+from ..._wording import listing
+from ._cache import Embedding
+from ._languages import MOST_LOST, in_other_scripts
+from ._model import CARD, TORCH_WEIGHTS, ModelSource, Pretrained, fingerprint_of, require
 from ._text_settings import Card, is_english, read_card, read_settings
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -22,14 +23,6 @@ MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 GRAPHS = ("onnx/model.onnx", "model.onnx")
 POOLED = "sentence_embedding"  # the output of a graph that does its own pooling
 BATCH_TOKENS = 512  # few enough that a layer's activations stay in the processor's cache
-OTHER_LETTER = r"[\p{L}--\p{Latin}--\p{Common}]"
-MOST_LOST = 0.25  # of a text's letters or tokens; a few Greek symbols leave it readable
-
-
-def in_other_scripts(texts: pl.Series) -> np.ndarray:
-    """A mask of the texts of which much is not in the Latin script."""
-    other, letters = (texts.str.count_matches(pattern) for pattern in (OTHER_LETTER, r"\p{L}"))
-    return (other > MOST_LOST * letters).fill_null(False).to_numpy(writable=True)
 
 
 class TextModel(Pretrained):
@@ -63,7 +56,7 @@ class TextModel(Pretrained):
             vocabulary = self._described["model"]
             unknown = vocabulary.get("unk_id", self._tokenizer.token_to_id(vocabulary.get("unk_token") or ""))
             n_special = len(self._tokenizer.encode("").ids)
-            words = texts.filter(lost).str.replace_all(r"[\p{Latin}\p{Common}]+", " ").to_list()
+            words = texts.filter(lost).str.replace_all(r"[\p{Latin}\p{ASCII}]+", " ").to_list()
             tokens = (encoding.ids for encoding in self._tokenizer.encode_batch(words))
             lost[lost] = [ids.count(unknown) >= MOST_LOST * (len(ids) - n_special) for ids in tokens]
         return lost

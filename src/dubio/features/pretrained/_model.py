@@ -13,8 +13,8 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple, Self
 
-from .._errors import InputError
-from .._wording import listing, quote, quote_path
+from ..._errors import InputError
+from ..._wording import listing, quote, quote_path
 
 CARD = "README.md"
 TORCH_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # a large model's come in several files

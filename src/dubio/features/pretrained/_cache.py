@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._wording import quote
+from ..._wording import quote
 
 FOLDER_VARIABLE, OFF = "DUBIO_CACHE", "off"
 WAIT_SECONDS = 60  # for another run or worker to finish writing

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .._errors import InputError
-from .._runtime import thread_map
-from ._embedding_cache import Embedding
-from ._pixels import read_picture, resized, signature
-from ._pretrained import TORCH_WEIGHTS, ModelSource, Pretrained, fingerprint_of
+from ..._errors import InputError
+from ..._runtime import thread_map
+from .._pixels import read_picture, resized, signature
+from ._cache import Embedding
+from ._model import TORCH_WEIGHTS, ModelSource, Pretrained, fingerprint_of
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 USUAL_SIDE, USUAL_MEAN, USUAL_SPREAD = 224, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
@@ -58,6 +58,8 @@ class ImageModel(Pretrained):
             vectors = np.hstack([vectors, list(signatures.values())], dtype=np.float32)
             return dict(zip(signatures, map(Embedding, vectors), strict=True))
 
+        if all(isinstance(read_picture(path, self.side), str) for path in paths):
+            return  # a damaged file is never cached, and must not make every run load the network
         size, positions = max(1, BATCH_PIXELS // self.side**2), range(len(paths))
         with self.running() as network:
             yield from thread_map(
