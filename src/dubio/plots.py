@@ -4,6 +4,7 @@ Each function takes a fitted estimator or its `Discovery`, and the data that pro
 long tables show the notable rows and a random sample of the rest.
 """
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -15,13 +16,13 @@ from ._errors import InputError
 from ._wording import count, listing, quote
 from .estimators._internal import fitted, matrix_of, shift_undoer
 from .estimators._open_set import OpenSetClassifier
-from .report._audit import AuditView
+from .report._audit import VIEWS, LabelView
 from .report._chains import chains_figure
 from .report._classify import BatchView
 from .report._column_figure import column_figure
+from .report._data import ReportData
 from .report._flips import flip_figure
 from .report._profiles import plain_columns, telling_columns
-from .report._samples import Labelled, Samples, measured
 from .report._spectrum_figure import spectrum_figure
 
 if TYPE_CHECKING:
@@ -31,33 +32,32 @@ __all__ = ["audit_map", "chains", "discovery_map", "explain_row", "flip_matrix",
 
 
 def audit_map(auditor: "LabelAuditor", X: Any, *, ids: Any = None) -> go.Figure:
-    """The audited rows ``X`` on a plane, by label, with suspects ringed. ``ids`` name them on hover."""
-    return go.Figure(
-        AuditView(_samples(auditor, auditor.to_frame(), X, ids)).map(clean=auditor.verdict_ == "clean")
-    )
+    """The audited rows ``X`` on a plane, with suspects ringed. ``ids`` name them on hover.
+
+    Of a `ValueAuditor`, it plots the predicted values against the recorded ones.
+    """
+    return go.Figure(_audit_view(auditor, X, ids).map(clean=auditor.verdict_ == "clean"))
 
 
 def explain_row(auditor: "LabelAuditor", X: Any, position: int) -> go.Figure:
     """One audited row beside its given and suggested classes. ``position`` counts from 0."""
-    samples = _samples(auditor, auditor.to_frame(), X)
-    if not 0 <= position < len(samples.X):
-        raise InputError(f"There is no row at position {position}. Give 0 to {len(samples.X) - 1}.")
-    features, contrast = samples.features, AuditView(samples).contrast(position)
-    rows = measured(samples.X, samples.missing, np.array([position]))
+    view = _audit_view(auditor, X)
+    if not 0 <= position < len(view.codes):
+        raise InputError(f"There is no row at position {position}. Give 0 to {len(view.codes) - 1}.")
+    features, contrast = view.data.features, view.contrast(position)
+    rows = view.data.measured(np.array([position]))
     if features.axis is not None:
         return go.Figure(spectrum_figure(features.axis, contrast.sides, rows[0]))
     columns = telling_columns(contrast, rows, plain_columns(features))[0]
     if not len(columns):
-        raise InputError(
-            "The data is only text, which has no columns to draw. The report shows similar texts."
-        )
+        raise InputError("Texts and pictures have no columns to draw. The report shows similar ones.")
     return go.Figure(column_figure(features, contrast.sides, rows[0], columns))
 
 
 def flip_matrix(auditor: "LabelAuditor") -> go.Figure:
     """The estimated share of each true class that carries each wrong label."""
     check_is_fitted(auditor)
-    return go.Figure(flip_figure(auditor.classes_, auditor.flip_matrix_, auditor.to_frame()))
+    return go.Figure(flip_figure(auditor.to_frame(), list(map(str, auditor.classes_)), auditor.flip_matrix_))
 
 
 def discovery_map(
@@ -79,11 +79,11 @@ def new_class(
     model: "OpenSetClassifier | BrandClassifier", discovery: "Discovery", batch: Any, name: str
 ) -> go.Figure:
     """The new class called ``name``, beside the nearest known class."""
-    found = {new.name: new for new in discovery.new_classes}
+    found = {new["name"]: new for new in _new_classes(discovery)}
     if name not in found:
         raise InputError(f"No new class is called {quote(name)}. The batch has {listing(found) or 'none'}.")
     view = _batch_view(model, discovery, batch)
-    features, (sides, marked) = view.samples.features, view.new_class(found[name])
+    features, (sides, marked) = view.data.features, view.new_class(found[name])
     if features.axis is not None:
         return go.Figure(spectrum_figure(features.axis, sides, None, list(marked)))
     if not len(marked):
@@ -98,19 +98,32 @@ def chains(discovery: "Discovery") -> go.Figure:
     return go.Figure(chains_figure(discovery.draws))
 
 
+def _new_classes(discovery: "Discovery") -> list[dict[str, Any]]:
+    """As summary.json has them."""
+    return [vars(new) | {"typical_rows": np.add(new.typical_rows, 1)} for new in discovery.new_classes]
+
+
+def _audit_view(auditor: Any, X: Any, ids: Any = None) -> LabelView:
+    data = _shown(auditor, auditor.to_frame(), X, ids)
+    return next(view(data) for target, view in VIEWS.items() if target in data.rows.columns)
+
+
 def _batch_view(model: Any, discovery: "Discovery", batch: Any, ids: Any = None) -> BatchView:
-    samples, training = _samples(model, discovery.to_frame(), batch, ids), None
+    data = _shown(model, discovery.to_frame(), batch, ids)
     if isinstance(model, OpenSetClassifier):
         facts = fitted(model).facts
-        training = Labelled(facts.X, facts.y, facts.classes, facts.missing)
-    return BatchView(samples.corrected(shift_undoer(discovery)), discovery.new_classes, training)
+        labels = pl.Series("label", [*data.classes, None]).gather(facts.y.astype(int))
+        data = replace(data, training=ReportData(labels.to_frame(), facts.X, data.features, facts.missing))
+    if undo := shift_undoer(discovery):
+        data = replace(data, X=undo(data.X))
+    return BatchView(data, _new_classes(discovery))
 
 
-def _samples(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> Samples:
+def _shown(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> ReportData:
     if X is None:
         raise InputError("There are no measurements to draw. Give the rows' features as X.")
-    (matrix, _, missing), features = matrix_of(model, X)
-    for what, values in [("The data has", matrix), ("ids has", ids)]:
+    encoded, features = matrix_of(model, X)
+    for what, values in [("The data has", encoded.X), ("ids has", ids)]:
         if values is not None and len(values) != len(rows):
             raise InputError(
                 f"{what} {count(len(values), 'row')}, but the result has {len(rows):,}. "
@@ -118,4 +131,5 @@ def _samples(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> Samples
             )
     if ids is not None:
         rows = rows.with_columns(id=pl.Series([None if one is None else str(one) for one in ids]))
-    return Samples(rows, matrix, features, missing=missing)
+    classes = list(map(str, getattr(model, "classes_", ())))
+    return ReportData(rows, encoded.X, features, encoded.missing, classes=classes)

@@ -1,136 +1,183 @@
-"""An audit's figures."""
+"""An audit's rows as classes, which is how labels, values and tags are all drawn."""
 
-from functools import cache, cached_property
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from .._wording import probability
 from ..stats._projection import Projection
-from ._discriminants import Centres, discriminants
-from ._maps import choose, class_layers, layer, locate, map_figure
-from ._profiles import Contrast, Profile, Side, profile
-from ._samples import Samples, at_most, class_codes, class_names
-from ._style import BLUE, GREY, INK, Figure
-from ._text import plotly_names, plotly_text
+from ._data import ReportData, at_most, class_codes
+from ._discriminants import discriminants
+from ._maps import Points, choose, class_layers, hover_texts, layer, locate, map_figure
+from ._profiles import Contrast
+from ._style import BLUE, GREY, INK, Figure, Trace, number
+from ._view import Centres, Role, View
 
 MOST_RINGED = 1000
 MOST_OTHERS = 200  # on the map: rows with no label, and again outliers
+N_RANGES = 6  # of values, with as many rows in each
 
 
-class Confusion(NamedTuple):
-    given: str
-    suggested: str
-    n_flagged: int
-    n_disputed: int
+class LabelView(View):
+    """``codes`` are the labels that there is no cause to doubt."""
 
+    target = "label"
 
-class AuditView:
-    """The rows of an audit, and what its figures share."""
+    def __init__(self, data: ReportData) -> None:
+        names, self.given, self.suggested = self._as_classes(data)
+        self.flagged, self.disputed, self.corrected = map(data.having, ("flagged", "disputed", "corrected"))
+        self.outliers = data.where(pl.col("outlier"))
+        trusted = np.where(self.corrected, self.suggested, np.where(self.flagged, -1, self.given))
+        super().__init__(data, names, np.where(self.outliers, -1, trusted))
 
-    def __init__(self, samples: Samples) -> None:
-        self.samples = samples
-        labels = samples.rows["label"], samples.rows["suggested_label"]
-        self.names = class_names(*labels)
-        self.given, self.suggested = (class_codes(column, self.names) for column in labels)
-        self.flagged, self.disputed = samples.having("flagged"), samples.having("disputed")
-        self.outliers, self.corrected = samples.where("outlier", True), samples.having("corrected")
-        self.trusted = np.where(self.corrected, self.suggested, np.where(self.flagged, -1, self.given))
-        self.trusted[self.outliers] = -1
-        self._profile, self._contrast = cache(self._new_profile), cache(self._new_contrast)
+    def _as_classes(self, data: ReportData) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The names, and the codes of what is recorded and of what is suggested."""
+        given, suggested = data.rows["label"], data.rows["suggested_label"]
+        names = list(dict.fromkeys([*data.classes, *map(str, suggested.drop_nulls().unique().sort())]))
+        return names, class_codes(given, names), class_codes(suggested, names)
+
+    def members(self, name: str) -> tuple[ReportData, np.ndarray]:
+        return self.data, self.codes == self.names.index(name)
+
+    def contrast(self, position: int) -> Contrast:
+        """Its label, and the class suggested for it or else the next nearest."""
+        given, suggested = self.given[position], self.suggested[position]
+        own = Role(self.name(given), "label") if given >= 0 else Role(self.name(suggested), "suggested")
+        if given >= 0 and suggested not in (given, -1):
+            role = "re-checked" if self.corrected[position] else "suggested"
+            return self.between(own, Role(self.name(suggested), role, True))
+        if self.outliers[position]:
+            return self.between(own, departs=True)
+        rival = self._centres.runner_up(self.data.X[position], suggested if given < 0 else given)
+        return self.between(Role(self.name(rival), "next nearest"), own._replace(favoured=True))
+
+    @cached_property
+    def _centres(self) -> Centres:
+        return Centres(self.space, self.data.X, self.codes)
 
     @cached_property
     def space(self) -> Projection:
         """In which each cluster of outliers stands apart, as a class does."""
-        codes, clusters = self.trusted, self.samples.rows.get_column("outlier_cluster", default=None)
-        if clusters is not None:
-            codes = np.where(clusters.is_null(), codes, len(self.names) + clusters.fill_null(0).to_numpy())
-        return discriminants(self.samples.X, codes)
+        codes, clusters = self.codes, self.data.rows["outlier_cluster"]
+        apart = len(self.names) + clusters.fill_null(0).cast(pl.Int64).to_numpy()
+        return discriminants(self.data.X, np.where(clusters.is_null(), codes, apart))
 
     @cached_property
     def suspects(self) -> np.ndarray:
         """Positions of the flagged rows and then the disputed ones, worst first."""
-        return np.append(self.worst_first(self.flagged), self.worst_first(self.disputed))
-
-    def worst_first(self, mask: np.ndarray) -> np.ndarray:
-        proba = self.samples.rows["mislabel_proba"].to_numpy()[mask]
-        return np.flatnonzero(mask)[np.argsort(-proba, kind="stable")]
+        worst = np.argsort(-self.data.rows["mislabel_proba"].to_numpy(), kind="stable")
+        return np.append(worst[self.flagged[worst]], worst[self.disputed[worst]])
 
     @cached_property
     def mapped(self) -> np.ndarray:
         others = [at_most(MOST_OTHERS, np.flatnonzero(mask)) for mask in (self.given < 0, self.outliers)]
-        notable = np.concatenate([self.suspects[:MOST_RINGED], *others])
-        return choose(
-            self.given, notable, np.flatnonzero(self.samples.having("ok", "confirmed", "corrected"))
-        )
+        ordinary = np.flatnonzero(self.data.having("ok", "confirmed", "corrected"))
+        return choose(self.given, np.concatenate([self.suspects[:MOST_RINGED], *others]), ordinary)
 
     def map(self, *, clean: bool = False) -> Figure:
         """A ``clean`` result has no suspects to ring."""
-        short = dict(zip(self.names, plotly_names(self.names, 48), strict=True))
-        points = locate(self.samples, self.space, self.mapped, lambda record: _hover(record, short))
-        flagged, disputed = self.flagged[self.mapped], self.disputed[self.mapped] & (not clean)
-        size, width = (16, 1.6) if np.sum(flagged | disputed) < MOST_RINGED / 5 else (10, 0.7)
-        ring = {"size": size, "line": {"width": width}}
-        traces = [
-            *class_layers(points, self.given, self.names, notable=self.flagged),
-            *layer(points, self.given[self.mapped] < 0, "Unlabelled", color=INK, symbol="asterisk-open"),
-            *layer(points, self.outliers[self.mapped], "Outlier", color=INK, symbol="square-open", **ring),
-            *layer(
-                points, self.corrected[self.mapped], "Corrected", color=BLUE, symbol="circle-open", **ring
-            ),
-            *layer(points, disputed, "Disputed", color=GREY, symbol="hexagon-open", **ring),
-            *layer(points, flagged, "Flagged", color=INK, symbol="circle-open", **ring),
+        points = locate(self.data, self.space, self.mapped, self._facts)
+        blanks = layer(points, self.given[self.mapped] < 0, "Unlabelled", color=INK, symbol="asterisk-open")
+        classes = class_layers(points, self.given, self.names, notable=self.flagged)
+        return map_figure(points, classes + blanks + self._rings(points, clean))
+
+    def _rings(self, points: Points, clean: bool) -> list[Trace]:
+        size, width = (16, 1.6) if len(self.suspects) < MOST_RINGED / 5 else (10, 0.7)
+        kinds = [
+            ("Outlier", self.outliers, INK, "square-open"),
+            ("Corrected", self.corrected, BLUE, "circle-open"),
+            ("Disputed", self.disputed & (not clean), GREY, "hexagon-open"),
+            ("Flagged", self.flagged, INK, "circle-open"),
         ]
-        return map_figure(points, traces)
+        ring = {"size": size, "line": {"width": width}}
+        return [
+            trace
+            for name, mask, colour, symbol in kinds
+            for trace in layer(points, mask[points.positions], name, color=colour, symbol=symbol, **ring)
+        ]
+
+    def _facts(self, record: dict[str, Any]) -> list[str]:
+        given, suggested, status = record[self.target], record[f"suggested_{self.target}"], record["status"]
+        facts = [] if given is None else [f"{self.target.capitalize()}: {given}"]
+        if suggested not in (given, None):
+            spoken = number(suggested) if self.target == "value" else suggested
+            facts.append(f"{'Re-checked' if status == 'corrected' else 'Suggested'}: {spoken}")
+        if status in ("flagged", "disputed"):
+            facts.append(f"Chance it is wrong: {probability(record['mislabel_proba'])}")
+        return facts
+
+
+class ValueView(LabelView):
+    """A range of values stands for a class."""
+
+    target = "value"
+
+    def _as_classes(self, data: ReportData) -> tuple[list[str], np.ndarray, np.ndarray]:
+        given, predicted = (data.rows[name].to_numpy() for name in ("value", "predicted"))
+        best = np.where(data.having("corrected"), data.rows["suggested_value"].to_numpy(), predicted)
+        edges = np.unique(np.nanquantile(given, np.arange(1, N_RANGES) / N_RANGES, method="nearest"))
+        ends = list(map(number, edges))
+        names = [
+            f"under {ends[0]}",
+            *(f"{low} to {high}" for low, high in pairwise(ends)),
+            f"{ends[-1]} or more",
+        ]
+        codes = [np.where(np.isnan(values), -1, np.digitize(values, edges)) for values in (given, best)]
+        return names, codes[0], codes[1]
 
     def contrast(self, position: int) -> Contrast:
-        """The trusted rows of a row's label, and of the class suggested for it or else the next nearest."""
-        given, suggested = self.given[position], self.suggested[position]
-        if self.outliers[position]:
-            own = (given, "label") if given >= 0 else (suggested, "suggested")
-            return self._contrast(((*own, False),), True)
-        if given >= 0 and suggested not in (given, -1):
-            role = "re-checked" if self.corrected[position] else "suggested"
-            return self._contrast(((given, "label", False), (suggested, role, True)), False)
-        own = (given, "label") if given >= 0 else (suggested, "suggested")
-        rival = self._centres.runner_up(self.samples.X[position], own[0])
-        return self._contrast(((rival, "next nearest", False), (*own, True)), False)
-
-    def confusions(self) -> list[Confusion]:
-        """Pairs of given and suggested class among the suspects, commonest first. Specimens count once."""
-        lines = self.samples.rows if self.samples.specimens is None else self.samples.specimens
-        flagged, disputed = (pl.col("status") == status for status in ("flagged", "disputed"))
-        suspects = lines.filter(flagged | disputed, pl.col("label") != pl.col("suggested_label"))
-        pairs = suspects.group_by("label", "suggested_label").agg(n=flagged.sum(), m=disputed.sum())
-        order = pairs.sort("n", "m", "label", "suggested_label", descending=[True, True, False, False])
-        return [Confusion(str(given), str(suggested), n, m) for given, suggested, n, m in order.iter_rows()]
+        """The rows whose values are near the recorded one, and those near the predicted one."""
+        given, suggested = self.name(self.given[position]), self.name(self.suggested[position])
+        if given == suggested:
+            return self.between(Role(given, "as recorded", True), departs=True)
+        role = "as re-measured" if self.corrected[position] else "as predicted"
+        return self.between(Role(given, "as recorded"), Role(suggested, role, True))
 
     @cached_property
-    def _centres(self) -> Centres:
-        return Centres(self.space, self.samples.X, self.trusted)
+    def mapped(self) -> np.ndarray:
+        chosen = super().mapped
+        return chosen[self.data.where(pl.col("value").is_finite() & pl.col("predicted").is_finite())[chosen]]
 
-    def _new_contrast(self, roles: tuple[tuple[int, str, bool], ...], departs: bool) -> Contrast:
-        sides = (
-            Side(self.names[k], role, found, favoured)
-            for k, role, favoured in roles
-            if k >= 0 and (found := self._profile(k))
-        )
-        return Contrast(tuple(sides), departs)
+    def map(self, *, clean: bool = False) -> Figure:
+        """Predicted against recorded."""
+        rows, hover = self.data.rows[self.mapped], hover_texts(self.data, self.mapped, self._facts)
+        xy = rows.select("value", "predicted").to_numpy().astype(np.float64)
+        points = Points(self.mapped, rows["row"].to_numpy(), xy, hover, ("Recorded", "Predicted, held out"))
+        dots = layer(points, np.ones(len(xy), bool), "Sample", color=BLUE, opacity=0.6)
+        drawn = map_figure(points, dots + self._rings(points, clean))
+        low, high = xy[:, 1].min(initial=np.inf), xy[:, 1].max(initial=-np.inf)
+        diagonal = {"type": "line", "x0": low, "y0": low, "x1": high, "y1": high, "layer": "below"}
+        drawn["layout"]["shapes"] = [diagonal | {"line": {"color": GREY, "width": 1}}] if len(xy) else []
+        return drawn
 
-    def _new_profile(self, k: int) -> Profile | None:
-        samples = self.samples
-        return profile(samples.X, samples.missing, self.trusted == k, samples.features.n_numeric)
+
+class TagView(LabelView):
+    """A row's first tag stands for its class, and a tag in question sets rows with it against the rest."""
+
+    target = "tags"
+
+    def _as_classes(self, data: ReportData) -> tuple[list[str], np.ndarray, np.ndarray]:
+        first = data.rows.select(tags_of("tags").list.first(), tags_of("suggested_tags").list.first())
+        return list(data.classes), *(class_codes(column, data.classes) for column in first)  # type: ignore[return-value]
+
+    def members(self, name: str) -> tuple[ReportData, np.ndarray]:
+        word, _, tag = name.partition(" ")
+        has_it = tags_of("suggested_tags").list.contains(tag)
+        return self.data, self.data.where(has_it if word == "with" else ~has_it)
+
+    def contrast(self, position: int) -> Contrast:
+        wrong, missing = (self.data.rows[position, name] or "" for name in ("wrong_tags", "missing_tags"))
+        if not (tag := (wrong or missing).split(";")[0] or self.name(self.given[position])):
+            return self.between()
+        sides = ("with", "without") if wrong else ("without", "with")
+        return self.between(Role(f"{sides[0]} {tag}", ""), Role(f"{sides[1]} {tag}", "", True))
 
 
-def _hover(record: dict[str, Any], short: dict[str, str]) -> list[str]:
-    label, suggested, lines = record["label"], record["suggested_label"], []
-    if label is not None:
-        lines.append(f"Label: {short[str(label)]}")
-    if suggested not in (label, None):
-        lines.append(
-            f"{'Re-checked' if record['status'] == 'corrected' else 'Suggested'}: {short[str(suggested)]}"
-        )
-    if record["status"] in ("flagged", "disputed"):
-        lines.append(f"Chance it is wrong: {plotly_text(probability(record['mislabel_proba']))}")
-    return lines
+def tags_of(column: str) -> pl.Expr:
+    return pl.col(column).cast(pl.String).str.split(";")
+
+
+VIEWS = {view.target: view for view in (LabelView, ValueView, TagView)}

@@ -1,148 +1,104 @@
-"""The page of an audit."""
+"""What an audit's page holds."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from .._wording import probability
-from ._audit import AuditView
-from ._audit_verdict import outlier_sentence, rate_sentence, wants_checks
+from ._audit import VIEWS, LabelView, tags_of
+from ._audit_verdict import has_one_class, wants_checks
+from ._data import ReportData, Summary, has_status, in_turn
+from ._duplicates import duplicate_sets
 from ._flips import flip_table
-from ._opinions import Opinions
-from ._page import browser, render
-from ._samples import Samples, in_turn
 from ._store import Store
-from ._table import Heading, Listing, Subset
-from ._text import shown
-from ._verdict import Summary
+from ._table import Listing, Subset, pack_browser
 
-HEADINGS = (
-    Heading("Label", "label"),
-    Heading("Suggested", "suggested_label"),
-    Heading("Chance wrong", "mislabel_proba", probability),
-    Heading("Status", "status"),
-)
-STATUSES = ("flagged", "disputed", "unlabelled", "corrected", "confirmed", "ok")
-MOST_URGENT = 1000  # outliers, and again rows with no label
+STATUSES = ("flagged", "disputed", "unlabelled", "corrected", "confirmed")
+MOST_URGENT = 1000  # suspects, and again outliers, rows with no label, and duplicates
 
 
-def audit_page(
-    summary: Summary,
-    samples: Samples,
-    classes: Sequence[object] | np.ndarray,
-    flip_matrix: np.ndarray,
-    to_check: Sequence[int] | np.ndarray = (),
-    opinions: Opinions | None = None,
-) -> str:
-    """``summary`` is as in summary.json, and ``to_check`` the whole table's positions in to-check.csv."""
-    view, store, figures = AuditView(samples), Store(), {}
-    clean = summary["verdict"] == "clean"
-    if samples.X.shape[1]:
-        figures["map"] = store.add(view.map(clean=clean))
-    names = list(map(str, classes))
-    codes, opinions = {name: k for k, name in enumerate(names)}, opinions or Opinions()
-
-    def why(record: dict[str, Any]) -> list[str]:
-        label = -1 if record["label"] is None else codes[str(record["label"])]
-        return _why(record) + opinions.sentences(record["row"] - 1, label, names)
-
-    is_next = np.isin(samples.rows["row"].to_numpy() - 1, to_check) & wants_checks(summary)
-    listing, review = _listing(view, summary, is_next, why), {"job": "audit", "classes": names}
-    return render(
-        "audit.html",
-        summary,
-        samples,
-        store,
-        figures=figures,
-        table=browser(view, listing, view.given >= 0, review, summary, store),
-        has_work=listing.subsets[0].mask.any(),
-        has_next=is_next.any(),
-        counts=summary.get("groups", summary),
-        unit="specimen" if "groups" in summary else "row",
-        rate=rate_sentence(summary) if len(names) > 1 else None,
-        outliers=outlier_sentence(summary),
-        clusters=[
-            one
-            | {
-                "members": samples.records(
-                    np.flatnonzero(samples.where("outlier_cluster", one["cluster"]))[:5]
-                )
-            }
+def audit_page(data: ReportData, summary: Summary, store: Store) -> dict[str, Any]:
+    """The variables of audit.html."""
+    view, rows = VIEWS[summary.get("target", "label")](data), data.rows
+    clean, sets = summary["verdict"] == "clean", duplicate_sets(data, view.target)
+    has_map = view.target == "value" or (view.target == "label" and data.X.shape[1] > 0)
+    flips = data.flip_matrix if summary["verdict"] == "errors_found" else None
+    page = {
+        "map": store.add(view.map(clean=clean)) if has_map else None,
+        "n_mapped": len(view.mapped) if has_map else 0,
+        "sets": sets,
+        "clusters": [
+            one | {"members": data.records(np.flatnonzero(data.where(_in_cluster(one)))[:5])}
             for one in summary.get("outlier_clusters", [])
         ],
-        confusions=[] if clean else view.confusions(),
-        n_mapped=len(view.mapped),
-        n_classes=len(classes),
-        flips=flip_table(classes, flip_matrix, samples.rows) if summary["verdict"] == "errors_found" else {},
-    )
+        "confusions": _confusions(data) if view.target == "label" and not clean else [],
+        "tags": _tag_counts(rows) if view.target == "tags" else [],
+        "flips": {} if flips is None else flip_table(rows, data.classes, flips),
+    }
+    pictured = [row["position"] for one in [*sets, *page["clusters"]] for row in one["members"]]
+    return page | pack_browser(view, _listing(view, summary, np.array(pictured, int)), summary, store)
 
 
-def _listing(
-    view: AuditView, summary: Summary, is_next: np.ndarray, why: Callable[[dict[str, Any]], list[str]]
-) -> Listing:
+def _in_cluster(cluster: Summary) -> pl.Expr:
+    return pl.col("outlier_cluster") == cluster["cluster"]
+
+
+def _listing(view: LabelView, summary: Summary, named: np.ndarray) -> Listing:
     """A clean result opens on every row in the table's own order, since no work is owed."""
-    samples, everyone = view.samples, np.arange(len(view.given))
-    outliers, blanks = np.flatnonzero(view.outliers), np.flatnonzero(view.given < 0)
-    counts = {status: summary.get(f"n_{status}") for status in STATUSES[:-1]}
-    subsets = [Subset(status.capitalize(), samples.having(status), n) for status, n in counts.items()]
-    subsets.append(Subset("Ok", samples.having("ok"), summary["n_rows"] - sum(filter(None, counts.values()))))
-    odd = [Subset("Outliers", view.outliers, summary.get("n_outliers"))]
-    odd += [
-        Subset(f"Cluster {one['cluster']}", samples.where("outlier_cluster", one["cluster"]), one["n_rows"])
-        for one in summary.get("outlier_clusters", [])
+    data, counts = view.data, summary.get("groups", summary)
+    subsets = [
+        Subset(status.capitalize(), has_status(status), summary.get(f"n_{status}"), of_specimens=True)
+        for status in (*STATUSES, "ok")
     ]
-    if summary["verdict"] == "clean":
-        first, subsets = everyone[:0], [Subset("In doubt", everyone < 0), *subsets, *odd]
-    elif summary.get("n_classes") == 1:
-        first, subsets = outliers, odd + subsets
-    else:
-        first = in_turn(
-            view.suspects, outliers, view.worst_first(is_next), blanks, np.flatnonzero(view.corrected)
-        )
-        doubted = view.flagged | view.disputed | view.outliers
-        n_doubted = max(doubted.sum(), summary["n_flagged"] + summary["n_disputed"])
-        subsets = [Subset("In doubt", doubted, n_doubted), *subsets, *odd]
-    settles = _settles(samples)
-    if is_next.any():
-        owners = everyone if samples.groups is None else np.where(settles, -1 - samples.groups, everyone)
-        subsets.insert(0, Subset("To check next", np.isin(owners, owners[is_next])))
-    urgent = in_turn(
-        np.flatnonzero(is_next), *(some[:MOST_URGENT] for some in (view.suspects, outliers, blanks))
+    outliers = Subset("Outliers", pl.col("outlier"), summary.get("n_outliers"))
+    subsets += [
+        outliers,
+        *(
+            Subset(f"Cluster {one['cluster']}", _in_cluster(one), one["n_rows"])
+            for one in summary.get("outlier_clusters", [])
+        ),
+        Subset("Duplicates", pl.col("duplicate_set").is_not_null(), order="duplicate_set"),
+        Subset("Leaked", pl.col("leaked"), summary.get("n_leaked")),
+    ]
+    n_doubted = summary["n_flagged"] + summary["n_disputed"]
+    subsets.insert(0, Subset("In doubt", has_status("flagged", "disputed"), n_doubted, of_specimens=True))
+    opens_on = "In doubt" if counts["n_flagged"] + counts["n_disputed"] else None
+    if has_one_class(summary):
+        opens_on = "Outliers"
+    elif summary["verdict"] == "clean":
+        opens_on = None
+    elif wants_checks(summary):
+        opens_on = "To check next"
+        subsets.insert(0, Subset(opens_on, pl.col("to_check").is_not_null(), None, True, "to_check"))
+
+    odd, blanks = np.flatnonzero(view.outliers), np.flatnonzero(data.having("unlabelled"))
+    first = in_turn(view.suspects, odd, blanks, np.flatnonzero(view.corrected)) if opens_on else odd[:0]
+    to_check, checked, copies = (
+        np.flatnonzero(data.where(pl.col(name).is_not_null()))
+        for name in ("to_check", "checked", "duplicate_set")
     )
-    headings = (HEADINGS[0], HEADINGS[-1]) if summary.get("n_classes") == 1 else HEADINGS
-    return Listing(headings, subsets, first, urgent, why, "label", settles)
+    urgent = in_turn(to_check, *(some[:MOST_URGENT] for some in (view.suspects, odd, blanks)))
+    urgent = in_turn(urgent, checked, copies[:MOST_URGENT])
+    return Listing(view.target, subsets, opens_on, first, named, urgent)
 
 
-def _settles(samples: Samples) -> np.ndarray:
-    """As the audit takes a re-check: a group with several labels goes row by row, and so does a blank."""
-    if samples.specimens is None:
-        return np.zeros(len(samples.rows), bool)
-    groups = samples.specimens.drop_nulls(["group", "label"])["group"]
-    whole = samples.rows["group"].is_in(groups.filter(groups.is_unique()).implode())
-    return (whole & samples.rows["label"].is_not_null()).fill_null(False).to_numpy()
+def _confusions(data: ReportData) -> list[dict[str, Any]]:
+    """Pairs of given and suggested class among the suspects, commonest first. Specimens count once."""
+    lines = data.rows if data.specimens is None else data.specimens
+    pair = pl.col("label", "suggested_label").cast(pl.String)
+    suspects = lines.filter(has_status("flagged", "disputed")).with_columns(pair)
+    pairs = suspects.filter(pl.col("label") != pl.col("suggested_label")).group_by(pair)
+    counts = pairs.agg(n_flagged=has_status("flagged").sum(), n_disputed=has_status("disputed").sum())
+    order = "n_flagged", "n_disputed", "label", "suggested_label"
+    return counts.sort(order, descending=[True, True, False, False]).to_dicts()
 
 
-def _why(record: dict[str, Any]) -> list[str]:
-    given, suggested, status = shown(record["label"]), shown(record["suggested_label"]), record["status"]
-    outlier = ["It resembles no class, so another label would not help."] if record.get("outlier") else []
-    if record.get("outlier_cluster") is not None:
-        outlier.append(f"It is like the other rows of cluster {record['outlier_cluster']}.")
-    if status == "unlabelled":
-        return [f"It has no label, and looks most like “{suggested}”.", *outlier]
-    if status == "confirmed":
-        return [f"A re-check confirmed its label, “{given}”.", *outlier]
-    if status == "corrected":
-        was = "It has no label" if record["label"] is None else f"Labelled “{given}”"
-        return [f"{was}, and a re-check found it to be “{suggested}”.", *outlier]
-    chance = f"The chance that its label is wrong is {probability(record['mislabel_proba'])}."
-    if outlier:
-        nearest = [] if given == suggested else [f"Of the classes, it is nearest to “{suggested}”.", chance]
-        return [f"Labelled “{given}”.", *outlier, *nearest]
-    if given != suggested:
-        finding = f"Labelled “{given}”, but the evidence favours “{suggested}”."
-    elif status == "ok":
-        finding = f"Labelled “{given}”, and the evidence favours no other class."
-    else:
-        finding = f"Labelled “{given}”, and no one other class fits better."
-    return [finding, chance]
+def _tag_counts(rows: pl.DataFrame) -> list[dict[str, Any]]:
+    """How many rows have each tag, and how many probably have it wrongly or lack it. The worst first."""
+    columns = "tags", "wrong_tags", "missing_tags"
+    uses = pl.concat(rows.select(tag=tags_of(name), use=pl.lit(name)).explode("tag") for name in columns)
+    counts = uses.filter(pl.col("tag") != "").group_by("tag")
+    table = counts.agg((pl.col("use") == name).sum().alias(name) for name in columns)
+    return table.sort(
+        pl.col("wrong_tags") + pl.col("missing_tags"), "tag", descending=[True, False]
+    ).to_dicts()

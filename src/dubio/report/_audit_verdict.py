@@ -1,95 +1,194 @@
 """An audit's verdict in plain words."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 from .._wording import count, percent, percent_range
+from ._data import Summary
 
 LEAST_NARROWING, FEWEST_ERRORS = 0.02, 2  # one of which makes another round worth its cost
 
 
-def _counts(summary: Mapping[str, Any]) -> tuple[Mapping[str, Any], int, str]:
+class Terms(NamedTuple):
+    """How a kind of target is spoken of."""
+
+    plural: str
+    counted: str  # what the share of errors is a share of
+    wrong_one: str  # what a flagged row is
+    wrong_many: str
+    confounder: str  # what looks like an error, and is none
+
+
+TERMS = {
+    "label": Terms(
+        "labels",
+        "recorded labels",
+        "is probably labelled wrongly",
+        "are probably labelled wrongly",
+        "classes that overlap",
+    ),
+    "value": Terms(
+        "values",
+        "recorded values",
+        "probably has a wrong value",
+        "probably have a wrong value",
+        "noise",
+    ),
+    "tags": Terms(
+        "tags",
+        "rows’ sets of tags",
+        "probably has a wrong or missing tag",
+        "probably have a wrong or missing tag",
+        "tags that are hard to predict",
+    ),
+}
+
+
+def terms(summary: Summary) -> Terms:
+    return TERMS[summary.get("target", "label")]
+
+
+def tally(summary: Summary) -> tuple[Summary, int, str]:
     """The counts, their total and its unit: specimens where there are groups."""
     groups = summary.get("groups")
     return (groups, groups["n_specimens"], "specimen") if groups else (summary, summary["n_rows"], "row")
 
 
-def headline(summary: Mapping[str, Any]) -> str:
-    """The answer in one sentence."""
-    counts, total, unit = _counts(summary)
+def has_one_class(summary: Summary) -> bool:
+    return summary.get("target", "label") == "label" and summary.get("n_classes") == 1
+
+
+def n_seen_before(summary: Summary) -> int:
+    """Rows that an earlier split has shown, by a duplicate or by their specimen."""
+    return sum(one["n_leaked"] + one["n_same_specimen"] for one in summary.get("splits", ()))
+
+
+def tone(summary: Summary) -> str:
+    """Green is only for a result that leaves nothing to do."""
+    if summary["verdict"] == "errors_found" or n_seen_before(summary):
+        return "bad"
+    return "good" if summary["verdict"] == "clean" and not _n_conflicting(summary) else "unsure"
+
+
+def headline(summary: Summary) -> str:
+    n = n_seen_before(summary)
+    return _finding(summary) + (f" {count(n, 'row leaks', 'rows leak')} between splits." if n else "")
+
+
+def _finding(summary: Summary) -> str:
+    (counts, total, unit), words = tally(summary), terms(summary)
     n, n_corrected, n_odd = counts["n_flagged"], counts.get("n_corrected", 0), counts.get("n_outliers", 0)
-    checked = summary.get("checks", {}).get("n_used")
+    wrong, of_all = words.wrong_one if n == 1 else words.wrong_many, f"of {count(total, unit)}"
     match summary["verdict"]:
-        case "cannot_tell" if summary.get("n_classes") == 1:
-            odd = (
-                f"{n_odd:,} of {count(total, unit)} {'is' if n_odd == 1 else 'are'}"
-                if n_odd
-                else f"No {unit} is"
-            )
+        case "cannot_tell" if has_one_class(summary):
+            odd = f"{n_odd:,} {of_all} {'is' if n_odd == 1 else 'are'}" if n_odd else f"No {unit} is"
             return f"With one class there are no labels to compare. {odd} unlike the rest."
         case "clean":
-            return "No sign of wrong labels."
-        case "cannot_tell" if checked:
-            return "The re-checks so far do not settle whether labels are wrong."
+            return f"No sign of wrong {words.plural}."
+        case "cannot_tell" if summary.get("checks", {}).get("n_used"):
+            return f"The re-checks so far do not settle whether {words.plural} are wrong."
         case "cannot_tell" if "annotators" in summary:
             return "These votes cannot tell wrong labels from mere disagreement."
         case "cannot_tell":
-            return "These measurements cannot tell wrong labels from classes that overlap."
+            return f"These measurements cannot tell wrong {words.plural} from {words.confounder}."
         case "errors_found" if n_corrected:
-            more = (
-                f"{n:,} more {'is' if n == 1 else 'are'} probably labelled wrongly"
-                if n
-                else "no other stands out"
-            )
-            return f"Re-checks corrected {n_corrected:,} of {count(total, unit)}, and {more}."
+            more = f"{n:,} more {wrong}" if n else "no other stands out"
+            return f"Re-checks corrected {n_corrected:,} {of_all}, and {more}."
         case "errors_found" if n:
-            return f"{n:,} of {count(total, unit)} {'is' if n == 1 else 'are'} probably labelled wrongly."
+            return f"{n:,} {of_all} {wrong}."
         case "errors_found":
             rate = percent(summary["noise_rate"])
-            return f"About {rate} of the labels look wrong, but no one {unit} stands out."
+            return f"About {rate} of the {words.counted} look wrong, but no one {unit} stands out."
     raise ValueError(f"unknown verdict {summary['verdict']!r}")
 
 
-def rate_sentence(summary: Mapping[str, Any]) -> str:
+def details(summary: Summary) -> list[str]:
+    sentences = rate_sentence, specimens_sentence, outlier_sentence, duplicates_sentence
+    return [*(sentence(summary) for sentence in sentences), *leakage_sentences(summary)]
+
+
+def rate_sentence(summary: Summary) -> str:
     """Both ends of the interval."""
-    low, high = summary["noise_rate_interval"]
+    (low, high), counted = summary["noise_rate_interval"], terms(summary).counted
+    if has_one_class(summary):
+        return ""
     if low == high:
-        return f"Every label was re-checked, and {percent(low)} of them were wrong."
+        return f"All the {counted} were re-checked, and {percent(low)} of them were wrong."
     if not low:
-        return f"No label is proved wrong, and up to {percent(high)} of them could be."
+        return f"None of the {counted} is proved wrong, and up to {percent(high)} of them could be."
     least, most = percent_range(low, high).partition(" to ")[::2]
     return (
-        f"At least {least} of the recorded labels are wrong, and up to {most or least} could be. "
+        f"At least {least} of the {counted} are wrong, and up to {most or least} could be. "
         f"The best estimate is {percent(summary['noise_rate'])}."
     )
 
 
-def outlier_sentence(summary: Mapping[str, Any]) -> str | None:
+def specimens_sentence(summary: Summary) -> str:
+    groups = summary.get("groups")
+    if not groups or groups.get("n_groups", groups["n_specimens"]) == groups["n_specimens"]:
+        return ""
+    return (
+        f"The {count(groups['n_groups'], 'group')} {'is' if groups['n_groups'] == 1 else 'are'} judged as "
+        f"{groups['n_specimens']:,} specimens: rows of one group with different {terms(summary).plural} "
+        "count apart, as do rows with no group."
+    )
+
+
+def outlier_sentence(summary: Summary) -> str:
     if not (n := summary.get("n_outliers")):
-        return None
-    sentence = f"{count(n, 'row resembles', 'rows resemble')} no class, so relabelling cannot help."
-    if sizes := [cluster["n_rows"] for cluster in summary["outlier_clusters"]]:
+        return ""
+    usual = "every class" if summary.get("target", "label") == "label" else "the rest"
+    sentence = f"{count(n, 'row is', 'rows are')} unlike {usual}."
+    if sizes := [cluster["n_rows"] for cluster in summary.get("outlier_clusters", ())]:
         alike = "each other" if len(sizes) == 1 else f"each other in {len(sizes)} clusters"
         sentence += f" {sum(sizes):,} of them resemble {alike}, and may be a kind that has no name."
     return sentence
 
 
-def _narrows(summary: Mapping[str, Any]) -> bool:
+def duplicates_sentence(summary: Summary) -> str:
+    if not (n := summary.get("n_duplicates")):
+        return ""
+    sentence = f"{count(n, 'row repeats', 'rows repeat')} an earlier row, exactly or nearly."
+    if n_sets := _n_conflicting(summary):
+        return f"{sentence} The {terms(summary).plural} disagree in {count(n_sets, 'set')} of duplicates."
+    return sentence
+
+
+def _n_conflicting(summary: Summary) -> int:
+    return summary.get("duplicates", {}).get("n_conflicting", 0)
+
+
+def leakage_sentences(summary: Summary) -> list[str]:
+    splits, sentences = summary.get("splits", ()), []
+    for one in splits:
+        if n := one["n_leaked"] + one["n_same_specimen"]:
+            how = {"by a duplicate": one["n_leaked"], "by their specimen": one["n_same_specimen"]}
+            ways = " and ".join(f"{n:,} {way}" if all(how.values()) else way for way, n in how.items() if n)
+            sentence = (
+                f"An earlier split has shown {n:,} of the {one['n_rows']:,} rows of {one['split']}, {ways}."
+            )
+            if one.get("accuracy_without_leaked") is not None:
+                with_them, without = percent(one["accuracy"]), percent(one["accuracy_without_leaked"])
+                sentence += f" Its accuracy is {with_them} with them, and {without} without."
+            sentences.append(sentence)
+    return sentences or ["No row leaks between the splits."] * bool(splits)
+
+
+def _narrows(summary: Summary) -> bool:
     low, high = summary["noise_rate_interval"]
     return high - low - summary["checks"]["width_next"] >= LEAST_NARROWING
 
 
-def wants_checks(summary: Mapping[str, Any]) -> bool:
+def wants_checks(summary: Summary) -> bool:
     """Whether another round is worth its cost."""
-    if summary["verdict"] == "clean" or summary.get("n_classes") == 1 or "checks" not in summary:
+    if summary["verdict"] == "clean" or has_one_class(summary) or "checks" not in summary:
         return False
     is_open = not summary["checks"]["n_used"] or summary["verdict"] == "cannot_tell"
     return is_open or _narrows(summary) or summary["checks"]["errors_next"] >= FEWEST_ERRORS
 
 
-def outlook_sentence(summary: Mapping[str, Any]) -> str:
+def outlook_sentence(summary: Summary) -> str:
     """What the next round of re-checks would buy, or that it is time to stop."""
-    checks, unit, (low, high) = summary["checks"], _counts(summary)[2], summary["noise_rate_interval"]
+    checks, unit, (low, high) = summary["checks"], tally(summary)[2], summary["noise_rate_interval"]
     n, errors, width = checks["n_next"], checks["errors_next"], checks["width_next"]
     if not n:
         return f"Every {unit} has been re-checked."
@@ -100,37 +199,43 @@ def outlook_sentence(summary: Mapping[str, Any]) -> str:
         after = max(100 * width, 1)
         found += f", and narrow the interval from {100 * (high - low):.0f} to about {after:.0f} points"
     again = ", beside the earlier sheets" if checks["n_checked"] else ""
+    sheet, option = (checks["sheet"], "--checked") if "sheet" in checks else ("result.to_check", "checked=")
     return (
-        f"Re-check the {count(n, unit)} in {checks['sheet']}. Record what you find in the report, or in the "
-        f"sheet's column checked_label, and give that back with --checked{again}. That should {found}."
+        f"Re-check the {count(n, unit)} in {sheet}. Record what you find in the report, or in the sheet's column "
+        f"checked_{summary.get('target', 'label')}, and give that back with {option}{again}. That should {found}."
     )
 
 
-def next_steps(summary: Mapping[str, Any]) -> list[str]:
-    verdict, (counts, _, unit), steps = summary["verdict"], _counts(summary), []
-    n_flagged, n_disputed, one_class = (
-        counts["n_flagged"],
-        counts["n_disputed"],
-        summary.get("n_classes") == 1,
-    )
+def next_steps(summary: Summary) -> list[str]:
+    verdict, (counts, _, unit), words, steps = summary["verdict"], tally(summary), terms(summary), []
+    if n_seen_before(summary):
+        steps.append(
+            "Take the leaked rows out of the later split, or split again, before you trust its scores."
+        )
+    if n := _n_conflicting(summary):
+        steps.append(f"Settle the {count(n, 'set')} of duplicates whose {words.plural} disagree.")
     if verdict == "clean":
-        steps.append("Use the labels as they are.")
-    elif "checks" in summary and not one_class:
+        steps.append(f"Use the {'other ' * bool(n)}{words.plural} as they are.")
+    elif "checks" in summary and not has_one_class(summary):
         steps.append(outlook_sentence(summary))
     copies = [one["name"] for one in summary.get("outputs", ()) if one["name"].startswith("corrected")]
     if copies and counts.get("n_corrected"):
-        steps.append(f"Take {copies[0]} for your table with the re-checked labels, and no other change.")
-    if n_flagged and verdict != "clean":
         steps.append(
-            f"Check the records of the {count(n_flagged, f'flagged {unit}')}, or test again, "
-            "before you change any label."
+            f"Take {copies[0]} for your table with the re-checked {words.plural}, and no other change."
         )
-    if verdict == "cannot_tell" and not one_class:
+    if counts["n_flagged"] and verdict != "clean":
+        flagged = count(counts["n_flagged"], f"flagged {unit}")
+        steps.append(
+            f"Check the records of the {flagged}, or test again, before you change any {words.plural}."
+        )
+    if verdict == "cannot_tell" and not has_one_class(summary):
+        n = counts["n_disputed"]
         disputed = (
-            f" The evidence favours another class for {count(n_disputed, unit)}, through error or overlap."
+            f" {count(n, f'{unit} is', f'{unit}s are')} disputed, through error or {words.confounder}."
+            * bool(n)
         )
-        steps.append("Do not take this as a sign that the labels are right." + disputed * bool(n_disputed))
+        steps.append(f"Do not take this as a sign that the {words.plural} are right.{disputed}")
     if n := summary.get("n_outliers"):
         outliers = "outlier" if n == 1 else count(n, "outlier")
-        steps.append(f"Look at the {outliers}, for failed measurements or a class that needs a name.")
+        steps.append(f"Look at the {outliers}, for failed measurements or a kind that needs a name.")
     return steps

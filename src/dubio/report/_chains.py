@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ._style import COLOURS, Figure, axis, figure
-from ._text import plotly_text
 
 MOST_DRAWS = 1000  # shown of each chain
 DASHES = ("solid", "dot", "dash", "dashdot")
@@ -20,31 +19,15 @@ def chains_figure(draws: Mapping[str, np.ndarray]) -> Figure:
     """Each sampled quantity against the draw's number, one line per chain."""
     traces, layout = [], {}
     for panel, (key, chains) in enumerate(draws.items(), start=1):
-        suffix, top, step = (
-            panel if panel > 1 else "",
-            1 - (panel - 1) / len(draws),
-            -(-chains.shape[1] // MOST_DRAWS),
-        )
-        layout[f"yaxis{suffix}"] = axis(
-            plotly_text(quantity_name(key)), domain=[max(0, top - 0.88 / len(draws)), top]
-        )
+        suffix, top = panel if panel > 1 else "", 1 - (panel - 1) / len(draws)
+        step = -(-chains.shape[1] // MOST_DRAWS)
+        layout[f"yaxis{suffix}"] = axis(quantity_name(key), domain=[max(0, top - 0.88 / len(draws)), top])
         layout["xaxis"] = axis("Draw", anchor=f"y{suffix}")
+        kind = {"type": "scatter", "mode": "lines", "opacity": 0.75, "dx": step, "yaxis": f"y{suffix}"}
         for k, chain in enumerate(chains):
-            name = f"Chain {k + 1}"
-            traces.append(
-                {
-                    "type": "scatter",
-                    "mode": "lines",
-                    "y": chain[::step].astype(np.float32),
-                    "dx": step,
-                    "yaxis": f"y{suffix}",
-                    "name": name,
-                    "legendgroup": name,
-                    "showlegend": panel == 1,
-                    "opacity": 0.75,
-                    "line": {"color": COLOURS[k % len(COLOURS)], "width": 1, "dash": DASHES[k % len(DASHES)]},
-                }
-            )
+            legend = {"name": f"Chain {k + 1}", "legendgroup": f"Chain {k + 1}", "showlegend": panel == 1}
+            line = {"color": COLOURS[k % len(COLOURS)], "width": 1, "dash": DASHES[k % len(DASHES)]}
+            traces.append({"y": chain[::step].astype(np.float32), "line": line, **kind, **legend})
     return figure(traces, 80 + 150 * len(draws), **layout)
 
 

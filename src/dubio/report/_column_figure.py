@@ -6,13 +6,7 @@ import numpy as np
 
 from ..features._encoder import Features
 from ._profiles import Side
-from ._style import INK, Figure, Trace, axis, figure, translucent
-from ._text import number, plotly_names
-
-
-def legends(sides: Sequence[Side]) -> list[str]:
-    names = plotly_names((side.name for side in sides), 24)
-    return [f"{name} ({side.role})" if side.role else name for name, side in zip(names, sides, strict=True)]
+from ._style import INK, Figure, Trace, axis, cell_text, figure, plotly_text, translucent
 
 
 def column_figure(
@@ -32,19 +26,15 @@ def column_figure(
         return np.divide(values[columns] - least, width, out=middle, where=width > 0).round(3)
 
     def spoken(value: float, j: int) -> str:
-        if np.isnan(value):
-            return "missing"
-        if j < features.n_numeric:
-            return number(value)
-        return "yes" if value == 1 else "no" if value == 0 else f"{value:.0%} yes"
+        return cell_text(value, j < features.n_numeric)
 
     def marks(name: str, values: np.ndarray, offset: float, hover: list[str], **marker: object) -> Trace:
         place = {"x": scaled(values), "y": lines + offset}
         kind = {"type": "scatter", "mode": "markers", "hoverinfo": "text"}
-        return {"name": name, "marker": marker, "hovertext": hover, **place, **kind}
+        return {"name": plotly_text(name), "marker": marker, "hovertext": hover, **place, **kind}
 
     gap, traces = 0.1 * (len(sides) - 1), []
-    for side, legend in zip(sides, legends(sides), strict=True):
+    for side in sides:
         mean, low, high, _ = side.profile
         hover = [
             f"Mean {spoken(mean[j], j)}<br>Middle 80%: {spoken(low[j], j)} to {spoken(high[j], j)}"
@@ -59,7 +49,8 @@ def column_figure(
             "width": 0,
         }
         traces.append(
-            marks(legend, mean, offset, hover, color=side.colour, symbol=symbol, size=8) | {"error_x": bar}
+            marks(side.legend, mean, offset, hover, color=side.colour, symbol=symbol, size=8)
+            | {"error_x": bar}
         )
     if row is None:
         values = [" against ".join(spoken(side.profile.mean[j], j) for side in sides[::-1]) for j in columns]
@@ -70,7 +61,7 @@ def column_figure(
         )
 
     place = {"x": 0, "xref": "paper", "xanchor": "left", "yshift": 20, "showarrow": False}
-    names = plotly_names((features.names[j] for j in columns), 48)
+    names = [plotly_text(features.names[j], 200) for j in columns]
     headings = [
         {"text": f"{name}: <b>{value}</b>", "y": line, **place}
         for line, (name, value) in enumerate(zip(names, values, strict=True))

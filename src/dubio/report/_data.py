@@ -2,11 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from ..features._encoder import Features
+from ..features._labels import group_codes
+
+Summary: TypeAlias = Mapping[str, Any]  # as in summary.json
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,3 +39,60 @@ class ReportData:
     originals: Sequence[pl.DataFrame] = ()  # the rows' cells as given, a frame for each file, in order
     label_name: str = "label"  # what the model calls its column of labels
     draws: Mapping[str, np.ndarray] | None = None  # the Gibbs sampler's
+
+    def where(self, condition: pl.Expr) -> np.ndarray:
+        return passing(self.rows, condition)
+
+    def having(self, *statuses: str) -> np.ndarray:
+        return self.where(has_status(*statuses))
+
+    def measured(self, positions: np.ndarray) -> np.ndarray:
+        """These rows of ``X``, with NaN for the cells that were filled in."""
+        rows = self.X[positions].astype(np.float64)
+        return rows if self.missing is None else np.where(self.missing[positions], np.nan, rows)
+
+    def records(self, positions: np.ndarray) -> list[dict[str, Any]]:
+        """These rows, each with its ``position`` and the ``name`` that its owner knows it by."""
+        return [
+            record | {"position": int(position), "name": str(record.get("id") or f"Row {record['row']}")}
+            for position, record in zip(positions, self.rows[positions].to_dicts(), strict=True)
+        ]
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """A code for each row. One without a group stands alone."""
+        codes = group_codes(self.rows.get_column("group", default=None), len(self.rows))
+        return np.arange(len(self.rows)) if codes is None else codes
+
+
+def has_status(*statuses: str) -> pl.Expr:
+    return pl.col("status").cast(pl.String).is_in(statuses)
+
+
+def passing(frame: pl.DataFrame, condition: pl.Expr) -> np.ndarray:
+    """A mask of the lines. None passes a condition on a column that the results lack."""
+    if not set(condition.meta.root_names()) <= set(frame.columns):
+        return np.zeros(len(frame), bool)
+    return frame.select(condition.fill_null(False)).to_series().to_numpy()
+
+
+def class_codes(labels: pl.Series, names: Sequence[str]) -> np.ndarray:
+    """Each label's position in ``names``, or -1 for a blank or any other."""
+    position, present = {name: k for k, name in enumerate(names)}, labels.drop_nulls().unique()
+    if present.is_empty():
+        return np.full(len(labels), -1)
+    codes = [position.get(str(label), -1) for label in present]
+    return labels.replace_strict(present, codes, default=-1, return_dtype=pl.Int64).to_numpy()
+
+
+def at_most(n: int, positions: np.ndarray) -> np.ndarray:
+    """A random ``n`` of the positions, in their order, and the same ones on every run."""
+    if len(positions) <= n:
+        return positions
+    return positions[np.sort(np.random.default_rng(0).choice(len(positions), n, replace=False))]
+
+
+def in_turn(*positions: np.ndarray) -> np.ndarray:
+    """One array after another, without repeats."""
+    joined = np.concatenate(positions).astype(np.int64)
+    return joined[np.sort(np.unique(joined, return_index=True)[1])]

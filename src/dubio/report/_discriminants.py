@@ -4,9 +4,8 @@ import numpy as np
 from scipy.linalg import eigh
 
 from ..stats._groups import class_means
-from ..stats._neighbours import nearest_among, squared_distances
 from ..stats._projection import Projection, principal_axes
-from ._samples import at_most
+from ._data import at_most
 
 MOST_ROWS = 20_000  # to learn from or to search; more would change little and take longer
 MOST_CELLS = 20_000_000
@@ -14,7 +13,6 @@ MOST_DIMENSIONS = 40
 MOST_EMBEDDED, MOST_EMBEDDED_ROWS = 128, 3000
 ROWS_PER_DIMENSION = 8  # with fewer, classes could be pulled apart on noise alone
 SHRINKAGE = 0.003  # of the mean variance, added within classes so that no direction counts without limit
-FAR = 1e6  # keeps squared distances within single precision, in which the search is twice as quick
 TAIL = 0.005  # share of rows at each end of a column that a gross error may have put there
 TIE_BREAK = 1e-4  # weight of overall spread, which picks the direction that two classes leave open
 
@@ -53,34 +51,7 @@ def discriminants(X: np.ndarray, codes: np.ndarray) -> Projection:
 
 
 def embedding_space(X: np.ndarray) -> Projection:
-    """For texts, whose neighbours should be alike in meaning, and not only in what separates the classes."""
+    """For texts and pictures, whose neighbours should be alike in more than what separates the classes."""
     rows = X[at_most(MOST_EMBEDDED_ROWS, np.arange(len(X)))].astype(np.float64)
     centre = rows.mean(axis=0)
     return Projection(centre, np.ones_like(centre), principal_axes(rows - centre, MOST_EMBEDDED)[1])
-
-
-def neighbours(
-    space: Projection, X: np.ndarray, rows: np.ndarray, pool: np.ndarray, groups: np.ndarray | None, k: int
-) -> np.ndarray:
-    """(len(rows), up to k) positions from ``pool`` outside each row's own group, nearest first, or -1."""
-    owners = np.arange(len(X)) if groups is None else groups
-    queries, candidates = (space.apply(X[one]).clip(-FAR, FAR).astype(np.float32) for one in (rows, pool))
-    found = nearest_among(queries, candidates, k, owners[rows], owners[pool])
-    return np.where(np.isfinite(found.distances), pool[found.positions], -1)
-
-
-class Centres:
-    """The classes' means, which say what a row would be if it were not of its own class."""
-
-    def __init__(self, space: Projection, X: np.ndarray, codes: np.ndarray) -> None:
-        rows = affordable(np.flatnonzero(codes >= 0), X.shape[1])
-        self._space, (self._codes, members) = space, np.unique(codes[rows], return_inverse=True)
-        self._means = class_means(space.apply(X[rows]), members) if len(rows) else np.empty(0)
-
-    def runner_up(self, row: np.ndarray, own: int) -> int:
-        """The nearest class but ``own``, or -1 if there is none."""
-        others = np.flatnonzero(self._codes != own)
-        if not len(others):
-            return -1
-        distances = squared_distances(self._space.apply(row[None]), self._means[others])
-        return int(self._codes[others[distances.argmin()]])

@@ -4,17 +4,17 @@ static/types.d.ts describes what is written.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..features._encoder import Features
 from ._profiles import MOST_COLUMNS, Contrast, Side, missing_names, plain_columns, telling_columns
-from ._samples import Samples, measured
 from ._spectrum_figure import MOST_POINTS, binned, fit_shape, reference_of, spectrum_figure
 from ._store import Store
-from ._text import shown
+from ._style import shown
+from ._view import View
 
 MOST_ROWS = 10_000
 LEAST_SIZE, MOST_SIZE = 500_000, 4_500_000  # characters
@@ -23,20 +23,19 @@ MOST_MISSING = 6  # named for one row
 GAP, STEPS = -128, 127  # a residual is a signed byte
 
 
-def pack_evidence(
-    samples: Samples, wanted: np.ndarray, contrast_of: Callable[[int], Contrast], store: Store, room: int
-) -> tuple[int, dict[str, Any]]:
+def pack_evidence(view: View, wanted: np.ndarray, store: Store, room: int) -> tuple[int, dict[str, Any]]:
     """How many of the ``wanted`` positions there is room for, and their evidence."""
-    features, plain, start = samples.features, plain_columns(samples.features), store.size
+    data, features = view.data, view.data.features
+    plain, start = plain_columns(features), store.size
     points, width = features.axis, min(len(plain), MOST_COLUMNS)
-    row_size = ROW_SIZE + COLUMN_SIZE * width * (1 + (samples.uncorrected is not None) / 5)
+    row_size = ROW_SIZE + COLUMN_SIZE * width * (1 + (data.uncorrected is not None) / 5)
     row_size += 0 if points is None else POINT_SIZE * min(len(points), MOST_POINTS)
     described: dict[int, tuple[Contrast, int]] = {}
     members, numbers, room = defaultdict(list), list[int](), min(max(room, LEAST_SIZE), MOST_SIZE)
     for n, position in enumerate(wanted[:MOST_ROWS]):
         if store.size - start + n * row_size > room:
             break
-        contrast = contrast_of(position)
+        contrast = view.contrast(position)
         if id(contrast) not in described:
             described[id(contrast)] = contrast, store.add(_describe(features, contrast))
         members[id(contrast)].append(n)
@@ -47,7 +46,7 @@ def pack_evidence(
     fits, residuals = np.zeros((n, 3)), np.zeros((n, n_bins), np.int8)
     values, gaps = np.zeros((n, width)), [""] * n
     for key, rows in members.items():
-        contrast, X = described[key][0], measured(samples.X, samples.missing, wanted[rows])
+        contrast, X = described[key][0], data.measured(wanted[rows])
         columns[rows] = telling = telling_columns(contrast, X, plain)
         values[rows], classes[rows] = np.take_along_axis(X, telling, 1), _ranges(contrast.sides, telling)
         if points is not None:
@@ -55,8 +54,8 @@ def pack_evidence(
         for k in np.flatnonzero(np.isnan(X).any(axis=1)):
             gaps[rows[k]] = _some(missing_names(features, X[k]))
     strips = _strips(features, columns, classes) | {"values": values}
-    if samples.uncorrected is not None:
-        strips["uncorrected"] = samples.uncorrected[wanted[:n, None], columns].astype(np.float64)
+    if data.uncorrected is not None:
+        strips["uncorrected"] = data.uncorrected[wanted[:n, None], columns].astype(np.float64)
     return n, {"contrasts": numbers, "strips": strips, "fits": fits, "residuals": residuals, "missing": gaps}
 
 

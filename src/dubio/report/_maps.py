@@ -2,25 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from textwrap import shorten
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..stats._projection import Projection
-from ._samples import Samples, at_most
-from ._style import GREY, INK, RULE, Figure, Trace, axis, class_marker, figure
-from ._text import plotly_names, plotly_text
+from ._data import ReportData, at_most
+from ._style import COLOURS, GREY, INK, RULE, SYMBOLS, Figure, Trace, axis, class_marker, figure, plotly_text
 
 MOST_POINTS = 4000  # besides the notable rows; SVG draws so many at once, and needs no graphics card
 LEAST_PER_CLASS = 30  # so that sampling hides no small class
-MOST_IN_LEGEND = 16
+MOST_IN_LEGEND = len(COLOURS) * len(SYMBOLS)
 LONGEST_TEXT = 70
-ESTIMATED = "<i>Some values are missing, so its place is estimated.</i>"
 REACH = 0.5  # how far beyond the bulk of the points the map extends, in widths of that bulk
+
+Facts: TypeAlias = Callable[[dict[str, Any]], list[str]]  # the lines of a row's tooltip
 
 
 class Points(NamedTuple):
-    positions: np.ndarray  # (m,) among the samples' rows
+    positions: np.ndarray  # (m,) among the shown rows
     numbers: np.ndarray  # (m,) as in rows.csv
     xy: np.ndarray  # (m, 2)
     hover: np.ndarray  # (m,) Plotly text
@@ -34,30 +34,29 @@ def choose(codes: np.ndarray, notable: np.ndarray, ordinary: np.ndarray) -> np.n
     return np.unique(np.concatenate([notable, at_most(MOST_POINTS, ordinary), *floors]))
 
 
-def locate(
-    samples: Samples, space: Projection, positions: np.ndarray, facts: Callable[[dict[str, Any]], list[str]]
-) -> Points:
+def locate(data: ReportData, space: Projection, positions: np.ndarray, facts: Facts) -> Points:
     """Two columns are their own map. A point that would squash the rest is drawn at the edge."""
-    X, records, numbers = samples.X[positions], samples.records(positions), samples.rows["row"].to_numpy()
-    hover = [
-        "<br>".join([f"<b>{name}</b>", *facts(record), *_asides(record)])
-        for name, record in zip(
-            plotly_names((record["name"] for record in records), 60), records, strict=True
-        )
-    ]
+    X, numbers, hover = data.X[positions], data.rows["row"].to_numpy(), hover_texts(data, positions, facts)
     if X.shape[1] == 2:
-        x, y = plotly_names(samples.features.names)
-        return Points(positions, numbers[positions], X.astype(np.float64), np.array(hover), (x, y))
+        x, y = map(plotly_text, data.features.names)
+        return Points(positions, numbers[positions], X.astype(np.float64), hover, (x, y))
     xy = space.apply(X)[:, :2]
     low, high = np.quantile(xy, [0.02, 0.98], axis=0, method="nearest")
     reach = np.where(high > low, REACH * (high - low), np.inf)
     xy = np.clip(xy, low - reach, high + reach).astype(np.float32)
-    return Points(positions, numbers[positions], xy, np.array(hover), ("", ""))
+    return Points(positions, numbers[positions], xy, hover, ("", ""))
 
 
-def _asides(record: dict[str, Any]) -> list[str]:
-    text = [plotly_text(shorten(record["text"], LONGEST_TEXT, placeholder="…"))] if record.get("text") else []
-    return text + [ESTIMATED] * int(record["has_gaps"])
+def hover_texts(data: ReportData, positions: np.ndarray, facts: Facts) -> np.ndarray:
+    def hover(record: dict[str, Any]) -> str:
+        lines = facts(record)
+        if record.get("text"):
+            lines.append(shorten(record["text"], LONGEST_TEXT, placeholder="…"))
+        if data.missing is not None and data.missing[record["position"]].any():
+            lines.append("Some values are missing, so its place is estimated.")
+        return "<br>".join([f"<b>{plotly_text(record['name'])}</b>", *map(plotly_text, lines)])
+
+    return np.array(list(map(hover, data.records(positions))))
 
 
 def layer(points: Points, mask: np.ndarray, name: str, **marker: Any) -> list[Trace]:
@@ -65,7 +64,8 @@ def layer(points: Points, mask: np.ndarray, name: str, **marker: Any) -> list[Tr
     trace = {
         "type": "scatter",
         "mode": "markers",
-        "name": name,
+        "name": plotly_text(name),
+        "legendgroup": name,  # whole, for the page's own legend
         "x": points.xy[mask, 0],
         "y": points.xy[mask, 1],
         "customdata": points.numbers[mask].tolist(),
@@ -86,27 +86,17 @@ def class_layers(
     n_notable = np.bincount(codes[:0] if notable is None else codes[notable & (codes >= 0)], None, len(names))
     codes, is_new = codes[points.positions], np.arange(len(names)) >= len(names) - n_new
     sizes = np.bincount(codes[codes >= 0], minlength=len(names))
-    named = np.sort(np.lexsort((-sizes, -n_notable, ~is_new))[:MOST_IN_LEGEND])
+    named = np.sort(np.lexsort((-sizes, -n_notable, ~is_new, sizes == 0))[:MOST_IN_LEGEND])
     traces = layer(points, (codes >= 0) & ~np.isin(codes, named), "Other classes", color=GREY, opacity=0.4)
-    short = plotly_names(names)
     for rank, k in enumerate(named):
         style = {"line": {"color": INK, "width": 1}} if is_new[k] else {"opacity": 0.75}
-        traces += layer(points, codes == k, short[k], **class_marker(rank), **style)
+        traces += layer(points, codes == k, names[k], **class_marker(rank), **style)
     return traces
 
 
 def map_figure(points: Points, traces: list[Trace]) -> Figure:
-    x, y = (
-        axis(
-            title,
-            showticklabels=bool(title),
-            showgrid=bool(title),
-            showline=True,
-            mirror=True,
-            linecolor=RULE,
-        )
-        for title in points.titles
-    )
+    frame = {"showline": True, "mirror": True, "linecolor": RULE}
+    x, y = (axis(title, showticklabels=bool(title), showgrid=bool(title), **frame) for title in points.titles)
     drawn = figure(traces, 520, xaxis=x, yaxis=y, showlegend=True)
     drawn["layout"]["legend"]["itemsizing"] = "constant"
     return drawn

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features._encoder import Features
+from ._data import ReportData
 from ._discriminants import affordable
-from ._samples import measured
 from ._style import BLUE, VERMILION
 
 SPREAD = (0.1, 0.9)  # the captions call this the middle 80%
@@ -32,6 +32,10 @@ class Side(NamedTuple):
     favoured: bool  # the class that the result points to, as against the one it departs from
 
     @property
+    def legend(self) -> str:
+        return f"{self.name} ({self.role})" if self.role else self.name
+
+    @property
     def colour(self) -> str:
         return BLUE if self.favoured else VERMILION
 
@@ -43,9 +47,12 @@ class Contrast(NamedTuple):
     departs: bool = False  # whether the question is how it differs from the first, or else which it is
 
 
-def profile(X: np.ndarray, missing: np.ndarray | None, mask: np.ndarray, n_numeric: int) -> Profile | None:
+def profile(data: ReportData, mask: np.ndarray) -> Profile | None:
     """Of the masked rows, or None if there are none."""
-    rows = measured(X, missing, affordable(np.flatnonzero(mask), X.shape[1]))
+    rows, n_numeric = (
+        data.measured(affordable(np.flatnonzero(mask), data.X.shape[1])),
+        data.features.n_numeric,
+    )
     if not len(rows):
         return None
     n, ordered = np.sum(~np.isnan(rows), axis=0), np.sort(rows, axis=0)

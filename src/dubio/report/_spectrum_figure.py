@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._column_figure import legends
 from ._profiles import Side
-from ._style import GREY, INK, Figure, Trace, axis, figure, translucent
+from ._style import GREY, INK, Figure, Trace, axis, figure, plotly_text, translucent
 
 MOST_POINTS = 1200  # more than a figure has pixels across
 
@@ -32,10 +31,10 @@ def fit_shape(spectra: np.ndarray, reference: np.ndarray) -> ShapeFit:
     return ShapeFit(offset, gain, spectra - offset - gain * reference)
 
 
-def binned(points: np.ndarray, values: np.ndarray) -> np.ndarray:
+def binned(points: np.ndarray, values: np.ndarray, most: int = MOST_POINTS) -> np.ndarray:
     """Along a rising axis, with neighbouring points averaged if there are too many to see."""
     values = values[..., np.argsort(points)].astype(np.float64)
-    starts = np.arange(0, len(points), -(-len(points) // MOST_POINTS))
+    starts = np.arange(0, len(points), -(-len(points) // most))
     total, n = (
         np.add.reduceat(one, starts, axis=-1) for one in (np.nan_to_num(values), 1 - np.isnan(values))
     )
@@ -60,17 +59,17 @@ def spectrum_figure(
         def curve(values: np.ndarray, name: str, **style: object) -> Trace:
             y = view(binned(points, values)).astype(np.float32)
             kind = {"type": "scatter", "mode": "lines", "hoverinfo": "x+y"}
-            legend = {"name": name, "legendgroup": name, "showlegend": y_axis == "y"}
+            legend = {"name": plotly_text(name), "legendgroup": name, "showlegend": y_axis == "y"}
             return {"x": x, "y": y, "yaxis": y_axis, **kind, **legend, **style}
 
         edge, traces = {"line": {"width": 0}, "showlegend": False, "hoverinfo": "skip"}, []
-        for side, legend in zip(sides, legends(sides), strict=True):
+        for side in sides:
             if shaded:
                 fill = {"fill": "tonexty", "fillcolor": translucent(side.colour, 0.16)}
-                traces.append(curve(side.profile.low, legend, **edge))
-                traces.append(curve(side.profile.high, legend, **edge, **fill))
+                traces.append(curve(side.profile.low, side.legend, **edge))
+                traces.append(curve(side.profile.high, side.legend, **edge, **fill))
             line = {"color": side.colour, "width": 1.6, "dash": "solid" if side.favoured else "4px,2px"}
-            traces.append(curve(side.profile.mean, legend, line=line))
+            traces.append(curve(side.profile.mean, side.legend, line=line))
         own = {"line": {"color": INK, "width": 0.9}, "meta": "row", "hoverinfo": "x"}
         return traces if row is None else [*traces, curve(row, "This row", **own)]
 

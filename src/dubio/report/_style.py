@@ -1,5 +1,10 @@
-"""The look that all figures share. A figure is Plotly's JSON as a plain dict, which is quick to build."""
+"""How figures, numbers and users' text look. A figure is Plotly's JSON as a dict, which is quick to build."""
 
+import html
+import math
+import re
+from functools import lru_cache
+from textwrap import wrap
 from typing import Any, TypeAlias
 
 Figure: TypeAlias = dict[str, Any]
@@ -11,6 +16,40 @@ INK, GREY, RULE = "#1c2733", "#8793a0", "#e6eaee"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION)
 SYMBOLS = ("circle", "square", "diamond", "cross", "star", "pentagon", "hourglass")
 FONT = "-apple-system, BlinkMacSystemFont, Segoe UI, Roboto, Arial, sans-serif"
+# Control characters, marks that reverse the text after them, and a file name's undecodable bytes.
+UNSHOWABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+@lru_cache(4096)
+def spelled_out(text: str) -> str:
+    return UNSHOWABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def shown(value: object, longest: int = 400) -> str:
+    """A label, ID or name as running text, which wraps. Only one of absurd length loses its middle."""
+    text = spelled_out(str(value))
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+
+
+@lru_cache(4096)
+def plotly_text(text: str, width: int = 48) -> str:
+    """In lines of that width, in which Plotly finds no tags, entities, ``$TeX$`` or ``%{templates}``."""
+    lines = [shown(text)] if len(text) <= width else wrap(shown(text, 200), width)
+    escaped = "<br>".join(html.escape(line, quote=False) for line in lines)
+    return escaped.replace("$", "&#36;").replace("%", "&#37;")
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def cell_text(value: float, is_number: bool) -> str:
+    """A cell of the matrix, which if not a number is a category's indicator."""
+    if math.isnan(value):
+        return "missing"
+    if is_number:
+        return number(value)
+    return "yes" if value == 1 else "no" if value == 0 else f"{value:.0%} yes"
 
 
 def class_marker(k: int) -> dict[str, Any]:

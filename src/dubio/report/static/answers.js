@@ -1,77 +1,118 @@
-// The reader's decisions as files for dubio: checked.csv for --checked, and named.csv for fit.
-import { all, byId, control, counted, fill, grouped } from "./dom.js";
-import { download } from "./files.js";
+// The bar under the table: how many decisions there are, and their way into and out of files.
+import { all, byId, control, counted, fill } from "./dom.js";
+import { download, parseDelimited } from "./files.js";
+import { checkedTable, namedTables, readChecked, readNamed } from "./sheets.js";
+import { tagsIn } from "./spelling.js";
 
 /** @import { Decisions } from "./decisions.js" */
 
-/** @param {Decisions} decisions @returns {Cell[][][]} */
-function checkedTables({ rows, saved }) {
-  const hasIds = rows.sheet.columns.has("id");
-  const lines = Object.entries(saved.rows).map(([row, { id, label, checked }]) => [row, id, label, checked]);
-  const table = [["row", "id", "label", "checked_label"], ...lines];
-  return [table.map((cells) => cells.filter((_, k) => hasIds || k !== 1))];
+/** Under the table's name. A table that was only renamed is known by its content. @param {ReviewData} data @returns {Shelf} */
+export function browserShelf({ key, content }) {
+  return {
+    read: () => localStorage.getItem(key) ?? localStorage.getItem(localStorage.getItem(`dubio ${content}`) ?? key),
+    write(text) {
+      localStorage.setItem(key, text);
+      localStorage.setItem(`dubio ${content}`, key);
+    },
+  };
 }
 
-/** Batch files with different columns get a table each. @param {Decisions} decisions @returns {Cell[][][]} */
-function namedTables(decisions) {
-  return (decisions.data.originals ?? []).map(({ header, rows, cells }) => {
-    const lines = rows.map((number, k) => {
-      const row = decisions.rows.byNumber.get(number);
-      return { number, cells: [row === undefined ? "" : decisions.label(row), ...cells[k]] };
-    });
-    const named = lines.filter((line) => line.cells[0]).sort((a, b) => a.number - b.number);
-    return [header, ...named.map((line) => line.cells)];
-  });
+/** @param {string} sentence */
+export function announce(sentence) {
+  fill(byId("last-action"), sentence);
 }
 
 export class Answers {
-  /** @param {Decisions} decisions */
-  constructor(decisions) {
+  /** @param {Decisions} decisions @param {ReviewData} data @param {number} nRows in the whole result */
+  constructor(decisions, data, nRows) {
     this.decisions = decisions;
-    this.isAudit = decisions.data.job === "audit";
+    this.data = data;
+    this.nRows = nRows;
+    this.isAudit = data.job === "audit";
     for (const element of all(".download-answers")) element.addEventListener("click", () => this.#download());
-    byId("clear").addEventListener("click", () => {
-      if (confirm("Take back every decision made in this report?")) decisions.clear();
+    byId("load").addEventListener("click", () => byId("file").click());
+    byId("file").addEventListener("change", async () => {
+      for (const file of control("file").files ?? []) announce(await this.#load(file));
+      control("file").value = "";
     });
-    for (const form of all("form[data-new-class]")) {
-      const input = control(`name-${form.dataset.newClass}`);
-      const save = () => decisions.name(form.dataset.newClass ?? "", input.value.trim());
-      input.addEventListener("input", save);
-      form.addEventListener("submit", (event) => event.preventDefault());
+    byId("clear").addEventListener("click", () => {
+      if (confirm("Take back every decision made in this browser on this table?")) decisions.forget();
+    });
+    byId("forget").addEventListener("click", () => decisions.forget(this.#setAside()));
+    byId("download-set-aside").addEventListener("click", () => {
+      download("set-aside.csv", checkedTable(this.#setAside(), data.target));
+    });
+    for (const event of ["storage", "pageshow"]) {
+      addEventListener(event, () => {
+        decisions.refresh();
+        decisions.onChange();
+      });
     }
-  }
-
-  #tables() {
-    return (this.isAudit ? checkedTables : namedTables)(this.decisions).filter((table) => table.length > 1);
-  }
-
-  #download() {
-    const stem = this.isAudit ? "checked" : "named";
-    this.#tables().forEach((table, k) => download(`${stem}${k ? `-${k + 1}` : ""}.csv`, table));
+    addEventListener("beforeunload", (event) => decisions.isUnsaved && event.preventDefault());
   }
 
   show() {
-    const { saved, isKept } = this.decisions;
-    const n = this.#tables().reduce((sum, table) => sum + table.length - 1, 0);
-    const isEmpty = Object.keys({ ...saved.rows, ...saved.names }).length === 0;
-    byId("answers").hidden = isEmpty;
-    byId("not-kept").hidden = isKept;
-    fill(byId("n-answers"), this.isAudit ? `${counted(n, "decision")} so far.` : `${counted(n, "row")} named so far.`);
+    const { decisions, isAudit } = this;
+    const [files, nSetAside] = [this.#files(), this.#setAside().length];
+    const n = files.reduce((sum, { table }) => sum + table.length - 1, 0);
+    const total = isAudit ? `${counted(n, "decision")} so far` : `${counted(n, "row")} named so far`;
+    fill(byId("n-answers"), total, decisions.isUnsaved && ", not yet downloaded", ".");
     for (const element of all(".download-answers")) element.toggleAttribute("disabled", n === 0);
-    for (const form of all("form[data-new-class]")) this.#showName(form);
+    byId("answers").classList.toggle("active", n > 0);
+    byId("then").hidden = n === 0;
+    fill(byId("files"), files.map(({ name }) => name).join(" "));
+    byId("insist").hidden = !this.#hasNewClass();
+    byId("undo").hidden = !decisions.canUndo;
+    byId("clear").hidden = decisions.isEmpty;
+    byId("not-kept").hidden = decisions.isKept || decisions.isEmpty;
+    byId("conflicts").hidden = decisions.conflicts.size === 0;
+    fill(byId("n-conflicts"), `Answers conflict for ${counted(decisions.conflicts.size, "sample")}.`);
+    byId("set-aside").hidden = nSetAside === 0;
+    fill(byId("n-set-aside"), `Set aside: ${counted(nSetAside, "decision")}.`);
   }
 
-  /** @param {HTMLElement} form */
-  #showName(form) {
-    const { rows, saved, data } = this.decisions;
-    const newClass = form.dataset.newClass ?? "";
-    const [input, name] = [control(`name-${newClass}`), saved.names[newClass] ?? ""];
-    if (input.value.trim() !== name) input.value = name;
-    const held = (data.originals ?? []).flatMap((sheet) => sheet.rows).map((number) => rows.byNumber.get(number) ?? -1);
-    const n = held.filter((row) => rows.sheet.value("label", row) === newClass).length;
-    const size = Number(form.dataset.size);
-    const share = n < size ? `${grouped(n)} of its ${counted(size, "row")}, all that the page holds,` : "Its rows";
-    const isKnown = data.classes.includes(this.decisions.spelling(name));
-    fill(byId(`named-${newClass}`), name && `${share} will join the ${isKnown ? "known" : "new"} class “${name}”.`);
+  /** A page that holds only some rows passes on decisions about the others, which the audit will verify. */
+  #passedOn() {
+    const { samples, unmatched } = this.decisions;
+    if (!this.isAudit || samples.length === this.nRows || unmatched.length === 0) return [];
+    const held = new Set(samples.map((sample) => sample.row));
+    return unmatched.filter(({ row }) => row <= this.nRows && !held.has(row));
+  }
+
+  #setAside() {
+    const passedOn = new Set(this.#passedOn());
+    return this.decisions.unmatched.filter((one) => !passedOn.has(one));
+  }
+
+  #hasNewClass() {
+    const { target, classes } = this.data;
+    const names = this.decisions.all().flatMap(({ answer }) => (target === "tags" ? tagsIn(answer) : answer || []));
+    return target !== "value" && [...new Set(names)].some((name) => !classes.includes(name));
+  }
+
+  #files() {
+    const [decided, { target, originals }] = [[...this.decisions.all(), ...this.#passedOn()], this.data];
+    const tables = this.isAudit ? [checkedTable(decided, target)] : namedTables(decided, originals);
+    const stem = this.isAudit ? "checked" : "named";
+    return tables.filter((table) => table.length > 1).map((table, k) => ({ name: `${stem}${k ? `-${k + 1}` : ""}.csv`, table }));
+  }
+
+  #download() {
+    for (const { name, table } of this.#files()) download(name, table);
+    this.decisions.markDownloaded();
+  }
+
+  /** Returns what became of it. @param {File} file */
+  async #load(file) {
+    const text = await file.text();
+    if (text.includes("\ufffd")) return `${file.name} was not loaded. Save it as “CSV UTF-8”, and try again.`;
+    const table = parseDelimited(text);
+    const found = table.length ? (this.isAudit ? readChecked : readNamed)(table, this.data) : undefined;
+    const lack = this.isAudit ? `the column checked_${this.data.target}` : "the columns of this batch’s named.csv";
+    if (!found) return `${file.name} was not loaded, since it lacks ${lack}.`;
+    const nFitting = found.filter((one) => this.decisions.locate(one) >= 0).length;
+    if (found.length && !nFitting) return `${file.name} was not loaded, since it is of no sample on this page.`;
+    this.decisions.merge(found);
+    return `Loaded ${counted(found.length, "decision")} from ${file.name}.`;
   }
 }

@@ -1,16 +1,18 @@
 // The table, the panel and the review, kept in step with one view.
-import { Answers } from "./answers.js";
+import { Answers, announce, browserShelf } from "./answers.js";
 import { Decisions } from "./decisions.js";
 import { byId, control, counted, fill } from "./dom.js";
-import { Evidence } from "./evidence.js";
 import { delimited, download } from "./files.js";
-import { EVERY_ROW, applyFilter } from "./filter.js";
+import { CONFLICTING, DECIDED, EVERY_ROW, applyFilter } from "./filter.js";
+import { namingCards } from "./naming.js";
 import { Panel } from "./panel.js";
 import { Review } from "./review.js";
-import { Rows, folded } from "./rows.js";
+import { Rows } from "./rows.js";
+import { folded } from "./spelling.js";
 import { Table } from "./table.js";
 
 const PAGE = 100; // lines drawn at first, and on each request for more
+const LOOK_AHEAD = 20; // lines drawn past the chosen one
 const MOST_PRINTED = 2000;
 const FEW_PRINTED = 15; // of a long table that nobody asked for, as in a clean result
 
@@ -18,17 +20,20 @@ export class Browser {
   current = -1; // among the lines
   isPrinting = false;
 
-  /** @param {PageData} data */
-  constructor({ nRows, table, evidence, review }) {
-    this.rows = new Rows(table);
-    this.decisions = new Decisions(this.rows, review);
-    this.answers = new Answers(this.decisions);
-    this.review = new Review(this.decisions, () => this.move(1, true));
-    this.table = new Table(this.rows, nRows, (row) => this.review.summary(row));
-    this.panel = new Panel(this.rows, evidence && new Evidence(evidence), (row) => this.reveal(row));
-    const start = { search: "", subset: null, sort: null, open: [], current: null, limit: PAGE };
+  /** @param {PageData} page */
+  constructor(page) {
+    const { nRows, review } = page;
+    this.rows = new Rows(page);
+    this.decisions = new Decisions(this.rows.samples(review), browserShelf(review), review.job === "audit");
+    this.answers = new Answers(this.decisions, review, nRows);
+    this.cards = namingCards(this.rows, this.decisions, review);
+    this.review = new Review(this.rows, this.decisions, review, (decide) => this.#advance(decide));
+    this.table = new Table(this.rows, nRows, this.review);
+    this.panel = new Panel(this.rows, page, (row) => this.reveal(row));
+    const start = { search: "", subset: null, sort: null, open: [], current: null, isFinished: false, limit: PAGE };
     /** @type {View} */
-    this.view = { ...start, bySpecimen: table.specimens !== null };
+    this.view = { ...start, bySpecimen: this.rows.specimens !== null, isGrid: page.pictures !== null };
+    this.view.bySpecimen &&= this.#filtered().lines.length > 0;
     // A report that was written anew to the same place has other lines.
     this.stamp = `${review.key} ${byId("data").textContent?.length}`;
     if (history.state?.stamp === this.stamp) this.view = history.state.view;
@@ -44,18 +49,20 @@ export class Browser {
     this.found = this.#filtered();
     const { lines } = this.found;
     this.current = this.#find(view.current);
-    if (this.current < 0 && lines.length && (view.current || view.search || this.rows.data.opensOnSubset)) {
-      this.current = 0;
+    if (this.current < 0 && lines.length && !view.isFinished && (view.current || view.search || this.rows.opensOn)) {
+      this.current = view.search || view.sort ? 0 : Math.max(0, lines.findIndex((line) => !this.review.isDecided(line)));
     }
     const line = lines[this.current];
     view.current = line ? { row: line.row, isSpecimen: Boolean(line.members) } : null;
-    view.limit = Math.max(view.limit, this.current + 1);
-    const isAskedFor = view.search || view.subset || view.sort || this.rows.data.opensOnSubset;
+    view.limit = Math.max(view.limit, this.current + LOOK_AHEAD);
+    const isAskedFor = view.search || view.subset || view.sort || this.rows.opensOn;
     const nPrinted = isAskedFor || lines.length <= view.limit ? MOST_PRINTED : FEW_PRINTED;
     this.table.show(view, this.found, this.current, this.isPrinting ? nPrinted : view.limit);
     this.panel.show(line);
-    this.review.show(line?.row ?? -1);
+    this.review.show(line);
     this.answers.show();
+    for (const card of this.cards) card.show();
+    fill(byId("no-choice"), view.isFinished ? "That was the last one." : "Choose a line, or type an ID, to see why a sample got its result.");
     byId("no-choice").hidden = Boolean(line) || lines.length === 0;
     try {
       history.replaceState({ stamp: this.stamp, view }, "");
@@ -67,18 +74,57 @@ export class Browser {
   /** @param {number} index among the lines @param {boolean} focus */
   choose(index, focus) {
     const line = this.found.lines[index];
-    if (line) this.update({ current: { row: line.row, isSpecimen: Boolean(line.members) } });
+    if (line) this.update({ current: { row: line.row, isSpecimen: Boolean(line.members) }, isFinished: false });
     if (focus) this.table.body.rows[this.current]?.focus();
   }
 
   /** @param {number} step @param {boolean} focus */
   move(step, focus) {
-    this.choose(this.current + step, focus);
+    const { length } = this.found.lines;
+    this.choose(this.view.isFinished ? length - 1 : Math.max(0, Math.min(this.current + step, length - 1)), focus);
+  }
+
+  /** Take back the last action, and go to where it was. */
+  undo() {
+    if (!this.decisions.canUndo) return announce("There is nothing to undo.");
+    const row = this.decisions.undo();
+    announce("Undone.");
+    if (row === undefined) return;
+    const index = this.#find({ row, isSpecimen: true });
+    if (index >= 0) this.choose(index, true);
+    else this.reveal(row);
+  }
+
+  /** A function that brings back the decisions and the view as they are now. */
+  checkpoint() {
+    const [takeBack, view] = [this.decisions.checkpoint(), { ...this.view }];
+    return () => {
+      this.view = view;
+      takeBack();
+      announce("");
+    };
+  }
+
+  /** On to the next line that needs a decision. After the last there is none, so no key can overwrite it. @param {() => void} decide */
+  #advance(decide) {
+    const [{ lines }, from, { rows, review }] = [this.found, this.current, this];
+    const isSettled = (/** @type {Line} */ line) => review.isDecided(line) && this.view.subset !== DECIDED;
+    const isLookUp = rows.isCalled(lines[from].row, folded(this.view.search)) && this.view.search !== "" && !lines[from].nested;
+    decide();
+    if (isLookUp) {
+      control("search").focus();
+      return control("search").select();
+    }
+    const next = lines.slice(from + 1).find((line) => !isSettled(line) && !rows.of(lines[from]).includes(line.row));
+    if (next) return this.choose(this.#find({ row: next.row, isSpecimen: Boolean(next.members) }), true);
+    this.update({ current: null, isFinished: true });
+    byId(byId("no-choice").hidden ? "undo" : "no-choice").focus();
   }
 
   /** Bring a row into the table, by looking it up if the filter hides it. @param {number} row */
   reveal(row) {
     const current = { row, isSpecimen: false };
+    this.view.isFinished = false;
     this.view.open = [...this.view.open, this.rows.specimen(row)];
     this.found = this.#filtered();
     const index = this.#find(current);
@@ -90,13 +136,16 @@ export class Browser {
 
   /** @param {Partial<View>} change */
   refilter(change) {
-    this.update({ limit: PAGE, ...change, current: null });
+    this.update({ limit: PAGE, ...change, current: null, isFinished: false });
     if (this.current < 0 && (change.subset ?? EVERY_ROW) !== EVERY_ROW) this.choose(0, false);
     byId("scroll").scrollTop = 0;
   }
 
   #filtered() {
-    return applyFilter(this.rows, this.view, (row) => this.review.summary(row) !== "");
+    return applyFilter(this.rows, this.view, {
+      [DECIDED]: (row) => this.decisions.answers(row).length > 0,
+      [CONFLICTING]: (row) => this.review.isConflicting({ row }),
+    });
   }
 
   /** A row's line, or else its specimen's. @param {View["current"]} wanted */
@@ -108,7 +157,7 @@ export class Browser {
   }
 
   /** @param {boolean} [open] or the opposite of what it is */
-  #toggle(open) {
+  toggle(open) {
     const line = this.found.lines[this.current];
     if (!line?.members && !line?.nested) return;
     const specimen = this.rows.specimen(line.row);
@@ -117,42 +166,25 @@ export class Browser {
   }
 
   /** A row or a specimen that is called exactly this is opened. @param {string} search */
-  #search(search) {
+  search(search) {
     const called = folded(search) ? this.rows.order.filter((row) => this.rows.isCalled(row, folded(search))) : [];
     this.refilter({ search, open: [...new Set(called.map((row) => this.rows.specimen(row)))] });
     if (called.length === 1 && this.found.lines[1]?.row === called[0]) this.choose(1, false);
   }
 
-  /** @param {KeyboardEvent} event */
-  #press(event) {
-    const target = /** @type {HTMLElement} */ (event.target);
-    if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input, select")) return;
-    /** @type {Record<string, () => void>} */
-    const inTable = {
-      ArrowUp: () => this.move(-1, true),
-      ArrowDown: () => this.move(1, true),
-      ArrowLeft: () => this.#toggle(false),
-      ArrowRight: () => this.#toggle(true),
-      Enter: () => (this.current < 0 ? this.choose(0, true) : this.#toggle()),
-    };
-    const act = this.table.body.contains(target) && inTable[event.key === " " ? "Enter" : event.key];
-    if (act) act();
-    // A key that is held down must not decide row after row.
-    if (act || (!event.repeat && this.review.press(event.key.toLowerCase()))) event.preventDefault();
-  }
-
   #listen() {
     /** @param {string} id @param {string} type @param {(event: any) => void} act */
     const on = (id, type, act) => byId(id).addEventListener(type, act);
-    on("search", "input", () => this.#search(control("search").value));
-    on("search", "keydown", ({ key }) => key === "Enter" && this.choose(Math.max(this.current, 0), true));
+    on("search", "input", () => this.search(control("search").value));
     on("subset", "change", () => this.refilter({ subset: control("subset").value }));
     on("show-elsewhere", "click", () => this.refilter({ subset: EVERY_ROW }));
     on("by-specimen", "change", () => this.update({ bySpecimen: control("by-specimen").checked }));
     on("more", "click", () => this.update({ limit: 2 * this.view.limit }));
     on("previous", "click", () => this.move(-1, false));
     on("next", "click", () => this.move(1, false));
-    on("browser", "keydown", (event) => this.#press(event));
+    on("as-grid", "change", () => this.update({ isGrid: control("as-grid").checked }));
+    on("undo", "click", () => this.undo());
+    on("show-conflicts", "click", () => this.refilter({ search: "", subset: CONFLICTING }));
     on("headings", "click", ({ target }) => {
       const field = target.closest("th")?.dataset.field;
       const { sort } = this.view;
@@ -162,10 +194,10 @@ export class Browser {
       const index = target.closest("tr")?.sectionRowIndex;
       if (index === undefined || !getSelection()?.isCollapsed) return;
       this.choose(index, true);
-      if (this.found.lines[index].members) this.#toggle();
-      else byId("reason").scrollIntoView({ block: "nearest" });
+      if (this.found.lines[index].members) this.toggle();
+      else byId("review").scrollIntoView({ block: "nearest" });
     });
-    const cells = () => this.table.cells(this.found, (row) => this.decisions.label(row));
+    const cells = () => this.table.cells(this.found);
     on("download", "click", () => download(`${this.view.bySpecimen ? "groups" : "rows"}-filtered.csv`, cells()));
     on("copy", "click", async () => {
       try {

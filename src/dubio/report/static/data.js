@@ -1,5 +1,5 @@
 // Reading what Python wrote into the page.
-import { byId } from "./dom.js";
+import { byId, probability, rounded } from "./dom.js";
 
 const parts = JSON.parse(byId("data").textContent ?? "");
 const ARRAYS = { i1: Int8Array, i4: Int32Array, f4: Float32Array, f8: Float64Array };
@@ -34,12 +34,18 @@ function cellsOf({ values, levels }) {
   return levels ? values.map((code) => levels[Number(code)]) : values;
 }
 
+/** How a column's numbers read. @param {string} field @returns {(value: number) => string} */
+function formatOf(field) {
+  if (field.endsWith("_proba")) return probability;
+  if (field === "p_value") return (value) => String(Number(value.toPrecision(2)));
+  return field.startsWith("predicted") || field === "suggested_value" ? rounded : String;
+}
+
+/** Lines of rows.csv or groups.csv. */
 export class Sheet {
-  /** @param {SheetData} data */
-  constructor({ columns, spoken }) {
+  /** @param {Column[]} columns */
+  constructor(columns) {
     this.columns = new Map(columns.map((column) => [column.name, cellsOf(column)]));
-    this.spoken = new Map(spoken.map((column) => [column.name, cellsOf(column)]));
-    this.length = columns[0].values.length;
   }
 
   /** @param {string} field @param {number} index */
@@ -49,6 +55,7 @@ export class Sheet {
 
   /** @param {string} field @param {number} index */
   text(field, index) {
-    return String(this.spoken.get(field)?.[index] ?? this.value(field, index) ?? "");
+    const value = this.value(field, index);
+    return typeof value === "number" ? formatOf(field)(value) : String(value ?? "");
   }
 }

@@ -1,100 +1,212 @@
-// What the reader has decided, kept in the browser's storage and shared by every tab of the same report.
-import { folded } from "./rows.js";
+// Which answer each sample has been given. Nothing here touches the page, and a sample is an index into `samples`.
+//
+// A decision names its sample by fingerprint and ID, so it follows the sample when the table is saved again or
+// re-sorted. One that fits no sample is set aside, and never dropped. Answers that disagree all stay until the
+// reader decides again.
+import { spellingKey } from "./spelling.js";
 
-/** @import { Rows } from "./rows.js" */
-/** @typedef {{rows: Record<string, Decision>, names: Record<string, string>}} Saved by row number, and by new class */
+/** @template T, Key @param {Map<Key, T[]>} map @param {Key} key @param {T} value */
+function addTo(map, key, value) {
+  if (!map.get(key)?.push(value)) map.set(key, [value]);
+}
+
+/** @param {Decision[]} decisions @param {Decision[]} unwanted */
+function without(decisions, unwanted) {
+  const texts = new Set(unwanted.map((one) => JSON.stringify(one)));
+  return texts.size ? decisions.filter((one) => !texts.has(JSON.stringify(one))) : decisions;
+}
 
 export class Decisions {
   /** @type {Saved} */
-  saved = { rows: {}, names: {} };
+  #saved = { decisions: [], isDownloaded: true };
+  /** @type {{sample?: number, added: Decision[], removed: Decision[]}[]} this tab's actions */
+  #actions = [];
+  /** @type {Map<number, Decision[]>} the reader's own, by case */
+  #own = new Map();
+  /** @type {Map<number, Decision[]>} those that the audit was given, by case */
+  #applied = new Map();
+  /** @type {Map<string, number[]>} */
+  #called = new Map();
+  /** @type {Decision[]} */
+  unmatched = [];
+  /** @type {Set<number>} the specimens, or lone samples, that have several answers */
+  conflicts = new Set();
   isKept = true;
   onChange = () => {};
 
-  /** @param {Rows} rows @param {ReviewData} data */
-  constructor(rows, data) {
-    this.rows = rows;
-    this.data = data;
-    /** @type {Map<number, string>} by the first of the rows that a decision settles */
-    this.settled = new Map();
-    this.#load();
-    for (const event of ["storage", "pageshow"]) {
-      addEventListener(event, () => {
-        this.#load();
-        this.onChange();
-      });
-    }
-  }
-
-  /** The decision on this row or on its specimen. @param {number} row */
-  own(row) {
-    return this.saved.rows[this.rows.number(row)]?.checked ?? this.settled.get(this.rows.settledWith(row)[0]);
-  }
-
-  /** The name given to this row's new class. @param {number} row */
-  named(row) {
-    return this.rows.sheet.value("status", row) === "new" ? this.saved.names[this.rows.sheet.text("label", row)] : "";
-  }
-
-  /** The label that the reader has given the row in either way, or "". @param {number} row */
-  label(row) {
-    return this.own(row) ?? this.named(row) ?? "";
-  }
-
-  /** Those of the data, and then any that the reader has brought in. */
-  classes() {
-    const added = [...Object.values(this.saved.names), ...Object.values(this.saved.rows).map((one) => one.checked)];
-    return [...new Set([...this.data.classes, ...added])].filter(Boolean);
-  }
-
-  /** A typed name, in the spelling of the class that it means. @param {string} typed */
-  spelling(typed) {
-    const [name, classes] = [typed.trim(), this.classes()];
-    return classes.includes(name) ? name : (classes.find((one) => folded(one) === folded(name)) ?? name);
-  }
-
-  /** @param {number} row @param {string | null} checked null takes the decision back */
-  decide(row, checked) {
-    const { sheet } = this.rows;
-    this.#change(({ rows }) => {
-      for (const other of this.rows.settledWith(row)) delete rows[this.rows.number(other)];
-      if (checked === null) return;
-      rows[this.rows.number(row)] = { id: sheet.value("id", row), label: sheet.value("label", row), checked };
+  /** With `isShared`, a specimen is one case, which one answer settles. @param {Sample[]} samples @param {Shelf} shelf @param {boolean} isShared */
+  constructor(samples, shelf, isShared) {
+    this.samples = samples;
+    this.shelf = shelf;
+    this.isShared = isShared;
+    samples.forEach(({ fingerprint, id, row, applied }, sample) => {
+      for (const name of [`fingerprint ${fingerprint}`, `id ${spellingKey(id)}`, `row ${row}`]) addTo(this.#called, name, sample);
+      if (applied !== null) addTo(this.#applied, this.caseOf(sample), this.#record(sample, applied));
     });
+    this.refresh();
   }
 
-  /** @param {string} newClass @param {string} name */
-  name(newClass, name) {
-    this.#change(({ names }) => (name ? (names[newClass] = name) : delete names[newClass]));
+  /** @param {number} sample */
+  caseOf(sample) {
+    return this.isShared ? this.specimenOf(sample) : sample;
   }
 
-  clear() {
-    this.#change((saved) => Object.assign(saved, { rows: {}, names: {} }));
+  /** @param {number} sample */
+  specimenOf(sample) {
+    return this.samples[sample].specimen ?? -1 - sample;
   }
 
-  /** @param {(saved: Saved) => unknown} edit */
-  #change(edit) {
-    this.#load();
-    edit(this.saved);
+  /** None, one or, in a conflict, several. An empty one leaves a row out of its new class. @param {number} sample */
+  answers(sample) {
+    return this.#standing(this.caseOf(sample)).map((one) => one.answer);
+  }
+
+  /** @param {number} sample */
+  isOwn(sample) {
+    return this.#own.has(this.caseOf(sample));
+  }
+
+  /** Each case's answers, whoever gave them, under the samples' present numbers and labels. */
+  all() {
+    const cases = new Set([...this.#own.keys(), ...this.#applied.keys()]);
+    return [...cases].flatMap((one) => this.#standing(one)).map((one) => this.#record(this.locate(one), one.answer));
+  }
+
+  /** Whether some answer is in no file yet. */
+  get isUnsaved() {
+    const isNew = (/** @type {[number, Decision[]]} */ [key, own]) =>
+      own.some(({ answer }) => !this.#applied.get(key)?.some((one) => one.answer === answer));
+    return !this.#saved.isDownloaded && [...this.#own].some(isNew);
+  }
+
+  get canUndo() {
+    return this.#actions.length > 0;
+  }
+
+  get isEmpty() {
+    return this.#own.size === 0;
+  }
+
+  /** The sample that a decision is about, or -1 unless there is just one. @param {Decision} decision */
+  locate({ fingerprint, id, row, recorded, answer }) {
+    const name = fingerprint ? `fingerprint ${fingerprint}` : id ? `id ${spellingKey(id)}` : `row ${row}`;
+    const agree = (/** @type {string} */ a, /** @type {string} */ b) => spellingKey(a) === spellingKey(b);
+    const fits = (/** @type {number} */ sample) => {
+      const now = this.samples[sample];
+      const hasItsLabel = recorded === null || [recorded, answer].some((one) => agree(one, now.recorded ?? ""));
+      return hasItsLabel && (!id || !now.id || agree(id, now.id)) && (!fingerprint || fingerprint === now.fingerprint);
+    };
+    const unmoved = this.#called.get(`row ${row}`)?.find(fits);
+    if (unmoved !== undefined) return unmoved;
+    const found = (this.#called.get(name) ?? []).filter(fits);
+    return found.length === 1 ? found[0] : -1;
+  }
+
+  /** One action, in place of whatever answers they had. @param {number[]} samples @param {string | null} answer null for none */
+  decide(samples, answer) {
+    this.refresh();
+    const cases = new Map(samples.toReversed().map((sample) => [this.caseOf(sample), sample]));
+    const added = [...cases].flatMap(([key, sample]) => {
+      const overrules = this.#applied.get(key)?.map((one) => one.answer);
+      return answer === null ? [] : { ...this.#record(sample, answer), overrules };
+    });
+    this.#act(added, [...cases.keys()].flatMap((key) => this.#own.get(key) ?? []), samples[0]);
+  }
+
+  /** Take in someone's file, beside what is here. @param {Decision[]} decisions */
+  merge(decisions) {
+    this.refresh();
+    const wasSaved = this.isEmpty;
+    const added = decisions.flatMap((one) => {
+      const sample = this.locate(one);
+      if (sample < 0) return without([one], this.unmatched);
+      return this.answers(sample).includes(one.answer) ? [] : this.#record(sample, one.answer);
+    });
+    this.#act(added, []);
+    if (wasSaved) this.markDownloaded();
+  }
+
+  /** @param {Decision[]} [decisions] or all that the reader made on these samples */
+  forget(decisions) {
+    this.refresh();
+    this.#act([], decisions ?? [...this.#own.values()].flat());
+  }
+
+  /** Take back the last action, and return the sample that it was on, if any. */
+  undo() {
+    const last = this.#actions.pop();
+    this.refresh();
+    if (last) this.#change(last.removed, last.added);
+    return last?.sample;
+  }
+
+  /** A function that takes back everything done since now. */
+  checkpoint() {
+    const [saved, actions] = [this.#saved, [...this.#actions]];
+    return () => {
+      this.#actions = actions;
+      this.#keep(saved);
+    };
+  }
+
+  markDownloaded() {
+    this.#keep({ ...this.#saved, isDownloaded: true });
+  }
+
+  /** Catch up with other tabs. */
+  refresh() {
     try {
-      localStorage.setItem(this.data.key, JSON.stringify(this.saved));
-      this.isKept = true;
+      if (this.isKept) this.#saved = JSON.parse(this.shelf.read() ?? "null") ?? { decisions: [], isDownloaded: true };
     } catch {
       this.isKept = false;
     }
-    this.#load();
+    this.#own.clear();
+    this.unmatched = [];
+    for (const decision of this.#saved.decisions) {
+      const sample = this.locate(decision);
+      if (sample < 0) this.unmatched.push(decision);
+      else addTo(this.#own, this.caseOf(sample), decision);
+    }
+    /** @type {Map<number, string[]>} */
+    const given = new Map();
+    for (const one of this.all()) if (one.answer) addTo(given, this.specimenOf(this.locate(one)), one.answer);
+    this.conflicts = new Set([...given].filter(([, answers]) => new Set(answers).size > 1).map(([key]) => key));
+  }
+
+  /** One for each different answer. @param {number} key of a case */
+  #standing(key) {
+    const own = this.#own.get(key) ?? [];
+    const applied = this.#applied.get(key)?.filter(({ answer }) => !own.some((one) => one.overrules?.includes(answer)));
+    return [...new Map([...(applied ?? []), ...own].map((one) => [one.answer, one])).values()];
+  }
+
+  /** @param {number} sample @param {string} answer @returns {Decision} */
+  #record(sample, answer) {
+    const { row, id, group, recorded, fingerprint } = this.samples[sample];
+    return { row, id, group, recorded, fingerprint, answer };
+  }
+
+  /** @param {Decision[]} added @param {Decision[]} removed @param {number} [sample] */
+  #act(added, removed, sample) {
+    if (added.length + removed.length === 0) return;
+    this.#actions.push({ sample, added, removed });
+    this.#change(added, removed);
+  }
+
+  /** @param {Decision[]} added @param {Decision[]} removed */
+  #change(added, removed) {
+    this.#keep({ decisions: [...without(this.#saved.decisions, removed), ...added], isDownloaded: false });
+  }
+
+  /** @param {Saved} saved */
+  #keep(saved) {
+    this.#saved = saved;
+    try {
+      this.shelf.write(JSON.stringify(saved));
+    } catch {
+      this.isKept = false;
+    }
+    this.refresh();
     this.onChange();
-  }
-
-  #load() {
-    try {
-      if (this.isKept) this.saved = { rows: {}, names: {}, ...JSON.parse(localStorage.getItem(this.data.key) ?? "{}") };
-    } catch {
-      this.isKept = false;
-    }
-    this.settled.clear();
-    for (const [number, { checked }] of Object.entries(this.saved.rows)) {
-      const row = this.rows.byNumber.get(Number(number));
-      if (row !== undefined) this.settled.set(this.rows.settledWith(row)[0], checked);
-    }
   }
 }

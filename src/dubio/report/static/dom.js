@@ -19,7 +19,7 @@ export function spelledOut(text) {
  * @param {Child[]} children
  */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flatMap((one) => (typeof one === "string" ? spelledOut(one) : one || [])));
+  element.replaceChildren(...children.flatMap((one) => (typeof one === "string" && one ? spelledOut(one) : one || [])));
   return element;
 }
 
@@ -65,4 +65,17 @@ export function grouped(n) {
 /** @param {number} n @param {string} noun */
 export function counted(n, noun) {
   return `${grouped(n)} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+/** Four digits of it. @param {number} value */
+export function rounded(value) {
+  const size = Math.abs(value);
+  if (size >= 1000 && size < 1e9) return grouped(Math.round(value));
+  const short = Number(value.toPrecision(4));
+  return size >= 1e9 ? short.toExponential() : String(short);
+}
+
+/** A percentage that never rounds to certainty. @param {number} value */
+export function probability(value) {
+  return value > 0.99 ? ">99%" : value < 0.01 ? "<1%" : `${Math.round(100 * value)}%`;
 }

@@ -22,3 +22,17 @@ export function download(name, table) {
   make("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
+
+/** The cells of a CSV file, whose first line shows the separator that a spreadsheet saved it with. @param {string} text */
+export function parseDelimited(text) {
+  const separator = text.match(/^(?:"[^"]*"|[^,;\t\n])*([,;\t])/)?.[1] ?? ",";
+  const cells = new RegExp(`(?:"((?:[^"]|"")*)"|([^${separator}\\r\\n]*))(${separator}|\\r\\n?|\\n|$)`, "gy");
+  /** @type {string[][]} */
+  const table = [[]];
+  for (const [, quoted, bare, end] of text.matchAll(cells)) {
+    const cell = quoted?.replaceAll('""', '"') ?? bare;
+    table[table.length - 1].push(cell.startsWith("'") && FORMULA.test(cell.slice(1)) ? cell.slice(1) : cell);
+    if (end !== separator) table.push([]);
+  }
+  return table.filter((line) => line.some(Boolean));
+}

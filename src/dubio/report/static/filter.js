@@ -1,17 +1,17 @@
 // Which lines the table shows for a view. Nothing here touches the page.
-import { folded } from "./rows.js";
+import { folded } from "./spelling.js";
 
 /** @import { Rows } from "./rows.js" */
 /** @import { Sheet } from "./data.js" */
 
 export const EVERY_ROW = "All";
-export const DECIDED = "Decided";
+export const [DECIDED, CONFLICTING] = ["Decided", "Conflicting"];
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 /** A search looks through every row, unless the reader has chosen a subset. @param {Rows} rows @param {View} view */
 export function subsetOf(rows, view) {
-  return view.subset ?? (rows.data.opensOnSubset && !folded(view.search) ? rows.subsets[0].title : EVERY_ROW);
+  return view.subset ?? ((!folded(view.search) && rows.opensOn) || EVERY_ROW);
 }
 
 /** Blanks go last. @param {Cell} a @param {Cell} b @param {boolean} ascending */
@@ -31,19 +31,33 @@ function sorted(rows, lines, sort) {
   if (!sort) return lines;
   const keyed = lines.map((line) => {
     const [sheet, index] = recordOf(rows, line);
-    const name = () => (line.members ? sheet.value("group", index) : rows.name(index));
-    return { line, key: sort.field === "name" ? name() : sheet.value(sort.field, index) };
+    return { line, key: sort.field === "name" ? rows.title(line) : sheet.value(sort.field, index) };
   });
   return keyed.sort((a, b) => compareCells(a.key, b.key, sort.ascending)).map(({ line }) => line);
+}
+
+/** Those that pass, or by specimen, those whose specimen does. @param {Rows} rows @param {number[]} among @param {string} title @param {boolean} bySpecimen */
+export function inSubset(rows, among, title, bySpecimen) {
+  const subset = rows.subsets.find((one) => one.title === title);
+  if (!subset) return among;
+  const { mask, specimens, order } = subset;
+  const passing = among.filter((row) => (bySpecimen && specimens && rows.specimen(row) >= 0 ? specimens[rows.specimen(row)] : mask[row]));
+  return order ? passing.sort((a, b) => compareCells(rows.sheet.value(order, a), rows.sheet.value(order, b), true)) : passing;
+}
+
+/** A specimen is shown by a row whose result is the specimen's own. @param {Rows} rows @param {number} specimen @param {number[]} members */
+function representative({ sheet, specimens }, specimen, members) {
+  const fields = ["label", "suggested_label", "suggested_tags", "conforms"];
+  return members.find((row) => fields.every((field) => sheet.value(field, row) === specimens?.value(field, specimen))) ?? members[0];
 }
 
 /**
  * `entries` are the rows or specimens that pass, and `lines` those with the open specimens' rows among them.
  * @param {Rows} rows
  * @param {View} view
- * @param {(row: number) => boolean} isDecided
+ * @param {Record<string, (row: number) => boolean>} live the subsets that follow from decisions
  */
-export function applyFilter(rows, view, isDecided) {
+export function applyFilter(rows, view, live) {
   const [wanted, title] = [folded(view.search), subsetOf(rows, view)];
   let found = rows.order;
   let isFound = true;
@@ -53,16 +67,14 @@ export function applyFilter(rows, view, isDecided) {
     isFound = exact.size > 0 || mentioned.some((row) => folded(rows.sheet.value("label", row)) === wanted);
     found = [...exact, ...mentioned.filter((row) => !exact.has(row))];
   }
-  const mask = rows.subsets.find((subset) => subset.title === title)?.mask;
-  const passing = found.filter((row) => (title === DECIDED ? isDecided(row) : (mask?.[row] ?? true)));
+  const passing = Object.hasOwn(live, title) ? found.filter(live[title]) : inSubset(rows, found, title, view.bySpecimen);
 
   /** @type {Line[]} */
   let entries = passing.map((row) => ({ row }));
   if (view.bySpecimen) {
-    entries = [...rows.gather(passing)].map(([key, members]) => ({ row: members[0], ...(key >= 0 && { members }) }));
-    // Specimens that pass as a whole come before those with an odd replicate.
-    const isOdd = (/** @type {Line} */ { row, members }) => 2 * (members?.length ?? 1) <= rows.replicates(row).length;
-    if (!wanted) entries.sort((a, b) => Number(isOdd(a)) - Number(isOdd(b)));
+    entries = [...rows.gather(passing)].map(([key, members]) =>
+      key < 0 ? { row: members[0] } : { row: representative(rows, key, members), members },
+    );
   }
   entries = sorted(rows, entries, view.sort);
   const open = new Set(view.open);

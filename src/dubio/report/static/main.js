@@ -1,11 +1,13 @@
-// Where the page starts. _assets.py joins these modules into one script, so no two may share a top-level name.
+// Where the page starts. _html.py joins these modules into one script, so no two may share a top-level name.
 import { Browser } from "./browser.js";
 import { part } from "./data.js";
-import { all, byId, fill, make } from "./dom.js";
+import { all, button, byId, fill } from "./dom.js";
 import { showComparison } from "./evidence.js";
+import { Keys } from "./keys.js";
 import { draw, fitToPaper } from "./plots.js";
 
 const browser = new Browser(part(byId("browser").dataset.part));
+new Keys(browser);
 
 /** @param {boolean} isPrinting */
 function setPrinting(isPrinting) {
@@ -22,8 +24,12 @@ function revealNumber(number) {
   byId("search").scrollIntoView({ block: "nearest" });
 }
 
-const links = all("section[id] > h2").map((h2) => make("a", { href: `#${h2.parentElement?.id}` }, h2.textContent));
+// Not links, which in a notebook's frame would load the notebook itself.
+const links = all("section[id] > h2").map((h2) => button([h2.textContent], () => h2.parentElement?.scrollIntoView(), { class: "link" }));
 fill(all("nav")[0], ...links);
+for (const image of all("[data-picture]")) {
+  Object.assign(image, browser.rows.pictureAttributes(browser.rows.byNumber.get(Number(image.dataset.picture)) ?? -1));
+}
 addEventListener("beforeprint", () => setPrinting(true));
 addEventListener("afterprint", () => setPrinting(false));
 for (const link of all("[data-row]")) link.addEventListener("click", () => revealNumber(Number(link.dataset.row)));

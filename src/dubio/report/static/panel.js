@@ -1,11 +1,13 @@
 // The panel beside the table: why the chosen row got its result.
 import { button, byId, counted, fill, grouped, make } from "./dom.js";
+import { Evidence } from "./evidence.js";
+import { recordOf } from "./filter.js";
 import { statusTags } from "./lines.js";
+import { reasonFor } from "./reasons.js";
 
-/** @import { Evidence } from "./evidence.js" */
 /** @import { Rows } from "./rows.js" */
 
-/** A specimen's line of groups.csv, and how its rows fared. @param {Rows} rows @param {number} specimen */
+/** How a specimen's rows fared. @param {Rows} rows @param {number} specimen */
 function specimenSentence(rows, specimen) {
   const members = rows.bySpecimen.get(specimen) ?? [];
   /** @type {Map<string, number>} */
@@ -16,19 +18,18 @@ function specimenSentence(rows, specimen) {
   }
   const size = Number(rows.specimens?.value("n_rows", specimen));
   const scope = members.length < size ? `The page holds ${grouped(members.length)} of its` : "It has";
-  const conforms = rows.specimens?.value("conforms", specimen) ?? null;
-  const claim = conforms === null ? "" : ` Over them all, its claim ${conforms ? "stands" : "is rejected"}.`;
   const tally = [...counts].map(([status, n]) => `${grouped(n)} ${status}`).join(", ");
-  return `${scope} ${counted(size, "row")}: ${tally}.${claim}`;
+  return `${scope} ${counted(size, "row")}: ${tally}.`;
 }
 
 export class Panel {
   #shown = "";
 
-  /** @param {Rows} rows @param {Evidence | null} evidence @param {(row: number) => void} reveal */
-  constructor(rows, evidence, reveal) {
+  /** @param {Rows} rows @param {PageData} page @param {(row: number) => void} reveal */
+  constructor(rows, page, reveal) {
+    this.page = page;
     this.rows = rows;
-    this.evidence = evidence;
+    this.evidence = page.evidence && new Evidence(page.evidence);
     this.reveal = reveal;
   }
 
@@ -44,10 +45,11 @@ export class Panel {
     const { row, members } = line;
     const group = rows.sheet.text("group", row);
     const place = [group && `specimen ${group}`, rows.place(row)].filter(Boolean).join(" · ");
-    fill(byId("title"), members ? group : rows.name(row));
-    fill(byId("place"), members ? specimenSentence(rows, rows.specimen(row)) : place);
+    fill(byId("title"), rows.title(line));
+    fill(byId("place"), members ? `${specimenSentence(rows, rows.specimen(row))} The one on show is ${rows.name(row)}.` : place);
     fill(byId("text"), String(rows.texts?.[row] ?? ""));
-    fill(byId("reason"), members && make("b", {}, `${rows.name(row)}: `), rows.why(row));
+    fill(byId("reason"), reasonFor(...recordOf(rows, line), this.page));
+    fill(byId("picture"), rows.thumbnail(row));
 
     const isHeld = evidence !== null && row < evidence.length;
     byId("evidence").hidden = !isHeld;
@@ -62,13 +64,13 @@ export class Panel {
   /** @param {number} row */
   #neighbour(row) {
     const { sheet, texts } = this.rows;
-    const name = button([this.rows.name(row)], () => this.reveal(row), { class: "link" });
+    const name = button([this.rows.thumbnail(row), this.rows.name(row)], () => this.reveal(row), { class: "link" });
     const text = texts && make("span", { class: "text" }, String(texts[row] ?? ""));
     return make(
       "tr",
       {},
       make("td", {}, name, " ", make("small", {}, sheet.text("group", row)), text),
-      make("td", {}, sheet.text("label", row)),
+      make("td", {}, sheet.text(this.page.review.target, row)),
       make("td", {}, ...statusTags(sheet, row)),
     );
   }

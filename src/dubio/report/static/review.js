@@ -1,114 +1,176 @@
-// The controls that record a decision on the chosen row.
+// The controls that record a decision on the chosen line.
+import { announce } from "./answers.js";
 import { button, byId, control, counted, fill, make } from "./dom.js";
+import { recordOf } from "./filter.js";
+import { classesInUse, resolveName } from "./naming.js";
+import { asNumber, canonical, joinTags, tagsIn } from "./spelling.js";
 
 /** @import { Decisions } from "./decisions.js" */
-
-const UNLISTED = "unlisted";
+/** @import { Rows } from "./rows.js" */
 
 export class Review {
-  row = -1;
+  /** @type {Line | undefined} */
+  line;
 
-  /** @param {Decisions} decisions @param {() => void} advance to the next line of the table */
-  constructor(decisions, advance) {
+  /** @param {Rows} rows @param {Decisions} decisions @param {ReviewData} data @param {(decide: () => void) => void} advance decides, and moves on */
+  constructor(rows, decisions, data, advance) {
+    this.rows = rows;
     this.decisions = decisions;
+    this.data = data;
     this.advance = advance;
-    this.isAudit = decisions.data.job === "audit";
-    this.originals = new Set(decisions.data.originals?.flatMap((sheet) => sheet.rows));
-    this.select = control("other-class");
-    this.typed = control("typed-class");
-    this.select.addEventListener("change", () => this.#showTyped());
-    byId("other").addEventListener("submit", (event) => {
-      event.preventDefault();
-      const isTyped = this.select.value === UNLISTED;
-      const checked = isTyped ? decisions.spelling(this.typed.value) : this.select.value.slice(1);
-      if (checked) decisions.decide(this.row, checked);
-    });
-    this.select.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || !this.select.value) return;
-      event.preventDefault();
-      if (this.select.value === UNLISTED) return this.typed.focus();
-      decisions.decide(this.row, this.select.value.slice(1));
-      advance();
+    this.typed = control("other");
+    byId("record").addEventListener("click", () => this.#submit());
+    this.typed.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault(); // or it would answer the question that it raises
+      this.#submit();
     });
   }
 
-  /** Returns whether the key meant anything. @param {string} key */
-  press(key) {
-    if (!this.#canDecide(this.row)) return false;
-    const offer = this.#offers(this.row).find((one) => one.key === key);
-    if (offer) {
-      this.decisions.decide(this.row, offer.label);
-      this.advance();
-    } else if (key === "o") this.select.focus();
-    else if (key === "u") this.decisions.decide(this.row, null);
-    else return false;
-    return true;
+  /** What a key does to the chosen line, if anything. @param {string} key */
+  command(key) {
+    if (!this.line || !this.#canDecide(this.line)) return undefined;
+    const offer = this.#offers(this.line).find((one) => one.key === key);
+    if (offer) return () => this.advance(() => this.#decide(offer.answer));
+    if (key === "o") return () => this.typed.focus();
+    return key === "delete" || key === "backspace" ? () => this.#decide(null) : undefined;
   }
 
-  /** In a few words, for the table. @param {number} row */
-  summary(row) {
-    const label = this.decisions.label(row);
-    if (!label) return this.decisions.own(row) === "" ? "left out" : "";
-    return label === this.decisions.rows.sheet.text("label", row) ? "✓ confirmed" : `→ ${label}`;
+  /** The different answers of the rows that a decision on this line is about. @param {Line} line */
+  answers(line) {
+    return [...new Set(this.rows.of(line).flatMap((row) => this.decisions.answers(row)))];
   }
 
-  /** @param {number} row */
-  show(row) {
-    const { decisions } = this;
-    const [own, label] = [decisions.own(row), decisions.label(row)];
-    const focused = document.activeElement?.closest("#offers") && document.activeElement.id;
-    const isOther = row !== this.row;
-    this.row = row;
-    byId("review").hidden = !this.#canDecide(row);
-    byId("no-review").hidden = this.#canDecide(row) || this.isAudit;
+  /** @param {Line} line */
+  isConflicting({ row }) {
+    return this.decisions.conflicts.has(this.decisions.specimenOf(row));
+  }
 
-    const offers = this.#offers(row).map((offer) =>
-      button([offer.words, " ", make("kbd", {}, offer.key.toUpperCase())], () => decisions.decide(row, offer.label), {
-        id: `offer-${offer.key}`,
-        "aria-pressed": String(own === offer.label),
+  /** @param {Line} line */
+  isDecided(line) {
+    return !this.isConflicting(line) && this.rows.of(line).every((row) => this.decisions.answers(row).length > 0);
+  }
+
+  /** In a few words, for the table. @param {Line} line */
+  summary(line) {
+    const answers = this.answers(line);
+    if (answers.length === 0) return "";
+    if (this.isConflicting(line)) return `conflict: ${answers.filter(Boolean).join(" or ")}`;
+    if (answers.length > 1 || !this.isDecided(line)) return "partly decided";
+    return answers[0] === "" ? "left out" : answers[0] === this.#recorded(line) ? "✓ confirmed" : `→ ${answers[0]}`;
+  }
+
+  /** @param {Line | undefined} line */
+  show(line) {
+    if (line?.row !== this.line?.row) {
+      this.typed.value = "";
+      fill(byId("question"));
+    }
+    this.line = line;
+    fill(byId("classes"), ...classesInUse(this.decisions, this.data).map((name) => make("option", { value: name })));
+    if (!line) return;
+    byId("review").hidden = !this.#canDecide(line);
+    byId("no-review").hidden = this.#canDecide(line);
+    const answers = this.answers(line);
+    const focused = document.activeElement?.closest("#offers, #toggles") && document.activeElement.id;
+    const offers = this.#offers(line).map(({ key, answer, words }) =>
+      button([words, " ", make("kbd", {}, key.toUpperCase())], () => this.#decide(answer), {
+        id: `offer-${key}`,
+        "aria-pressed": String(answers.includes(answer)),
       }),
     );
-    const undo = button(["Undo ", make("kbd", {}, "U")], () => decisions.decide(row, null), { id: "undo" });
-    fill(byId("offers"), ...offers, own !== undefined && undo);
-    if (focused) (document.getElementById(focused) ?? offers[0] ?? this.select).focus();
+    const canErase = this.rows.of(line).some((row) => this.decisions.isOwn(row));
+    fill(byId("offers"), ...offers, canErase && button(["Erase ", make("kbd", {}, "Del")], () => this.#decide(null), { id: "erase" }));
+    fill(byId("toggles"), ...(this.data.target === "tags" ? this.#toggles(line) : []));
+    if (focused) (document.getElementById(focused) ?? offers[0] ?? this.typed).focus();
+    fill(byId("outcome"), this.#outcome(line));
+  }
 
-    if (isOther || own !== undefined) {
-      const options = decisions.classes().map((name) => make("option", { value: `=${name}` }, name));
-      const unlisted = make("option", { value: UNLISTED }, "One that is not listed…");
-      fill(this.select, make("option", { value: "" }, "Another class…"), ...options, unlisted);
-      this.typed.value = "";
-      this.#showTyped();
+  /** @param {Line} line */
+  #outcome(line) {
+    const { rows, decisions } = this;
+    const [answers, replicates] = [this.answers(line), rows.replicates(line.row)];
+    const isWhole = line.members || replicates.every((row) => decisions.caseOf(row) === decisions.caseOf(line.row));
+    const reach = replicates.length === 1 ? "" : isWhole ? ` for all ${counted(replicates.length, "row")} of its specimen` : ` for ${rows.name(line.row)} alone`;
+    if (this.isConflicting(line)) {
+      const whose = (/** @type {string} */ one) => (replicates.some((row) => decisions.samples[row].applied === one) ? " (given with --checked)" : "");
+      const rivals = this.answers({ row: line.row, members: replicates }).filter(Boolean);
+      return make("b", { class: "conflict" }, `These answers conflict: ${rivals.map((one) => `“${one}”${whose(one)}`).join(" and ")}.`);
     }
-    const n = decisions.rows.settledWith(row).length;
-    const alone = decisions.rows.replicates(row).length > 1 ? ` for ${decisions.rows.name(row)} alone` : "";
-    const reach = n > 1 ? ` for all ${counted(n, "row")} of its specimen` : alone;
-    const outcome = label ? `Recorded as “${label}”${reach}.` : own === "" ? `Left out${reach}.` : "";
-    fill(byId("outcome"), outcome ? make("b", {}, outcome) : reach && `A decision counts${reach}.`);
+    if (answers.length !== 1 || !this.isDecided(line)) return reach && `A decision counts${reach}.`;
+    return make("b", {}, answers[0] ? `Recorded as “${answers[0]}”${reach}.` : `Left out${reach}.`);
   }
 
-  /** A batch's row is of use only with its measurements, and a re-check is final. @param {number} row */
-  #canDecide(row) {
-    const { rows } = this.decisions;
-    if (row < 0) return false;
-    if (!this.isAudit) return this.originals.has(rows.number(row));
-    return this.decisions.own(row) !== undefined || !["confirmed", "corrected"].includes(rows.sheet.text("status", row));
+  /** @param {string | null} answer */
+  #decide(answer) {
+    const { line, rows } = this;
+    if (!line) return;
+    this.decisions.decide(rows.of(line).filter((row) => this.#canDecide({ row })), answer);
+    announce(`${rows.title(line)}: ${this.summary(line) || "no decision"}`);
   }
 
-  /** @param {number} row */
-  #offers(row) {
-    const { rows, data } = this.decisions;
-    const fields = this.isAudit ? ["label", "suggested_label"] : ["label", "claimed", "nearest_known"];
-    const [given, ...others] = fields.map((field) => rows.sheet.text(field, row));
-    const other = others.find((name) => name !== given && data.classes.includes(name));
-    const verb = other === rows.sheet.text("claimed", row) ? "Confirm the claim," : "Switch to";
+  #submit() {
+    const [typed, { target }] = [this.typed.value.trim(), this.data];
+    const record = (/** @type {string} */ answer) => {
+      this.typed.value = "";
+      if (target !== "tags") return this.advance(() => this.#decide(answer));
+      this.#toggle(answer);
+      this.typed.focus();
+    };
+    if (!typed) return target === "tags" ? this.advance(() => {}) : undefined;
+    if (target !== "value") return resolveName(typed, classesInUse(this.decisions, this.data), byId("question"), record);
+    const value = asNumber(typed);
+    if (value) record(value);
+    else fill(byId("question"), `“${typed}” is not clearly one number. Write it as 1234.5, with no unit.`);
+  }
+
+  /** A batch's row is of use only with its measurements. @param {Line} line */
+  #canDecide({ row }) {
+    return this.data.job === "audit" || this.rows.canBeNamed(row);
+  }
+
+  /** From the record that the line itself shows. @param {Line} line @param {string} field */
+  #cell(line, field) {
+    const [sheet, index] = recordOf(this.rows, line);
+    return canonical(String(sheet.value(field, index) ?? ""), this.data);
+  }
+
+  /** @param {Line} line */
+  #recorded(line) {
+    return this.#cell(line, this.data.target);
+  }
+
+  /** A prediction of a number is never on offer, since it is no measurement. @param {Line} line */
+  #offers(line) {
+    const [{ job, target, classes }, given] = [this.data, this.#recorded(line)];
+    const fields = job === "classify" ? ["claimed", "nearest_known"] : target === "value" ? [] : [`suggested_${target}`];
+    const isReal = (/** @type {string} */ name) => (job === "audit" ? name !== "" : classes.includes(name));
+    const other = fields.map((field) => this.#cell(line, field)).find((name) => name !== given && isReal(name));
+    const verb = job === "classify" && other === this.#cell(line, "claimed") ? "Confirm the claim," : "Switch to";
     const offers = [];
-    if (data.classes.includes(given)) offers.push({ key: "c", label: given, words: `Confirm “${given}”` });
-    if (other) offers.push({ key: "s", label: other, words: `${verb} “${other}”` });
-    if (this.decisions.named(row)) offers.push({ key: "x", label: "", words: "Leave out" });
+    if (isReal(given)) offers.push({ key: "c", answer: given, words: `Confirm “${given}”` });
+    if (other) offers.push({ key: "s", answer: other, words: `${verb} “${other}”` });
+    if (this.#cell(line, "status") === "new") offers.push({ key: "x", answer: "", words: "Leave out" });
     return offers;
   }
 
-  #showTyped() {
-    this.typed.hidden = this.select.value !== UNLISTED;
+  /** @param {Line} line */
+  #tags(line) {
+    return tagsIn(this.answers(line)[0] ?? this.#recorded(line));
+  }
+
+  /** @param {string} tag */
+  #toggle(tag) {
+    const tags = this.line ? this.#tags(this.line) : [];
+    this.#decide(joinTags(tags.includes(tag) ? tags.filter((one) => one !== tag) : [...tags, tag]));
+  }
+
+  /** @param {Line} line */
+  #toggles(line) {
+    const [on, given, suggested] = [this.#tags(line), ...["tags", "suggested_tags"].map((field) => tagsIn(this.#cell(line, field)))];
+    return [...new Set([...given, ...suggested, ...on])].map((tag, k) => {
+      const doubt = given.includes(tag) !== suggested.includes(tag) && (given.includes(tag) ? " wrong?" : " missing?");
+      return button([tag, doubt && make("small", {}, doubt)], () => this.#toggle(tag), { id: `tag-${k}`, "aria-pressed": String(on.includes(tag)) });
+    });
   }
 }

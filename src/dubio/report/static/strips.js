@@ -1,15 +1,12 @@
 // A row or a class beside other classes, a column at a time, each on a scale of its own.
 import { numbers } from "./data.js";
-import { grouped, make } from "./dom.js";
+import { make, rounded } from "./dom.js";
 
 /** @param {number} value @param {boolean} isNumber or else a category's indicator */
 function spokenValue(value, isNumber) {
   if (Number.isNaN(value)) return "missing";
   if (!isNumber) return value === 1 ? "yes" : value === 0 ? "no" : `${Math.round(100 * value)}% yes`;
-  const size = Math.abs(value);
-  if (size >= 1000 && size < 1e9) return grouped(Math.round(value));
-  const rounded = Number(value.toPrecision(4));
-  return size >= 1e9 ? rounded.toExponential() : String(rounded);
+  return rounded(value);
 }
 
 /** @param {Side} side */
@@ -68,7 +65,7 @@ export class Strips {
     const given = Number.isNaN(value) ? value : (this.uncorrected?.[at] ?? value);
     const heading = make("span", { class: "name" }, this.data.names[this.columns[at]]);
     if (this.values) heading.append(": ", make("b", {}, say(given)));
-    if (say(given) !== say(value)) heading.append(" ", make("small", {}, `(${say(value)} with the shift undone)`));
+    if (say(given) !== say(value)) heading.append(" ", make("small", {}, `(${say(value)} with the drift undone)`));
     const means = sides.map((side, k) => make("small", { class: shade(side) }, say(ranges[k][0])));
     const track = make("div", { class: "track", "aria-hidden": "true" }, ...marks);
     return make("div", { class: "strip" }, heading, ...means, track);

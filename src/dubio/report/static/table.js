@@ -1,48 +1,72 @@
 // The table and its controls, drawn afresh from a view, so that the two cannot disagree.
 import { all, byId, control, counted, fill, grouped, make } from "./dom.js";
-import { DECIDED, EVERY_ROW, recordOf, subsetOf } from "./filter.js";
-import { lineElement } from "./lines.js";
+import { CONFLICTING, DECIDED, EVERY_ROW, inSubset, recordOf, subsetOf } from "./filter.js";
+import { headingsOf, lineElement } from "./lines.js";
 
+/** @import { Review } from "./review.js" */
 /** @import { Rows } from "./rows.js" */
 /** @typedef {ReturnType<typeof import("./filter.js").applyFilter>} Found */
 
+const UNLISTED = ["checked", "to_check", "doubtful", "settles", "votes"]; // columns that only the page has
+
 export class Table {
-  /** @param {Rows} rows @param {number} nRows in the whole result @param {(row: number) => string} decided */
-  constructor(rows, nRows, decided) {
+  /** @type {Map<string, HTMLElement>} by all that each shows, so that a key redraws only the lines that it changes */
+  #drawn = new Map();
+
+  /** @param {Rows} rows @param {number} nRows in the whole result @param {Review} review */
+  constructor(rows, nRows, review) {
     this.rows = rows;
     this.nRows = nRows;
-    this.decided = decided;
+    this.review = review;
     this.body = /** @type {HTMLTableSectionElement} */ (byId("lines"));
-    const columns = [{ title: "Sample", field: "name" }, ...rows.data.headings];
-    const headings = columns.map(({ title, field }) => {
-      const kind = rows.sheet.spoken.has(field) ? "number" : field === "status" ? field : "";
+    this.headings = headingsOf(rows, review.data);
+    const headings = [{ title: "Sample", field: "name", kind: "" }, ...this.headings].map(({ title, field, kind }) => {
       const sorter = make("button", { type: "button", class: "on-screen" }, title);
       const printed = make("span", { class: "on-paper" }, title); // Chromium repeats no button from page to page
       return make("th", { scope: "col", class: kind, "data-field": field }, sorter, printed);
     });
     fill(byId("headings"), ...headings);
-    byId("printed-filter").setAttribute("colspan", String(columns.length));
-    const everyRow = { title: EVERY_ROW, total: nRows, mask: null };
+    byId("printed-filter").setAttribute("colspan", String(headings.length));
     /** @type {Map<HTMLOptionElement, string[]>} each option's text, for rows and for specimens */
     this.options = new Map();
-    for (const { title, total, mask } of [...rows.subsets, everyRow]) {
-      const members = rows.order.filter((row) => !mask || mask[row]);
+    for (const { title, total } of [...rows.subsets, { title: EVERY_ROW, total: nRows }]) {
       const inRows = rows.specimens ? counted(total, "row") : grouped(total);
-      const inSpecimens = members.length < total ? inRows : counted(rows.gather(members).size, "specimen");
+      const isCut = inSubset(rows, rows.order, title, false).length < total;
+      const inSpecimens = isCut ? inRows : counted(rows.gather(inSubset(rows, rows.order, title, true)).size, "specimen");
       this.options.set(make("option", { value: title }), [`${title} (${inRows})`, `${title} (${inSpecimens})`]);
     }
-    fill(byId("subset"), ...this.options.keys(), make("option", {}, DECIDED));
+    this.conflicting = make("option", {}, CONFLICTING);
+    fill(byId("subset"), ...this.options.keys(), make("option", {}, DECIDED), this.conflicting);
     byId("by-specimen-label").hidden = !rows.specimens;
+  }
+
+  /** Or 0, if the lines are not tiles. */
+  columnsOfTiles() {
+    return byId("rows").classList.contains("grid") ? getComputedStyle(this.body).gridTemplateColumns.split(" ").length : 0;
   }
 
   /** @param {View} view @param {Found} found @param {number} current among the lines @param {number} limit */
   show(view, found, current, limit) {
     const hadFocus = this.body.contains(document.activeElement);
+    const former = this.#drawn;
+    this.#drawn = new Map();
     const elements = found.lines.slice(0, limit).map((line) => {
-      const isOpen = view.open.includes(this.rows.specimen(line.row));
-      return lineElement(this.rows, line, isOpen, this.rows.isOneCase(line) ? this.decided(line.row) : "");
+      const [isOpen, decided] = [view.open.includes(this.rows.specimen(line.row)), this.review.summary(line)];
+      const key = [line.row, line.members?.length, line.nested, isOpen, decided].join();
+      const element = former.get(key) ?? lineElement(this.rows, this.headings, line, isOpen, decided);
+      this.#drawn.set(key, element);
+      return element;
     });
-    fill(this.body, ...elements);
+    for (const [key, element] of former) if (!this.#drawn.has(key)) element.remove();
+    let next = this.body.firstElementChild;
+    for (const element of elements) {
+      if (element === next) next = element.nextElementSibling;
+      else this.body.insertBefore(element, next);
+    }
+    for (const element of all("#lines > [tabindex='0']")) {
+      element.removeAttribute("aria-current");
+      element.tabIndex = -1;
+    }
     elements[current]?.setAttribute("aria-current", "true");
     elements[Math.max(current, 0)]?.setAttribute("tabindex", "0");
     if (hadFocus) elements[current]?.focus({ preventScroll: true });
@@ -51,16 +75,16 @@ export class Table {
     this.#showCounts(view, found, limit);
   }
 
-  /** The passing lines of rows.csv or groups.csv, with the reader's decisions. @param {Found} found @param {(row: number) => string} label */
-  cells({ entries }, label) {
-    const { rows } = this;
+  /** The passing lines of rows.csv or groups.csv, with the reader's decisions. @param {Found} found */
+  cells({ entries }) {
+    const { rows, review } = this;
     const sheets = new Set(entries.map((entry) => recordOf(rows, entry)[0]));
-    const fields = [...new Set([...sheets].flatMap((sheet) => [...sheet.columns.keys()]))];
+    const fields = [...new Set([...sheets].flatMap((sheet) => [...sheet.columns.keys()]))].filter((one) => !UNLISTED.includes(one));
     const lines = entries.map((entry) => {
       const [sheet, index] = recordOf(rows, entry);
-      return [...fields.map((field) => sheet.value(field, index)), rows.isOneCase(entry) ? label(entry.row) : ""];
+      return [...fields.map((field) => sheet.value(field, index)), review.isDecided(entry) ? review.answers(entry).join(" or ") : ""];
     });
-    return [[...fields, "checked_label"], ...lines];
+    return [[...fields, `checked_${review.data.target}`], ...lines];
   }
 
   /** @param {View} view */
@@ -69,6 +93,9 @@ export class Table {
     for (const [option, texts] of this.options) fill(option, texts[Number(view.bySpecimen)]);
     control("subset").value = subsetOf(this.rows, view);
     control("by-specimen").checked = view.bySpecimen;
+    control("as-grid").checked = view.isGrid;
+    byId("rows").classList.toggle("grid", view.isGrid);
+    this.conflicting.hidden = this.review.decisions.conflicts.size === 0;
     for (const heading of all("#headings th")) {
       heading.removeAttribute("aria-sort");
       if (view.sort && view.sort.field === heading.dataset.field) {
@@ -82,7 +109,7 @@ export class Table {
     const [search, subset] = [view.search.trim(), subsetOf(this.rows, view)];
     const specimens = view.bySpecimen ? `, in ${counted(entries.length, "specimen")}` : "";
     const count = `${grouped(nRows)} of ${counted(this.nRows, "row")}${specimens}`;
-    const nDecided = entries.filter(({ row, members = [row] }) => members.every(this.decided)).length;
+    const nDecided = entries.filter((entry) => this.review.isDecided(entry)).length;
     fill(byId("matches"), count, nDecided > 0 && ` · ${grouped(nDecided)} decided`);
     const cut = lines.length > limit ? ` Only the first ${counted(limit, "line")} are printed.` : "";
     fill(byId("printed-filter"), `Filter: ${subset}${search && `, matching “${search}”`}. ${count}.${cut}`);

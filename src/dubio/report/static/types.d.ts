@@ -22,23 +22,24 @@ interface Column {
   levels?: Cell[];
 }
 
-/** Lines of rows.csv or groups.csv. `spoken` has the numbers on show, as they are to read. */
-interface SheetData {
-  columns: Column[];
-  spoken: Column[];
-}
-
 /** From _table.py. */
 interface TableData {
-  headings: { title: string; field: string }[];
-  rows: SheetData;
+  rows: Column[];
   order: Packed;
-  sentences: string[];
-  why: number[][];
-  subsets: { title: string; mask: Packed; total: number }[];
-  opensOnSubset: boolean;
-  /** `owners` has each row's specimen, or -1, and `settles` whether a decision on it holds for that specimen. */
-  specimens: { sheet: SheetData; owners: Packed; settles: Packed } | null;
+  /** With `specimens`, a specimen passes or fails as a whole. `order` is a column to sort by. */
+  subsets: { title: string; mask: Packed; specimens: Packed | null; total: number; order: string | null }[];
+  opensOn: string | null;
+  /** The column `settles` says whether one decision holds for all of a specimen's rows. */
+  specimens: Column[] | null;
+  /** Each row's specimen, or -1. */
+  owners: Packed;
+}
+
+interface Heading {
+  title: string;
+  field: string;
+  kind: string;
+  isDecided?: boolean;
 }
 
 /** From _evidence.py, as are the next three. */
@@ -76,19 +77,30 @@ interface EvidenceData {
   neighbours: Packed;
 }
 
+/** A batch's rows as they were given. The header starts with the label's column. */
+interface Originals {
+  header: string[];
+  rows: number[];
+  cells: Cell[][];
+}
+
 interface ReviewData {
   job: "audit" | "classify";
+  target: "label" | "value" | "tags";
   key: string;
+  content: string;
   classes: string[];
-  /** From _originals.py: a batch's rows as they were given. The header starts with the label's column. */
-  originals?: { header: string[]; rows: number[]; cells: Cell[][] }[];
+  originals: Originals[];
 }
 
 interface PageData {
   nRows: number;
+  alpha: number | null;
   table: TableData;
   evidence: EvidenceData | null;
   review: ReviewData;
+  /** JPEG in base 64: empty if the file cannot be read, and null if there was no room. */
+  pictures: (string | null)[] | null;
 }
 
 /** A line of the table: a row, or a specimen with those of its rows that pass the filter. */
@@ -107,13 +119,41 @@ interface View {
   bySpecimen: boolean;
   open: number[];
   current: { row: number; isSpecimen: boolean } | null;
+  /** Whether the last line has just been decided. */
+  isFinished: boolean;
+  isGrid: boolean;
   limit: number;
 }
 
-/** Whole, since a later report on the same table may not hold the row. */
-interface Decision {
-  id: Cell;
-  label: Cell;
-  /** Empty to leave a row out of a named class. */
-  checked: string;
+/** What a sample is known by. `row` is as in rows.csv, and `recorded` is null where it is not known. */
+interface Identity {
+  row: number;
+  id: string;
+  group: string;
+  fingerprint: string;
+  recorded: string | null;
+}
+
+interface Sample extends Identity {
+  /** The re-check that the audit was given. */
+  applied: string | null;
+  /** Shared by the rows that must have one answer. */
+  specimen: number | null;
+}
+
+interface Decision extends Identity {
+  answer: string;
+  /** The applied re-checks that the reader saw, and decided against. */
+  overrules?: string[];
+}
+
+interface Saved {
+  decisions: Decision[];
+  isDownloaded: boolean;
+}
+
+/** Where `Saved` is kept, as JSON. Either may throw. */
+interface Shelf {
+  read(): string | null;
+  write(text: string): void;
 }
