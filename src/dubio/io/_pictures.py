@@ -2,21 +2,27 @@
 
 from collections import Counter
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import polars as pl
 
-from .._wording import count, listing, quote
+from .._wording import count, listing
 from ..features._pixels import SUFFIXES
+from ._overrides import Reading
 from ._source import LABEL_NAMES, Caution, Table, TextColumns, list_files, natural_order
-from .tables._labels import labels_by_file
+from .side._labels import labels_of_files
 
 IMAGE, SPLIT = "image", "split"
 SPLITS = ("train", "training", "dev", "val", "valid", "validation", "eval", "test", "testing")  # in order
 
 
-def pictures_table(folder: Path, labels: Path | None, text_columns: TextColumns) -> Table | None:
+def pictures_table(folder: Path, labels: Any, text_columns: TextColumns) -> Table | None:
     """One row for each picture, labelled by its subfolder, or None if the folder holds mostly other files."""
-    files = [file for file in list_files(folder) if labels is None or file.resolve() != labels.resolve()]
+    files = [
+        file
+        for file in list_files(folder)
+        if not (isinstance(labels, Path) and file.resolve() == labels.resolve())
+    ]
     paths = [file.relative_to(folder) for file in files if file.suffix.lower() in SUFFIXES]
     others = [file.relative_to(folder) for file in files if file.suffix.lower() not in SUFFIXES]
     kinds = Counter(
@@ -47,9 +53,9 @@ def pictures_table(folder: Path, labels: Path | None, text_columns: TextColumns)
         tuple(folder / path for path in paths),
     )
     if labels is not None:
-        about = labels_by_file(labels, names, text_columns)
+        about = labels_of_files(labels, names, Reading(None, text_columns))
         frame, read = frame.hstack(about.frame.drop(frame.columns, strict=False)), read + about.files
-        notes += [type(note)(f"In {quote(labels.name)}: {note}") for note in about.notes]
+        notes += about.notes
     return Table(
         frame, pl.Series("source", names), tuple(notes), read, image=IMAGE, split=SPLIT if is_split else None
     )

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from .._wording import listing, quote
+from ..features._alignment import index_of
 from ..features._columns import as_frame
 from ..features._spectra import MIN_POINTS, axis_value
 from ..features._units import NO_UNITS, Units, convert_axis, convert_values, unit_of_names
@@ -20,9 +20,9 @@ from ._source import Caution, Table, TextColumns, looks_like_model, reading
 from .instruments._formats import binary_reader
 from .instruments._spectra import points_frame, spectra_table
 from .instruments._text import is_one_spectrum
+from .side._labels import with_labels
 from .tables._arrays import typed_table
 from .tables._cells import blank_codes
-from .tables._labels import labels_by_file, labels_by_row
 from .tables._rows import read_sheet
 from .tables._sheet import arrange, open_file, orient
 
@@ -52,7 +52,7 @@ def read_table(
     sheet : str or int, optional
         A workbook's sheet, by name or by number from 1, or the name of a MATLAB file's matrix.
     labels : path, optional
-        A file with one label for each row or, for instrument files, a table of file names and labels.
+        A file with one label for each row, or a table of labels beside IDs or the names of files.
     separator : str, optional
         One character, or "tab", or "space" for any run of white space.
     decimal : {".", ","}, optional
@@ -82,7 +82,7 @@ def read_source(
     path: str | os.PathLike[str],
     *,
     sheet: str | int | None = None,
-    labels: str | os.PathLike[str] | None = None,
+    labels: Any = None,
     text_columns: TextColumns = (),
     overrides: Overrides = NO_OVERRIDES,
     features: Collection[str] = (),
@@ -92,14 +92,14 @@ def read_source(
 
     ``text_columns`` stay as the file spells them. ``features`` and ``units`` are those of training.
     """
-    path, labels = Path(path), None if labels is None else Path(labels)
+    path, labels = Path(path), Path(labels) if isinstance(labels, str | os.PathLike) else labels
     how = Reading(sheet, text_columns, overrides)
     with reading(path):
         table, names = _read_rows(path, how, features)
     if table is None:
         table = spectra_table(path, labels, how)
     elif labels is not None:
-        table = _with_labels(table, labels, names, how)
+        table = with_labels(table, labels, how, names)
     with reading(path):
         return _finished(table, overrides, units)
 
@@ -107,12 +107,16 @@ def read_source(
 def frame_table(
     frame: Any,
     *,
+    labels: Any = None,
     text_columns: TextColumns = (),
     overrides: Overrides = NO_OVERRIDES,
     units: Units = NO_UNITS,
 ) -> Table:
     """A pandas or polars frame, read as a Parquet file of it would be."""
-    return _finished(typed_table(as_frame(frame), (), text_columns), overrides, units)
+    table = typed_table(as_frame(frame), (), text_columns)
+    if labels is not None:
+        table = with_labels(table, labels, Reading(None, text_columns, overrides), index=index_of(frame))
+    return _finished(table, overrides, units)
 
 
 def _read_rows(path: Path, how: Reading, features: Collection[str]) -> tuple[Table | None, list[str]]:
@@ -134,21 +138,6 @@ def _read_rows(path: Path, how: Reading, features: Collection[str]) -> tuple[Tab
     names = table.frame.to_series()
     named = arranged.turned_at is not None and names.dtype == pl.String
     return table, names.to_list() if named and names.drop_nulls().n_unique() == len(names) else []
-
-
-def _with_labels(table: Table, labels: Path, names: list[str], how: Reading) -> Table:
-    text_columns = [name for name in how.text_columns if isinstance(name, str)]
-    if names:
-        extra = labels_by_file(labels, names, text_columns, how.overrides, or_in_order=True)
-    else:
-        extra = labels_by_row(labels, table.frame.height, text_columns, how.overrides)
-    if shared := [name for name in extra.frame.columns if name in table.frame.columns]:
-        raise InputError(
-            f"Both the table and {quote(labels.name)} have a column named {listing(shared)}. "
-            "Rename one, or leave out --labels."
-        )
-    frame, notes = table.frame.hstack(extra.frame), table.notes + extra.notes
-    return table._replace(frame=frame, notes=notes, files=table.files + extra.files, label=None)
 
 
 def _finished(table: Table, overrides: Overrides, wanted: Units) -> Table:

@@ -139,8 +139,8 @@ def test_a_table_takes_the_place_of_subfolders(folder, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("file,label\nx.txt,a\ny.txt,b\n", "None of its columns holds the names of files"),
-        ("file,label\n002,a\n002.txt,b\n", "lists 'NA/002.txt' again on line 3"),
+        ("file,label\nx.txt,a\ny.txt,b\n", "No column of the labels holds the names of files"),
+        ("file,label\n002,a\n002.txt,b\n", "line 3 .* 'NA/002.txt' is listed again"),
         ("file,label\n001,a\n", "could be 'NA/001.txt' and 'oil/001.txt'"),
     ],
 )

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from ...features._spectra import resample
 from ...features._units import Units, convert_axis, convert_values
 from .._overrides import Overrides, Reading
 from .._source import LABEL_NAMES, Caution, Table, list_files, reading
-from ..tables._labels import labels_by_file
+from ..side._labels import labels_of_files
 from ._formats import may_be_spectrum, read_scans
 from ._scan import MissingExtraError, Scan
 
@@ -20,7 +21,7 @@ MIN_OVERLAP = 0.5  # of a typical file's range; less suggests another instrument
 MOST_FAULTS = 5  # unreadable files whose cause is spelled out
 
 
-def spectra_table(path: Path, labels: Path | None, how: Reading) -> Table:
+def spectra_table(path: Path, labels: Any, how: Reading) -> Table:
     """The same as a table: what is known of each spectrum, then one column for each point."""
     axis, values, about = gather(path, labels, how)
     points = points_frame(axis, values)
@@ -37,19 +38,21 @@ def points_frame(axis: np.ndarray, values: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(names, np.ascontiguousarray(values.T), strict=True)), nan_to_null=True)
 
 
-def gather(path: Path, labels: Path | None, how: Reading) -> tuple[np.ndarray, np.ndarray, Table]:
+def gather(path: Path, labels: Any, how: Reading) -> tuple[np.ndarray, np.ndarray, Table]:
     """The axis, the values, and a table of everything else."""
     if path.is_dir():
-        paths = [file for file in list_files(path) if labels is None or file.resolve() != labels.resolve()]
+        paths = [
+            file
+            for file in list_files(path)
+            if not (isinstance(labels, Path) and file.resolve() == labels.resolve())
+        ]
         (scans, notes), root = _read_folder(path, paths, how.overrides), path
     else:
         with reading(path):
             scans, notes, root = {path.name: read_scans(path, how.overrides)}, [], path.parent
     scans, units = _in_common_units(scans, root)
     files = list(scans)
-    about = (
-        _describe(files) if labels is None else labels_by_file(labels, files, how.text_columns, how.overrides)
-    )
+    about = _describe(files) if labels is None else labels_of_files(labels, files, how)
     owners = [i for i, file in enumerate(files) for _ in scans[file]]
     names = [
         f"{file}#{k + 1}" if len(scans[file]) > 1 else file for file in files for k in range(len(scans[file]))

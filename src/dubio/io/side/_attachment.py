@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,9 +14,9 @@ from ..._errors import InputError
 from ..._wording import quote_path
 from ...features._alignment import index_of
 from ...features._columns import as_frame, as_text, from_cells
-from .._overrides import Overrides, Reading, split_code
+from .._overrides import Reading, split_code
 from .._parquet_folder import open_parquet
-from .._source import LABEL_NAMES, Table, reading
+from .._source import LABEL_NAMES, Caution, Table, reading
 from .._spreadsheets import TO_CHECK, unguarded
 from ..tables._arrays import typed_table
 from ..tables._cells import blank_codes
@@ -31,6 +32,16 @@ class Attachment(NamedTuple):
     lines: pl.Series  # each entry's line in the file, or its number from 1
     place: str  # its name in a message
     index: Any = None  # a pandas index, or a list of a dict's keys
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, source: Path | str) -> "Attachment":
+        place = quote_path(source) if isinstance(source, Path) else source
+        return cls(frame, pl.int_range(1, len(frame) + 1, eager=True), place)
+
+    @property
+    def cautions(self) -> list[str]:
+        return [f"In {self.place}: {note}" for note in self.notes if isinstance(note, Caution)]
 
     def column(self, *wanted: str | None) -> str | None:
         return column_named(self.frame.columns, *wanted)
@@ -58,36 +69,31 @@ class Attachment(NamedTuple):
         return InputError(f"On {self.line(entry)}, {message}")
 
 
+def side_reading(how: Reading, table: Table | None = None) -> Reading:
+    """Without the options that are about the table's own layout.
+
+    A side file is too short to tell its encoding by, so it has the table's unless it is Unicode.
+    """
+    encoding = how.overrides.encoding or (table and table.encoding)
+    return Reading(None, how.text_columns, replace(how.overrides, header=None, encoding=encoding))
+
+
 def read_attachment(
-    source: Any,
-    how: Reading,
-    what: str,
-    names: Collection[str],
-    *,
-    numbers: bool = False,
-    is_table: bool = False,
+    source: Any, how: Reading, what: str, names: Collection[str] = (), *, numbers: bool = False
 ) -> Attachment:
     """``source`` is a path, a frame, a series, an array or a dict, and ``what`` the option that gave it.
 
     The header is known by any of the ``names``. With ``numbers``, only those columns are kept as text.
-    The options --sheet and --header apply only if the file ``is_table`` too.
     """
     if not isinstance(source, Path):
         frame, index = _as_frame(source, what)
-        return Attachment(frame, pl.int_range(1, len(frame) + 1, eager=True), what, index)
-    known = (
-        *names,
-        ROW,
-        "id",
-        FINGERPRINT,
-        *(name for name in how.text_columns if not str(name).isdecimal()),
-    )
-    given = how.overrides
-    sheet, header = (how.sheet, given.header) if is_table else (None, None)
-    own = Overrides(given.separator, None, header, encoding=given.encoding)
+        return Attachment.of(frame, what)._replace(index=index)
+    own = [name for name in how.text_columns if not str(name).isdecimal()]
+    as_text = (*names, *own, ROW, "id", FINGERPRINT, *(() if numbers else EVERY_COLUMN))
+    overrides = replace(how.overrides, missing=(), samples_in_columns=None)  # a code is no row's number
     with reading(source):
-        table = _read_file(source, Reading(sheet, (*known, *(() if numbers else EVERY_COLUMN)), own))
-    return Attachment(table.frame, table.source, quote_path(source))
+        table = _read_file(source, Reading(how.sheet, as_text, overrides))
+    return Attachment(table.frame, table.source, quote_path(source), notes=table.notes)
 
 
 def column_named(names: Sequence[str], *wanted: str | None) -> str | None:
@@ -103,11 +109,9 @@ def _read_file(path: Path, how: Reading) -> Table:
     if path.is_dir() and (parts := open_parquet(path)):
         return typed_table(parts.collect(), [path], how.text_columns)
     if how.overrides.separator:  # dubio's own sheets have commas, whatever the table has
-        try:
+        with suppress(InputError):
             if (table := _read_sheet(path, how)).frame.width > 1:
                 return table
-        except InputError:
-            pass
     return _read_sheet(path, how._replace(overrides=replace(how.overrides, separator=None)))
 
 

@@ -16,9 +16,9 @@ from ...features._columns import as_text
 from .._dataset import Dataset
 from .._overrides import Reading
 from .._source import LABEL_NAMES
-from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment
+from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
 from ._fingerprints import fingerprints
-from ._matching import CHANGED, Matched, match_rows, side_reading
+from ._matching import CHANGED, Matched, match_rows
 
 NO_TAGS = "(none)"
 TYPES = {"label": pl.String, "value": pl.Float64, "tags": pl.List(pl.String)}
@@ -50,12 +50,12 @@ def read_checks(
     """
     if not sources:
         return None, []
-    how, notes = side_reading(dataset, how), list[str]()
+    how, notes = side_reading(how, dataset.inputs[0].table), list[str]()
     read = _reader(dataset, how, target, exact, classes)
     found: dict[int, tuple[Any, str, str]] = {}
     for source in sources:
         whole = read_attachment(source, how, "checked", (f"checked_{target}", f"suggested_{target}"))
-        undecided, n_read = [], 0
+        undecided, n_read, notes = [], 0, notes + whole.cautions
         for position, written, side, entry in _entries(dataset, whole, how, target, notes):
             try:
                 answer = read(written)
@@ -86,7 +86,7 @@ def read_checks(
 def names_rows(source: Any, how: Reading) -> bool:
     """Whether it is a file from the report that names some of a batch's rows, for `read_checks`."""
     try:
-        return read_attachment(source, how, "labels", ()).column(FINGERPRINT) is not None
+        return read_attachment(source, side_reading(how), "labels").column(FINGERPRINT) is not None
     except InputError:  # whoever reads it as labels will say why
         return False
 

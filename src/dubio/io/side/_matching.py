@@ -4,7 +4,6 @@ It goes by a name that both have, by a row's number, by a pandas index or, faili
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from ...features._alignment import entry_of_each_row
 from ...features._class_names import may_become
 from ...features._roles import looks_like_id, named_like_id
 from .._dataset import Dataset
-from .._overrides import Reading
 from ._attachment import FINGERPRINT, ROW, Attachment, column_named
 from ._fingerprints import fingerprints_match
 from ._names import ENTRY, POSITION, find_names
@@ -37,12 +35,6 @@ class Matched(NamedTuple):
     entries: np.ndarray
     positions: np.ndarray
     is_sure: bool  # whether a name or a fingerprint vouches for them, and not just the rows' order
-
-
-def side_reading(dataset: Dataset, how: Reading) -> Reading:
-    """A side file is too short to tell its encoding by, so it has the table's unless it is Unicode."""
-    encoding = how.overrides.encoding or dataset.inputs[0].table.encoding
-    return how._replace(overrides=replace(how.overrides, encoding=encoding))
 
 
 def match_rows(dataset: Dataset, side: Attachment, columns: Sequence[str], whole: Attachment) -> Matched:

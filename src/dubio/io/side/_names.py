@@ -33,13 +33,13 @@ def _alike(wanted: pl.Series, names: pl.Series, files: bool) -> pl.DataFrame:
     for name in names:
         path = PurePosixPath(_key(name))
         forms = (path, path.parent / path.stem, path.name, path.stem) if files else (_key(name),)
-        for form in set(map(str, forms)):
+        for form in {_key(str(one)) for one in forms}:
             known[form].append(name)
 
     def meant(name: str) -> list[str]:
         paths = [one.split("/") for one in (_key(name), UPLOAD_CODE.sub("", _key(name)))] if files else []
         tails = ("/".join(parts[i:]) for parts in paths for i in range(len(parts)))
-        return next((known[form] for form in (_key(name), *tails) if form in known), [])
+        return next((known[form] for form in map(_key, (name, *tails)) if form in known), [])
 
     pairs = [(name, own) for name in wanted for own in meant(name)]
     return pl.DataFrame(pairs, {"name": pl.String, "own": pl.String}, orient="row")

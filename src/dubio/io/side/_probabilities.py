@@ -1,6 +1,7 @@
 """Class probabilities from the user's own model, in the order of the table's rows."""
 
 import re
+from dataclasses import replace
 from os.path import commonprefix
 from typing import Any
 
@@ -14,15 +15,16 @@ from ...features._columns import as_numbers
 from ...features._roles import named_like_id
 from .._dataset import Dataset
 from .._overrides import Reading
-from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment
-from ._matching import match_rows, side_reading
+from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
+from ._matching import match_rows
 
 
 def read_pred_probs(dataset: Dataset, source: Any, how: Reading) -> pl.DataFrame | np.ndarray:
     """Columns named after the classes or, where the source names none, an array in their sorted order."""
     classes = _classes(dataset.labels)
-    ids = filter(None, [dataset.roles.id])
-    side = read_attachment(source, side_reading(dataset, how), "pred_probs", [*ids], numbers=True)
+    how = side_reading(how, dataset.inputs[0].table)
+    how = how._replace(overrides=replace(how.overrides, decimal=None))  # no probability has thousands
+    side = read_attachment(source, how, "pred_probs", [*filter(None, [dataset.roles.id])], numbers=True)
     side = _with_header(side, classes, len(dataset))
     named = _class_columns(side, classes)
     numeric = [one.name for one in side.frame if _holds_shares(one) and not _is_key(side, one.name)]

@@ -17,8 +17,8 @@ from .._column_roles import require_column
 from .._dataset import Dataset
 from .._overrides import Reading
 from .._source import LABEL_NAMES, Table
-from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment
-from ._matching import FILE_NAMES, find_key, match_rows, side_reading
+from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
+from ._matching import FILE_NAMES, find_key, match_rows
 
 # With the names that Label Studio, Mechanical Turk and Prodigy give.
 VOTERS = ("annotator", "worker", "rater", "coder", "labeler", "labeller", "judge", "user", "session")
@@ -46,7 +46,7 @@ def read_votes(
         columns = [dataset.column(name) for name in dataset.roles.votes]
         return pl.DataFrame(columns) if columns else None, []
     is_own = any(_is_same(one.given, source) for one in dataset.inputs)
-    whole = _read(source, side_reading(dataset, how), is_own)
+    whole = _read(source, how if is_own else side_reading(how, dataset.inputs[0].table))
     ballot = _ballot(whole, label, None if is_own else dataset)
     said = pl.DataFrame([whole.answers(name, how, dataset.roles.target or label) for name in ballot.labels])
     withdrawn = _withdrawn(whole, ballot)
@@ -67,14 +67,14 @@ def read_votes(
     if not matched.is_sure or side.column(LABEL_STUDIO[0]):
         _check_related(votes, dataset.labels, side.place)
     note = f"Left out {count(withdrawn.sum(), 'line')} that {side.place} marks as rejected or skipped."
-    return votes, [note] if withdrawn.any() else []
+    return votes, [*side.cautions, *[note] * withdrawn.any()]
 
 
 def items_of(
     source: Any, how: Reading, *, label: str | None = None, keep: Sequence[str] = ()
 ) -> tuple[Table, str]:
     """The table of votes that have no other: a row for each item with the columns to ``keep``, and its ID."""
-    side = _read(source, how, is_own=True)
+    side = _read(source, how)
     keys, first = _ballot(side, label, None).keys, pl.repeat(True, len(side.frame), eager=True)
     ids = side.text(keys[0]) if keys else side.lines.rank().cast(pl.Int64).cast(pl.String)
     first &= ids.is_first_distinct() & ids.is_not_null()
@@ -89,9 +89,9 @@ def _is_same(given: Any, source: Any) -> bool:
     return given is source or (both_files and given.samefile(source))
 
 
-def _read(source: Any, how: Reading, is_own: bool) -> Attachment:
+def _read(source: Any, how: Reading) -> Attachment:
     names = (*ANNOTATOR_NAMES, *ITEM_NAMES, *VOTE_NAMES, "workerid", "hitid")
-    return read_attachment(source, how, "votes", names, is_table=is_own)
+    return read_attachment(source, how, "votes", names)
 
 
 def _ballot(side: Attachment, label: str | None, dataset: Dataset | None) -> Ballot:

@@ -1,0 +1,61 @@
+"""Labels in a file or a frame of their own reach their own rows."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from dubio._errors import InputError
+from dubio.io._overrides import Overrides
+from dubio.io._table import frame_table, read_source, read_table
+
+
+def test_labels_go_by_id_by_row_or_in_order(table, saved):
+    bare, labels = saved(table.drop("label"), "t.csv"), table["label"]
+    for source in [
+        saved("\n".join(labels), "1.txt"),
+        saved(table.select("label", ID=pl.col("id").cast(int)).reverse(), "2.csv"),
+        saved(table.select("label").with_row_index("row", 1).reverse(), "3.xlsx"),
+        table.select("id", "label").reverse(),
+        labels,
+        labels.to_list(),
+    ]:
+        assert read_source(bare, labels=source).frame["label"].equals(labels), source
+
+
+def test_a_series_goes_by_the_frames_index(table):
+    frame = pd.DataFrame(table.to_dict(as_series=False), index=np.arange(36)[::-1] + 5)
+    found = frame_table(frame.drop(columns="label"), labels=frame["label"].sort_index()[1:]).frame["label"]
+    assert found.to_list() == [*table["label"][:-1], None]
+
+
+def test_a_specimens_label_goes_to_its_replicates_and_the_rest_are_blank(table, saved):
+    bare = saved(
+        table.drop("label", "id").with_columns(tree=pl.format("t{}", pl.int_range(36) // 3)), "t.csv"
+    )
+    with pytest.warns(UserWarning, match="There is no row for 't2'"):
+        found = read_table(bare, labels=saved("tree;label;age\nt1;elm;3,5\nt0;ash;1,5\n"))
+    assert found.select("label", "age")[:7].rows() == [("ash", 1.5)] * 3 + [("elm", 3.5)] * 3 + [(None, None)]
+
+
+def test_the_readers_options_reach_the_labels(table, saved):
+    source = saved("id,label\n001,вяз\n002,-9\n", encoding="cp1251")
+    found = frame_table(
+        table.drop("label"), labels=source, overrides=Overrides(missing=("-9",), encoding="cp1251")
+    )
+    assert found.frame["label"][:2].to_list() == ["вяз", None]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,label\n003,ash\n003,elm\n", "line 3 .* listed again"),
+        ("id,label\n001,ash\n", "'001' names 2 rows"),
+        ("id,label\nx,ash\n", "of this table"),
+        ("row,label\n0,ash\n1,ash\n", "of this table"),
+        ("name,label\nx,ash\n", "1 label for 36 samples"),
+    ],
+)
+def test_what_could_be_a_wrong_match_is_refused(table, saved, text, cause):
+    with pytest.raises(InputError, match=cause):
+        frame_table(table.drop("label").with_columns(pl.col("id").replace("002", "001")), labels=saved(text))
