@@ -1,24 +1,37 @@
+"""A folder of results is written whole or not at all, and only over what dubio wrote."""
+
 import csv
 import errno
+import json
 import subprocess
 import sys
 from pathlib import Path
 
+import openpyxl
 import polars as pl
 import pytest
 
-from dubio.io._results import check_destination, staged_results, write_rows, write_summary
-from dubio.io._staging import clear_leftovers
+from dubio.io._results import check_destination, write_results
+from dubio.io._spreadsheets import write_csv
+from dubio.io._staging import clear_leftovers, staged_folder
+
+SUMMARY = {"verdict": "clean", "n_rows": 1, "ignored_columns": {}, "version": "2", "notes": [], "checks": {}}
 
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
-def write(folder, label):
-    with staged_results(folder) as draft:
-        write_rows(draft, pl.DataFrame({"label": [label]}))
-        write_summary(draft, {"label": label}, label)
+def write(folder, label, meanwhile=lambda: None, **more):
+    def page(_):
+        meanwhile()
+        return label
+
+    rows = pl.DataFrame({"row": [1], "label": [label], "mislabel_proba": [0.25], "status": ["disputed"]})
+    sheet = rows.select("row", "label", checked_label=pl.lit(None, pl.String))
+    return write_results(
+        folder, rows, SUMMARY, page=page, verdict=lambda _: ["All is well."], to_check=sheet, **more
+    )
 
 
 @pytest.mark.parametrize(
@@ -29,52 +42,83 @@ def write(folder, label):
     ],
 )
 def test_text_stays_text_in_a_spreadsheet(tmp_path, text, written):
-    write_rows(tmp_path, pl.DataFrame({"id": [text], "label": [text], "p": [-0.5]}))
+    write_csv(tmp_path / "rows.csv", pl.DataFrame({"id": [text], "label": [text], "p": [-0.5]}))
     with (tmp_path / "rows.csv").open(encoding="utf-8", newline="") as file:
         assert list(csv.reader(file)) == [["id", "label", "p"], [written, written, "-0.500000"]]
 
 
+def test_the_workbooks_keep_text_and_explain_themselves(tmp_path):
+    write(tmp_path, "=1+1", classes=["01", "1-2", "=1+1"])
+    book, sheet = (openpyxl.load_workbook(tmp_path / f"{name}.xlsx") for name in ("results", "to-check"))
+    said = [row[:2] for row in book.active.values]
+    assert said[0] == ("Verdict", "All is well.")
+    assert {"disputed", "mislabel_proba", "checked_label"} <= dict(said).keys()
+    assert "flagged" not in dict(said)
+    assert book["rows"].auto_filter.ref == "A1:D2"
+    for cells in (book["to-check"], sheet.active):
+        assert (cells["B2"].value, cells["B2"].data_type) == ("=1+1", "s")
+        assert cells.column_dimensions["C"].number_format == "@"
+        (choice,) = cells.data_validations.dataValidation
+        assert (str(choice.sqref), choice.formula1) == ("C2", "classes!$A$2:$A$4")
+    assert [*sheet["classes"].values][1:] == [("01",), ("1-2",), ("=1+1",)]
+
+
 def test_new_results_replace_the_old_and_spare_other_files(tmp_path):
-    write(tmp_path / "a" / "out", "first")
-    out = tmp_path / "a" / "out"
+    write(out := tmp_path / "a" / "out", "first", groups=pl.DataFrame({"group": ["g"]}))
+    first = contents(out)
     (out / "notes.txt").write_text("mine")
-    (out / "rows").mkdir()
-    (out / "rows" / "part-00000.parquet").touch()
     write(out, "second")
-    assert sorted(path.name for path in out.iterdir()) == [
-        "notes.txt",
-        "report.html",
-        "rows.csv",
-        "summary.json",
-    ]
+    assert contents(out).keys() == first.keys() - {"groups.csv"} | {"notes.txt"}
     assert contents(out)["report.html"] == b"second"
+    (out / "groups.csv").write_text("mine")
+    write(out, "third")
+    assert (out / "groups.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("earlier", [True, False])
+@pytest.mark.parametrize("name", ["summary.json", "report.html", "rows.csv", "groups.csv"])
+def test_a_file_that_dubio_did_not_write_is_refused(tmp_path, name, earlier):
+    if earlier:
+        write(tmp_path, "first")
+    (tmp_path / name).write_text('{"verdict": "mine"}')
+    before = contents(tmp_path)
+    with pytest.raises(ValueError, match="is in the way"):
+        write(tmp_path, "second", groups=pl.DataFrame({"group": ["g"]}))
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["to-check.csv", "to-check.xlsx", "results.xlsx"])
+def test_a_file_that_people_edit_is_kept_even_if_saved_during_the_run(tmp_path, name):
+    write(tmp_path, "first")
+    with pytest.raises(ValueError, match="is in the way"):
+        write(tmp_path, "second", meanwhile=lambda: (tmp_path / name).write_text("mine"))
+    assert (tmp_path / "report.html").read_text() == "first"
+    for _ in range(2):
+        summary = write(tmp_path, "third")
+    assert (tmp_path / name).read_text() == "mine"
+    assert (tmp_path / name.replace(".", "-2.")).exists()
+    assert (tmp_path / summary["checks"]["sheet"]).read_text().endswith("third,\n")
+
+
+def test_the_results_of_the_last_release_are_replaced(tmp_path):
+    for name in ("rows.csv", "report.html", "groups.csv"):
+        (tmp_path / name).write_text("old")
+    (tmp_path / "summary.json").write_text(json.dumps(SUMMARY | {"groups": {}}))
+    write(tmp_path, "new")
+    assert b"old" not in contents(tmp_path).values()
 
 
 @pytest.mark.parametrize("earlier", [True, False])
 def test_a_full_disk_changes_nothing(tmp_path, earlier):
-    out = tmp_path / "out"
-    if earlier:
-        write(out, "first")
-    before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
-    with pytest.raises(OSError, match="No space"), staged_results(out) as draft:
-        write_rows(draft, pl.DataFrame({"label": ["second"]}))
+    def fill_the_disk():
         raise OSError(errno.ENOSPC, "No space left on device")
+
+    if earlier:
+        write(tmp_path / "out", "first")
+    before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+    with pytest.raises(OSError, match="No space"):
+        write(tmp_path / "out", "second", meanwhile=fill_the_disk)
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
-
-
-def test_a_kill_leaves_earlier_results_whole(tmp_path):
-    write(tmp_path, "first")
-    before = contents(tmp_path)
-    script = """
-import os, pathlib, sys
-from dubio.io._results import staged_results
-from dubio.io._staging import clear_leftovers
-with staged_results(pathlib.Path(sys.argv[1])) as draft:
-    (draft / "rows.csv").write_text("half")
-    os._exit(9)
-"""
-    assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 9
-    assert contents(tmp_path) == before
 
 
 def test_results_never_replace_an_input_or_a_stranger(tmp_path):
@@ -86,7 +130,7 @@ def test_results_never_replace_an_input_or_a_stranger(tmp_path):
     (tmp_path / "rows").mkdir()
     (tmp_path / "rows" / "mine.txt").touch()
     with pytest.raises(ValueError, match="not an earlier result"):
-        check_destination(tmp_path, [])
+        check_destination(tmp_path, [], parts=True)
     with pytest.raises(ValueError, match="is a file"):
         check_destination(tmp_path / "link.csv" / "deeper", [])
 
@@ -121,10 +165,10 @@ def test_a_kill_never_mixes_two_runs_and_the_next_run_clears_up(tmp_path, n_rena
 
 
 def test_a_run_that_is_still_going_is_not_cleared(tmp_path):
-    with staged_results(tmp_path / "slow") as draft:
-        write_rows(draft, pl.DataFrame({"label": ["slow"]}))
+    with staged_folder(tmp_path / "slow", ()) as draft:
+        (draft / "rows.csv").write_text("slow")
         write(tmp_path / "quick", "quick")
-    assert contents(tmp_path / "slow") == {"rows.csv": b"label\nslow\n"}
+    assert contents(tmp_path / "slow") == {"rows.csv": b"slow"}
 
 
 def test_a_file_that_cannot_be_replaced_leaves_all_the_earlier_ones(tmp_path, monkeypatch):

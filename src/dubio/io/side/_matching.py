@@ -60,21 +60,24 @@ def match_rows(dataset: Dataset, side: Attachment, columns: Sequence[str], whole
 
 
 def find_key(dataset: Dataset, side: Attachment, columns: Sequence[str]) -> Key | None:
-    """The IDs if both have them. Else, without row numbers, the first column that tells the rows apart."""
+    """The IDs if both have them, or else the first column that tells the rows apart."""
     ids, id_name = _ids(dataset)
     if ids is not None and (name := column_named(columns, "id", id_name)):
         return Key(name, ids)
-    if column_named(columns, ROW):
-        return None
-    keys = list(_other_keys(dataset, columns, ids))
-    for key in keys:
+    has_numbers = column_named(columns, ROW) is not None
+    keys = [key for key in _other_keys(dataset, columns, ids) if key.name.casefold() != ROW]
+    named = [key for key in keys if _is_named_as_key(key, dataset.roles.group)]
+    for key in named if has_numbers else keys:
         wanted = side.text(key.name).drop_nulls().unique()
         found = find_names(wanted, key.own, files=key.files)
         if len(wanted) and found[ENTRY].n_unique() == len(wanted) and not _ambiguous(dataset, found).size:
             return key
-    # One that is named as a key is still taken, so that its fault is reported.
-    named = (key for key in keys if named_like_id(key.name) or key.files or key.name.casefold() == "group")
-    return next((key for key in named if not key.name.startswith("unnamed")), None)
+    return named[0] if named and not has_numbers else None  # so that its fault is reported
+
+
+def _is_named_as_key(key: Key, group: str | None) -> bool:
+    is_id = named_like_id(key.name) and not key.name.startswith("unnamed")
+    return is_id or column_named([key.name], "group", group, *(FILE_NAMES if key.files else ())) is not None
 
 
 def _ids(dataset: Dataset) -> tuple[pl.Series | None, str | None]:

@@ -34,9 +34,8 @@ def read_pred_probs(dataset: Dataset, source: Any, how: Reading) -> pl.DataFrame
             f"{side.place} has no column of probabilities among {listing(side.frame.columns)}. Give what "
             "predict_proba gives, not scores, logits or percentages, in a column for each class."
         )
-    keys = [
-        name for name in side.frame.columns if name not in columns and not side.frame[name].dtype.is_float()
-    ]
+    others = (one for one in side.frame.drop(columns) if not one.dtype.is_float())
+    keys = [one.name for one in others if _is_key(side, one.name) or not one.is_duplicated().any()]
     entries, positions, _ = match_rows(dataset, side, keys, side)
     if len(odd := np.flatnonzero((times := np.bincount(positions, minlength=len(dataset))) != 1)):
         raise InputError(
