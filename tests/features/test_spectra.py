@@ -42,6 +42,25 @@ def test_axis_names(form, mark):
     np.testing.assert_array_equal(spectral_axis(names), axis)
 
 
+@pytest.mark.parametrize(("thousands", "mark"), [(",", "."), (".", ","), ("\xa0", ",")])
+def test_an_axis_with_thousands_separators(thousands, mark):
+    names = [f"{x:_}".replace(".", mark).replace("_", thousands) for x in AXIS]
+    np.testing.assert_array_equal(spectral_axis(names), AXIS)
+
+
+@pytest.mark.parametrize("other", [AXIS + 300, AXIS[::-1]])
+def test_the_preprocessor_refuses_another_axis(other):
+    X = noisy_spectra()
+    for fitted in (
+        SpectraPreprocessor(baseline=None).fit(pd.DataFrame(X, columns=AXIS)),
+        SpectraPreprocessor(baseline=None, axis=AXIS).fit(X),
+    ):
+        with pytest.raises(InputError, match=f"Column 1 of these spectra is at {other[0]:g}"):
+            fitted.transform(pd.DataFrame(X, columns=other))
+        for same in (pd.DataFrame(X, columns=AXIS), pd.DataFrame(X)):
+            np.testing.assert_allclose(fitted.transform(same), fitted.transform(X))
+
+
 def test_r_writes_a_minus_as_a_point():
     assert spectral_axis(["X.4.5", "X.2", *(f"X{x}.5" for x in range(10))])[:3].tolist() == [-4.5, -2, 0.5]
 

@@ -1,5 +1,6 @@
 """The preprocessing of spectra, as a scikit-learn transformer."""
 
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -10,7 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._errors import InputError
 from .._wording import quote
-from ..features._spectra import MIN_NEIGHBOURS, PRESETS, Steps, in_crop, preprocess, spectral_axis
+from ..features._spectra import MIN_NEIGHBOURS, PRESETS, Steps, axis_value, in_crop, preprocess, spectral_axis
+
+AXIS_TOLERANCE = 1e-5  # relative: a name may be rounded to six digits
 
 
 class SpectraPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -65,11 +68,13 @@ class SpectraPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note the axis of the (n, points) spectra ``X``."""
         self._steps = steps_for(self)
-        axis = spectral_axis(getattr(X, "columns", ())) if self.axis is None else self.axis
+        named = spectral_axis(getattr(X, "columns", ()))
+        axis = named if self.axis is None else self.axis
         n_points = validate_data(self, X).shape[1]
         self._axis = np.asarray(np.arange(n_points) if axis is None else axis, dtype=np.float64)
         if self._axis.shape != (n_points,) or len(np.unique(self._axis[np.isfinite(self._axis)])) < n_points:
             raise InputError(f"axis must hold {n_points:,} different finite numbers, one for each column.")
+        self._named = named if named is not None or axis is None else self._axis
         self._kept = in_crop(self._axis, self._steps.crop)
         self.axis_ = self._axis[self._kept]
         return self
@@ -78,11 +83,25 @@ class SpectraPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         """The preprocessed spectra, with one column for each point of ``axis_``."""
         check_is_fitted(self)
         values = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        self._check_axis(getattr(X, "columns", ()))
         return preprocess(values, self._axis, self._steps)[0]
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """The names of the columns that cropping keeps."""
         return super().get_feature_names_out(input_features)[self._kept]
+
+    def _check_axis(self, names: Sequence[object]) -> None:
+        """scikit-learn compares columns' names only if they are strings."""
+        given = np.array([axis_value(name) for name in names], dtype=np.float64)
+        if self._named is None or np.array_equal(given, np.arange(len(given))):
+            return
+        if (differs := abs(given - self._named) > AXIS_TOLERANCE * abs(self._named)).any():
+            j = differs.argmax()
+            raise InputError(
+                f"Column {j + 1} of these spectra is at {given[j]:g}, where it was at {self._named[j]:g} in "
+                "fit. Interpolate them onto that axis, or give the preprocessor to an estimator as "
+                "preprocess, which does so."
+            )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

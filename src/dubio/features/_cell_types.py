@@ -3,11 +3,13 @@
 import numpy as np
 import polars as pl
 
-# Blanks, and spreadsheets' errors in several languages. "NA" and "none" may be real classes.
-MISSING_TEXT = (
-    *("", "n/a", "#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!"),
-    *("#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#n/d", "#¡div/0!"),
+# A spreadsheet's errors, in several languages.
+ERRORS = (
+    *("#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!", "#field!"),
+    *("#blocked!", "#connect!", "#busy!", "#unknown!", "#error!", "#nv", "#wert!", "#zahl!", "#bezug!"),
+    *("#valeur!", "#n/d", "#¡div/0!"),
 )
+MISSING_TEXT = ("", "n/a", *ERRORS)  # "NA" and "none" may be real classes
 MISSING_NUMBER = (*MISSING_TEXT, "na", "n.a.", "<na>", "nan", "null", "none", "-", "--", "–", "—", ".", "?")
 CODE = r"^(?:0[0-9]+|[0-9]{19,})$"  # as a number it would lose digits
 MAX_STRAY_SHARE = 0.2  # of a numeric column's cells; a single stray is always allowed

@@ -33,6 +33,7 @@ _AXIS_NAME = re.compile(
         [ _.]* [(\[]? (?: nm | [uµμ]m | cm\^?[-.]1 | cm⁻¹ | 1/cm )? [)\]]?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+_THOUSANDS = re.compile(r"(?<=\d)(?:[ '\xa0\u202f](?=\d{3}\b)|,(?=\d{3}\.\d)|\.(?=\d{3},\d))")
 
 
 class Steps(NamedTuple):
@@ -54,7 +55,7 @@ PRESETS = {
 
 def axis_value(name: object) -> float | None:
     """The wavenumber or wavelength in a column's name, such as "400,5", "X400.5" or "400 nm"."""
-    match = _AXIS_NAME.fullmatch(str(name).strip())
+    match = _AXIS_NAME.fullmatch(_THOUSANDS.sub("", str(name).strip()))
     if match is None:
         return None
     value = float(match["number"].replace(",", "."))

@@ -20,7 +20,7 @@ VALUE_UNITS = {
     "transmittance": r"transmi|%\s*t\b",
     "reflectance": r"reflect|%\s*r\b",
     "Kubelka-Munk": "kubelka",
-    "single-channel intensity": r"single.(channel|beam)",
+    "counts": r"single.(channel|beam)|\bcounts\b",
 }
 RATIOS = ("transmittance", "reflectance")  # either is a fraction, or with " (%)" a percentage
 PERCENT = " (%)"
@@ -70,9 +70,7 @@ def convert_values(values: np.ndarray, unit: str | None, target: str | None) -> 
     if unit is None or target is None or unit == target:
         return values
     kinds = {unit.removesuffix(PERCENT), target.removesuffix(PERCENT)}
-    if "single-channel intensity" in kinds or (
-        "transmittance" in kinds and kinds - {"transmittance", "absorbance"}
-    ):
+    if "counts" in kinds or ("transmittance" in kinds and kinds - {"transmittance", "absorbance"}):
         raise InputError(f"Spectra in {unit} cannot be converted to {target}. Export them all in one unit.")
     with np.errstate(all="ignore"):
         if unit == "Kubelka-Munk":

@@ -12,19 +12,21 @@ from typing import Any
 
 from ._overrides import Reading
 from ._spreadsheets import FORMULA, HARMLESS
-from ._source import Table
+from ._source import Table, signature
 from ._source import reading as naming_faults
 from .instruments._formats import binary_reader
-from .tables._arrays import JSON_START, fields, read_json_lines
+from .tables._arrays import NUMPY_SIGNATURE, fields
 from .tables._cells import proven_mark
 from .tables._decoding import read_text
 from .tables._delimited import SPACED_CELL, Delimited
 from .tables._grid import Grid
 from .tables._rows import read_sheet
-from .tables._sheet import Sheet, arrange, open_binary, open_text, orient
+from .tables._sheet import arrange, open_file, orient
 from .tables._workbook import sheets_xml, with_sheets
 
 Cells = Mapping[tuple[int, int], str | float]  # by row and column, from 0
+
+BINARY_SIGNATURES = (b"PAR1", b"MATL", NUMPY_SIGNATURE)  # of the other formats that carry their own types
 
 _FORMULA_CELL = re.compile(
     rb'<c r="(\w+)"([^>]*)>\s*(<f\b[^>]*/>|<f\b[^>]*>[^<]*</f>)\s*(<v>[^<]*</v>|<v ?/>)'
@@ -56,13 +58,10 @@ def write_corrected(
 
 def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any]) -> tuple[str, bytes] | None:
     """Its suffix and its content."""
-    sheet: Table | Sheet | None = open_binary(path, reading)
-    data, encoding = (path.read_bytes(), "") if sheet else read_text(path, reading.overrides.encoding)
-    if sheet is None and JSON_START.match(data):
-        is_there = column in read_json_lines(data, path, reading.text_columns).frame.columns
-        return (".jsonl", _json_lines(data, column, changes)) if is_there else None
-    if isinstance(sheet := sheet or open_text(data, reading), Table):
-        return None
+    if isinstance(sheet := open_file(path, reading), Table):
+        if column not in sheet.frame.columns or signature(path) in BINARY_SIGNATURES:
+            return None
+        return ".jsonl", _json_lines(read_text(path, reading.overrides.encoding)[0], column, changes)
     arranged = orient(arrange(sheet, reading), reading)
     table, positions = read_sheet(arranged, path, reading)
     if column not in positions:
@@ -70,9 +69,10 @@ def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any])
     j, top = positions[column], arranged.turned_at
     cells = {(line - 1, j) if top is None else (top + j, line - 1): new for line, new in changes.items()}
     if isinstance(sheet, Grid):
-        macros = path.suffix.lower() == ".xlsm"
-        is_xlsx = sheet.name in sheets_xml(data)
-        return (".xlsm" if macros else ".xlsx", _workbook(data, sheet, cells, macros)) if is_xlsx else None
+        data, macros = path.read_bytes(), path.suffix.lower() == ".xlsm"
+        if sheet.name not in sheets_xml(data):
+            return None
+        return ".xlsm" if macros else ".xlsx", _workbook(data, sheet, cells, macros)
     rows = [
         row for row in arranged.sheet.head[arranged.layout.start :] if len(row) == arranged.layout.n_cells
     ]
@@ -89,6 +89,7 @@ def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any])
             f"'{new}" if re.search(FORMULA, new) and not re.match(HARMLESS, new) and new not in own else new
         )
 
+    data, encoding = read_text(path, reading.overrides.encoding)
     data = _delimited(data, sheet, {place: spelt(new) for place, new in cells.items()})
     return ".csv", data.decode().encode(encoding if encoding.startswith("utf") else "utf-8-sig")
 

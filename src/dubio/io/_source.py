@@ -38,6 +38,10 @@ class Caution(str):
     """A note that some of the file's data was changed, left out or open to another reading."""
 
 
+def cautions(notes: Iterable[str]) -> tuple[str, ...]:
+    return tuple(note for note in notes if isinstance(note, Caution))
+
+
 def text_names(text_columns: TextColumns) -> set[str]:
     """The names, in lower case, of the columns that must stay text."""
     return {*LABEL_NAMES, *(column.strip().casefold() for column in text_columns if isinstance(column, str))}

@@ -16,7 +16,7 @@ from ..features._spectra import MIN_POINTS, axis_value
 from ..features._units import NO_UNITS, Units, convert_axis, convert_values, unit_of_names
 from ._overrides import NO_OVERRIDES, Overrides, Reading
 from ._parquet_folder import open_parquet
-from ._source import Caution, Table, TextColumns, looks_like_model, reading
+from ._source import Table, TextColumns, cautions, looks_like_model, reading
 from .instruments._formats import binary_reader
 from .instruments._spectra import points_frame, spectra_table
 from .instruments._text import is_one_spectrum
@@ -41,8 +41,8 @@ def read_table(
 ) -> pl.DataFrame:
     """Read a table as the command line does, with one row for each sample.
 
-    A column named label or class stays text. Warnings name stray words and limits among numbers, doubtful
-    guesses, and rows that are left out below the header.
+    A column named label or class stays text. Warnings name the cells that could not be taken as they stand,
+    doubtful guesses, and rows that are left out below the header. A blank, NA and the like are just missing.
 
     Parameters
     ----------
@@ -73,9 +73,8 @@ def read_table(
 
 def warn_of(notes: Iterable[str]) -> None:
     """Warn the caller of a public reader."""
-    for note in notes:
-        if isinstance(note, Caution):
-            warnings.warn(note, stacklevel=3)
+    for note in cautions(notes):
+        warnings.warn(note, stacklevel=3)
 
 
 def read_source(
@@ -121,14 +120,9 @@ def frame_table(
 
 def _read_rows(path: Path, how: Reading, features: Collection[str]) -> tuple[Table | None, list[str]]:
     """The table, or None for instrument files, and the samples' names if they headed its columns."""
-    if path.is_dir():
-        if (parquet := open_parquet(path)) is None:
-            return None, []
-        table = typed_table(parquet.collect(), list(parquet.lengths), how.text_columns)
-        return table._replace(notes=parquet.notes + table.notes), []
     if looks_like_model(path):
         raise InputError("It is a saved model, not a table. It can be the first argument of dubio classify.")
-    if binary_reader(path):
+    if open_parquet(path) is None if path.is_dir() else binary_reader(path):
         return None, []
     if isinstance(sheet := open_file(path, how), Table):
         return sheet, []

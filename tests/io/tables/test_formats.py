@@ -73,9 +73,18 @@ def test_a_first_row_like_the_others_is_a_sample(file, rows):
     assert read_source(file(rows)).frame.height == len(rows)
 
 
-@pytest.mark.parametrize("name", ["Açaí", "Maçã", "Ipê", "Œil", "µ±°", "Ñandú"])
-def test_any_windows_1252_text_is_read(file, name):
-    assert read_table(file(f"label,x\n{name},1\n{name},2\n".encode("cp1252")))["label"][0] == name
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a\tb\tkind\nc\tstring\td\n\tmeta\tclass\n1.5\tu\toak\n?\tv\telm\n",
+        "Wood 2024\n\na\tb\tkind\nc\ts\toak elm\n\tm\tc\n1.5\tu\toak\n?\tv\telm\n",
+        "a\tb\tkind\n\ncontinuous\tstring\tdiscrete\n\n\tmeta\tclass\n\n1.5\tu\toak\n?\tv\telm\n",
+    ],
+)
+def test_orange(file, content):
+    table = read_source(file(content, "t.tab"))
+    assert (table.label, table.aside) == ("kind", ("b",))
+    assert table.frame.rows() == [(1.5, "u", "oak"), (None, "v", "elm")]
 
 
 def test_arff_agrees_with_scipy(file):
@@ -129,6 +138,7 @@ def test_a_workbook_with_merged_labels_a_new_error_and_a_far_blank_cell(tmp_path
     with zipfile.ZipFile(tmp_path / "a.xlsx") as old, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as new:
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b"#REF!", b"#SPILL!"))
-    frame = read_table(tmp_path / "b.xlsx")
+    with pytest.warns(UserWarning, match="'#SPILL!' on line 3"):
+        frame = read_table(tmp_path / "b.xlsx")
     assert frame["label"].to_list() == ["oak"] * 3 + ["elm"] * 3
     assert frame["a"].to_list() == [X[0, 0], None, *X[2:, 0]]

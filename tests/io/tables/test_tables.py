@@ -128,6 +128,7 @@ def test_a_stray_tab_far_down_is_closed_up(read):
         ("class,400,500\n1,0.5,0.1\n2,0.2,0.9\n", ["class", "400", "500"]),
         ("kind,400,500,600\n" + "a,0.1,0.2,0.3\nb,0.2,0.3,0.5\n" * 6, ["kind", "400", "500", "600"]),
         ('label,"Mass\n(g)"\na,1.5\nb,2.5\n', ["label", "Mass (g)"]),
+        ('"label\n(by eye)",x\na,1.5\nb,2.5\n', ["label (by eye)", "x"]),
         ("colour,label\nred,a\nblue,b\n", ["colour", "label"]),
         ("Sample ID\tx\nrun 1\t1.5\nrun 2\t2.5\n", ["Sample ID", "x"]),
         ("tags,x\na;b,1.5\nc;d,2.5\n", ["tags", "x"]),
@@ -180,6 +181,8 @@ def test_labels_and_codes_keep_their_spelling(read):
         (["1,234", "2,345", "3,456"], [1.234, 2.345, 3.456], "'1,234' are read as having a decimal mark"),
         (["50%", "12,5 %", "0"], [0.5, 0.125, 0], "percentages"),
         (["50%", "12", "30"], [50, 12, 30], "percentages"),
+        (["$1,234.56", "$12.00", "($3.50)"], [1234.56, 12, -3.5], ""),
+        (["1.234,56 €", "12 €", "-3,50 €"], [1234.56, 12, -3.5], "Commas"),
         (["TRUE", "false", "NA"], [True, False, None], ""),
         (["<50", ">=50", "<50"], ["<50", ">=50", "<50"], ""),
         (
@@ -219,6 +222,13 @@ def test_a_short_row_is_named(read):
     assert read("label,x,y\n" + ROWS + "b,4.5,").notes == ()
 
 
+@pytest.mark.parametrize("text", ["paid 637 twice\npaid 270 twice", "1 2\n3 4", "a; b, " * 30_000], ids=len)
+@pytest.mark.parametrize("named", [[], ["body"]])
+def test_a_valid_file_of_texts(read, text, named):
+    frame = pl.DataFrame({"kind": ["u", "v"] * 3, "body": [f"{k} {text} {k}" for k in range(6)]})
+    assert read(frame.write_csv(), text_columns=named).frame.equals(frame)
+
+
 def test_a_quote_inside_a_cell_is_text(read):
     assert columns(read('label,x\n5" pipe,1.5\nb,2.5\n7" pipe,3.5\n'))["label"] == ['5" pipe', "b", '7" pipe']
 
@@ -228,6 +238,7 @@ def test_a_quote_inside_a_cell_is_text(read):
     [
         ("", "empty"),
         ("\n ,\n", "empty"),
+        ("label,x\na,$1.50\nb,€2.50\n", "Use one currency"),
         ("label,x\n", "no rows of data"),
         ("label,x,x\n" + ROWS, "More than one column is named 'x'"),
         ("label;n\na;987\nb;1.234\n", "Line 3, column 'n': '1.234' is ambiguous"),

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..._errors import InputError
 from ..._wording import quote
-from ...features._spectra import joined_axis
+from ...features._cell_types import MISSING_NUMBER
+from ...features._spectra import axis_value, detector_overlap, joined_axis
 from .._overrides import Overrides, Reading
-from .._source import Caution, Table, text_positions
+from .._source import Caution, Table, cautions, line_list, text_positions
+from ..tables._cells import is_number
 from ..tables._column_types import Body, type_columns
 from ..tables._decoding import read_text
 from ..tables._delimited import Delimited
@@ -23,25 +26,28 @@ from ._scan import Scan
 MAX_HEADER_PAIRS = 2  # lines of a text file's header that may happen to be two numbers
 MIN_SPECTRUM_POINTS = 32  # different intensities; a column of class codes has fewer
 MAX_SPECTRUM_BYTES = 2**23  # two columns of text this long would pass the limit on columns
+SAMPLE_LINES = 50  # that show what separates the columns
 # The finished spectrum of an export, by preference.
 SIGNALS = (
     *(r"absorbance|abs\b", r"transmi|%\s*t", r"reflect|%\s*r\b"),
     *("processed|corrected|subtracted", "intensity|signal", "counts|sample|scope|raw"),
 )
 _OTHER_READING = re.compile(r"pixel|index|dark|ref|white|background|baseline|error|std|sigma", re.IGNORECASE)
+# A space may separate the columns, and a comma. Where something else does, either may be within a number.
+_CELLS = [re.compile(rf'"[^"]*"|[^"\r{gaps}]+') for gaps in (";\t", ";\t ", ";\t ,")]
+_NOT_FINITE = re.compile(r"(nan|[-+]?inf)$", re.IGNORECASE)
 
 
 def read_text_scan(path: Path, overrides: Overrides) -> Scan:
-    overrides = Overrides(
-        decimal=overrides.decimal, encoding=overrides.encoding or "latin-1"
-    )  # words hardly count
+    encoding = overrides.encoding or "latin-1"  # any will do for the numbers
+    overrides = Overrides(decimal=overrides.decimal, encoding=encoding)
     data = read_text(path, overrides.encoding)[0]
-    try:
-        return two_columns(data, overrides.decimal)
-    except InputError:
-        if len(data) > MAX_SPECTRUM_BYTES or (scan := _export(path, overrides)) is None:
-            raise
-        return scan
+    scan, fault = two_columns(data, overrides.decimal)
+    if scan is None or fault:
+        scan = _export(path, overrides) if len(data) <= MAX_SPECTRUM_BYTES else None
+    if scan is None:
+        raise InputError(fault)
+    return scan
 
 
 def is_one_spectrum(arranged: Arranged, path: Path, how: Reading, features: Collection[str]) -> bool:
@@ -57,13 +63,10 @@ def is_one_spectrum(arranged: Arranged, path: Path, how: Reading, features: Coll
         return is_export(names) and _export(path, overrides) is not None
     if len(layout.numeric) != 2 or sum(map(bool, sheet.head[-1])) > 2:
         return False
-    if layout.header == 0 and not AXIS_WORD.search(names[0]):
+    if layout.header == 0 and not any(map(AXIS_WORD.search, names)):
         return False
-    try:
-        scan = two_columns(sheet.data, overrides.decimal)
-    except InputError:
-        return False
-    return len(np.unique(scan.values)) >= MIN_SPECTRUM_POINTS and joined_axis(scan.axis) is not None
+    scan = two_columns(sheet.data, overrides.decimal)[0]
+    return bool(scan and len(np.unique(scan.values)) >= MIN_SPECTRUM_POINTS and joined_axis(scan.axis))
 
 
 def is_export(names: Row) -> bool:
@@ -89,12 +92,12 @@ def _export(path: Path, overrides: Overrides) -> Scan | None:
     how = Reading(overrides=overrides)
     try:
         sheet = open_file(path, how)
-        frame = (sheet if isinstance(sheet, Table) else read_sheet(arrange(sheet, how), path, how)[0]).frame
+        table = sheet if isinstance(sheet, Table) else read_sheet(arrange(sheet, how), path, how)[0]
     except InputError:
         return None
-    if not is_export(frame.columns):
+    if not is_export(table.frame.columns):
         return None
-    varying = [column for column in frame if column.dtype.is_numeric() and column.drop_nulls().n_unique() > 1]
+    varying = [c for c in table.frame if c.dtype.is_numeric() and c.drop_nulls().n_unique() > 1]
     axes = [
         column for column in varying if AXIS_WORD.search(column.name) and joined_axis(column.drop_nulls())
     ]
@@ -107,68 +110,67 @@ def _export(path: Path, overrides: Overrides) -> Scan | None:
     values = min(signals, key=lambda column: _signal(column.name) or 0)
     x, y = pl.DataFrame([axis, values]).cast(pl.Float64).drop_nulls(axis.name).to_numpy().T
     note = f"Of an export's columns, {quote(values.name)} is read against {quote(axis.name)}."
-    return Scan(x, y, axis.name, values.name, (note,))
+    notes = [note, *cautions(table.notes)]
+    if axis.has_nulls():
+        where = line_list(table.source.filter(axis.is_null()))
+        notes.append(Caution(f"Left out, for want of a place on the axis: {where}."))
+    return Scan(x, y, axis.name, values.name, tuple(notes))
 
 
-def _pair_pattern(digits: str, gap: str) -> re.Pattern[str]:
-    number = rf"[-+]?(?:{digits}|[.,]\d+)(?:e[-+]?\d+)?"
-    return re.compile(rf'[\s"]*({number})(?:{gap})({number}|nan|[-+]?inf)[,;\s"]*', re.IGNORECASE | re.ASCII)
-
-
-# A comma may separate the columns, and a space. Where something else does, either may be within a number.
-_PAIRS = (
-    _pair_pattern(r"\d+(?:\.\d*)?", r'[,;\s"]+'),
-    _pair_pattern(r"\d[\d.,'’]*", r'","|[;\s"]+'),
-    _pair_pattern(r"\d(?:[\d.,'’]|[ \xa0\u202f](?=\d{3}))*", r'","|[ "]*[;\t][;\s"]*'),
-)
-_FIRST_NUMBER = re.compile(r'[\s"]*([-+]?\d+(?:[.,]\d+)?)(?![\d./:-])')
-
-
-def two_columns(data: bytes, decimal: str | None) -> Scan:
-    """The longest run of lines that hold two numbers, whatever stands above and below it."""
+def two_columns(data: bytes, decimal: str | None) -> tuple[Scan | None, str]:
+    """The longest run of lines that hold two numbers, whatever stands above and below it, and any fault."""
     lines = {i + 1: line for i, line in enumerate(data.decode().split("\n")) if line.strip(" \t\r,;")}
     numbers, texts = list(lines), list(lines.values())
-    readings = ([pattern.fullmatch(line) for line in texts] for pattern in _PAIRS)
-    matches = min(readings, key=lambda found: found.count(None))
-    found = np.flatnonzero([match is not None for match in matches])
+    sample = texts[:: 1 + len(texts) // SAMPLE_LINES]
+    cell = max(_CELLS, key=lambda cell: sum(_is_point(_split(line, cell)) for line in sample))
+    rows = [_split(line, cell) for line in texts]
+    found = np.flatnonzero(list(map(_is_point, rows)))
     if len(found) < max(2, len(lines) / 10):
-        raise InputError(
+        return None, (
             "It does not hold a spectrum as two columns of numbers. Export it as the axis and the "
             "intensity, or as JCAMP-DX or SPC."
         )
     run = max(np.split(found, np.flatnonzero(np.diff(found) > 1) + 1), key=len)
-    axis, values, notes = _pairs(
-        [match.groups() for i in run if (match := matches[i])], run, numbers, decimal
-    )
+    first, stop = run[0], run[-1] + 1
+    axis, values, notes = _parsed(rows[first:stop], numbers[first:stop], decimal)
+    if detector_overlap(axis) is None and detector_overlap(values) is not None:
+        axis, values = values, axis
 
-    def is_next_point(i: int, end: np.ndarray) -> bool:
-        """Whether a line beside the run starts with the number that the axis would have there."""
-        start = _FIRST_NUMBER.match(texts[i]) if 0 <= i < len(texts) and len(end) > 1 else None
-        if start is None:
-            return False
-        guesses = [float(start[1].replace(",", ".")), float(start[1].split(",")[0])]
-        return any(abs(guess - (2 * end[0] - end[1])) < abs(end[0] - end[1]) / 2 for guess in guesses)
-
-    after = found[-1] > run[-1] or is_next_point(run[-1] + 1, axis[::-1])
-    if after or len(found) - len(run) > MAX_HEADER_PAIRS or is_next_point(run[0] - 1, axis):
-        i = run[-1] + 1 if after else run[0] - 1
-        raise InputError(
-            f"Line {numbers[i]}, {quote(texts[i].strip())}, is not two numbers. Correct or remove it."
-        )
-    header = [line for line in texts[: run[0]] if "unit" in line.lower()]
-    words = " ".join(header + [line for line in texts[: run[0]][-1:] if AXIS_WORD.search(line)])
-    return Scan(axis, values, words, words, notes)
+    header = [line for line in texts[:first] if "unit" in line.lower()]
+    words = " ".join(header + [line for line in texts[:first][-1:] if AXIS_WORD.search(line)])
+    fault = ""
+    after = found[-1] >= stop or any(_is_spoilt(row, axis[::-1]) for row in rows[stop : stop + 1])
+    if after or len(found) - len(run) > MAX_HEADER_PAIRS or (first and _is_spoilt(rows[first - 1], axis)):
+        i = stop if after else first - 1
+        fault = f"Line {numbers[i]}, {quote(texts[i].strip())}, is not two numbers. Correct or remove it."
+    return Scan(axis, values, words, words, notes), fault
 
 
-def _pairs(
-    pairs: list[tuple[str, ...]], run: np.ndarray, lines: list[int], decimal: str | None
-) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
-    """The numbers, by the rules of a table's cells, and the doubts about them."""
-    cells = pl.DataFrame(pairs, schema={"axis": pl.String, "intensity": pl.String}, orient="row")
+def _split(line: str, cell: re.Pattern[str]) -> Row:
+    return [text for found in cell.findall(line) if (text := found.strip(' ",'))]
+
+
+def _is_point(row: Row) -> bool:
+    return len(row) == 2 and is_number(row[0]) and (is_number(row[1]) or bool(_NOT_FINITE.match(row[1])))
+
+
+def _is_spoilt(row: Row, end: np.ndarray) -> bool:
+    """Whether a line beside that end of the axis is its next point, with one of the numbers unreadable."""
+    if (
+        len(row) == 2
+        and is_number(row[1])
+        and (row[0].lower() in MISSING_NUMBER or _NOT_FINITE.match(row[0]))
+    ):
+        return True
+    x = axis_value(row[0]) if row and len(end) > 1 else None
+    return x is not None and abs(x - (2 * end[0] - end[1])) < abs(end[0] - end[1]) / 2
+
+
+def _parsed(rows: list[Row], lines: list[int], decimal: str | None) -> tuple[Any, Any, tuple[str, ...]]:
+    """The axis and the values, by the rules of a table's cells, and the doubts about them."""
+    cells = pl.DataFrame(rows, schema={"axis": pl.String, "intensity": pl.String}, orient="row")
     cells = cells.select(pl.all().str.replace(r"^0+(\d)", "$1"))
-    has_commas = any("," in cell for pair in pairs for cell in pair)
-    frame, notes = type_columns(
-        Body(cells, pl.Series(lines).gather(run)), set(), ";" if has_commas else ",", decimal
-    )
+    has_commas = any("," in cell for row in rows for cell in row)
+    frame, notes = type_columns(Body(cells, pl.Series(lines)), set(), ";" if has_commas else ",", decimal)
     axis, values = frame.cast(pl.Float64, strict=False).to_numpy().T
-    return axis, values, tuple(note for note in notes if isinstance(note, Caution))
+    return axis, values, cautions(notes)

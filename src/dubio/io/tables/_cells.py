@@ -11,6 +11,7 @@ from ..._wording import count, listing
 from ...features._cell_types import (
     CODE,
     CURRENCY,
+    ERRORS,
     MISSING_NUMBER,
     SPACED,
     WITH_COMMA,
@@ -77,6 +78,7 @@ class Parsed(NamedTuple):
     price: np.ndarray
     whole: np.ndarray  # it is spelt as an integer
     code: np.ndarray  # as a number it would lose digits: leading zeros, or those past the 18th
+    error: np.ndarray  # it is a spreadsheet's error
 
     @property
     def number(self) -> np.ndarray:
@@ -102,7 +104,9 @@ def _parse(cells: pl.Series) -> Parsed:
     fields = [point, np.where(certain, point, np.nan), *np.zeros((4, len(text)), dtype=bool)]
     for field, values in zip(fields, spelt_numbers(text.gather(odd)), strict=True):
         field[odd] = values.to_numpy()
-    return Parsed._make([*fields, whole, text.str.contains(CODE).to_numpy()])
+    error = np.zeros(len(text), bool)
+    error[odd] = text.gather(odd).str.to_lowercase().is_in(ERRORS).to_numpy()
+    return Parsed._make([*fields, whole, text.str.contains(CODE).to_numpy(), error])
 
 
 def blank_codes(frame: pl.DataFrame, codes: Sequence[str]) -> tuple[pl.DataFrame, list[str]]:

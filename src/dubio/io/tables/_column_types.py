@@ -46,6 +46,9 @@ def type_columns(
 
     numeric = []
     for cells, parsed in zip(untyped, parse_cells(untyped), strict=True):
+        if parsed.error.any():
+            found = _name_cells(cells, parsed.error, body.lines)
+            notes[cells.name] = [Caution(f"Column {quote(cells.name)} holds {found}, read as missing.")]
         if decimal:  # a number with the other mark is a word
             values = parsed.point if decimal == "." else parsed.comma
             lost = parsed.number & np.isnan(values)
@@ -61,11 +64,11 @@ def type_columns(
             columns[cells.name] = truth == "true" if truth.is_in(["true", "false"]).all() else text
             if exact.sum() > parsed.word.sum() > 0:
                 found = _name_cells(cells, parsed.word, body.lines)
-                notes[cells.name] = [
+                notes[cells.name] += [
                     Caution(f"Column {quote(cells.name)} is read as text, as it holds {found}.")
                 ]
         else:
-            notes[cells.name] = _stray_notes(cells, parsed.word, parsed.limit, body.lines)
+            notes[cells.name] += _stray_notes(cells, parsed.word, parsed.limit, body.lines)
             if parsed.price.any():
                 signs = cells.str.extract(CURRENCY, 0).str.strip_chars().drop_nulls().unique().sort()
                 if len(signs) > 1:

@@ -11,10 +11,11 @@ from pathlib import Path
 import chardet
 
 from ..._errors import InputError
+from ..._wording import quote
 from .._source import check_unpacked
 
 WESTERN = "cp1252"
-WESTERN_ODDS = 2  # a few Western words, as with ñ, fit another alphabet as well
+WESTERN_ODDS = 1.2  # it wins a tie, as ñ makes with the ń of cp1250
 SURE = 0.1  # chardet's confidence. On a few short words it is often wrong below this.
 HEAD_BYTES, SAMPLE_LINES = 2**18, 1000
 
@@ -29,33 +30,37 @@ def read_text(path: Path, encoding: str | None) -> tuple[bytes, str]:
     data = path.read_bytes()
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(data)
-    found, sure = ("utf-8", not encoding) if data.isascii() else _detect(data)
+    words = b"" if data.isascii() else _foreign_words(data)
+    found, is_sure = ("utf-8", not encoding) if data.isascii() else _detect(words)
     # One option serves all of a run's files, of which dubio's own are Unicode.
-    if encoding and not (sure and found.startswith("utf")):
-        found, sure = codecs.lookup(encoding).name, True
+    if encoding and not (is_sure and found.startswith("utf")):
+        found, is_sure = codecs.lookup(encoding).name, True
     try:
         data = data if found == "utf-8" and data.isascii() else data.decode(found).encode()
     except UnicodeError:
-        sure, found = False, "cp1250, cp1251 or gbk"
+        is_sure = False
     if len(_CONTROL.findall(data, 0, HEAD_BYTES)) > 1 + min(len(data), HEAD_BYTES) / 20:
         raise InputError(
             "It is not text, nor another known format. Save it as CSV UTF-8, xlsx or Parquet, or if it is "
             "text name its encoding with --encoding."
         )
-    if not sure:
+    if not is_sure:
         raise InputError(
-            f"It is not in {encoding or 'UTF-8'}, and its encoding is not certain. Name it with --encoding "
-            f"(encoding= in Python), perhaps {found}, or save the file as CSV UTF-8."
+            f"Its encoding is not certain: as {found} it has {quote(words.decode(found, 'replace'))}. Name it "
+            "with --encoding (encoding= in Python), such as cp1250, cp1251 or gbk, or save it as CSV UTF-8."
         )
     if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         data = re.sub(rb"\r+\n|\r", b"\n", data)
     return data, found
 
 
-def _detect(data: bytes) -> tuple[str, bool]:
-    """The likeliest encoding, and whether it can be relied on."""
+def _foreign_words(data: bytes) -> bytes:
     lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), SAMPLE_LINES))
-    words = b" ".join(dict.fromkeys(_FOREIGN_WORD.findall(lines)))
+    return b" ".join(dict.fromkeys(_FOREIGN_WORD.findall(lines)))
+
+
+def _detect(words: bytes) -> tuple[str, bool]:
+    """The likeliest encoding, and whether it can be relied on."""
     guesses = chardet.detect_all(
         words,
         ignore_threshold=True,

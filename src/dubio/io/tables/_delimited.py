@@ -38,7 +38,7 @@ class Delimited:
     declared: Declared | None = None
     encoding: str | None = None  # unless it is Unicode
 
-    def __init__(self, data: bytes, overrides: Overrides, names: Collection[str], *, spaces: bool) -> None:
+    def __init__(self, data: bytes, overrides: Overrides, names: Collection[str], spaces: bool) -> None:
         """``names`` are columns to expect, in lower case. ``spaces`` may separate the cells, or may not."""
         separator, self._decimal = overrides.separator, overrides.decimal
         if declared := _SEP_LINE.match(data):
@@ -55,12 +55,8 @@ class Delimited:
     def grid(self) -> Grid:
         check_cells(self.data.count(b"\n") * max(map(len, self.head)))
         rows = [row for _, row in self._records(0)]
-        return Grid(
-            text_frame(rows, max(map(len, rows), default=0)),
-            self.separator,
-            self.notes,
-            encoding=self.encoding,
-        )
+        cells = text_frame(rows, max(map(len, rows), default=0))
+        return Grid(cells, self.separator, self.notes, encoding=self.encoding)
 
     def body(self, layout: Layout, header: Row | None, as_text: set[int]) -> Body:
         """The rows from the first row of data on, in the columns "0", "1", …"""
@@ -224,7 +220,7 @@ def _find_separator(data: bytes, spaces: bool, names: Collection[str]) -> str:
         s: _head(io.BytesIO(data), s)[0] for s in SEPARATORS if data.find(s.encode(), 0, HEAD_BYTES) >= 0
     }
     scores = {separator: score for separator in heads if (score := _score(heads[separator], names))}
-    first_line = _head(islice(io.BytesIO(data), 1), ONE_COLUMN)[0]
+    first_line = _head(islice(io.BytesIO(data), 2), ONE_COLUMN)[0][:1]
     if _has_name(first_line, names) and not any(_has_name(heads[s][1:3], names) for s in scores):  # no title
         return ONE_COLUMN
     best = max(scores, key=scores.__getitem__, default=None)

@@ -34,38 +34,26 @@ class Arranged(NamedTuple):
 
 def open_file(path: Path, reading: Reading, *, spaces: bool = True) -> Table | Sheet:
     """As its first bytes say. A format that carries its own types is a table at once."""
-    if opened := open_binary(path, reading):
-        return opened
-    data, encoding = read_text(path, reading.overrides.encoding)
-    if JSON_START.match(data):
-        return read_json_lines(data, path, reading.text_columns)
-    sheet = open_text(data, reading, spaces=spaces)
-    if not encoding.startswith("utf"):
-        sheet.encoding = encoding
-        note = f"The text is read as {encoding}. If its letters look wrong, name another with --encoding."
-        if not reading.overrides.encoding:
-            sheet.notes.insert(0, note if encoding == WESTERN else Caution(note))
-    return sheet
-
-
-def open_binary(path: Path, reading: Reading) -> Table | Grid | None:
-    start = signature(path)
+    known, overrides = text_names(reading.text_columns), reading.overrides
     if parquet := open_parquet(path):
-        return typed_table(parquet.collect(), [path], reading.text_columns)
-    if start == NUMPY_SIGNATURE:
-        return read_numpy(path, reading.text_columns, reading.overrides.samples_in_columns)
+        table = typed_table(parquet.collect(), list(parquet.lengths), reading.text_columns)
+        return table._replace(notes=parquet.notes + table.notes)
+    if (start := signature(path)) == NUMPY_SIGNATURE:
+        return read_numpy(path, reading.text_columns, overrides.samples_in_columns)
     if start == b"MATL" and path.suffix.lower() == ".mat":
         return read_matlab(path, reading)
-    return (
-        read_workbook(path, reading.sheet, text_names(reading.text_columns)) if start in SIGNATURES else None
-    )
-
-
-def open_text(data: bytes, reading: Reading, *, spaces: bool = True) -> Sheet:
-    if ARFF_START.match(data):
-        return read_arff(data.decode())
-    sheet = Delimited(data, reading.overrides, text_names(reading.text_columns), spaces=spaces)
-    sheet.declared = orange_header(sheet.head) if reading.overrides.header is None else None
+    if start in SIGNATURES:
+        return read_workbook(path, reading.sheet, known)
+    data, encoding = read_text(path, overrides.encoding)
+    if JSON_START.match(data) or (data and {".jsonl", ".ndjson"}.intersection(path.suffixes)):
+        return read_json_lines(data, path, reading.text_columns)
+    sheet = read_arff(data.decode()) if ARFF_START.match(data) else Delimited(data, overrides, known, spaces)
+    if overrides.header is None:
+        sheet.declared = sheet.declared or orange_header(sheet.head)
+    if not overrides.encoding and not encoding.startswith("utf"):
+        sheet.encoding = encoding
+        note = f"The text is read as {encoding}. If its letters look wrong, name another with --encoding."
+        sheet.notes.insert(0, note if encoding == WESTERN else Caution(note))
     return sheet
 
 

@@ -14,7 +14,7 @@ import polars as pl
 from ..._errors import InputError
 from ..._limits import most_bytes
 from ..._wording import listing, quote
-from .._source import check_unpacked, check_width
+from .._source import Caution, check_unpacked, check_width
 from ._cells import STORED
 from ._grid import Grid
 from ._layout import HEAD_ROWS, find_layout
@@ -27,8 +27,8 @@ _CELL = rb"([A-Z]{1,3})(\d{1,7})"
 _DIMENSION = re.compile(rb'dimension ref="\w+:%s"' % _CELL)
 _FILLED = re.compile(rb'c r="%s"[^>/]*>\s*<[^/]' % _CELL)
 _MERGE = re.compile(rb'mergeCell ref="%s:%s"' % (_CELL, _CELL))
-# fastexcel refuses a whole sheet for one error that is newer than these, such as #SPILL!
-_ERROR = re.compile(rb"v>#(?!(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)<)[A-Z_/]+[!?]?<")
+_ERROR = re.compile(rb'(<(?:\w+:)?c [^>]*\bt=)"e"')
+_UNCALCULATED = re.compile(rb'c r="(\w+)"(?:(?!t="str")[^>])*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
 def read_workbook(path: Path, sheet: str | int | None, known_names: set[str]) -> Grid:
@@ -37,7 +37,8 @@ def read_workbook(path: Path, sheet: str | int | None, known_names: set[str]) ->
         sheets = sheets_xml(data := path.read_bytes())
         for xml in sheets.values():
             _check_extent(xml)
-        repaired = {name: _ERROR.sub(b"v>#N/A<", xml) for name, xml in sheets.items() if _ERROR.search(xml)}
+        # fastexcel blanks an old error in silence, and refuses a whole sheet for a new one, such as #SPILL!
+        repaired = {name: _ERROR.sub(rb'\1"str"', xml) for name, xml in sheets.items() if b't="e"' in xml}
         book = fastexcel.read_excel(with_sheets(data, repaired) if repaired else data)
         name, notes = _choose(book, known_names) if sheet is None else (_find(book.sheet_names, sheet), [])
         cells, left = _load(book, name)
@@ -46,7 +47,12 @@ def read_workbook(path: Path, sheet: str | int | None, known_names: set[str]) ->
             "It is damaged, protected by a password, or an archive that is not a workbook. "
             "Unpack it, or open it and save it again as xlsx or CSV."
         ) from error
-    ranges = _MERGE.findall(sheets.get(name, b""))
+    if b"<f" in (xml := sheets.get(name, b"")) and (places := _UNCALCULATED.findall(xml)):
+        fault = (
+            f"The formulas in {listing(map(bytes.decode, places))} have no saved result, and read as blank."
+        )
+        notes.append(Caution(f"{fault} Open the workbook in a spreadsheet program, and save it."))
+    ranges = _MERGE.findall(xml)
     merges = tuple((*_position(*ends[:2], left), *_position(*ends[2:], left)) for ends in ranges)
     return Grid(cells, notes=notes, merges=merges, name=name, left=left)
 
