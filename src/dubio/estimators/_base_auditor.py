@@ -19,7 +19,6 @@ from ..auditing._result import DISPUTED, FLAG_ABOVE, STATUSES, AuditResult
 from ..auditing._target import Target
 from ..features._alignment import aligned
 from ..features._training import Training
-from ..stats._duplicates import find_duplicates
 from ..stats._groups import filled
 from ._audit_frames import named, specimens_frame
 from ._audit_notes import check_notes
@@ -101,7 +100,7 @@ class BaseAuditor(TableEstimator):
         seed = seed_of(self.random_state)
         with progress("Auditing the labels", None, self.verbose) as advance, blas_threads(1):
             target = self._target(data, evidence, advance)
-            found = audit(target, data.rows, evidence, data.groups, duplicates_of(data), seed)
+            found = audit(target, data.rows, evidence, data.groups, data.duplicates(), seed)
             self._state = self._predictor(target, found.fitted, found.noise, seed)
         taught = data.y
         if evidence.votes is not None or evidence.checked.any():
@@ -119,7 +118,7 @@ class BaseAuditor(TableEstimator):
         data, seed, self._state = self._facts.training(), self._facts.seed, None
         if data.encoder.features:
             evidence, rng = (
-                link(evidence_of(data.y), data.groups, duplicates_of(data)),
+                link(evidence_of(data.y), data.groups, data.duplicates()),
                 np.random.default_rng(seed),
             )
             target = self._target(data, evidence, no_progress)
@@ -215,9 +214,3 @@ class BaseAuditor(TableEstimator):
                 *self._extra_columns(result, rows),
             ]
         )
-
-
-def duplicates_of(data: Training) -> np.ndarray | None:
-    """None if there are none."""
-    found = find_duplicates(data.rows) if data.encoder.features else None
-    return None if found is None or found.max() < 0 else found

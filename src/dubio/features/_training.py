@@ -8,7 +8,8 @@ import polars as pl
 
 from .._errors import InputError
 from ..stats._batch import ArrayBatch, Batch
-from ..stats._groups import compact, filled, random_rows
+from ..stats._duplicates import find_duplicates, join_sets
+from ..stats._groups import compact, filled, random_rows, renumber
 from ._columns import Columns, as_columns, row_ids
 from ._encoder import Encoder
 from ._inputs import learn_encoder
@@ -52,6 +53,19 @@ class Training(NamedTuple):
         names = "y", "groups", "ids", "recorded", "specimens"
         parts = {name: part[rows] for name in names if (part := getattr(self, name)) is not None}
         return self._replace(rows=ArrayBatch(X, missing=missing), **parts)
+
+    def duplicates(self) -> np.ndarray | None:
+        """(n,) as `find_duplicates` gives them, or None if there are none."""
+        if not self.encoder.features:
+            return None
+        classes = self.y if self.y.ndim == 1 and self.y.dtype.kind == "i" else None
+        found = find_duplicates(self.rows, signature=self.encoder.signature, classes=classes)
+        return None if found.max() < 0 else found
+
+    def linked(self) -> np.ndarray | None:
+        """(n,) dense codes of the groups joined by any duplicates, or None if each row stands alone."""
+        first = join_sets(self.groups, self.duplicates())
+        return None if first is None else renumber(first)
 
     def labelled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """X, y and groups without the rows whose label is blank."""

@@ -1,22 +1,193 @@
-"""Sets of rows that repeat one another."""
+"""Sets of rows that repeat one another, exactly or nearly. docs/methods/duplicates.md has the method."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.special import pdtrc
 
-from ._batch import Batch
-from ._groups import first_alike
+from ._batch import Batch, Chunk
+from ._groups import count_codes, first_alike, spans
+from ._near_duplicates import MOST_COPIES, near_pairs
+from ._scaling import Scaling, fit_scaling
 
 Signature = Callable[[np.ndarray], np.ndarray]  # the columns of some rows by which they are compared
+MOST_SAMPLED, MOST_PAIRED = 4096, 500  # rows, from which the columns are studied; and all their pairs
+SKETCH_BYTES, SKETCH_WIDTHS = 2**28, (12, 96)  # of all rows together; columns, for a long table
+MOST_COMPARED, FEWEST_PAIRS = 256, 20  # columns; and the most alike pairs, from which chance is extrapolated
+COMMON = 0.05  # a share of the table past which equal rows are a common value, and no copies
+MOST_REDUNDANCY = 3.0  # how many columns are taken to tell no more than one, at worst
+BY_CHANCE, LEVEL = 0.25, 0.05  # the share of the exact repeats that chance may explain; that of the test
 
 
-def find_duplicates(rows: Batch, signature: Signature | None = None) -> np.ndarray:
-    """(n,) the number of each row's set, from 0 in order of first appearance, or -1."""
-    X = rows.take(np.arange(rows.n_rows)).X
-    _, codes, counts = np.unique(X, axis=0, return_inverse=True, return_counts=True)
-    return np.where((counts[codes] > 1) & (len(counts) > len(X) / 3), codes, -1).astype(np.int32)
+class Sketcher(NamedTuple):
+    """Gives each row a hash, and a few small integers that keep its distances to the others."""
+
+    signature: Signature
+    scaling: Scaling
+    axes: np.ndarray | None  # (p, q) random and orthonormal
+    dtype: type
+    unit: float  # of a standard deviation
+    least_measured: float = 1  # cells
+
+    def __call__(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+        """A row with too few measurements repeats nothing, and has a hash of 0."""
+        X = self.signature(chunk.X)
+        hashes, Z, most = row_hashes(X), self.scaling.apply(X), np.iinfo(self.dtype).max
+        if chunk.missing is not None:
+            hashes[_n_measured(chunk, self.signature) < self.least_measured] = 0
+        Z = Z if self.axes is None else Z @ self.axes
+        Z *= self.unit
+        return hashes, np.rint(Z.clip(-most, most, out=Z), out=Z).astype(self.dtype)
+
+
+def find_duplicates(
+    *tables: Batch, signature: Signature = np.asarray, classes: np.ndarray | None = None
+) -> np.ndarray:
+    """(n,) for the tables end to end, the number of each row's set in order of first appearance, or -1.
+
+    Given each row's class, or -1, a tight class is not taken for a set of near duplicates.
+    """
+    n, rng = sum(rows.n_rows for rows in tables), np.random.default_rng(0)
+    chunks = [_some(rows, MOST_SAMPLED / n, rng) for rows in tables]
+    sample = rng.permutation(np.vstack([signature(chunk.X) for chunk in chunks]))
+    if not sample.shape[1]:
+        return np.full(n, -1, np.int32)
+    shares = _equal_shares(sample)
+    sketcher, rounding = _sketcher(sample, shares, n, signature, rng)
+    usual = np.median(np.concatenate([_n_measured(chunk, signature) for chunk in chunks]))
+    sketcher = sketcher._replace(least_measured=max(usual / 2, 1))
+    hashes, points, start = np.empty(n, np.uint64), None, 0
+    for some, sketch in (part for rows in tables for part in rows.map(sketcher)):
+        points = np.empty((n, sketch.shape[1]), sketch.dtype) if points is None else points
+        span = slice(start, start := start + len(some))
+        hashes[span], points[span] = some, sketch
+    assert points is not None
+    exact, distinct = _exact_pairs(hashes), hashes != 0
+    del hashes
+    distinct[exact[0]] = False
+    near = near_pairs(points, np.arange(n, dtype=np.int32)[distinct], rounding, rng)
+    del points, distinct
+    if classes is not None:
+        near = _without_classes(near, classes)
+    if exact.size and not _beyond_chance(exact.shape[1], n, sample, shares):
+        exact = exact[:, np.isin(exact[1], near)]
+    exact = exact[:, count_codes(exact[1], n)[exact[1]] < max(MOST_COPIES, COMMON * n)]
+    sets, (rows, number) = np.full(n, -1, np.int32), _components(np.hstack([exact, near]))
+    sets[rows] = number
+    return sets
+
+
+def seen_before(sets: np.ndarray, n_earlier: int) -> np.ndarray:
+    """Whether each row past the first ``n_earlier`` repeats one of those."""
+    later = sets[n_earlier:]
+    return (later >= 0) & (later <= sets[:n_earlier].max(initial=-1))
+
+
+def row_hashes(X: np.ndarray) -> np.ndarray:
+    """(n,) uint64, equal for rows of equal numbers."""
+    cells = np.add(X, 0.0, dtype=np.float64).view(np.uint64)  # the sum turns -0 into 0
+    factors = np.random.default_rng(0).integers(2**64, size=(2, X.shape[1]), dtype=np.uint64) | 1
+    cells ^= cells >> 32
+    cells *= factors[0]
+    cells ^= cells >> 29
+    return (cells @ factors[1]) | 1
+
+
+def _some(rows: Batch, share: float, rng: np.random.Generator) -> Chunk:
+    size = min(rows.n_rows, int(share * rows.n_rows) + 1)
+    return rows.take(np.sort(rng.choice(rows.n_rows, size, replace=False)))
+
+
+def _n_measured(chunk: Chunk, signature: Signature) -> np.ndarray:
+    return signature(np.ones(chunk.X.shape, bool) if chunk.missing is None else ~chunk.missing).sum(axis=1)
+
+
+def _equal_shares(sample: np.ndarray) -> np.ndarray:
+    """(p,) the chance that two rows have the same value, which is never taken to be 0."""
+    values, rank = np.sort(sample.T, axis=1), np.arange(1, len(sample))
+    earlier = rank - np.maximum.accumulate(np.where(values[:, 1:] != values[:, :-1], rank, 0), axis=1)
+    return (earlier.sum(axis=1) + 1) / (rank.sum() + 1)
+
+
+def _sketcher(
+    sample: np.ndarray, shares: np.ndarray, n: int, signature: Signature, rng: np.random.Generator
+) -> tuple[Sketcher, float]:
+    """Also the squared distance in a sketch that rounding may hide, whether the user's or its own."""
+    scaling, p = fit_scaling(sample), sample.shape[1]
+    Z = scaling.apply(sample)
+    # A rare indicator is many standard deviations from its other value, and would outweigh all the rest.
+    least_step = np.where((steps := np.diff(np.sort(Z, axis=0), axis=0)) > 0, steps, np.inf).min(
+        0, initial=np.inf
+    )
+    spread = 2 / np.where(np.isfinite(least_step), least_step, 2).clip(2) * (scaling.factor > 0)
+    q = p if n <= MOST_SAMPLED else min(p, int(np.clip(SKETCH_BYTES // n, *SKETCH_WIDTHS)))
+    axes = None if q == p else np.linalg.qr(rng.normal(size=(p, q)))[0]
+    dtype, unit = (np.int16, 1000.0) if 2 * n * q <= SKETCH_BYTES else (np.int8, 25.0)
+    # Rounding to m equally common values hides 2 / m² of a column's variance.
+    rounding = 2 * unit**2 * np.sum((spread * shares) ** 2) * q / p + q * max(1 / 6, 1e-6 * unit**2)
+    return Sketcher(signature, scaling._replace(factor=scaling.factor * spread), axes, dtype, unit), rounding
+
+
+def _exact_pairs(hashes: np.ndarray) -> np.ndarray:
+    """(2, m) each row that repeats an earlier one, and the first such."""
+    ordered = np.sort(hashes)
+    repeated = np.unique(ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)])
+    del ordered
+    first, pairs = np.full(len(repeated), len(hashes), np.int32), [np.zeros((2, 0), np.int32)]
+    for span in spans(len(hashes) if len(repeated) else 0):
+        place = np.searchsorted(repeated[:-1], hashes[span])
+        rows = np.flatnonzero(repeated[place] == hashes[span])
+        place, rows = place[rows], (span.start + rows).astype(np.int32)
+        np.minimum.at(first, place, rows)
+        pairs.append(np.stack([rows, first[place]])[:, rows != first[place]])
+    return np.hstack(pairs)
+
+
+def _beyond_chance(n_repeats: int, n: int, sample: np.ndarray, shares: np.ndarray) -> bool:
+    expected = n**2 / 2 * _chance_of_repeat(sample[:MOST_PAIRED], shares)
+    expected = min(expected, n**2 / 2 * np.exp(np.log(shares).sum() / MOST_REDUNDANCY))
+    return bool(expected <= BY_CHANCE * n_repeats and pdtrc(n_repeats - 1, expected) < LEVEL)
+
+
+def _chance_of_repeat(sample: np.ndarray, shares: np.ndarray) -> float:
+    """That two independent rows are equal.
+
+    Where rows coincide by chance, more of them nearly do. So the log share of the pairs that differ by at most
+    so much information is extrapolated to none. The result is at least what independent columns would give.
+    """
+    differing, surprisal = np.zeros((len(sample),) * 2, np.float32), -np.log(shares, dtype=np.float32)
+    for j in (columns := np.argsort(-surprisal, kind="stable")[:MOST_COMPARED]):
+        differing += surprisal[j] * (sample[:, j, None] != sample[:, j])
+    differing = differing[np.triu_indices(len(sample), 1)]
+    levels, counts = np.unique(differing[differing > 0].round(3), return_counts=True)
+    counts, least = np.cumsum(counts), float(np.prod(shares[columns]))
+    near = np.searchsorted(counts, FEWEST_PAIRS)
+    if near + 1 >= len(levels):
+        return least
+    far = min(np.searchsorted(counts, 10 * counts[near]), len(levels) - 1)
+    slope = np.log(counts[far] / counts[near]) / (levels[far] - levels[near])
+    return max(counts[near] / len(differing) * np.exp(-slope * levels[near]), least)
+
+
+def _components(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that occur in the pairs, in order, and the number of each one's set."""
+    rows = np.unique(pairs)
+    ends = tuple(np.searchsorted(rows, end).astype(np.int32) for end in pairs)
+    graph = sparse.coo_array((np.ones(pairs.shape[1], bool), ends), (len(rows),) * 2)
+    return rows, connected_components(graph, directed=False)[1]
+
+
+def _without_classes(pairs: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Without the sets that hold most of a class, and are mostly of it."""
+    rows, number = _components(pairs)
+    k, labelled = int(classes.max()) + 1, classes[rows] >= 0
+    cells, counts = np.unique((number.astype(np.int64) * k + classes[rows])[labelled], return_counts=True)
+    least = np.maximum(count_codes(classes, k)[cells % k], np.bincount(number)[cells // k]) / 2
+    is_class = np.isin(number, (cells // k)[counts > np.maximum(least, 2)])
+    return pairs[:, ~is_class[np.searchsorted(rows, pairs[0])]]
 
 
 def join_sets(groups: np.ndarray | None, duplicates: np.ndarray | None) -> np.ndarray | None:
@@ -26,10 +197,7 @@ def join_sets(groups: np.ndarray | None, duplicates: np.ndarray | None) -> np.nd
     if groups is None:
         return first_alike(duplicates)
     first = first_alike(groups)
-    heads, head = np.unique(first[rows], return_inverse=True)
-    size = len(heads) + int(duplicates.max()) + 1
-    graph = sparse.coo_array((np.ones(len(rows), bool), (head, len(heads) + duplicates[rows])), (size, size))
-    part = connected_components(graph, directed=False)[1][: len(heads)]
+    heads, part = _components(np.stack([first[rows], first[first_alike(duplicates)[rows]]]))
     moved = np.arange(len(first), dtype=np.int32)
     moved[heads] = heads[first_alike(part)]
     joined = moved[first]

@@ -1,0 +1,135 @@
+"""Rows that lie much nearer to each other than to any other. docs/methods/duplicates.md has the test.
+
+Rows are compared within leaves: the whole of a short table, or runs of neighbours in a random tree.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ._groups import spans
+
+GAP = 2.0  # how many times as far as a set's own rows the next one must be
+FALSE_DISCOVERY_RATE = 0.01
+MOST_COPIES, FEWEST_SETS = 24, 8  # a set has at most so many rows, and at most an eighth of the table's
+MOST_DISTANCES, LEAST_LEAF, N_TREES = 2**24, 64, 3  # of one tree; rows
+BLOCK_DISTANCES = 2**19  # held at once
+GROWTH_RANK = 6  # the dimension is measured out to so many other sets
+MOST_STUDIED = 1024  # rows, from whose neighbours the spacing is estimated
+
+
+class Spacing(NamedTuple):
+    """How rows that are not duplicates lie among each other."""
+
+    typical: float  # the squared distance to the nearest
+    dimension: float  # the number of rows within r grows as r to this power
+    rounding: float  # the squared distance that coarse columns may hide
+
+
+def near_pairs(points: np.ndarray, rows: np.ndarray, rounding: float, rng: np.random.Generator) -> np.ndarray:
+    """(2, m) links that join the sets of near duplicates among those ``rows`` of the (n, q) integer points."""
+    if (most := min(MOST_COPIES, max(len(rows) // FEWEST_SETS, 2))) + 3 > len(rows):
+        return np.zeros((2, 0), np.int32)
+    size = min(len(rows), max(MOST_DISTANCES // len(rows), LEAST_LEAF))
+    pairs, chance, spacing = np.zeros((2, 0), np.int32), np.zeros(0, np.float32), None
+    for _ in range(1 if size == len(rows) else N_TREES):
+        order = rows if size == len(rows) else _tree_order(points, rows, size, rng)
+        spacing = spacing or _spacing(points, order, size, most, rounding)
+        found = [(pairs, chance), *(_gaps(points, leaves, most, spacing) for leaves in _leaves(order, size))]
+        pairs, chance = map(np.hstack, zip(*found, strict=True))
+        del order, found
+        if (cutoff := _cutoff(pairs[0], chance, len(rows))) < 0 and size == LEAST_LEAF:
+            break  # one tree shows most pairs, so a long table with none is spared the others
+    return pairs[:, chance <= cutoff]
+
+
+def _tree_order(points: np.ndarray, rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """The rows by their cell in a tree that halves each node at its mean, along a random direction."""
+    depth, node = int(np.log2(2 * len(rows) / size)), np.zeros(len(points), np.int32)
+    q = points.shape[1]
+    for level in range(depth):
+        one, other = rng.choice(q, 2, replace=q < 2)
+        combine = np.add if one == other or rng.random() < 0.5 else np.subtract
+        along = combine(points[:, one], points[:, other], dtype=np.int32)
+        some = slice(None, None, 1 + len(node) // (32 << level))
+        means = np.bincount(node[some], along[some], 1 << level) / np.bincount(
+            node[some], None, 1 << level
+        ).clip(1)
+        means = np.floor(means).astype(np.int32)
+        for span in spans(len(node)):
+            node[span] += node[span] + (along[span] > means.take(node[span]))
+    del along
+    keys, last = np.empty(len(rows), np.int64), points[:, rng.integers(q)]
+    for span in spans(len(rows)):  # within a cell by one coordinate, so that a leaf's end parts few pairs
+        place = (node[rows[span]].astype(np.int64) << 8) + (last[rows[span]] >> 8 * (last.itemsize - 1))
+        keys[span] = place << 32 | rows[span]
+    del node
+    keys.sort()
+    return keys.astype(np.int32)
+
+
+def _leaves(order: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """(leaves, size) rows at a time. The last leaf overlaps the one before."""
+    whole = order[: len(order) // size * size].reshape(-1, size)
+    yield from (whole[span] for span in spans(len(whole), max(BLOCK_DISTANCES // size**2, 1)))
+    if len(order) % size:
+        yield order[None, -size:]
+
+
+def _squared(points: np.ndarray, leaves: np.ndarray, queries: slice = slice(None)) -> np.ndarray:
+    """(leaves, queries, size) squared distances. A row's to itself is infinite."""
+    Z = points.take(leaves, axis=0).astype(np.float32)
+    Z -= np.full((1, Z.shape[1]), 1 / Z.shape[1], np.float32) @ Z  # centred, for precision
+    norms, ones = np.einsum("lnq,lnq->ln", Z, Z)[..., None], np.ones_like(Z[..., :1])
+    squared = np.dstack([-2 * Z, norms, ones])[:, queries] @ np.dstack([Z, ones, norms]).mT
+    own = np.arange(leaves.shape[1])[queries]
+    squared[:, np.arange(len(own)), own] = np.inf
+    return squared
+
+
+def _spacing(points: np.ndarray, order: np.ndarray, size: int, most: int, rounding: float) -> Spacing:
+    whole = order[: len(order) // size * size].reshape(-1, size)
+    leaves = whole[:: max(len(whole) // 32, 1)]
+    queries = slice(None, None, 1 + leaves.size // (MOST_STUDIED + 1))
+    near = np.sort(_squared(points, leaves, queries).reshape(-1, size), axis=1).clip(0)
+    ratios = (near[:, 1 : most + 1] + 1) / (near[:, :most] + 1)
+    n_copies = np.where(ratios.max(axis=1) >= GAP**2, ratios.argmax(axis=1) + 1, 0)
+    typical = np.median(near[np.arange(len(near)), n_copies])
+    outer = min(GROWTH_RANK * int(np.median(n_copies) + 1), size - 1)
+    inner = max(outer // 3, 1)
+    growth = np.median(np.log((near[:, outer - 1] + rounding) / (near[:, inner - 1] + rounding))) / 2
+    dimension = min(np.log(outer / inner) / max(growth, 1e-9), points.shape[1])
+    return Spacing(float(typical), float(dimension), rounding)
+
+
+def _gaps(
+    points: np.ndarray, leaves: np.ndarray, most: int, spacing: Spacing
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row that has a gap with the first row of its set, and the chance of such a gap among distinct rows.
+
+    Of a Poisson process, the kth neighbour lies within a share s of the volume to the next with chance s^k.
+    """
+    squared = _squared(points, leaves)
+    leaf, row = np.nonzero(squared.min(axis=2) * GAP**2 <= spacing.typical)
+    squared = squared[leaf, row]
+    near = np.sort(np.partition(squared, most, axis=1)[:, : most + 1], axis=1).clip(0)
+    inner, outer = near[:, :-1], np.minimum(near[:, 1:], spacing.typical)
+    shrinkage = np.log((inner + spacing.rounding) / (outer + spacing.rounding))
+    log_chance = np.where(
+        inner * GAP**2 <= outer, shrinkage * np.arange(1, most + 1) * spacing.dimension / 2, 0
+    )
+    best = np.arange(len(row)), log_chance.argmin(axis=1)
+    radius = np.full(leaves.shape, -np.inf, np.float32)
+    radius[leaf, row] = np.where(log_chance[best] < 0, (inner[best] + outer[best]) / 2, -np.inf)
+    mutual = squared < np.minimum(radius[leaf, row, None], radius[leaf])
+    chance = np.exp(log_chance[best]).astype(np.float32)
+    found = mutual.any(axis=1) & (chance < FALSE_DISCOVERY_RATE)
+    return np.stack([leaves[leaf, row], leaves[leaf, mutual.argmax(axis=1)]])[:, found], chance[found]
+
+
+def _cutoff(rows: np.ndarray, chance: np.ndarray, n_rows: int) -> float:
+    """Benjamini and Hochberg's, over each row's least chance."""
+    order = np.argsort(chance)
+    least = np.sort(chance[order[np.unique(rows[order], return_index=True)[1]]])
+    return float(least[least <= FALSE_DISCOVERY_RATE * np.arange(1, len(least) + 1) / n_rows].max(initial=-1))
