@@ -9,6 +9,10 @@ from importlib import import_module as _import_module
 
 if _typing.TYPE_CHECKING:
     from . import plots
+    from .api._audit import audit
+    from .api._classify import classify
+    from .api._fit import fit
+    from .api._result import Result
     from .estimators._auditor import LabelAuditor
     from .estimators._brand import BrandClassifier
     from .estimators._discovery import Discovery
@@ -20,7 +24,7 @@ if _typing.TYPE_CHECKING:
     from .io._table import read_table
     from .io.models._file import load, save
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
 
 __all__ = [
     "BrandClassifier",
@@ -28,8 +32,12 @@ __all__ = [
     "LabelAuditor",
     "OpenSetClassifier",
     "OutlierNetClassifier",
+    "Result",
     "RobustCovariance",
     "SpectraPreprocessor",
+    "audit",
+    "classify",
+    "fit",
     "load",
     "plots",
     "read_spectra",
@@ -43,8 +51,12 @@ _HOMES = {
     "LabelAuditor": "estimators._auditor",
     "OpenSetClassifier": "estimators._open_set",
     "OutlierNetClassifier": "estimators._outlier_net",
+    "Result": "api._result",
     "RobustCovariance": "estimators._robust_covariance",
     "SpectraPreprocessor": "estimators._preprocessor",
+    "audit": "api._audit",
+    "classify": "api._classify",
+    "fit": "api._fit",
     "load": "io.models._file",
     "read_spectra": "io._read_spectra",
     "read_table": "io._table",

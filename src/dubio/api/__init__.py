@@ -1,1 +1,1 @@
-"""Read, fit, write: one function per command."""
+"""`audit`, `fit` and `classify`: from the user's files or frames to a `Result`."""

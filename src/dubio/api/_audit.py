@@ -1,124 +1,145 @@
-"""The audit job."""
+"""The audit: read the table, attach its side files, fit an auditor, and gather the result."""
 
-from pathlib import Path
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
+import polars as pl
+
+from .._errors import InputError
 from ..estimators._auditor import LabelAuditor
-from ..estimators._evidence import gather_evidence, majority_labels
-from ..estimators._internal import fitted
+from ..estimators._base_auditor import BaseAuditor
+from ..estimators._evidence import majority_labels
+from ..estimators._internal import audit_rows, fitted, opinions
 from ..estimators._network_auditor import NetworkAuditor
-from ..estimators._texts import with_texts
-from ..features._opinions import read_votes as cast_votes
+from ..estimators._tag_auditor import TagAuditor
+from ..estimators._value_auditor import ValueAuditor
 from ..features._training import Training
 from ..io._cluster import runner
-from ..io._results import GROUPS, check_destination, staged_results, write_rows, write_summary
-from ..io._review_files import (
-    CHANGES,
-    CORRECTED,
-    TO_CHECK,
-    outputs,
-    places_in,
-    write_for_excel,
-    write_workbook,
+from ..io._dataset import Dataset
+from ..io.side._checks import read_checks, sheet_to_check
+from ..io.side._probabilities import read_pred_probs
+from ..io.side._votes import read_votes
+from ._audit_summary import audit_summary, specimens_of
+from ._corrections import Corrections
+from ._leakage import find_leakage
+from ._options import Options, takes_options
+from ._reading import as_tables, check_streamed, read_audited
+from ._result import Result
+from ._rows import SHOWN_EACH, result_rows, shown_positions, shown_rows
+from ._summary import complete_summary, warnings_as_notes
+from ._training import is_exact, training_rows
+
+AUDITORS = {
+    ("label", "auto"): LabelAuditor,
+    ("label", "network"): NetworkAuditor,
+    ("value", "auto"): ValueAuditor,
+    ("tags", "auto"): TagAuditor,
+}
+COLUMNS = (
+    "row source id {0} suggested_{0} mislabel_proba status group outlier outlier_cluster text "
+    "* split leaked image input line"
 )
-from ..report._audit_page import audit_page
-from ..report._opinions import Opinions
-from ..report._samples import Samples as Shown
-from ._audit_summary import AuditOutput, count_statuses, summarise, summarise_clusters
-from ._corrections import changes_of, write_corrected
-from ._long_audit import audit_long
-from ._long_table import long_table
-from ._opinions import items_of, read_pred_probs, read_votes
-from ._options import Options
-from ._outcome import Outcome, warnings_as_notes
-from ._rechecks import SHEET, Audited, read_checks, sheet_to_check, unused_sheets
-from ._samples import Samples, read_labelled
+SETTLED = ["confirmed", "corrected"]
+MAJORITY = "The table has no labels of its own, so those audited are the majority's."
 
 
-def run_audit(data: Path, options: Options, out: Path) -> Outcome:
-    inputs = [data, *options.other_inputs]
-    check_destination(out, inputs)
-    places = places_in(out, inputs)
-    with runner(options.scheduler, options.jobs) as run, staged_results(out, places.replaced) as draft:
-        long = long_table(data, options, run)
-        found = audit_long(long, options, draft) if long else _audit_whole(data, options, draft)
-        rows, groups, changes = found.shown.rows, found.shown.specimens, found.changes
-        write_for_excel(draft, found.sheet, places.free(TO_CHECK))
-        if groups is not None:
-            write_rows(draft, groups, GROUPS)
-        if changes is not None:
-            write_for_excel(draft, changes, places.free(CHANGES))
-            if not long:
-                write_corrected(draft / places.free(CORRECTED), data, found.samples, rows, options)
-        tables = {
-            "rows": rows,
-            "groups": groups,
-            SHEET: found.sheet,
-            "changes": changes,
-            "annotators": found.annotators,
-        }
-        found.notes.extend(write_workbook(draft, places, found.n_rows, tables))
-        found.notes.extend(unused_sheets(places.kept_sheets(), options))
-        summary = summarise(found, places.free(TO_CHECK), options) | {"outputs": outputs(draft)}
-        to_check, flips = found.sheet["row"].to_numpy() - 1, found.findings.flip_matrix
-        write_summary(
-            draft, summary, audit_page(summary, found.shown, found.classes, flips, to_check, found.opinions)
+@takes_options
+def audit(*data: Any, **keywords: Any) -> Result:
+    """Find the wrong labels, values or tags in a table, with its duplicates and any leakage.
+
+    Parameters
+    ----------
+    *data : paths, or pandas or polars frames
+        A table, or a folder of spectra, pictures or Parquet files. Several are the splits of one table.
+    **keywords
+        The options of ``dubio audit``, such as ``label="diagnosis"`` for ``--label diagnosis``. One that may
+        be repeated takes a list, and one that names a file takes a frame too.
+    """
+    options = Options.parse(keywords)
+    with runner(options.scheduler, options.jobs) as run:
+        dataset = read_audited(as_tables(data, "table"), options, run)
+        check_streamed(dataset, options)
+        kind, auditor = dataset.roles.kind, _auditor(dataset, options)
+        training, dataset, evidence, notes = _read_evidence(auditor, dataset, options)
+        with warnings_as_notes(notes):
+            auditor.fit(training, training.y, **evidence)
+        notes += auditor.notes_
+
+        found = fitted(auditor).audit
+        assert found is not None
+        leakage = find_leakage(dataset, training, found.duplicates, options.seed)
+        rows = result_rows(
+            dataset,
+            training.encoder,
+            lambda span: audit_rows(auditor, span).with_columns(leakage.columns(span)),
+            COLUMNS.format(kind).split(),
         )
-    return Outcome(summary, rows, groups)
+        groups = None if dataset.roles.group is None else specimens_of(rows.lazy(), len(dataset), kind)
+        to_check = auditor.check_next()
+        positions = shown_positions(len(dataset), training.encoder, [to_check, *_notable(rows.lazy())])
+        shown = shown_rows(dataset, training.encoder, training.rows, rows, positions)
+        sheet = sheet_to_check(dataset, shown.rows[np.searchsorted(positions, to_check)], kind)
 
-
-def _audit_whole(data: Path, options: Options, draft: Path) -> AuditOutput:
-    """Write rows.csv into the draft results, and return the rest."""
-    only_votes = options.votes_file and data.exists() and options.votes_file.samefile(data)
-    samples = items_of(data) if only_votes else read_labelled(data, options)
-    auditor, training, opinions, notes = _audit(samples, data, options)
-    rows, result = samples.identify(auditor.to_frame(), training.encoder), fitted(auditor).audit
-    assert result is not None
-    rows = with_texts(rows, training.encoder, samples.features)
-    write_rows(draft, rows)
-    if options.scheduler:
-        notes.append("So short a table was audited on this machine, and not on the cluster.")
-    features = training.encoder.describe()
-    return AuditOutput(
-        findings=result,
-        classes=auditor.classes_,
-        n_rows=len(rows),
-        counts=count_statuses(rows, options),
-        clusters=summarise_clusters(rows),
-        outlook=result.outlook,
-        validation=auditor.validation_,
-        changes=changes_of(rows) if options.checked else None,
-        sheet=sheet_to_check(rows, auditor.check_next(), samples),
-        shown=Shown(rows, training.X, features, training.groups, training.missing, specimens=auditor.groups_),
-        samples=samples,
-        encoder=training.encoder,
-        notes=notes,
-        annotators=auditor.annotators_,
-        opinions=opinions,
+    findings = audit_summary(auditor, rows.lazy(), groups, kind, bool(options.checked)) | leakage.summary
+    files = [*dataset.files, *options.side_files]
+    summary = complete_summary(findings, dataset, training.encoder, dataset.roles.reasons(), notes, options, files)
+    votes, pred_probs = opinions(training, evidence.get("votes"), evidence.get("pred_probs"))
+    shown = replace(
+        shown,
+        rows=_with_review(shown.rows, kind, to_check),
+        specimens=groups,
+        classes=[*map(str, fitted(auditor).facts.classes)],
+        flip_matrix=getattr(auditor, "flip_matrix_", None),
+        votes=votes,
+        pred_probs=None if pred_probs is None else pred_probs[positions],
     )
+    corrections = Corrections(dataset, rows.lazy(), summary["inputs"])
+    inputs, annotators = [*dataset.paths, *options.side_files], getattr(auditor, "annotators_", None)
+    return Result(summary, rows, groups, sheet, dataset, shown, inputs, corrections, annotators)
 
 
-def _audit(
-    samples: Samples, data: Path, options: Options
-) -> tuple[LabelAuditor, Training, Opinions, list[str]]:
-    votes, notes = read_votes(samples, data, options), list(samples.table.notes)
-    majority, pred_probs = None, None
-    if samples.layout.label is None:
-        majority = majority_labels(*cast_votes(votes, len(samples.table.frame))).alias("")
-        notes.append("The table has no labels of its own, so those audited are the majority's.")
-    training = samples.encode(options, majority)
-    if options.pred_probs:
-        pred_probs = read_pred_probs(
-            options.pred_probs, samples, samples.ids(training.encoder), training.classes
-        )
-    checks = read_checks(Audited(samples, training), options)
-    auditor = (NetworkAuditor if options.method == "network" else LabelAuditor)(**options.shared_parameters())
-    with warnings_as_notes(notes):
-        auditor.fit(training, training.y, checked=checks.labels, votes=votes, pred_probs=pred_probs)
-        notes += [*checks.notes, *auditor.notes_]
-    opinions = Opinions()
-    if votes is not None or pred_probs is not None:
-        given = gather_evidence(
-            lambda _: training, training.y, len(training.y), checks.labels, votes, pred_probs
-        )
-        opinions = Opinions(given.outside.votes, given.annotators, given.outside.pred_probs)
-    return auditor, training, opinions, notes
+def _auditor(dataset: Dataset, options: Options) -> BaseAuditor:
+    roles = dataset.roles
+    if roles.kind != "label" and (options.has_opinions or options.method != "auto"):
+        raise InputError(f"--votes, --pred-probs and --method are for classes. Leave them out with --{roles.kind}.")
+    if (roles.kind, options.method) not in AUDITORS:
+        raise InputError(f"method cannot be {options.method!r}. Give 'auto' or 'network'.")
+    return AUDITORS[roles.kind, options.method](**options.table_parameters(roles))
+
+
+def _read_evidence(
+    auditor: BaseAuditor, dataset: Dataset, options: Options
+) -> tuple[Training, Dataset, dict[str, Any], list[str]]:
+    """The encoded rows, the dataset with its IDs, the further arguments of ``fit``, and notes."""
+    how, labels = dataset.reading, dataset.labels
+    votes, notes = read_votes(dataset, options.votes_file, how, label=options.label)
+    if labels is None:
+        labels, notes = majority_labels(votes, len(dataset)), [*notes, MAJORITY]
+    training, dataset = training_rows(auditor, dataset, labels, options)
+    exact = is_exact(dataset, options)
+    checked, more = read_checks(dataset, options.checked, how, target=dataset.roles.kind, exact=exact)
+    pred_probs = None if options.pred_probs is None else read_pred_probs(dataset, options.pred_probs, how)
+    given = {"checked": checked, "votes": votes, "pred_probs": pred_probs}
+    evidence = {name: value for name, value in given.items() if value is not None}
+    return training, dataset, evidence, [*dataset.notes, *notes, *more]
+
+
+def _notable(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
+    """Each kind of row that the page of a long table must show, the most pressing first."""
+    status = pl.col("status")
+    return [
+        rows.filter(status.is_in(["flagged", "disputed"])).top_k(SHOWN_EACH, by="mislabel_proba"),
+        rows.filter(status.is_in(SETTLED)),
+        rows.filter("outlier"),
+        rows.drop_nulls("duplicate_set").bottom_k(SHOWN_EACH, by="duplicate_set"),
+    ]
+
+
+def _with_review(rows: pl.DataFrame, kind: str, to_check: np.ndarray) -> pl.DataFrame:
+    """With the re-check that was applied to each row, and its place in the sheet to check."""
+    checked = pl.when(pl.col("status").is_in(SETTLED)).then(pl.col(f"suggested_{kind}").cast(pl.String))
+    places = dict(zip((to_check + 1).tolist(), range(len(to_check)), strict=True))
+    return rows.with_columns(
+        checked=checked, to_check=pl.col("row").replace_strict(places, default=None, return_dtype=pl.Int64)
+    )

@@ -1,75 +1,70 @@
-"""An audit's findings, as summary.json holds them."""
+"""An audit's findings, as summary.json and groups.csv hold them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import polars as pl
 
-from ..auditing._findings import Findings
-from ..auditing._outlook import Outlook
-from ..estimators._audit_result import STATUSES, AuditResult
-from ..estimators._validation import Validation
-from ..features._encoder import Encoder
-from ..report._opinions import Opinions
-from ..report._samples import Samples as Shown
-from ._options import Options
-from ._outcome import provenance
-from ._samples import Samples
-from ._validation import summarise_validation
+from ..estimators._base_auditor import BaseAuditor
+from ..estimators._internal import fitted, specimens_frame
+from ._rows import by_specimen
+from ._summary import summarise_validation
 
 MOST_CLUSTERS, MOST_MEMBERS = 20, 10
 
 
-class AuditOutput(NamedTuple):
-    """What an audit found, whether in memory or a part at a time."""
-
-    findings: Findings | AuditResult
-    classes: np.ndarray
-    n_rows: int
-    counts: dict[str, int]
-    clusters: list[dict[str, Any]]
-    outlook: Outlook | None
-    validation: Validation | None
-    changes: pl.DataFrame | None
-    sheet: pl.DataFrame  # to-check.csv
-    shown: Shown  # every row, or a sample of a long table
-    samples: Samples  # of the same rows
-    encoder: Encoder
-    notes: list[str]
-    annotators: pl.DataFrame | None = None
-    opinions: Opinions | None = None
-
-
-def summarise(found: AuditOutput, sheet: str, options: Options) -> dict[str, Any]:
-    """``sheet`` is the name that to-check.csv has."""
-    groups, files = found.shown.specimens, [*found.samples.table.files, *options.other_inputs]
-    optional = {
-        "groups": None if groups is None else {"n_specimens": len(groups), **count_statuses(groups, options)},
-        "checks": found.outlook and {**found.outlook._asdict(), "sheet": sheet},
-        "annotators": None if found.annotators is None else found.annotators.to_dicts(),
-    }
+def audit_summary(
+    auditor: BaseAuditor, rows: pl.LazyFrame, groups: pl.DataFrame | None, kind: str, rechecked: bool
+) -> dict[str, Any]:
+    """A key that does not apply is None."""
+    facts, found = fitted(auditor)[:2]
+    assert found is not None
+    statuses = ("flagged", "disputed", "unlabelled", *("confirmed", "corrected") * rechecked)
+    annotators = getattr(auditor, "annotators_", None)
     return {
-        "verdict": found.findings.verdict,
-        "n_rows": found.n_rows,
-        "noise_rate": found.findings.noise_rate,
-        "noise_rate_interval": list(found.findings.noise_rate_interval),
-        **found.counts,
-        "n_classes": len(found.classes),
-        "outlier_clusters": found.clusters,
-        **{key: value for key, value in optional.items() if value},
-        **summarise_validation(found.validation),
-        **provenance(found.encoder, found.samples.layout.reasons(), found.notes, options, files),
+        "verdict": auditor.verdict_,
+        "target": kind,
+        "n_rows": len(found.y),
+        "noise_rate": auditor.noise_rate_,
+        "noise_rate_interval": auditor.noise_rate_interval_,
+        **_counts(rows, statuses),
+        "n_classes": None if kind == "value" else len(facts.classes),
+        "outlier_clusters": _clusters(rows),
+        "groups": None if groups is None else _group_counts(groups, statuses),
+        "checks": found.outlook and found.outlook._asdict(),
+        "annotators": None if annotators is None else annotators.to_dicts(),
+        "validation": summarise_validation(auditor.validation_),
+        **_duplicates(rows, kind),
     }
 
 
-def count_statuses(rows: pl.DataFrame | pl.LazyFrame, options: Options) -> dict[str, int]:
-    """Of the lines of rows.csv or groups.csv."""
-    statuses = ("flagged", "disputed", *STATUSES[3 : 6 if options.checked else 4])
+def specimens_of(rows: pl.LazyFrame, n_rows: int, kind: str) -> pl.DataFrame:
+    lines = (specimens_frame(share.collect(engine="streaming"), kind) for share in by_specimen(rows, n_rows))
+    return pl.concat(lines).sort("row").drop("row")
+
+
+def _counts(lines: pl.LazyFrame, statuses: tuple[str, ...]) -> dict[str, int]:
     counts = {f"n_{status}": (pl.col("status") == status).sum() for status in statuses}
-    return rows.lazy().select(**counts, n_outliers=pl.col("outlier").sum()).collect().row(0, named=True)
+    return lines.select(**counts, n_outliers=pl.col("outlier").sum()).collect(engine="streaming").row(0, named=True)
 
 
-def summarise_clusters(rows: pl.DataFrame | pl.LazyFrame) -> list[dict[str, Any]]:
-    clusters = rows.lazy().drop_nulls("outlier_cluster").group_by(cluster="outlier_cluster")
+def _group_counts(groups: pl.DataFrame, statuses: tuple[str, ...]) -> dict[str, int]:
+    """A group whose labels differ is a specimen for each, and so is each row without a group."""
+    n_groups = groups["group"].drop_nulls().n_unique() + groups["group"].null_count()
+    return {"n_specimens": len(groups), "n_groups": n_groups, **_counts(groups.lazy(), statuses)}
+
+
+def _clusters(rows: pl.LazyFrame) -> list[dict[str, Any]]:
+    clusters = rows.drop_nulls("outlier_cluster").group_by(cluster="outlier_cluster")
     described = clusters.agg(n_rows=pl.len(), rows=pl.col("row").sort().head(MOST_MEMBERS))
-    return described.sort("cluster").head(MOST_CLUSTERS).collect().to_dicts()
+    return described.sort("cluster").head(MOST_CLUSTERS).collect(engine="streaming").to_dicts()
+
+
+def _duplicates(rows: pl.LazyFrame, kind: str) -> dict[str, Any]:
+    """Two measurements of a value always differ, so those conflict only where one of them is in doubt."""
+    conflict = pl.col(kind).drop_nulls().n_unique() > 1
+    if kind == "value":
+        conflict &= pl.col("status").is_in(["flagged", "disputed", "corrected"]).any()
+    sets = rows.drop_nulls("duplicate_set").group_by("duplicate_set").agg(n=pl.len(), conflict=conflict)
+    totals = sets.select(pl.len(), pl.col("n", "conflict").sum()).collect(engine="streaming")
+    n_sets, n_rows, n_conflicting = totals.row(0)
+    return {"n_duplicates": n_rows - n_sets, "duplicates": {"n_sets": n_sets, "n_conflicting": n_conflicting}}

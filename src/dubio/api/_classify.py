@@ -1,132 +1,187 @@
-"""The classify job."""
+"""Classifying: fit or open a model, read the batch and any controls, examine it, and gather the result."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from .._errors import InputError
-from .._wording import quote_path
-from ..estimators._internal import shift_undoer
+from ..estimators._base import Facts
+from ..estimators._batch_result import BatchResult
+from ..estimators._claims import read_claims
+from ..estimators._internal import examine, fitted
 from ..estimators._open_set import OpenSetClassifier
-from ..estimators._p_value_notes import TOO_FEW
+from ..estimators._specimens import judge_specimens
 from ..estimators._texts import in_words
+from ..features._columns import spread_vectors
+from ..features._encoder import Encoded, Encoder, in_training_case
 from ..features._labels import group_codes
+from ..features._request import Request
+from ..features._source import encode_source
+from ..features._spectra import axis_value
 from ..io._cluster import runner
-from ..io._parquet_folder import parquet_files
-from ..io._results import GROUPS, check_destination, staged_results, write_rows, write_summary
-from ..io._review_files import outputs, places_in, write_workbook
-from ..report._classify_page import classify_page
-from ..report._originals import Originals
-from ..report._samples import Samples as Shown
-from ._claims import count_claims, summarise_claims, summarise_specimens
-from ._comparison import compare, tally
-from ._found import Found, count_rows
-from ._options import Options
-from ._originals import original_cells
-from ._outcome import Outcome, provenance, warnings_as_notes
-from ._pool import read_pool, source_names
-from ._stream import classify_folders
-from ._trained import Trained, train_or_load
-from ._validation import summarise_validation
+from ..io._column_roles import find_column, require_column
+from ..io._dataset import Dataset
+from ..report._data import ReportData
+from ._comparison import compare
+from ._fit import fit_table, is_model, open_model
+from ._options import Options, as_path, takes_options
+from ._reading import as_tables, check_streamed, read_batch, read_labelled
+from ._result import Result
+from ._rows import SHOWN_EACH, by_specimen, result_rows, shown_positions, shown_rows
+from ._summary import complete_summary, summarise_validation, warnings_as_notes
+
+METHODS = {"auto": "default", "brand": "brand"}
+COLUMNS = (
+    "row source id label nearest_known known_proba novelty_proba status p_value reason claimed conforms group "
+    "line text * image input"
+)
 
 
-def run_classify(train: Path, batch: Sequence[Path], options: Options, out: Path) -> Outcome:
-    inputs = [train, *batch, *options.other_inputs]
-    check_destination(out, inputs)
-    in_memory = [path for path in batch if not parquet_files(path)]
-    if not in_memory and options.method == "brand":
+@takes_options
+def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
+    """Say what each row of a batch is: what it claims to be, another known class, a new class or a stray.
+
+    Parameters
+    ----------
+    train : OpenSetClassifier, path, or pandas or polars frame
+        A model or its file, or labelled data to fit one to.
+    *batch : paths or frames
+        Several are one batch. A folder of Parquet files is read in parts.
+    **keywords
+        The options of ``dubio classify``, as for `audit`.
+    """
+    options, tables = Options.parse(keywords), as_tables(batch, "batch")
+    if options.method not in METHODS:
+        raise InputError(f"method cannot be {options.method!r}. Give 'auto' or 'brand'.")
+    with runner(options.scheduler, options.jobs) as run:  # first, so that a wrong address is known early
+        model, training = _model(train, options)
+        facts = fitted(model).facts
+        labels = options.labels if training is None else None  # they go with training data, if there is any
+        dataset = read_batch(tables, options, facts.encoder, facts.origin, labels=labels, run=run)
+        _check(dataset, training, options)
+
+        request = Request(n_jobs=options.jobs, verbose=options.verbose)
+        groups, claimed = group_codes(dataset.groups, len(dataset)), dataset.labels
+        encoded, notes = encode_source(dataset.features, facts.encoder, groups, request)
+        claims = None if claimed is None else read_claims(claimed, model.classes_, len(dataset))
+        controls, control_notes = _controls(facts, options, request)
+        with warnings_as_notes(notes):
+            found = examine(model, encoded, claims, controls, METHODS[options.method])
+
+        rows = result_rows(dataset, facts.encoder, found.frame, COLUMNS.split())
+        specimens = None if groups is None else judge_specimens(*by_specimen(rows.lazy(), len(dataset)))
+        positions = shown_positions(len(dataset), facts.encoder, _notable(rows.lazy(), found))
+        shown = replace(
+            shown_rows(dataset, facts.encoder, encoded, rows, positions),
+            specimens=specimens,
+            originals=[_cells(frame, dataset, facts.encoder) for frame in dataset.source.pieces(positions)],
+        )
+
+    notes = [
+        *(f"Training: {note}" for note in model.notes_),
+        *(f"Controls: {note}" for note in control_notes),
+        *(f"Batch: {note}" for note in (*dataset.notes, *notes, *found.notes) if note not in model.notes_),
+    ]
+    saved = [as_path(train)] if training is None and isinstance(as_path(train), Path) else []
+    files = [*(saved if training is None else training.files), *dataset.files, *options.side_files]
+    ignored = {} if training is None else training.roles.reasons()
+    findings = _findings(found, model, rows.lazy(), shown)
+    summary = complete_summary(findings, dataset, facts.encoder, ignored, notes, options, files)
+    inputs = [*(saved if training is None else training.paths), *dataset.paths, *options.side_files]
+    return Result(summary, rows, specimens, None, dataset, _beside_training(shown, found, facts), inputs)
+
+
+def _model(train: Any, options: Options) -> tuple[OpenSetClassifier, Dataset | None]:
+    """And the training data, if that was given."""
+    if not is_model(train):
+        return fit_table(read_labelled(as_tables([train], "training data"), options, id_optional=True), options)
+    model = open_model(train, options)
+    if options.trust_labels and model.audit:
+        raise InputError("The saved model's labels were audited. Give --trust-labels to dubio fit, and fit again.")
+    return model, None
+
+
+def _check(dataset: Dataset, training: Dataset | None, options: Options) -> None:
+    check_streamed(dataset, options)
+    if options.method == "brand" and not dataset.source.in_memory:
         raise InputError(
             "The Gibbs sampler needs the whole batch in memory, and a folder of Parquet files is streamed. "
             "Give one file, or leave out --method brand."
         )
-    if options.scheduler and in_memory:
-        raise InputError(
-            f"--scheduler needs a folder of Parquet files as the batch, and {quote_path(in_memory[0])} is "
-            "not one. Leave out --scheduler, or write the batch as such a folder."
+    if options.id and training is not None and find_column(training.columns, options.id) is None:
+        for one in dataset.inputs:
+            require_column(one.table.frame.columns, options.id, "--id", one.place)
+
+
+def _controls(facts: Facts, options: Options, request: Request) -> tuple[tuple[Encoded, Any] | None, list[str]]:
+    if options.controls is None:
+        return None, []
+    table, labels = options.controls if isinstance(options.controls, tuple) else (options.controls, None)
+    tables = as_tables([table], "table of controls")
+    options = replace(options, sheet=None, batch_sheet=None)
+    controls = read_batch(tables, options, facts.encoder, facts.origin, labels=labels, labelled=True)
+    batch, notes = encode_source(controls.features, facts.encoder, None, request)
+    X, _, _, missing = batch.take(np.arange(len(controls)))
+    return (Encoded(X, (), missing), controls.labels), [*controls.notes, *notes]
+
+
+def _notable(rows: pl.LazyFrame, found: BatchResult) -> list[pl.LazyFrame | np.ndarray]:
+    """Each kind of row that the page of a long batch must show, the most pressing first."""
+    doubted = [pl.col("status") == "stray", *[~pl.col("conforms")] * ("conforms" in rows.collect_schema())]
+    return [
+        *(np.array(new.typical_rows, np.int64) for new in found.new_classes),
+        rows.filter(status="new"),
+        *(rows.filter(one).bottom_k(SHOWN_EACH, by="p_value") for one in doubted),
+    ]
+
+
+def _cells(frame: pl.DataFrame, dataset: Dataset, encoder: Encoder) -> pl.DataFrame:
+    """The ID, the group and the columns that the model reads: what a row needs to be added to it."""
+    roles = dataset.roles
+    own = [name for name in dict.fromkeys([roles.id, roles.group]) if name in frame.columns]
+    features = spread_vectors(frame[[name for name in frame.columns if name not in roles.not_features]])
+    if encoder.named:
+        trained, used = in_training_case(tuple(features.columns), encoder.columns), set(encoder.features)
+        features = features.select(
+            features[name]
+            for name, spelling in zip(features.columns, trained, strict=True)
+            if spelling in used or (encoder.spectrum is not None and axis_value(name) is not None)
         )
-    with runner(
-        options.scheduler, options.jobs
-    ) as run:  # first, so that a wrong address is known before a long fit
-        trained = train_or_load(train, options)
-        places = places_in(out, inputs)
-        with staged_results(out, places.replaced) as draft:
-            if in_memory:
-                found = _classify_tables(trained, batch, options)
-                write_rows(draft, found.shown.rows)
-            else:
-                found = classify_folders(trained, source_names(batch), options, run, draft)
-            if found.groups is not None:
-                write_rows(draft, found.groups, GROUPS)
-            summary: dict[str, Any] = _summarise(trained, found, options)
-            if in_memory:
-                summary["notes"] += write_workbook(
-                    draft, places, summary["n_rows"], {"rows": found.shown.rows, "groups": found.groups}
-                )
-            summary["outputs"] = outputs(draft)
-            shown = replace(found.shown, specimens=found.groups)
-            originals = Originals(found.originals, trained.encoder.label_name or "label")
-            report = classify_page(summary, shown, found.new_classes, found.draws, trained.rows, originals)
-            write_summary(draft, summary, report)
-    return Outcome(summary, found.shown.rows)
+    return pl.DataFrame([*(frame[name] for name in own), *features])
 
 
-def _classify_tables(trained: Trained, batch: Sequence[Path], options: Options) -> Found:
-    labels = options.labels if trained.is_saved else None  # it goes with TRAIN, unless that is a model
-    pool = read_pool(batch, options, trained.encoder, labels)
-    for path, part in zip(batch, pool.parts.values(), strict=True):
-        trained.check_id(part.table.frame.columns, options, path)
-    X, notes = pool.encoded.X, list(pool.encoded.notes)
-    with warnings_as_notes(notes):
-        discovery = trained.discover(pool.encoded, pool.groups, pool.labels)
-    rows = pool.with_texts(pool.identify(discovery.to_frame(), trained.encoder), trained.encoder)
-    shown = Shown(rows, X, trained.encoder.describe(), group_codes(pool.groups, len(X)), pool.encoded.missing)
-    return Found(
-        verdict=discovery.verdict,
-        new_classes=in_words(discovery.new_classes, rows, trained.encoder),
-        counts=count_rows(rows),
-        pairs=tally(pool.labels, rows),
-        claims=count_claims(rows),
-        groups=discovery.groups,
-        notes=(*notes, *discovery.notes),
-        files=pool.files,
-        shown=shown.corrected(shift_undoer(discovery)),
-        originals=[
-            original_cells(one.table.frame, one.layout, trained.encoder) for one in pool.parts.values()
-        ],
-        draws=discovery.draws,
+def _beside_training(shown: ReportData, found: BatchResult, facts: Facts) -> ReportData:
+    classes = [*map(str, facts.classes)]
+    labels = pl.DataFrame({"label": pl.Series(classes).gather(facts.y)})
+    if found.adjust is not None:
+        shown = replace(shown, X=found.adjust(shown.X), uncorrected=shown.X)
+    return replace(
+        shown,
+        classes=classes,
+        training=ReportData(labels, facts.X, shown.features, facts.missing),
+        label_name=facts.encoder.label_name or "label",
+        draws=found.draws,
     )
 
 
-def _summarise(trained: Trained, found: Found, options: Options) -> dict[str, object]:
-    counts = dict.fromkeys([*map(str, trained.classes), *(new.name for new in found.new_classes)], 0)
-    counts |= {label: n for (label, _), n in found.counts.items()}
-    comparison = {"comparison": compare(found.pairs, trained.classes)} if found.pairs else {}
-    notes = [f"Training: {note}" for note in trained.notes]
-    notes += [
-        f"Batch: {note}" for note in found.notes if not (note.startswith(TOO_FEW) and note in trained.notes)
+def _findings(found: BatchResult, model: OpenSetClassifier, rows: pl.LazyFrame, shown: ReportData) -> dict[str, Any]:
+    new_classes = [
+        vars(new) | {"nearest_known": str(new.nearest_known), "typical_rows": [row + 1 for row in new.typical_rows]}
+        for new in in_words(found.new_classes, shown.rows, fitted(model).facts.encoder)
     ]
-    tests: dict[str, object] = {}
-    if isinstance(model := trained.model, OpenSetClassifier):
-        tests = {
-            "alpha": model.alpha,
-            **summarise_claims(found.claims),
-            **summarise_validation(model.validation_),
-        }
-    return {
-        "verdict": found.verdict,
-        "n_rows": found.counts.total(),
-        "n_new_classes": len(found.new_classes),
-        "n_new": sum(n for (_, status), n in found.counts.items() if status == "new"),
-        "n_stray": sum(n for (_, status), n in found.counts.items() if status == "stray"),
-        "counts": counts,
-        "new_classes": [
-            vars(new)
-            | {"nearest_known": str(new.nearest_known), "typical_rows": [row + 1 for row in new.typical_rows]}
-            for new in found.new_classes
-        ],
-        **comparison,
-        **tests,
-        **summarise_specimens(found.groups),
-        **provenance(trained.encoder, trained.ignored, notes, options, trained.files + found.files),
+    return found.summary() | {
+        "new_classes": new_classes,
+        "comparison": compare(rows, model.classes_),
+        "validation": summarise_validation(model.validation_),
+        "groups": None if shown.specimens is None else _count_specimens(shown.specimens),
     }
+
+
+def _count_specimens(groups: pl.DataFrame) -> dict[str, Any]:
+    counts = {f"n_{status}": (groups["status"] == status).sum() for status in ("known", "new", "stray")}
+    if "conforms" in groups.columns:
+        counts |= {"n_tested": groups["conforms"].count(), "n_rejected": (~groups["conforms"]).sum()}
+    return {"n_groups": len(groups), **counts}

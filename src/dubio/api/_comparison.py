@@ -3,28 +3,24 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from math import comb
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
 from .._limits import MAX_CLASSES
 from ..features._labels import spelling_key
 
-Tally: TypeAlias = Counter[tuple[str, str, str]]  # (given label, found label, status): rows
+def compare(rows: pl.LazyFrame, classes: Iterable[object]) -> dict[str, Any] | None:
+    """A row agrees if it got its own label, or was called novel and its label is no known class.
 
-
-def tally(given: pl.Series | None, rows: pl.DataFrame) -> Tally:
-    """Count the pairs. Tallies of the parts of a batch add up. A column of IDs gives an empty one."""
-    if given is None or given.n_unique() > MAX_CLASSES:
-        return Counter()
-    pairs = rows.select(
-        given.str.strip_chars().replace("", None).alias("given"), "label", "status"
-    ).drop_nulls()
-    return Counter({tuple(cell[:3]): cell[3] for cell in pairs.group_by(pl.all()).len().iter_rows()})
-
-
-def compare(pairs: Tally, classes: Iterable[object]) -> dict[str, Any]:
-    """A row agrees if it got its own label, or was called novel and its label is no known class."""
+    None if the batch has no labels, or only a column of IDs under that name.
+    """
+    if "claimed" not in rows.collect_schema():
+        return None
+    cells = rows.drop_nulls("claimed").group_by("claimed", "label", "status").len().collect()
+    if not 0 < cells["claimed"].n_unique() <= MAX_CLASSES:
+        return None
+    pairs = Counter({tuple(cell[:3]): cell[3] for cell in cells.iter_rows()})
     known = {spelling_key(str(name)): str(name) for name in classes}
     spellings = dict(known)
     table: dict[str, Counter[str]] = defaultdict(Counter)

@@ -1,27 +1,30 @@
 """The demo: both jobs on a real table that was spoilt on purpose, scored against the truth."""
 
-from dataclasses import replace
+import json
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from sklearn.datasets import load_wine
 
 from .._wording import count, percent
-from ..io._results import REPORT
-from ..io._review_files import TO_CHECK
+from ..io._results import REPORT, checksums
 from ..io._staging import staged_folder
 from ..report._audit_verdict import rate_sentence
-from ..report._demo import demo_page
+from ..report._html import demo_page
 from ..report._verdict import headline
-from ._audit import run_audit
-from ._classify import run_classify
-from ._options import Options
+from ._audit import audit
+from ._classify import classify
+from ._result import Result
+from ._text import Line
 
 FLIP_RATE = 0.1
 CULTIVARS = np.array(["cultivar A", "cultivar B", "cultivar C"])
 HIDDEN = CULTIVARS[2]
+MANIFEST = ".dubio-demo.json"
 CONTENTS = (
     "wine-spoilt.csv",
     "wine-train.csv",
@@ -40,28 +43,49 @@ class Section(NamedTuple):
     report: str  # where the job's own report is, within the demo's folder
 
 
-def run_demo(options: Options, out: Path) -> list[Section]:
-    wine, rng = load_wine(), np.random.default_rng(options.seed)
+def run_demo(out: Path, *, verbose: bool) -> list[Line]:
+    wine, rng = load_wine(), np.random.default_rng(0)
     table = pl.DataFrame(wine.data, schema=wine.feature_names, orient="row").select(
         pl.format("wine-{}", pl.int_range(1, pl.len() + 1)).alias("wine"),
         pl.all(),
         label=CULTIVARS[wine.target],
     )
-    options = replace(options, id="wine")
-    with staged_folder(out, CONTENTS) as draft:
+    options = {"id": "wine", "verbose": verbose}
+    with staged_folder(out, _untouched(out)) as draft:
         sections = [_audit(table, wine.target, rng, options, draft), _recheck(table, options, draft)]
         sections.append(_classify(table, rng, options, draft))
         (draft / REPORT).write_text(demo_page(sections), encoding="utf-8")
-    return sections
+        (draft / MANIFEST).write_text(json.dumps({name: _checksums(draft / name) for name in CONTENTS}))
+    return [
+        line
+        for title, lines, _ in sections
+        for line in (Line(title, bold=True), *(Line(one, indent="  ") for one in lines), Line())
+    ]
+
+
+def _untouched(folder: Path) -> Iterator[str]:
+    """What an earlier demo wrote there, and no one has changed."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        written = json.loads((folder / MANIFEST).read_bytes())
+        yield from [MANIFEST, *(name for name in CONTENTS if _checksums(folder / name) == written[name])]
+
+
+def _checksums(path: Path) -> list[dict[str, str]]:
+    return checksums(one for one in (path, *sorted(path.rglob("*"))) if one.is_file())
+
+
+def _saved(result: Result, folder: Path) -> tuple[dict[str, Any], pl.DataFrame]:
+    result.save(folder)
+    return result.summary, result.rows.lazy().collect()
 
 
 def _audit(
-    table: pl.DataFrame, truth: np.ndarray, rng: np.random.Generator, options: Options, folder: Path
+    table: pl.DataFrame, truth: np.ndarray, rng: np.random.Generator, options: dict[str, Any], folder: Path
 ) -> Section:
     wrong = rng.permutation(len(truth)) < round(FLIP_RATE * len(truth))
     spoilt = (truth + wrong * rng.integers(1, len(CULTIVARS), len(truth))) % len(CULTIVARS)
     table.with_columns(label=CULTIVARS[spoilt]).write_csv(folder / "wine-spoilt.csv")
-    summary, rows, _ = run_audit(folder / "wine-spoilt.csv", options, folder / "wine-audit")
+    summary, rows = _saved(audit(folder / "wine-spoilt.csv", **options), folder / "wine-audit")
     flagged = (rows["status"] == "flagged").to_numpy()
     mended = (rows["suggested_label"] == table["label"]).to_numpy()
     lines = [
@@ -74,13 +98,12 @@ def _audit(
     return Section(title, lines, f"wine-audit/{REPORT}")
 
 
-def _recheck(table: pl.DataFrame, options: Options, folder: Path) -> Section:
+def _recheck(table: pl.DataFrame, options: dict[str, Any], folder: Path) -> Section:
     """One round of the loop, in which the true labels play the part of the re-checks."""
-    sheet, filled = pl.read_csv(folder / "wine-audit" / TO_CHECK), folder / "wine-checked.csv"
+    sheet, filled = pl.read_csv(folder / "wine-audit" / "to-check.csv"), folder / "wine-checked.csv"
     sheet.with_columns(checked_label=table["label"].gather(sheet["row"] - 1)).write_csv(filled)
-    summary, rows, _ = run_audit(
-        folder / "wine-spoilt.csv", replace(options, checked=(filled,)), folder / "wine-rechecked"
-    )
+    result = audit(folder / "wine-spoilt.csv", checked=filled, **options)
+    summary, rows = _saved(result, folder / "wine-rechecked")
     wrong = rows["label"] != table["label"]
     lines = [
         f"Verdict: {headline(summary)} {rate_sentence(summary)}",
@@ -94,14 +117,13 @@ def _recheck(table: pl.DataFrame, options: Options, folder: Path) -> Section:
     )
 
 
-def _classify(table: pl.DataFrame, rng: np.random.Generator, options: Options, folder: Path) -> Section:
+def _classify(table: pl.DataFrame, rng: np.random.Generator, options: dict[str, Any], folder: Path) -> Section:
     in_training = (table["label"] != HIDDEN) & pl.Series(rng.random(len(table)) < 0.6)
     batch = table.filter(~in_training)
     table.filter(in_training).write_csv(folder / "wine-train.csv")
     batch.write_csv(folder / "wine-batch.csv")
-    summary, rows, _ = run_classify(
-        folder / "wine-train.csv", [folder / "wine-batch.csv"], options, folder / "wine-classify"
-    )
+    result = classify(folder / "wine-train.csv", folder / "wine-batch.csv", **options)
+    summary, rows = _saved(result, folder / "wine-classify")
     hidden = batch["label"] == HIDDEN
     lines = [
         f"Verdict: {headline(summary)}",

@@ -1,112 +1,127 @@
-"""A saved model's rows together with more, of known or new classes."""
+"""A model's own rows together with more, of known or new classes."""
 
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from .._wording import count, listing, quote_path
-from ..discovery._comparable import without_copies
-from ..estimators._base import Facts
-from ..features._labels import encode_labels, group_codes, match_labels, spelling_key
+from .._wording import count, listing
+from ..estimators._base import Facts, specimen_hashes
+from ..features._opinions import join_labels
+from ..features._request import Request
+from ..features._source import encode_source
 from ..features._training import UNCHECKED, Training
-from ._pool import Pool
+from ..io._column_roles import require_column
+from ..io._spreadsheets import unguarded
+from ..stats._batch import ArrayBatch
+from ._options import Options
+from ._reading import read_batch
+from ._training import as_classes
 
-NOT_STORED = "the model file of dubio 1.0.0 held none of its values"
+NOT_STORED = "the model holds none of its values"
+RARE_REPEATS = 0.1  # of the stored rows; where more repeat, equal values do not make two rows the same sample
+REPLICATES = (
+    "The model was fitted on replicates, and each added row counts as a specimen of its own. "
+    "If they are replicates too, name their column with --group."
+)
 
 
-def extendable(facts: Facts, path: Path) -> tuple[Facts, list[str]]:
-    """A file of format 1 lacks its rows' categories, so a model that is fitted again must do without them."""
+def extended(facts: Facts, tables: Sequence[Any], options: Options) -> Training:
     if not len(facts.y):
-        raise InputError(
-            f"{quote_path(path)} was saved by dubio 1.0.0 from only categories, and holds no rows to add to. "
-            "Fit a model from the whole training table."
-        )
-    if facts.inherited is None:
-        return facts, []
-    encoder, numeric = facts.encoder, slice(facts.encoder.n_numeric)
-    notes = [
-        "A model file of dubio 1.0.0 holds at most about 2,500 rows, and none that its audit set aside. "
-        "The held-out accuracy is of those and the added rows, so it may flatter the model."
-    ]
-    if columns := [category.column for category in encoder.categories]:
-        notes.append(
-            f"Left out {listing(columns)}, because {NOT_STORED}. To use categories, fit from the whole "
-            "training table."
-        )
-        encoder = replace(
-            encoder, categories=(), ignored=encoder.ignored | dict.fromkeys(columns, NOT_STORED)
-        )
-    return facts._replace(encoder=encoder, X=facts.X[:, numeric], missing=None, inherited=None), notes
-
-
-def extended(facts: Facts, more: Pool, *, exact_labels: bool) -> Training:
-    labels = more.labels
-    assert labels is not None
-    classes, old, new, notes = _joint_classes(facts.classes, labels, exact_labels)
-    added, kept = new >= 0, _not_given_again(facts, more.encoded.X[new >= 0])
-    if not added.any():
+        raise InputError("The model holds no rows to add to. Fit one from the whole training table.")
+    facts, notes = _without_blank_categories(facts)
+    more = read_batch(tables, options, facts.encoder, facts.origin, labels=options.labels, labelled=True)
+    for one in more.inputs if options.group else ():
+        require_column(one.table.frame.columns, options.group, "--group", one.place)
+    labels = as_classes(unguarded(more.labels), more, options)
+    classes, old, new = join_labels(facts.classes, labels, len(more), "An added row")
+    if not (added := new >= 0).any():
         raise InputError("Every label of the added rows is blank. Name the class of each row to be learnt.")
-    notes.append(f"Added {count(int(added.sum()), 'row')} to the model's {len(facts.y):,}.")
-    if adopted := np.delete(classes, old).tolist():
-        notes.append(f"New to the model: {listing(adopted)}.")
+    run = Request(n_jobs=options.jobs, verbose=options.verbose)
+    batch, encoding_notes = encode_source(more.features, facts.encoder, None, run)
+    X, _, _, missing = batch.take(np.flatnonzero(added))
+    hashes = None if more.groups is None else specimen_hashes(unguarded(more.groups), facts.salt)[added]
+    kept = ~_given_again(facts, X, hashes)
+
+    def stacked(stored: np.ndarray | None, given: np.ndarray | None, blank: Any = 0, width: tuple = ()) -> Any:
+        if stored is None and given is None:
+            return None
+        stored = np.full((len(kept), *width), blank) if stored is None else stored
+        return np.concatenate([stored[kept], np.full((len(X), *width), blank) if given is None else given])
+
+    present, y = np.unique(stacked(old[facts.y], new[added]), return_inverse=True)  # a renamed class has no rows
+    position = np.full(len(classes), -1)
+    position[present] = np.arange(len(present))
+    recorded = None if facts.recorded is None else np.append(position[old[:-1]], [UNCHECKED, -1])[facts.recorded]
+    groups = None
+    if hashes is not None or facts.groups is not None:
+        groups = np.unique(stacked(*_groups(facts, hashes, len(X))), return_inverse=True)[1]
+    notes += [*more.notes, *encoding_notes, *_notes(facts, np.delete(classes, old[:-1]), added, kept, hashes)]
+    return Training(
+        ArrayBatch(stacked(facts.X, X), missing=stacked(facts.missing, missing, False, X.shape[1:])),
+        y,
+        classes[present],
+        groups,
+        facts.encoder,
+        tuple(notes),
+        recorded=stacked(recorded, None, UNCHECKED),
+        origin=facts.origin._replace(id=facts.origin.id or more.roles.id, group=facts.origin.group or more.roles.group),
+        specimens=stacked(facts.specimens, hashes, np.uint64(0)),
+        salt=facts.salt,
+    )
+
+
+def _without_blank_categories(facts: Facts) -> tuple[Facts, list[str]]:
+    """Categories that only the added rows have would tell those rows from the model's, and nothing else."""
+    encoder, n = facts.encoder, facts.encoder.n_numeric
+    if facts.missing is None or not encoder.categories or not facts.missing[:, n:].all():
+        return facts, []
+    columns = [category.column for category in encoder.categories]
+    note = f"Left out {listing(columns)}: {NOT_STORED}. To use categories, fit from the whole training table."
+    encoder = encoder.without(columns, NOT_STORED)
+    return facts._replace(encoder=encoder, X=facts.X[:, :n], missing=facts.missing[:, :n]), [note]
+
+
+def _given_again(facts: Facts, X: np.ndarray, hashes: np.ndarray | None) -> np.ndarray:
+    """A mask of the stored rows that are among the added ones: the same values, of the same specimen."""
+    stored, given = ([row.tobytes() for row in rows.astype(np.float32)] for rows in (facts.X, X))
+    if len(set(stored)) >= (1 - RARE_REPEATS) * len(stored):
+        return pl.Series(stored).is_in(pl.Series(given).implode()).to_numpy()
+    if hashes is None or facts.specimens is None:
+        return np.zeros(len(stored), bool)
+    pairs = {pair for pair in zip(given, hashes.tolist(), strict=True) if pair[1]}
+    return np.array([pair in pairs for pair in zip(stored, facts.specimens.tolist(), strict=True)])
+
+
+def _groups(facts: Facts, hashes: np.ndarray | None, n_added: int) -> tuple[np.ndarray, np.ndarray]:
+    """Codes for the stored rows and for the added ones. A specimen that the model knows keeps its own."""
+    stored = np.arange(len(facts.y)) if facts.groups is None else facts.groups
+    code = {} if facts.specimens is None else dict(zip(facts.specimens.tolist(), stored.tolist(), strict=True))
+    names = [0] * n_added if hashes is None else hashes.tolist()
+    unused = range(stored.max() + 1, stored.max() + 1 + n_added)
+    return stored, np.array([code.setdefault(name, own) if name else own for name, own in zip(names, unused, strict=True)])
+
+
+def _notes(
+    facts: Facts, adopted: np.ndarray, added: np.ndarray, kept: np.ndarray, hashes: np.ndarray | None
+) -> list[str]:
+    notes = [f"Added {count(int(added.sum()), 'row')} to the model's {len(facts.y):,}."]
+    if len(adopted):
+        notes.append(f"New to the model: {listing(adopted.tolist())}.")
     if not added.all():
         notes.append(f"Left out {count(int(np.sum(~added)), 'row')} with a blank label.")
     if not kept.all():
-        notes.append(
-            f"The model held {np.sum(~kept):,} of them already, which now have the added label alone."
-        )
-
-    def stacked(stored: np.ndarray, given: np.ndarray) -> np.ndarray:
-        return np.concatenate([stored[kept], given[added]])
-
-    X, groups, missing = more.encoded.X, group_codes(more.groups, len(new)), None
-    if groups is None and facts.groups is not None and len(np.unique(facts.groups)) < len(facts.y):
-        notes.append(
-            "The model was fitted on replicates, and each added row counts as a specimen of its own. "
-            "If they are replicates too, name their column with --group."
-        )
-    if groups is not None or facts.groups is not None:
-        stored = np.arange(len(facts.y)) if facts.groups is None else facts.groups
-        groups = stacked(stored, stored.max() + 1 + (np.arange(len(new)) if groups is None else groups))
-        groups = np.unique(groups, return_inverse=True)[1]
-    if facts.missing is not None or more.encoded.missing is not None:
-        masks = ((facts.X, facts.missing), (X, more.encoded.missing))
-        missing = stacked(*(np.zeros(rows.shape, bool) if mask is None else mask for rows, mask in masks))
-    present, y = np.unique(stacked(old[facts.y], new), return_inverse=True)  # a renamed class has no rows
-    notes = [*more.encoded.notes, *notes]
-    data = Training(stacked(facts.X, X), y, classes[present], groups, facts.encoder, tuple(notes), missing)
-    if facts.recorded is None:
-        return data
-    position = np.full(len(classes), -1)
-    position[present] = np.arange(len(present))
-    recorded = np.append(position[old], [UNCHECKED, -1])[facts.recorded]
-    return data._replace(recorded=stacked(recorded, np.full(len(new), UNCHECKED)))
-
-
-def _joint_classes(
-    known: np.ndarray, labels: pl.Series, exact: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
-    """All the classes, the positions among them of the known ones and of each label, and notes."""
-    names, given = known.astype(str), labels.to_numpy()
-    if not exact:
-        code = match_labels(labels, known)
-        given = np.where(code >= 0, names[code], given)
-    # With each known class twice, a few added rows of a few new classes do not pass for a column of IDs.
-    joint = pl.Series([*names.tolist() * 2, *given.tolist()], dtype=pl.String)
-    if exact or len({spelling_key(name) for name in names}) < len(names):
-        joint = joint.cast(pl.Enum(joint.drop_nulls().unique().sort()))
-    classes, codes, notes = encode_labels(joint, len(joint))
-    if len(classes) == len(known):  # they keep their own type
-        classes, codes = known, np.append(np.argsort(codes[: len(known)]), -1)[codes]
-    return classes, codes[: len(known)], codes[2 * len(known) :], list(notes)
-
-
-def _not_given_again(facts: Facts, X: np.ndarray) -> np.ndarray:
-    """A mask of the stored rows that X does not repeat, or of all if the table's rows repeat by chance."""
-    if without_copies(facts.X, facts.y, np.arange(len(facts.y)))[1]:
-        return np.ones(len(facts.y), bool)
-    given = {row.tobytes() for row in X.astype(np.float32)}
-    return np.array([row.tobytes() not in given for row in facts.X.astype(np.float32)])
+        notes.append(f"The model held {np.sum(~kept):,} of them already, which now have the added label alone.")
+    if facts.groups is not None and len(np.unique(facts.groups)) < len(facts.y):
+        if hashes is None:
+            notes.append(REPLICATES)
+        elif facts.specimens is None:
+            notes.append(
+                "The model does not know its specimens by name, so the added ones count as others. If some "
+                "are the same, fit again from the whole table: the held-out accuracy will flatter this model."
+            )
+        elif n_known := len(np.intersect1d(facts.specimens, hashes[hashes > 0])):
+            notes.append(f"The model knew {count(n_known, 'specimen')} among them, and counts each once.")
+    return notes

@@ -1,75 +1,103 @@
-"""The fit job: learn the known classes and save them, or add rows to a saved model."""
+"""A model of the known classes: fitted to a table, opened from a file, or extended by more rows."""
 
-from collections.abc import Sequence
+import copy
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .._errors import InputError
-from .._wording import quote_path
-from ..estimators._internal import fitted
+from .._wording import listing, quote_path
+from ..estimators._internal import fitted, with_rechecks
 from ..estimators._open_set import OpenSetClassifier
+from ..estimators._preprocessor import steps_for
 from ..features._training import Training
-from ..io._staging import check_writable, protect_inputs
-from ..io.models._file import looks_like_model, save
-from ._corrections import rechecked_training
-from ._extension import extendable, extended
-from ._models import fit_model, load_model, new_model
-from ._options import Options
-from ._pool import read_pool
-from ._samples import read_labelled, require_column
-from ._validation import summarise_validation
+from ..io._dataset import Dataset
+from ..io.models._file import load, looks_like_model
+from ..io.side._checks import read_checks
+from ._corrections import in_own_type
+from ._extension import extended
+from ._options import Options, as_path, takes_options
+from ._reading import as_tables, read_labelled
+from ._summary import warnings_as_notes
+from ._training import is_exact, training_rows
 
 
-def run_fit(data: Path, more: Sequence[Path], options: Options, out: Path) -> dict[str, Any]:
-    """Returns what there is to say of the model, under the keys of a summary."""
-    if out.is_dir():
-        raise InputError(f"{quote_path(out)} is a folder. Give --out a file name, such as model.dubio.")
-    check_writable(out)
-    protect_inputs([out], [data, *more, *options.other_inputs])
-    if looks_like_model(data):
-        model, training, notes = _with_more(data, more, options)
-    elif more:
-        raise InputError(
-            f"Rows are added to a saved model, and {quote_path(data)} is not one. Fit it alone first, and "
-            "then give that model and the other files."
-        )
-    else:
-        samples = read_labelled(data, options)
-        model, training, notes = (
-            new_model(options),
-            rechecked_training(samples, options),
-            list(samples.table.notes),
-        )
-    fit_model(model, training, notes)
-    save(model.set_params(n_jobs=None, verbose=False), out)
-    steps = training.encoder.steps
-    return {
-        "classes": model.classes_.tolist(),
-        "n_rows": int(np.sum(training.y >= 0)),
-        "notes": model.notes_,
-        "preprocessing": None if steps is None else steps._asdict(),
-        **summarise_validation(model.validation_),
-    }
+@takes_options
+def fit(data: Any, *more: Any, **keywords: Any) -> OpenSetClassifier:
+    """Learn the known classes once, for `classify` and `save`. Or add rows to a model, in a copy of it.
 
-
-def _with_more(
-    path: Path, more: Sequence[Path], options: Options
-) -> tuple[OpenSetClassifier, Training, list[str]]:
+    Parameters
+    ----------
+    data : path, or pandas or polars frame, or OpenSetClassifier
+        Labelled data, or a model or its file.
+    *more : paths or frames
+        Further labelled rows, of known or new classes.
+    **keywords
+        The options of ``dubio fit``, as for `audit`.
+    """
+    options = Options.parse(keywords)
+    if not is_model(data):
+        return fit_table(read_labelled(as_tables([data, *more], "training data"), options), options)[0]
     if not more:
-        raise InputError(
-            f"{quote_path(path)} is a model already. Name after it a file of labelled rows to add to it."
-        )
-    model = load_model(path, options)
-    facts, notes = extendable(fitted(model).facts, path)
-    pool = read_pool(more, options, facts.encoder, options.labels, guarded=True)
-    for file, (table, layout) in zip(more, pool.parts.values(), strict=True):
-        if layout.label is None:
-            raise InputError(
-                f"{quote_path(file)} has no labels. Add a column of them, or name it with --label."
-            )
-        if options.group:
-            require_column(table.frame.columns, options.group, "--group", file)
+        name = quote_path(as_path(data)) if isinstance(as_path(data), Path) else "That"
+        raise InputError(f"{name} is a model already. Name after it the labelled rows to add to it.")
+    model = open_model(data, options)
     model.set_params(audit=model.audit and not options.trust_labels, random_state=options.seed)
-    return model, extended(facts, pool, exact_labels=bool(options.exact_labels)), notes
+    return _fitted(model, extended(fitted(model).facts, as_tables(more, "rows to add"), options), [])
+
+
+def is_model(given: Any) -> bool:
+    given = as_path(given)
+    return looks_like_model(given) if isinstance(given, Path) else hasattr(given, "get_params")
+
+
+def fit_table(dataset: Dataset, options: Options) -> tuple[OpenSetClassifier, Dataset]:
+    """Re-checks take the place of the recorded labels. Also the dataset, with any IDs that came to light."""
+    model = OpenSetClassifier(audit=not options.trust_labels, **options.table_parameters(dataset.roles))
+    if options.alpha is not None:
+        model.set_params(alpha=options.alpha)
+    training, dataset = training_rows(model, dataset, in_own_type(dataset, dataset.labels), options)
+    checked, notes = read_checks(
+        dataset, options.checked, dataset.reading, target="label", exact=is_exact(dataset, options)
+    )
+    if checked is not None:
+        training = with_rechecks(training, checked)
+    return _fitted(model, training, [*dataset.notes, *notes]), dataset
+
+
+def open_model(given: Any, options: Options) -> OpenSetClassifier:
+    """A model of its own, under those options that need no new fit. Any other is refused."""
+    given = as_path(given)
+    model = load(given) if isinstance(given, Path) else copy.copy(given)
+    if not isinstance(model, OpenSetClassifier):
+        name = f"{quote_path(given)} holds an audit" if isinstance(given, Path) else f"That is a {type(model).__name__}"
+        raise InputError(f"{name}. Make a model for classify with dubio fit.")
+    encoder, preprocess = fitted(model).facts.encoder, options.preprocessing()
+    if options.keep or (preprocess is not None and steps_for(preprocess) != encoder.steps):
+        raise InputError(
+            "A saved model brings its own columns and preprocessing. Leave out --keep, --preprocess and its "
+            "steps here, or fit again from the training data."
+        )
+    if options.checked:
+        raise InputError(
+            "--checked is matched to the training table. Give it to dubio fit with that table, and fit again."
+        )
+    if used := [name for name in options.ignore if name in encoder.features]:
+        raise InputError(f"The saved model uses {listing(used)}. Give --ignore to dubio fit, and fit again.")
+    for kind in ("text", "image"):
+        trained = {name.casefold() for name in getattr(encoder, f"{kind}_columns")}
+        named = {name.casefold() for name in getattr(options, kind) if not name.isdecimal()}
+        place = getattr(options, f"{kind}_model")
+        if named - trained or (place and not trained):
+            raise InputError(f"A saved model brings its own columns. Give --{kind} to dubio fit, and fit again.")
+        if place:
+            model.set_params(**{f"{kind}_model": place})
+    alpha = model.alpha if options.alpha is None else options.alpha
+    return model.set_params(alpha=alpha, n_jobs=options.jobs or model.n_jobs, verbose=options.verbose)
+
+
+def _fitted(model: OpenSetClassifier, training: Training, notes: list[str]) -> OpenSetClassifier:
+    """The ``notes`` on reading go into the model's, so that a saved model still tells of them."""
+    with warnings_as_notes(notes):
+        model.fit(training, training.y)
+    model.notes_ = [*notes, *model.notes_]
+    return model

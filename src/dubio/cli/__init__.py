@@ -1,1 +1,1 @@
-"""The command line: parse, call a job, print."""
+"""The command line: parse, call the public function, print."""

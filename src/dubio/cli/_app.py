@@ -10,10 +10,7 @@ import typer
 from .. import __version__
 from .._errors import InputError
 from .._wording import quote_path
-from ._audit import audit
-from ._classify import classify
-from ._demo import demo
-from ._fit import fit
+from ._commands import audit, classify, demo, fit
 from ._terminal import PrintingError, complain, tolerate_any_text
 
 BAD_INPUT = 2

@@ -13,8 +13,8 @@ import polars as pl
 from .._errors import InputError
 from .._wording import listing, quote
 from ..stats._batch import ArrayBatch, Batch, Chunk, Summary
-from ._columns import as_columns
-from ._encoder import Encoder, Gaps
+from ._encoder import Encoder
+from ._notes import Tally, merge_notes
 from ._request import NO_REQUEST, Request
 
 # Yields work(task) for each task, in order, wherever it chooses to run it.
@@ -132,18 +132,19 @@ def encode_source(
     source: Source, encoder: Encoder, groups: np.ndarray | None = None, request: Request = NO_REQUEST
 ) -> tuple[Batch, list[str]]:
     """The rows as a model sees them, and notes. Each part is encoded alone, so their layouts may differ."""
-    kept, files, gaps = [], defaultdict[str, dict[str, None]](dict), Gaps(0, 0)
+    kept, tallies, files = [], tuple[str, ...](), defaultdict[str, dict[str, None]](dict)
     work = partial(_encode, encoder, request if source.in_memory else Request(n_jobs=1), source.in_memory)
-    for part, (encoded, notes, more) in zip(source.parts, source.map(work), strict=True):
+    for part, (encoded, notes) in zip(source.parts, source.map(work), strict=True):
         kept.append(encoded)
-        gaps = Gaps(gaps.cells + more.cells, gaps.rows + more.rows)
+        tallies = merge_notes([*tallies, *(note for note in notes if isinstance(note, Tally))])
         for note in notes:
-            files[note][part.name] = None
+            if not isinstance(note, Tally):
+                files[note][part.name] = None
     n_files = len({part.name for part in source.parts})
     notes = [
         note if len(names) == n_files else f"In {listing(names, 3)}: {note}" for note, names in files.items()
     ]
-    notes = [*notes[:MOST_NOTES], *gaps.notes()]
+    notes = [*notes[:MOST_NOTES], *tallies]
     if not source.in_memory:
         return EncodedSource(source, encoder, groups), notes
     X, missing = _stacked(kept)
@@ -151,8 +152,8 @@ def encode_source(
 
 
 def _encode(encoder: Encoder, request: Request, keep: bool, frame: pl.DataFrame, _: int) -> tuple[Any, ...]:
-    encoded, gaps = encoder.encode(as_columns(frame), run=request)
-    return encoded if keep else None, encoded.notes, gaps
+    encoded = encoder.transform(frame, run=request)
+    return encoded if keep else None, encoded.notes
 
 
 def _stacked(blocks: Sequence[Any]) -> tuple[np.ndarray, np.ndarray | None]:

@@ -41,6 +41,11 @@ class Dataset:
         return self.take(np.arange(min(HEAD_ROWS, self.source.parts[0].length)))
 
     @property
+    def paths(self) -> list[Path]:
+        """The files and folders that were given."""
+        return [one.path for one in self.inputs if one.path]
+
+    @property
     def files(self) -> tuple[Path, ...]:
         return tuple(file for one in self.inputs for file in one.table.files)
 

@@ -1,0 +1,120 @@
+"""The tables that the arguments name, read as the options say."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from .._errors import InputError
+from ..features._encoder import Encoder
+from ..features._origin import TableOrigin
+from ..features._source import Runner
+from ..features._units import Units
+from ..io._column_roles import ColumnRoles, batch_roles, find_column, no_labels, require_column, training_roles
+from ..io._dataset import Dataset, join_inputs, like_first
+from ..io._input import Input, input_names, is_long, is_parquet_table, read_in_parts, read_whole, whole_input
+from ..io._overrides import split_code
+from ..io.side._votes import items_of
+from ._options import Options, as_path
+
+
+def as_tables(arguments: Sequence[Any], what: str) -> list[Any]:
+    """Paths as Paths, and frames as they are."""
+    if not arguments:
+        raise InputError(f"There is no {what}. Give a path, or a pandas or polars frame.")
+    tables = [as_path(one) for one in arguments]
+    for one in tables:
+        if not isinstance(one, Path | pl.DataFrame | pl.LazyFrame) and not hasattr(one, "itertuples"):
+            raise InputError(
+                f"The {what} cannot be a {type(one).__name__}. Give a path, or a pandas or polars frame in "
+                "which label= names a column. The estimators, such as LabelAuditor, take arrays."
+            )
+    return tables
+
+
+def read_labelled(
+    tables: Sequence[Any], options: Options, run: Runner = map, *, id_optional: bool = False
+) -> Dataset:
+    """One table, in which every column that the options name must exist.
+
+    With ``id_optional`` the ID may be absent, as when only the batch has one.
+    """
+    how, wanted, inputs = options.reading(), options.roles(), list[Input]()
+    if options.labels is not None and tables[1:]:
+        raise InputError("--labels goes with one file or folder. Give each file a label column instead.")
+    for given, name in zip(tables, input_names(tables), strict=True):
+        if options.labels is None and (is_parquet_table(given) if options.scheduler else is_long(given)):
+            prefix = f"{name}/" if tables[1:] and given.is_dir() else ""
+            inputs.append(read_in_parts(given, name, how, len(wanted.text + wanted.image), prefix))
+        else:
+            units = inputs[0].table.units if inputs else Units()
+            inputs.append(read_whole(given, name, how, options.labels, units=units))
+    first, names = inputs[0], inputs[0].table.frame.columns
+    if id_optional and wanted.id and find_column(names, wanted.id) is None:
+        wanted = wanted._replace(id=None)
+    roles, notes = training_roles(first.table, wanted, options.keep, first.place)
+    if roles.target is None and isinstance(options.votes, tuple) and not options.votes:
+        raise no_labels(first.table.frame, first.place)
+    for column, _ in map(split_code, options.missing):
+        if column is not None:
+            require_column(names, column, "--missing", first.place)
+    inputs[1:] = [like_first(one, first, roles) for one in inputs[1:]]
+    return join_inputs(inputs, [roles] * len(inputs), how, run, notes)
+
+
+def read_audited(tables: Sequence[Any], options: Options, run: Runner) -> Dataset:
+    """A long file of votes may be its own table, whose rows are then the items that were voted on."""
+    table, votes = tables[0], options.votes_file
+    are_files = isinstance(table, Path) and isinstance(votes, Path) and table.exists() and votes.exists()
+    if tables[1:] or not (table is votes or (are_files and table.samefile(votes))):
+        return read_labelled(tables, options, run)
+    how, (name,) = options.reading(), input_names(tables)
+    items, id = items_of(table, how, label=options.label, keep=(*options.keep, *options.text, *options.image))
+    roles, notes = training_roles(items, options.roles()._replace(target=None, id=id), options.keep, name)
+    return join_inputs([whole_input(table, name, items)], [roles], how, run, notes)
+
+
+def read_batch(
+    tables: Sequence[Any],
+    options: Options,
+    encoder: Encoder,
+    origin: TableOrigin,
+    *,
+    labels: Any = None,
+    labelled: bool = False,
+    run: Runner | None = None,
+) -> Dataset:
+    """Rows for a model, whose roles apply unless the options name others. Each file has its own layout.
+
+    With ``run``, folders of Parquet files are read in parts.
+    """
+    if labels is not None and tables[1:]:
+        raise InputError("--labels goes with one file or folder. Give each file a label column instead.")
+    wanted = ColumnRoles(
+        options.label, options.id or origin.id, options.group or origin.group, ignore=(*options.ignore, *origin.ignore)
+    )
+    embedded = (*encoder.text_columns, *encoder.image_columns)
+    as_text = (*wanted.as_text, *encoder.ignored, *embedded, *filter(None, [encoder.label_name]))
+    how = options.reading()._replace(sheet=options.batch_sheet or options.sheet, text_columns=as_text)
+    streamed = run is not None and all(is_parquet_table(one) and one.is_dir() for one in tables)
+    inputs = [
+        read_in_parts(given, name, how, len(embedded), f"{name}/" if tables[1:] else "")
+        if streamed
+        else read_whole(given, name, how, labels, encoder.features if encoder.named else (), Units(*origin.units))
+        for given, name in zip(tables, input_names(tables), strict=True)
+    ]
+    roles = [batch_roles(one.table, wanted, encoder) for one in inputs]
+    for one, own in zip(inputs, roles, strict=True):
+        if labelled and own.target is None:
+            raise InputError(f"{one.place} has no labels. Add a column of them, or name it with --label.")
+    return replace(join_inputs(inputs, roles, how, run or map), names_files=streamed)
+
+
+def check_streamed(dataset: Dataset, options: Options) -> None:
+    if options.scheduler and dataset.source.in_memory:
+        raise InputError(
+            "--scheduler needs a folder of Parquet files that hold their own labels, and "
+            f"{dataset.inputs[0].place} is not one. Leave out --scheduler, or write the table as such a folder."
+        )

@@ -1,0 +1,43 @@
+"""From a labelled `Dataset` to the encoded rows that an estimator is fitted to."""
+
+from typing import Any
+
+import polars as pl
+
+from ..estimators._base import TableEstimator
+from ..estimators._internal import prepare
+from ..features._confounding import confounding_notes
+from ..features._origin import TableOrigin
+from ..features._roles import looks_like_id
+from ..features._training import Training
+from ..io._dataset import Dataset
+from ._options import Options
+
+
+def training_rows(
+    model: TableEstimator, dataset: Dataset, labels: Any, options: Options
+) -> tuple[Training, Dataset]:
+    """The rows with the roles that a later batch inherits, and the dataset with any IDs that came to light."""
+    labels = as_classes(labels, dataset, options) if dataset.roles.kind == "label" else labels
+    training = prepare(model, dataset.features, labels, dataset.groups, optional=options.has_opinions)
+    dataset = dataset.with_id(training.encoder)
+    roles, notes = dataset.roles, training.notes
+    if roles.kind == "label":
+        conditions = (dataset.column(name) for name in roles.ignore if not looks_like_id(dataset.head[name]))
+        notes += (*confounding_notes(conditions, training.y, training.classes, training.groups),)
+    origin = TableOrigin(roles.id, roles.group, roles.ignore, tuple(dataset.inputs[0].table.units))
+    return training._replace(notes=notes, origin=origin), dataset
+
+
+def is_exact(dataset: Dataset, options: Options) -> bool:
+    """Whether every spelling is a class of its own, as it is in a polars frame's Enum."""
+    frame = dataset.inputs[0].given
+    types = frame.collect_schema() if isinstance(frame, pl.DataFrame | pl.LazyFrame) else {}
+    return bool(options.exact_labels) or isinstance(types.get(dataset.roles.target), pl.Enum)
+
+
+def as_classes(labels: pl.Series, dataset: Dataset, options: Options) -> pl.Series:
+    if not is_exact(dataset, options):
+        return labels
+    text = labels.cast(pl.String)
+    return text.cast(pl.Enum(text.drop_nulls().unique().sort()))
