@@ -9,7 +9,6 @@ import polars as pl
 from .._errors import InputError
 from ..estimators._auditor import LabelAuditor
 from ..estimators._base_auditor import BaseAuditor
-from ..estimators._evidence import majority_labels
 from ..estimators._internal import audit_rows, fitted, opinions
 from ..estimators._network_auditor import NetworkAuditor
 from ..estimators._tag_auditor import TagAuditor
@@ -84,7 +83,7 @@ def audit(*data: Any, **keywords: Any) -> Result:
     findings = audit_summary(auditor, rows.lazy(), groups, kind, bool(options.checked)) | leakage.summary
     files = [*dataset.files, *options.side_files]
     summary = complete_summary(findings, dataset, training.encoder, dataset.roles.reasons(), notes, options, files)
-    votes, pred_probs = opinions(training, evidence.get("votes"), evidence.get("pred_probs"))
+    votes, pred_probs = opinions(training, evidence.get("votes"), evidence.get("pred_probs"), evidence.get("checked")) if options.has_opinions else (None, None)
     shown = replace(
         shown,
         rows=_with_review(shown.rows, kind, to_check),
@@ -114,9 +113,8 @@ def _read_evidence(
     """The encoded rows, the dataset with its IDs, the further arguments of ``fit``, and notes."""
     how, labels = dataset.reading, dataset.labels
     votes, notes = read_votes(dataset, options.votes_file, how, label=options.label)
-    if labels is None:
-        labels, notes = majority_labels(votes, len(dataset)), [*notes, MAJORITY]
-    training, dataset = training_rows(auditor, dataset, labels, options)
+    notes += [MAJORITY] if labels is None else []
+    training, dataset = training_rows(auditor, dataset, labels, options, votes)
     exact = is_exact(dataset, options)
     checked, more = read_checks(dataset, options.checked, how, target=dataset.roles.kind, exact=exact)
     pred_probs = None if options.pred_probs is None else read_pred_probs(dataset, options.pred_probs, how)

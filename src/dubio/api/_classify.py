@@ -1,5 +1,6 @@
 """Classifying: fit or open a model, read the batch and any controls, examine it, and gather the result."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,8 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
     files = [*(saved if training is None else training.files), *dataset.files, *options.side_files]
     ignored = {} if training is None else training.roles.reasons()
     findings = _findings(found, model, rows.lazy(), shown)
+    name = os.fspath(train) if isinstance(as_path(train), Path) else None
+    findings["training"] = {"name": name, "is_model": training is None}
     summary = complete_summary(findings, dataset, facts.encoder, ignored, notes, options, files)
     inputs = [*(saved if training is None else training.paths), *dataset.paths, *options.side_files]
     return Result(summary, rows, specimens, None, dataset, _beside_training(shown, found, facts), inputs)

@@ -1,6 +1,7 @@
 """All that the layers above may ask of a fitted estimator, beyond its public attributes."""
 
 from collections.abc import Callable
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..stats._batch import Batch
 from ._audit_frames import named
 from ._audit_frames import specimens_frame as specimens_frame
 from ._auditor import LabelAuditor
-from ._base import Facts, TableEstimator
+from ._base import Facts, Predictor, TableEstimator
 from ._base import specimen_hashes as specimen_hashes
 from ._base_auditor import BaseAuditor
 from ._batch_result import BatchResult
@@ -22,7 +23,7 @@ from ._brand import BrandClassifier
 from ._claims import Claims
 from ._discovery import Discovery
 from ._evidence import gather_evidence, with_checks
-from ._open_set import OpenSetClassifier
+from ._open_set import OpenSetClassifier, OpenSetState
 
 
 class Stored(NamedTuple):
@@ -32,6 +33,7 @@ class Stored(NamedTuple):
     audit: AuditResult | None  # of an auditor
     summary: Any  # of an auditor: a record of its `_summary_type`
     engine: str
+    state_type: Any
     state: Any  # plain records and arrays, which that engine can fit again from the facts
 
 
@@ -39,26 +41,36 @@ def fitted(model: TableEstimator) -> Stored:
     check_is_fitted(model, "_state")
     audit, summary = (model._result, model._summary) if isinstance(model, BaseAuditor) else (None, None)
     facts = model._facts._replace(encoder=model._encoder())
-    return Stored(facts, audit, summary, model._engine, model._state)
+    return Stored(facts, audit, summary, model._engine, model._state_type, model._state)
+
+
+def summary_type(kind: type[TableEstimator]) -> Any:
+    return kind._summary_type if issubclass(kind, BaseAuditor) else NoneType
 
 
 def restore(
     model: TableEstimator,
     facts: Facts,
     audit: AuditResult | None,
-    summary: Callable[[Any], Any],
+    summary: Any,
     cached: Callable[[str, Any], Any],
+    classifier: Predictor | None,
 ) -> None:
     """Make ``model`` a fitted one.
 
-    ``summary(type)`` gives an auditor's. ``cached(engine, type)`` gives the state, or None if that is stale.
+    ``cached(engine, type)`` gives the state, or None if that is stale. A ``classifier`` takes the place of
+    the one that the facts would give.
     """
     model._adopt(facts)
     if isinstance(model, BaseAuditor) and audit is not None:
-        model._publish(audit, summary(model._summary_type))
+        model._publish(audit, summary)
     model._state = cached(model._engine, model._state_type)
-    if model._state is None:
+    if model._state is None and len(facts.y):
         model._refit()
+    if classifier is not None and isinstance(model, OpenSetClassifier):
+        model._state = (model._state or OpenSetState(None))._replace(classifier=classifier, scored=None)
+    elif classifier is not None:
+        model._state = classifier
 
 
 def prepare(

@@ -3,57 +3,64 @@
 import numpy as np
 
 from ._classifier_1 import Classifier1, Forest
-from ._schema import Audit, Model
+from ._schema import StoredModel
 from ._shapes import are_codes, are_numbers, is_mask, require
 
+N_STATUSES = 6
 
-def check_model(model: Model) -> None:
+
+def check_model(model: StoredModel) -> None:
     """Raise a ValueError that names the first part at fault."""
     classes, rows = model.classes, model.rows
-    require(classes.ndim == 1 and 0 < len(classes) == len(np.unique(classes)), "the classes")
     n, width, c = len(rows.labels), len(model.encoder.names), len(classes)
-    require(are_numbers(rows.values, n, width) and are_codes(rows.labels, n, 0, c), "the rows")
+    distinct = classes.ndim == 1 and c == len(np.unique(classes))
+    require(distinct and (c == 0) == (model.estimator == "ValueAuditor"), "the classes")
+    require(are_numbers(rows.values, n, width) and _are_labels(model, rows.labels, n, 0), "the rows")
+    require(n > 0 or model.classifier_1 is not None, "the rows")
     require(rows.groups is None or are_codes(rows.groups, n, 0, 2**62), "the groups")
+    hashes = rows.specimens is None or (rows.specimens.shape == (n,) and rows.specimens.dtype == np.uint64)
+    require(hashes and 0 <= rows.salt < 2**64, "the specimens")
     require(rows.missing is None or is_mask(rows.missing, n, width), "the missing cells")
     require(rows.recorded is None or are_codes(rows.recorded, n, -2, c), "the re-checks")
     require(model.seed >= 0 and model.settings.n_jobs != 0, "the settings")
-    require((model.audit is not None) == (model.estimator == "LabelAuditor"), "the results")
-    if model.audit is not None:
-        _check_audit(model.audit, c)
+    require((model.audit is None) == (model.estimator == "OpenSetClassifier"), "the results")
+    _check_audit(model)
     if model.classifier_1 is not None:
         require(n == 0 or rows.labels.max() == c - 1, "the rows")
         _check_classifier(model.classifier_1, width, c)
 
 
-def _check_audit(audit: Audit, c: int) -> None:
-    n = len(audit.labels)
-    fits = are_codes(audit.labels, n, -1, c) and are_codes(audit.suggested, n, -1, c)
-    fits = fits and is_mask(audit.flagged, n) and is_mask(audit.disputed, n)
-    fits = fits and audit.mislabel_proba.shape == (n,) and audit.mislabel_proba.dtype.kind == "f"
-    for codes, stop in (
-        (audit.probable, c),
-        (audit.checked, c),
-        (audit.cluster, n),
-        (audit.open_specimen, n),
-        (audit.groups, n),
-    ):
-        fits = fits and (codes is None or are_codes(codes, n, -1, stop))
-    fits = fits and (audit.ids is None or audit.ids.shape == (n,))
-    fits = fits and (audit.groups is None) == (audit.group_names is None or audit.group_names.ndim != 1)
-    require(fits and are_numbers(audit.flip_matrix, c, c), "the results")
-    if audit.annotators is not None and audit.annotator_names is not None:
-        require(
-            all(
-                part.shape == (audit.annotator_names.size,)
-                for part in (audit.annotator_names, *audit.annotators)
-            ),
-            "the annotators",
-        )
-    if audit.scored is not None:
-        require(
-            audit.scored.confusion.shape == (c, c) and audit.scored.n_specimens.shape == (c,),
-            "the validation",
-        )
+def _are_labels(model: StoredModel, y: np.ndarray, n: int, low: int) -> bool:
+    """With a ``low`` of -1, some may be blank."""
+    c = len(model.classes)
+    if model.estimator == "ValueAuditor":
+        return y.shape == (n,) and y.dtype.kind == "f" and (low < 0 or are_numbers(y, n))
+    if model.estimator == "TagAuditor":
+        return y.shape == (n, c) and are_codes(y.ravel(), n * c, low, 2)
+    return are_codes(y, n, low, c)
+
+
+def _check_audit(model: StoredModel) -> None:
+    if (audit := model.audit) is None:
+        return
+    n, c, summary = len(audit.y), len(model.classes), model.summary
+    labels = (audit.y, audit.suggested, audit.probable, audit.predicted)
+    codes = (audit.cluster, audit.duplicates, audit.specimen, audit.groups)
+    fits = [
+        are_codes(audit.status, n, 0, N_STATUSES) and are_numbers(audit.mislabel_proba, n) and audit.seed >= 0,
+        *(one is None or _are_labels(model, one, n, -1) for one in labels),
+        *(one is None or are_codes(one, n, -1, n) for one in codes),
+        *(one is None or one.shape[:1] == (n,) for one in (audit.ids, *audit.extra.values())),
+        audit.group_names is None or audit.group_names.ndim == 1,
+    ]
+    require(all(fits), "the results")
+    if model.estimator != "LabelAuditor":
+        return
+    require(are_numbers(summary.flip_matrix, c, c), "the results")
+    if summary.annotators is not None and (names := summary.annotator_names) is not None:
+        require(all(part.shape == (names.size,) for part in (names, *summary.annotators)), "the annotators")
+    if (scored := summary.scored) is not None:
+        require(scored.confusion.shape == (c, c) and scored.n_specimens.shape == (c,), "the validation")
 
 
 def _check_classifier(classifier: Classifier1, width: int, c: int) -> None:

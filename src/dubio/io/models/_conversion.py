@@ -2,29 +2,35 @@
 
 import os
 from collections.abc import Callable
+from inspect import signature
 from numbers import Integral
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from ...estimators._audit_result import AuditResult
+from ...auditing._result import AuditResult
 from ...estimators._auditor import LabelAuditor
-from ...estimators._base import Facts, TableClassifier
+from ...estimators._base import Facts, TableEstimator
 from ...estimators._internal import fitted, restore
 from ...estimators._open_set import OpenSetClassifier
 from ...estimators._preprocessor import SpectraPreprocessor
+from ...estimators._tag_auditor import TagAuditor
+from ...estimators._value_auditor import ValueAuditor
 from ._classifier_1 import Classifier1
 from ._records import converted
-from ._schema import Audit, Model, Rows, Settings
+from ._schema import Settings, StoredAudit, StoredModel, StoredRows
 
-ESTIMATORS = {kind.__name__: kind for kind in (LabelAuditor, OpenSetClassifier)}
+ESTIMATORS: dict[str, Any] = {
+    kind.__name__: kind for kind in (LabelAuditor, ValueAuditor, TagAuditor, OpenSetClassifier)
+}
 
 
-def to_schema(estimator: TableClassifier) -> Model:
-    facts, audit, _, _ = fitted(estimator)
+def to_schema(estimator: TableEstimator) -> StoredModel:
+    facts, audit, summary, *_, state = fitted(estimator)
     axis, keep, seed = getattr(estimator.preprocess, "axis", None), estimator.keep, estimator.random_state
-    return Model(
-        estimator="LabelAuditor" if audit else "OpenSetClassifier",
+    classifier = getattr(state, "classifier", state)
+    return StoredModel(
+        estimator=type(estimator).__name__,  # type: ignore[arg-type]
         settings=Settings(
             preset=estimator.preprocess if isinstance(estimator.preprocess, str) else None,
             axis=None if axis is None else np.asarray(axis, np.float64),
@@ -36,29 +42,30 @@ def to_schema(estimator: TableClassifier) -> Model:
             audit=bool(getattr(estimator, "audit", True)),
             text=None if estimator.text is None else list(facts.encoder.text_columns),
             text_model=None if estimator.text_model is None else os.fspath(estimator.text_model),
+            image=None if estimator.image is None else list(facts.encoder.image_columns),
+            image_model=None if estimator.image_model is None else os.fspath(estimator.image_model),
         ),
         encoder=facts.encoder,
         classes=facts.classes,
         notes=estimator.notes_,
-        rows=Rows(facts.X, facts.y, facts.groups, facts.missing, facts.recorded),
+        rows=StoredRows(facts.X, facts.y, *(getattr(facts, name) for name in StoredRows._fields[2:])),
         seed=facts.seed,
-        audit=converted(audit, Audit | None),
-        classifier_1=cast(Classifier1 | None, facts.inherited),
+        audit=converted(audit, StoredAudit | None),
+        summary=summary,
+        classifier_1=classifier if isinstance(classifier, Classifier1) else None,
+        origin=facts.origin,
     )
 
 
-def to_estimator(model: Model, cached: Callable[[str, type], Any]) -> TableClassifier:
-    settings, steps = model.settings._asdict(), model.encoder.steps
-    preprocess, axis = settings.pop("preset"), settings.pop("axis")
+def to_estimator(model: StoredModel, cached: Callable[[str, Any], Any]) -> TableEstimator:
+    kind, settings, steps = ESTIMATORS[model.estimator], model.settings, model.encoder.steps
+    preprocess: Any = settings.preset
     if preprocess is None and steps is not None:
-        preprocess = SpectraPreprocessor(**steps._asdict(), axis=axis)
-    if model.estimator == "LabelAuditor":
-        del settings["alpha"], settings["audit"]
-    estimator = ESTIMATORS[model.estimator](preprocess=preprocess, **settings)
-    encoder = model.encoder
-    facts = Facts(
-        encoder, model.classes, *model.rows[:4], model.seed, model.classifier_1, model.rows.recorded
-    )
-    restore(estimator, facts, converted(model.audit, AuditResult | None), cached)
+        preprocess = SpectraPreprocessor(**steps._asdict(), axis=settings.axis)
+    arguments = {name: value for name, value in settings._asdict().items() if name in signature(kind).parameters}
+    estimator, rows = kind(preprocess=preprocess, **arguments), model.rows._asdict()
+    X, y = rows.pop("values"), rows.pop("labels")
+    facts = Facts(model.encoder, model.classes, X, y, seed=model.seed, origin=model.origin, **rows)
+    restore(estimator, facts, converted(model.audit, AuditResult | None), model.summary, cached, model.classifier_1)
     estimator.notes_ = model.notes
     return estimator

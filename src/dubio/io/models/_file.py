@@ -5,6 +5,7 @@ import os
 import tokenize
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +13,19 @@ import numpy as np
 
 from ... import __version__
 from ..._errors import InputError
-from ..._wording import quote
-from ...estimators._auditor import LabelAuditor
-from ...estimators._internal import fitted
-from ...estimators._open_set import OpenSetClassifier
+from ..._wording import listing, quote, quote_path
+from ...estimators._base import TableEstimator
+from ...estimators._internal import fitted, summary_type
 from .._source import check_unpacked, reading
-from .._staging import check_writable, clear_leftovers, staged_file
+from .._staging import check_writable, clear_leftovers, protect_inputs, staged_file
 from ._checks import check_model
 from ._conversion import ESTIMATORS, to_estimator, to_schema
 from ._encoder import read_encoder
 from ._records import from_plain, layout, to_plain
-from ._schema import Model
-from ._version_1 import migrate
+from ._migrations import from_format_1, from_format_2
+from ._schema import StoredModel
 
-FORMAT, VERSION = "dubio-model", 2
+FORMAT, VERSION = "dubio-model", 3
 MANIFEST = "dubio-model.json"
 MOST_MANIFEST_BYTES = 2**27  # the names of 100,000 columns, several times over
 
@@ -45,19 +45,17 @@ _DAMAGE = (
 )
 
 
-def save(estimator: LabelAuditor | OpenSetClassifier, path: str | os.PathLike[str]) -> None:
-    """Write a fitted `LabelAuditor` or `OpenSetClassifier` to a file that every later release opens.
+def save(estimator: TableEstimator, path: str | os.PathLike[str]) -> None:
+    """Write a fitted auditor or `OpenSetClassifier` to a file that every later release opens.
 
-    The file holds training rows: share it only as you would the data.
+    The file holds training rows: share it only as you would the data. It replaces only a model file.
     """
     if type(estimator) not in ESTIMATORS.values():
-        raise InputError(
-            f"save takes a LabelAuditor or an OpenSetClassifier, not {type(estimator).__name__}."
-        )
+        raise InputError(f"save cannot take a {type(estimator).__name__}. It takes {listing(ESTIMATORS)}.")
     if getattr(estimator, "estimator", None) is not None:
         raise InputError("A model file cannot hold your own estimator. Fit again with estimator=None.")
-    _, _, engine, state = fitted(estimator)
-    check_writable(Path(path))
+    model, (engine, state_type, state) = to_schema(estimator), fitted(estimator)[-3:]
+    check_model_path(Path(path))
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     clear_leftovers(Path(path).parent)
     with staged_file(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -68,18 +66,32 @@ def save(estimator: LabelAuditor | OpenSetClassifier, path: str | os.PathLike[st
                 np.lib.format.write_array(file, array, allow_pickle=False)
             return name
 
-        manifest = {
+        manifest: dict[str, Any] = {
             "format": FORMAT,
             "version": VERSION,
             "written_by": f"dubio {__version__}",
-            **to_plain(to_schema(estimator), store),
-            "cache": {"engine": _tag(engine, type(state)), "state": to_plain(state, store)},
+            **to_plain(model, store),
         }
-        manifest["cache"]["checksum"] = _checksum(manifest, archive)
+        if model.classifier_1 is None:
+            manifest["cache"] = {"engine": _tag(engine, state_type), "state": to_plain(state, store)}
+            manifest["cache"]["checksum"] = _checksum(manifest, archive)
         archive.writestr(_entry(MANIFEST), json.dumps(manifest, allow_nan=False))
+        check_model_path(Path(path))  # again, at the moment of the swap
 
 
-def load(path: str | os.PathLike[str]) -> LabelAuditor | OpenSetClassifier:
+def check_model_path(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a place that cannot be written, or where a model would destroy something else."""
+    if path.is_dir():
+        raise InputError(f"{quote_path(path)} is a folder. Give the model a file name, such as model.dubio.")
+    check_writable(path)
+    protect_inputs([path], inputs)
+    if path.exists() and not (path.is_file() and (not path.stat().st_size or _starts_as_model(path))):
+        raise InputError(
+            f"{quote_path(path)} is not a dubio model, so it is not replaced. Move it, or choose another name."
+        )
+
+
+def load(path: str | os.PathLike[str]) -> Any:
     """Read the estimator that `save` or ``dubio fit`` wrote. Nothing in the file is ever run."""
     with reading(Path(path)), Path(path).open("rb") as file:
         try:
@@ -96,13 +108,13 @@ def load(path: str | os.PathLike[str]) -> LabelAuditor | OpenSetClassifier:
 
 def looks_like_model(path: Path) -> bool:
     """Whether this is a model and not a table, told so that a damaged model is refused as a model."""
-    if not path.is_file():
-        return False
+    return path.is_file() and (path.suffix == ".dubio" or _starts_as_model(path))
+
+
+def _starts_as_model(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(64)  # a zip opens with its first entry's name
-    return path.suffix == ".dubio" or (
-        start.startswith(b"PK") and (b"arrays/" in start or MANIFEST.encode() in start)
-    )
+    return start.startswith(b"PK") and (b"arrays/" in start or MANIFEST.encode() in start)
 
 
 def _entry(name: str) -> zipfile.ZipInfo:
@@ -131,19 +143,22 @@ def _rebuild(manifest: dict[str, Any], archive: zipfile.ZipFile) -> Any:
         with archive.open(name) as file:
             return np.lib.format.read_array(file, allow_pickle=False)
 
-    def cached(engine: str, kind: type) -> Any:
+    def cached(engine: str, kind: Any) -> Any:
         cache = manifest.get("cache", {})
-        if cache.get("engine") != _tag(engine, kind):
+        if manifest["version"] < VERSION or cache.get("engine") != _tag(engine, kind):
             return None
         if cache["checksum"] != _checksum(manifest, archive):
             raise ValueError("its arrays are not those that were saved")
         return from_plain(cache["state"], kind, fetch)
 
     if manifest["version"] == 1:
-        model = migrate(manifest, fetch)
+        model = from_format_1(manifest, fetch)
+    elif manifest["version"] == 2:
+        model = from_format_2(manifest, fetch)
     else:
-        encoder = read_encoder(manifest["encoder"], manifest["version"], fetch)
-        model = from_plain(manifest, Model, fetch, encoder=encoder)
+        encoder = read_encoder(manifest["encoder"], VERSION, fetch)
+        summary = from_plain(manifest["summary"], summary_type(ESTIMATORS[manifest["estimator"]]), fetch)
+        model = from_plain(manifest, StoredModel, fetch, encoder=encoder, summary=summary)
     check_model(model)
     return to_estimator(model, cached)
 
@@ -154,6 +169,6 @@ def _checksum(manifest: dict[str, Any], archive: zipfile.ZipFile) -> int:
     return zlib.crc32(json.dumps([manifest["cache"]["state"], arrays], sort_keys=True).encode())
 
 
-def _tag(engine: str, kind: type) -> str:
+def _tag(engine: str, kind: Any) -> str:
     """Renaming a cached field makes the cache stale, whether or not the engine's name was changed."""
     return f"{engine} {zlib.crc32(layout(kind).encode()):08x}"

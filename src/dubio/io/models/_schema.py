@@ -1,14 +1,15 @@
-"""Model format 2: the user's facts. docs/model-files.md describes it.
+"""Model format 3: the user's facts. docs/model-files.md describes it.
 
-These records are the format, and nothing else uses them. A field may be added with a default. Any
-other change needs a new version, and a migration.
+These records, the encoder and each auditor's summary are the format. A field may be added with a default.
+Any other change needs a new version, and a migration.
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ...features._encoder import Encoder
+from ...features._origin import TableOrigin
 from ._classifier_1 import Classifier1
 
 
@@ -25,73 +26,51 @@ class Settings(NamedTuple):
     audit: bool = True
     text: list[str] | None = None
     text_model: str | None = None
+    image: list[str] | None = None
+    image_model: str | None = None
 
 
-class Rows(NamedTuple):
+class StoredRows(NamedTuple):
     values: np.ndarray  # (m, p) as the encoder gives them
-    labels: np.ndarray  # (m,) positions in the classes
+    labels: np.ndarray  # (m,) positions in the classes or numbers, or (m, t) indicators of tags
     groups: np.ndarray | None  # (m,) codes
     missing: np.ndarray | None  # (m, p) the values that were not measured
     recorded: np.ndarray | None = None  # (m,) where a re-check gave the label, the one before it; else -2
+    specimens: np.ndarray | None = None  # (m,) salted hashes of the groups' names; 0 for none
+    salt: int = 0
 
 
-class Annotators(NamedTuple):
-    n_votes: np.ndarray
-    accuracy: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    true_class: np.ndarray
-    mistaken_for: np.ndarray
+class StoredAudit(NamedTuple):
+    """An auditor's results, which no later engine may change. The fields are those of `AuditResult`."""
 
-
-class Scored(NamedTuple):
-    confusion: np.ndarray
-    interval: tuple[float, float]
-    n_specimens: np.ndarray
-    features: dict[str, float]
-
-
-class Outlook(NamedTuple):
-    n_checked: int
-    n_wrong: int
-    n_used: int
-    n_next: int
-    errors_next: float
-    width_next: float
-
-
-class Audit(NamedTuple):
-    """An auditor's results, which no later engine may change."""
-
-    labels: np.ndarray  # (n,) of every row, -1 where blank
-    suggested: np.ndarray
+    y: np.ndarray
+    status: np.ndarray
     mislabel_proba: np.ndarray
-    flagged: np.ndarray
-    disputed: np.ndarray
+    suggested: np.ndarray
+    probable: np.ndarray
     noise_rate: float
     noise_rate_interval: tuple[float, float]
-    flip_matrix: np.ndarray
     verdict: str
-    probable: np.ndarray | None = None  # format 1 has none of the rest
-    cluster: np.ndarray | None = None  # -1, or for an outlier 0 or the number of its cluster
-    checked: np.ndarray | None = None  # the class that a re-check gave, or -1
-    open_specimen: np.ndarray | None = None  # a code, or -1 where a re-check would tell nothing
-    groups: np.ndarray | None = None  # positions in group_names; a blank group lies past them
+    seed: int
+    extra: dict[str, np.ndarray]
+    predicted: np.ndarray | None = None
+    cluster: np.ndarray | None = None
+    duplicates: np.ndarray | None = None
+    specimen: np.ndarray | None = None
+    groups: np.ndarray | None = None
     group_names: np.ndarray | None = None
     ids: np.ndarray | None = None
-    annotator_names: np.ndarray | None = None
-    annotators: Annotators | None = None
-    scored: Scored | None = None
-    outlook: Outlook | None = None
 
 
-class Model(NamedTuple):
-    estimator: Literal["LabelAuditor", "OpenSetClassifier"]
+class StoredModel(NamedTuple):
+    estimator: Literal["LabelAuditor", "ValueAuditor", "TagAuditor", "OpenSetClassifier"]
     settings: Settings
     encoder: Encoder
-    classes: np.ndarray
+    classes: np.ndarray  # or the tags; none for values
     notes: list[str]
-    rows: Rows
+    rows: StoredRows
     seed: int
-    audit: Audit | None
+    audit: StoredAudit | None
+    summary: Any  # of an auditor: the record that its class names, such as `ClassSummary`
     classifier_1: Classifier1 | None  # of a model that was first saved in format 1
+    origin: TableOrigin = TableOrigin()

@@ -1,0 +1,86 @@
+"""Files of formats 1 and 2, as format 3 would hold them. Nothing else in dubio knows those formats."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...estimators._auditor import ClassSummary
+from ...stats._groups import first_rows
+from ._classifier_1 import Classifier1
+from ._encoder import read_encoder
+from ._records import from_plain
+from ._schema import Settings, StoredAudit, StoredModel, StoredRows
+from ._shapes import are_codes, is_mask, require
+
+Fetch = Callable[[str], np.ndarray]
+
+
+class Audit2(NamedTuple):
+    """Format 1 has the fields without a default. Labels are positions in the classes, and -1 is none."""
+
+    labels: np.ndarray
+    suggested: np.ndarray
+    mislabel_proba: np.ndarray
+    flagged: np.ndarray
+    disputed: np.ndarray
+    noise_rate: float
+    noise_rate_interval: tuple[float, float]
+    verdict: str
+    probable: np.ndarray | None = None
+    cluster: np.ndarray | None = None
+    checked: np.ndarray | None = None  # the class that a re-check gave
+    groups: np.ndarray | None = None
+    group_names: np.ndarray | None = None
+    ids: np.ndarray | None = None
+
+
+def from_format_2(manifest: dict[str, Any], fetch: Fetch) -> StoredModel:
+    """It differs in the encoder, and in an audit's results. It has no roles and no specimens' hashes."""
+    audit = summary = None
+    if (node := manifest["audit"]) is not None:
+        audit = _audit(from_plain(node, Audit2, fetch), from_plain(manifest["seed"], int, fetch))
+        summary = from_plain(node, ClassSummary, fetch)
+    encoder = read_encoder(manifest["encoder"], 2, fetch)
+    return from_plain(manifest, StoredModel, fetch, encoder=encoder, audit=audit, summary=summary)
+
+
+def from_format_1(manifest: dict[str, Any], fetch: Fetch) -> StoredModel:
+    """An auditor has results but no rows. A classifier has the numeric columns of the rows that it trusted."""
+
+    def read(node: Any, hint: Any = np.ndarray) -> Any:
+        return from_plain(node, hint, fetch)
+
+    state, kind = manifest["state"], manifest["estimator"]
+    encoder, classes = read_encoder(state["encoder"], 1, fetch), read(state["classes"])
+    classifier = read(state["model"] if kind == "LabelAuditor" else state["model"]["classifier"], Classifier1)
+    width = len(classifier.members.scaling.low)
+    rows, audit, summary, seed = StoredRows(np.empty((0, width)), np.empty(0, int), None, None), None, None, 0
+    if kind == "LabelAuditor":
+        old = read(state | {"labels": state["recorded"], "suggested": state["suggested_labels"]}, Audit2)
+        audit = _audit(old._replace(suggested=np.searchsorted(classes, old.suggested)), seed)
+        summary = ClassSummary(read(state["flip_matrix"]))
+    elif known := state["model"]["known"]:
+        X, seed = read(known["X"]), read(state["model"]["seed"], int)
+        padding = [(0, 0), (0, width - X.shape[1])]
+        missing = np.pad(np.zeros(X.shape, bool), padding, constant_values=True) if encoder.categories else None
+        rows = StoredRows(np.pad(X, padding), read(known["label"]), read(known["group"]), missing)
+    settings, notes = read(manifest["settings"], Settings), read(state["notes"], list[str])
+    return StoredModel(kind, settings, encoder, classes, notes, rows, seed, audit, summary, classifier)
+
+
+def _audit(old: Audit2, seed: int) -> StoredAudit:
+    y, n = old.labels, len(old.labels)
+    checked = np.full(n, -1) if old.checked is None else old.checked
+    fits = is_mask(old.flagged, n) and is_mask(old.disputed, n) and are_codes(checked, n, -1, 2**31)
+    require(fits and are_codes(y, n, -1, 2**31), "the results")
+    cases = [(checked >= 0) & (checked != y), checked >= 0, y < 0, old.flagged, old.disputed]
+    specimen = None
+    if old.groups is not None:
+        codes = np.unique(np.column_stack([old.groups, y]), axis=0, return_inverse=True)[1]
+        specimen = first_rows(codes)[codes]
+    shared = {name: value for name, value in old._asdict().items() if name in StoredAudit._fields}
+    if old.probable is None:
+        shared["probable"] = np.where(old.flagged | (y < 0), old.suggested, y)
+    status = np.select(cases, [5, 4, 3, 2, 1]).astype(np.int8)
+    return StoredAudit(y=y, status=status, seed=seed, extra={}, specimen=specimen, **shared)
