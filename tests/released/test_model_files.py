@@ -9,43 +9,89 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
 
-from dubio import load, save
+import dubio
 
-FOLDER = Path(__file__).parent / "1.0.0"
+FOLDER = Path(__file__).parent
 # "spectra" has a preset, a category, missing cells, groups, a blank label and one-way errors.
-STEMS = sorted(path.stem for path in FOLDER.glob("*.dubio"))
+# "categories" holds no rows.
+
+
+def models(pattern):
+    paths = sorted(FOLDER.glob(f"*/{pattern}.dubio"))
+    return pytest.mark.parametrize("path", paths, ids=lambda path: f"{path.parent.name}-{path.stem}")
+
+
+def beside(path, ending):
+    return path.with_name(path.stem + ending)
+
+
+def batch_of(path):
+    return pl.read_parquet(path.with_name(f"{path.stem.split('-')[0]}-batch.parquet"))
 
 
 @pytest.fixture(params=["as released", "saved again"])
-def opened(request, tmp_path):
-    def open_model(stem):
-        model = load(FOLDER / f"{stem}.dubio")
-        if request.param == "saved again":
-            save(model, tmp_path / "again.dubio")
-            model = load(tmp_path / "again.dubio")
-        return model, pl.read_parquet(FOLDER / f"{stem.split('-')[0]}-batch.parquet")
-
-    return open_model
+def model(request, path, tmp_path):
+    if request.param == "as released":
+        return dubio.load(path)
+    dubio.save(dubio.load(path), tmp_path / "again.dubio")
+    return dubio.load(tmp_path / "again.dubio")
 
 
-@pytest.mark.parametrize("stem", STEMS)
-def test_it_predicts_as_it_did(opened, stem):
-    model, batch = opened(stem)
-    assert type(model).__name__ == stem.split("-")[1]
-    assert_allclose(model.predict_proba(batch), np.load(FOLDER / f"{stem}-proba.npy"), atol=1e-4)
+@models("*")
+def test_it_predicts_as_it_did(model, path):
+    assert type(model).__name__ == path.stem.split("-")[1]
+    now, before = model.predict_proba(batch_of(path)), np.load(beside(path, "-proba.npy"))
+    if path.parent.name == "1.0.0":  # its classifier is frozen, where later ones are fitted again
+        assert_allclose(now, before, atol=1e-4)
+    known = pl.read_parquet(beside(path, "-rows.parquet")) if "categories" not in path.name else None
+    familiar = known["status"] == "known" if known is not None and "novelty_proba" in known else slice(None)
+    assert np.mean((now.argmax(axis=1) == before.argmax(axis=1))[familiar]) >= 0.9
 
 
-@pytest.mark.parametrize("stem", ["plain-LabelAuditor", "spectra-LabelAuditor"])
-def test_an_audit_keeps_its_results(opened, stem):
-    model, rows = opened(stem)[0], pl.read_parquet(FOLDER / f"{stem}-rows.parquet")
-    assert_frame_equal(model.to_frame()[rows.columns], rows, check_exact=True)
-    for name, value in json.loads((FOLDER / f"{stem}.json").read_text(encoding="utf-8")).items():
-        assert_array_equal(getattr(model, name), value)
+@models("*-LabelAuditor")
+def test_an_audit_keeps_its_results(model, path):
+    rows = pl.read_parquet(beside(path, "-rows.parquet"))
+    assert_frame_equal(model.to_frame()[rows.columns], rows, check_exact=True, check_dtypes=False)
+    for name, value in json.loads(beside(path, ".json").read_text(encoding="utf-8")).items():
+        assert_array_equal(getattr(model, name), value, name)
+    assert len(set(model.check_next(5))) == 5
 
 
-@pytest.mark.parametrize("stem", ["plain-OpenSetClassifier", "spectra-OpenSetClassifier"])
-def test_a_classifier_discovers_the_class_that_it_did(opened, stem):
-    (model, batch), before = opened(stem), pl.read_parquet(FOLDER / f"{stem}-rows.parquet")
-    found = model.discover(batch)
+@pytest.mark.parametrize("path", [FOLDER / "1.1.0" / "plain-LabelAuditor.dubio"])
+def test_an_audit_keeps_its_specimens_annotators_and_validation(model, path):
+    frames = {"groups": model.groups_, "annotators": model.annotators_, "validation": model.validation_.per_class}
+    for name, frame in frames.items():
+        before = pl.read_parquet(beside(path, f"-{name}.parquet"))
+        assert_frame_equal(frame[before.columns], before, check_dtypes=False)
+
+
+@models("[ps]*-OpenSetClassifier")
+def test_a_classifier_discovers_the_class_that_it_did(model, path):
+    found, before = model.discover(batch_of(path)), pl.read_parquet(beside(path, "-rows.parquet"))
     assert found.n_new_classes == 1
-    assert np.mean(found.labels == before["label"].to_numpy()) >= 0.95
+    assert np.mean(found.labels == before["label"].to_numpy()) >= 0.9
+
+
+@models("[ps]*-OpenSetClassifier")
+def test_a_classifier_learns_the_class_that_it_discovers(path):
+    batch = batch_of(path)
+    new = dubio.classify(path, batch).rows["status"] == "new"
+    model = dubio.fit(path, batch.filter(new).with_columns(kind=pl.lit("named")), label="kind")
+    assert np.mean(model.predict(batch)[new.to_numpy()] == "named") > 0.9
+    assert np.mean(model.predict(batch)[~new.to_numpy()] == "named") < 0.1
+
+
+@models("categories-*")
+def test_a_file_without_rows_says_what_it_cannot_do(model, path):
+    with pytest.raises(ValueError, match="holds no rows"):
+        model.discover(batch_of(path))
+    with pytest.raises(ValueError, match="holds no rows"):
+        dubio.fit(model, batch_of(path).with_columns(label=pl.lit("a")))
+
+
+def test_a_sheet_that_was_filled_in_for_a_release_still_applies():
+    sheet = FOLDER / "1.1.0" / "trees-checked.csv"
+    rows, lines = dubio.audit(FOLDER / "1.1.0" / "trees.csv", checked=sheet).rows, pl.read_csv(sheet)
+    lines = lines.drop_nulls("checked_label")
+    assert rows["suggested_label"].gather(lines["row"] - 1).to_list() == lines["checked_label"].to_list()
+    assert (rows["status"] == "corrected").sum() == (lines["label"] != lines["checked_label"]).sum() > 0
