@@ -59,7 +59,11 @@ def test_an_audit_keeps_its_results(model, path):
 
 @pytest.mark.parametrize("path", [FOLDER / "1.1.0" / "plain-LabelAuditor.dubio"])
 def test_an_audit_keeps_its_specimens_annotators_and_validation(model, path):
-    frames = {"groups": model.groups_, "annotators": model.annotators_, "validation": model.validation_.per_class}
+    frames = {
+        "groups": model.groups_,
+        "annotators": model.annotators_,
+        "validation": model.validation_.per_class,
+    }
     for name, frame in frames.items():
         before = pl.read_parquet(beside(path, f"-{name}.parquet"))
         assert_frame_equal(frame[before.columns], before, check_dtypes=False)

@@ -78,8 +78,14 @@ def audit(*data: Any, **keywords: Any) -> Result:
 
     findings = audit_summary(auditor, rows.lazy(), groups, kind, bool(options.checked)) | leakage.summary
     files = [*dataset.files, *options.side_files]
-    summary = complete_summary(findings, dataset, training.encoder, dataset.roles.reasons(), notes, options, files)
-    votes, pred_probs = opinions(training, evidence.get("votes"), evidence.get("pred_probs"), evidence.get("checked")) if options.has_opinions else (None, None)
+    summary = complete_summary(
+        findings, dataset, training.encoder, dataset.roles.reasons(), notes, options, files
+    )
+    votes, pred_probs = (
+        opinions(training, evidence.get("votes"), evidence.get("pred_probs"), evidence.get("checked"))
+        if options.has_opinions
+        else (None, None)
+    )
     shown = replace(
         shown,
         rows=_with_review(shown.rows, kind, to_check),
@@ -97,7 +103,9 @@ def audit(*data: Any, **keywords: Any) -> Result:
 def _auditor(dataset: Dataset, options: Options) -> BaseAuditor:
     roles = dataset.roles
     if roles.kind != "label" and (options.has_opinions or options.method != "auto"):
-        raise InputError(f"--votes, --pred-probs and --method are for classes. Leave them out with --{roles.kind}.")
+        raise InputError(
+            f"--votes, --pred-probs and --method are for classes. Leave them out with --{roles.kind}."
+        )
     if (roles.kind, options.method) not in AUDITORS:
         raise InputError(f"method cannot be {options.method!r}. Give 'auto' or 'network'.")
     return AUDITORS[roles.kind, options.method](**options.table_parameters(roles))

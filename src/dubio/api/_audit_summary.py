@@ -44,7 +44,11 @@ def specimens_of(rows: pl.LazyFrame, n_rows: int, kind: str) -> pl.DataFrame:
 
 def _counts(lines: pl.LazyFrame, statuses: tuple[str, ...]) -> dict[str, int]:
     counts = {f"n_{status}": (pl.col("status") == status).sum() for status in statuses}
-    return lines.select(**counts, n_outliers=pl.col("outlier").sum()).collect(engine="streaming").row(0, named=True)
+    return (
+        lines.select(**counts, n_outliers=pl.col("outlier").sum())
+        .collect(engine="streaming")
+        .row(0, named=True)
+    )
 
 
 def _group_counts(groups: pl.DataFrame, statuses: tuple[str, ...]) -> dict[str, int]:

@@ -36,8 +36,8 @@ from ._summary import complete_summary, summarise_validation, warnings_as_notes
 
 METHODS = {"auto": "default", "brand": "brand"}
 COLUMNS = (
-    "row source id label nearest_known known_proba novelty_proba status p_value reason claimed conforms group "
-    "line text * image input"
+    "row source id label nearest_known known_proba novelty_proba status p_value reason claimed conforms "
+    "group line text * image input"
 )
 
 
@@ -100,10 +100,14 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
 def _model(train: Any, options: Options) -> tuple[OpenSetClassifier, Dataset | None]:
     """And the training data, if that was given."""
     if not is_model(train):
-        return fit_table(read_labelled(as_tables([train], "training data"), options, id_optional=True), options)
+        return fit_table(
+            read_labelled(as_tables([train], "training data"), options, id_optional=True), options
+        )
     model = open_model(train, options)
     if options.trust_labels and model.audit:
-        raise InputError("The saved model's labels were audited. Give --trust-labels to dubio fit, and fit again.")
+        raise InputError(
+            "The saved model's labels were audited. Give --trust-labels to dubio fit, and fit again."
+        )
     return model, None
 
 
@@ -119,7 +123,9 @@ def _check(dataset: Dataset, training: Dataset | None, options: Options) -> None
             require_column(one.table.frame.columns, options.id, "--id", one.place)
 
 
-def _controls(facts: Facts, options: Options, request: Request) -> tuple[tuple[Encoded, Any] | None, list[str]]:
+def _controls(
+    facts: Facts, options: Options, request: Request
+) -> tuple[tuple[Encoded, Any] | None, list[str]]:
     if options.controls is None:
         return None, []
     table, labels = options.controls if isinstance(options.controls, tuple) else (options.controls, None)
@@ -170,9 +176,12 @@ def _beside_training(shown: ReportData, found: BatchResult, facts: Facts) -> Rep
     )
 
 
-def _findings(found: BatchResult, model: OpenSetClassifier, rows: pl.LazyFrame, shown: ReportData) -> dict[str, Any]:
+def _findings(
+    found: BatchResult, model: OpenSetClassifier, rows: pl.LazyFrame, shown: ReportData
+) -> dict[str, Any]:
     new_classes = [
-        vars(new) | {"nearest_known": str(new.nearest_known), "typical_rows": [row + 1 for row in new.typical_rows]}
+        vars(new)
+        | {"nearest_known": str(new.nearest_known), "typical_rows": [row + 1 for row in new.typical_rows]}
         for new in in_words(found.new_classes, shown.rows, fitted(model).facts.encoder)
     ]
     return found.summary() | {

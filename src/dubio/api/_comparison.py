@@ -10,6 +10,7 @@ import polars as pl
 from .._limits import MAX_CLASSES
 from ..features._labels import spelling_key
 
+
 def compare(rows: pl.LazyFrame, classes: Iterable[object]) -> dict[str, Any] | None:
     """A row agrees if it got its own label, or was called novel and its label is no known class.
 

@@ -80,14 +80,22 @@ class Corrections:
         return max(TAG_SEPARATORS, key=lambda mark: cells.str.contains(mark, literal=True).sum())
 
     def _as_read(self, one: Input, rows: np.ndarray, new: pl.Series, *, for_csv: bool = False) -> Any:
-        """Where the labels came in a file of their own, or from folders' names, a CSV file has those alone."""
+        """Where labels came in a file of their own, or from folders' names, a CSV file has those alone."""
         name = self.dataset.roles.target or "label"
         source = Source(one.parts) if one.is_streamed else Source.of(one.table.frame)
         if self.dataset.roles.target is None:  # the labels are the votes' majority
-            source = Source.of(source.take(np.arange(len(source))).with_columns(self.rows.select(name).collect()))
-        labels_alone = not one.table.source.dtype.is_integer() or (len(one.table.files) > 1 and one.path.is_file())  # type: ignore[union-attr]
+            source = Source.of(
+                source.take(np.arange(len(source))).with_columns(self.rows.select(name).collect())
+            )
+        labels_alone = not one.table.source.dtype.is_integer() or (
+            len(one.table.files) > 1 and one.path.is_file()
+        )  # type: ignore[union-attr]
         if for_csv and labels_alone:
-            kept = (column.name for column in one.table.frame if not column.dtype.is_float() or column.name == name)
+            kept = (
+                column.name
+                for column in one.table.frame
+                if not column.dtype.is_float() or column.name == name
+            )
             source = replace(source, view=source.view._replace(only=tuple(kept)))
         return gather(source.map(partial(_changed, name, rows, new, for_csv)), lazily=one.is_streamed)
 
@@ -116,7 +124,9 @@ class Corrections:
 def in_own_type(dataset: Dataset, names: pl.Series) -> pl.Series:
     """Classes' ``names`` as the user's frames have them, if those are numbers or truth values and all fit."""
     columns = [
-        one.given.lazy().select(name).collect()[name] if isinstance(one.given, pl.LazyFrame) else one.given[name]
+        one.given.lazy().select(name).collect()[name]
+        if isinstance(one.given, pl.LazyFrame)
+        else one.given[name]
         for one in dataset.inputs
         if one.path is None
         for name in (one.given.collect_schema() if isinstance(one.given, pl.LazyFrame) else one.given.columns)
@@ -132,7 +142,9 @@ def in_own_type(dataset: Dataset, names: pl.Series) -> pl.Series:
 
 
 def _is_filled(value: Any) -> bool:
-    return isinstance(value, str | int | np.integer | np.bool_) or (isinstance(value, float | np.floating) and value == value)
+    return isinstance(value, str | int | np.integer | np.bool_) or (
+        isinstance(value, float | np.floating) and value == value
+    )
 
 
 def _holds_lists(column: Any) -> bool:
@@ -145,8 +157,12 @@ def _changed(
     here = (start <= rows) & (rows < start + len(frame))
     if name in frame.columns:
         column = frame[name].cast(pl.Float64) if frame[name].dtype.is_numeric() else as_text(frame[name])
-        frame = frame.with_columns(column.clone().scatter(rows[here] - start, new.filter(here).cast(column.dtype)))
-    return pl.DataFrame([one if one.dtype.is_numeric() else as_text(one) for one in frame]) if for_csv else frame
+        frame = frame.with_columns(
+            column.clone().scatter(rows[here] - start, new.filter(here).cast(column.dtype))
+        )
+    return (
+        pl.DataFrame([one if one.dtype.is_numeric() else as_text(one) for one in frame]) if for_csv else frame
+    )
 
 
 def _polars_column(column: pl.Series, rows: np.ndarray, values: list[Any]) -> pl.Series:
@@ -169,7 +185,9 @@ def _with_pandas_column(frame: Any, name: Any, rows: np.ndarray, values: list[An
     for row, value in zip(rows, values, strict=True):
         cells[row] = value
     if column.dtype == "category":
-        column = column.cat.add_categories([one for one in dict.fromkeys(values) if one not in column.cat.categories])
+        column = column.cat.add_categories(
+            [one for one in dict.fromkeys(values) if one not in column.cat.categories]
+        )
     frame[name] = cells
     try:
         typed = frame[name].astype(column.dtype)

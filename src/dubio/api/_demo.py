@@ -117,7 +117,9 @@ def _recheck(table: pl.DataFrame, options: dict[str, Any], folder: Path) -> Sect
     )
 
 
-def _classify(table: pl.DataFrame, rng: np.random.Generator, options: dict[str, Any], folder: Path) -> Section:
+def _classify(
+    table: pl.DataFrame, rng: np.random.Generator, options: dict[str, Any], folder: Path
+) -> Section:
     in_training = (table["label"] != HIDDEN) & pl.Series(rng.random(len(table)) < 0.6)
     batch = table.filter(~in_training)
     table.filter(in_training).write_csv(folder / "wine-train.csv")

@@ -1,6 +1,7 @@
 """A model's own rows together with more, of known or new classes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from ..features._request import Request
 from ..features._source import encode_source
 from ..features._training import UNCHECKED, Training
 from ..io._column_roles import require_column
+from ..io._dataset import Dataset
 from ..io._spreadsheets import unguarded
+from ..io.side._checks import names_rows, read_checks
 from ..stats._batch import ArrayBatch
 from ._options import Options
 from ._reading import read_batch
-from ._training import as_classes
+from ._training import as_classes, is_exact
 
 NOT_STORED = "the model holds none of its values"
 RARE_REPEATS = 0.1  # of the stored rows; where more repeat, equal values do not make two rows the same sample
@@ -32,11 +35,10 @@ def extended(facts: Facts, tables: Sequence[Any], options: Options) -> Training:
     if not len(facts.y):
         raise InputError("The model holds no rows to add to. Fit one from the whole training table.")
     facts, notes = _without_blank_categories(facts)
-    more = read_batch(tables, options, facts.encoder, facts.origin, labels=options.labels, labelled=True)
-    for one in more.inputs if options.group else ():
-        require_column(one.table.frame.columns, options.group, "--group", one.place)
-    labels = as_classes(unguarded(more.labels), more, options)
-    classes, old, new = join_labels(facts.classes, labels, len(more), "An added row")
+    more, labels = _read_more(facts, tables, options)
+    classes, old, new = join_labels(
+        facts.classes, [None] * len(more) if labels is None else labels, len(more), "An added row"
+    )
     if not (added := new >= 0).any():
         raise InputError("Every label of the added rows is blank. Name the class of each row to be learnt.")
     run = Request(n_jobs=options.jobs, verbose=options.verbose)
@@ -45,16 +47,22 @@ def extended(facts: Facts, tables: Sequence[Any], options: Options) -> Training:
     hashes = None if more.groups is None else specimen_hashes(unguarded(more.groups), facts.salt)[added]
     kept = ~_given_again(facts, X, hashes)
 
-    def stacked(stored: np.ndarray | None, given: np.ndarray | None, blank: Any = 0, width: tuple = ()) -> Any:
+    def stacked(
+        stored: np.ndarray | None, given: np.ndarray | None, blank: Any = 0, width: tuple = ()
+    ) -> Any:
         if stored is None and given is None:
             return None
         stored = np.full((len(kept), *width), blank) if stored is None else stored
         return np.concatenate([stored[kept], np.full((len(X), *width), blank) if given is None else given])
 
-    present, y = np.unique(stacked(old[facts.y], new[added]), return_inverse=True)  # a renamed class has no rows
+    present, y = np.unique(
+        stacked(old[facts.y], new[added]), return_inverse=True
+    )  # a renamed class has no rows
     position = np.full(len(classes), -1)
     position[present] = np.arange(len(present))
-    recorded = None if facts.recorded is None else np.append(position[old[:-1]], [UNCHECKED, -1])[facts.recorded]
+    recorded = (
+        None if facts.recorded is None else np.append(position[old[:-1]], [UNCHECKED, -1])[facts.recorded]
+    )
     groups = None
     if hashes is not None or facts.groups is not None:
         groups = np.unique(stacked(*_groups(facts, hashes, len(X))), return_inverse=True)[1]
@@ -67,10 +75,29 @@ def extended(facts: Facts, tables: Sequence[Any], options: Options) -> Training:
         facts.encoder,
         tuple(notes),
         recorded=stacked(recorded, None, UNCHECKED),
-        origin=facts.origin._replace(id=facts.origin.id or more.roles.id, group=facts.origin.group or more.roles.group),
+        origin=facts.origin._replace(
+            id=facts.origin.id or more.roles.id, group=facts.origin.group or more.roles.group
+        ),
         specimens=stacked(facts.specimens, hashes, np.uint64(0)),
         salt=facts.salt,
     )
+
+
+def _read_more(facts: Facts, tables: Sequence[Any], options: Options) -> tuple[Dataset, pl.Series | None]:
+    """The rows, and their labels. A file from the report names some rows, whatever they claim."""
+    if options.labels is not None and names_rows(options.labels, options.reading()):
+        more = read_batch(tables, options, facts.encoder, facts.origin)
+        exact = is_exact(more, options)
+        labels, notes = read_checks(
+            more, [options.labels], more.reading, exact=exact, classes=facts.classes.tolist()
+        )
+        more = replace(more, notes=(*more.notes, *notes))
+    else:
+        more = read_batch(tables, options, facts.encoder, facts.origin, labels=options.labels, labelled=True)
+        labels = as_classes(unguarded(more.column(str(more.roles.target))), more, options)
+    for one in more.inputs if options.group else ():
+        require_column(one.table.frame.columns, options.group, "--group", one.place)
+    return more, labels
 
 
 def _without_blank_categories(facts: Facts) -> tuple[Facts, list[str]]:
@@ -98,10 +125,14 @@ def _given_again(facts: Facts, X: np.ndarray, hashes: np.ndarray | None) -> np.n
 def _groups(facts: Facts, hashes: np.ndarray | None, n_added: int) -> tuple[np.ndarray, np.ndarray]:
     """Codes for the stored rows and for the added ones. A specimen that the model knows keeps its own."""
     stored = np.arange(len(facts.y)) if facts.groups is None else facts.groups
-    code = {} if facts.specimens is None else dict(zip(facts.specimens.tolist(), stored.tolist(), strict=True))
+    code = (
+        {} if facts.specimens is None else dict(zip(facts.specimens.tolist(), stored.tolist(), strict=True))
+    )
     names = [0] * n_added if hashes is None else hashes.tolist()
     unused = range(stored.max() + 1, stored.max() + 1 + n_added)
-    return stored, np.array([code.setdefault(name, own) if name else own for name, own in zip(names, unused, strict=True)])
+    return stored, np.array(
+        [code.setdefault(name, own) if name else own for name, own in zip(names, unused, strict=True)]
+    )
 
 
 def _notes(
@@ -113,7 +144,9 @@ def _notes(
     if not added.all():
         notes.append(f"Left out {count(int(np.sum(~added)), 'row')} with a blank label.")
     if not kept.all():
-        notes.append(f"The model held {np.sum(~kept):,} of them already, which now have the added label alone.")
+        notes.append(
+            f"The model held {np.sum(~kept):,} of them already, which now have the added label alone."
+        )
     if facts.groups is not None and len(np.unique(facts.groups)) < len(facts.y):
         if hashes is None:
             notes.append(REPLICATES)

@@ -11,7 +11,8 @@ from ..estimators._open_set import OpenSetClassifier
 from ..estimators._preprocessor import steps_for
 from ..features._training import Training
 from ..io._dataset import Dataset
-from ..io.models._file import load, looks_like_model
+from ..io._source import looks_like_model
+from ..io.models._file import load
 from ..io.side._checks import read_checks
 from ._corrections import in_own_type
 from ._extension import extended
@@ -69,7 +70,11 @@ def open_model(given: Any, options: Options) -> OpenSetClassifier:
     given = as_path(given)
     model = load(given) if isinstance(given, Path) else copy.copy(given)
     if not isinstance(model, OpenSetClassifier):
-        name = f"{quote_path(given)} holds an audit" if isinstance(given, Path) else f"That is a {type(model).__name__}"
+        name = (
+            f"{quote_path(given)} holds an audit"
+            if isinstance(given, Path)
+            else f"That is a {type(model).__name__}"
+        )
         raise InputError(f"{name}. Make a model for classify with dubio fit.")
     encoder, preprocess = fitted(model).facts.encoder, options.preprocessing()
     if options.keep or (preprocess is not None and steps_for(preprocess) != encoder.steps):
@@ -88,7 +93,9 @@ def open_model(given: Any, options: Options) -> OpenSetClassifier:
         named = {name.casefold() for name in getattr(options, kind) if not name.isdecimal()}
         place = getattr(options, f"{kind}_model")
         if named - trained or (place and not trained):
-            raise InputError(f"A saved model brings its own columns. Give --{kind} to dubio fit, and fit again.")
+            raise InputError(
+                f"A saved model brings its own columns. Give --{kind} to dubio fit, and fit again."
+            )
         if place:
             model.set_params(**{f"{kind}_model": place})
     alpha = model.alpha if options.alpha is None else options.alpha

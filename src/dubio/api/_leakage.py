@@ -65,7 +65,7 @@ def _splits(dataset: Dataset) -> tuple[list[str], np.ndarray | None]:
     size = dict(column.value_counts().iter_rows())
     if len(size) > MOST_SPLITS:
         raise InputError(
-            f"--split names a column of {len(size):,} different values. Name one with a few, such as train and test."
+            f"--split names a column of {len(size):,} values. Name one with a few, such as train and test."
         )
     names = sorted(size, key=lambda name: (not name.casefold().startswith("train"), -size[name], name))
     return names, column.cast(pl.Enum(names)).to_physical().cast(pl.Int16).to_numpy()

@@ -83,7 +83,9 @@ class Options:
             if name in COLUMNS:
                 given[name] = _column(name, value)
             elif name in LISTS_OF_NAMES:
-                given[name] = tuple(str(one) if name == "missing" else _column(name, one) for one in _listed(value))
+                given[name] = tuple(
+                    str(one) if name == "missing" else _column(name, one) for one in _listed(value)
+                )
             elif name in ("labels", "pred_probs", "controls"):
                 given[name] = as_path(value)
         given["checked"] = tuple(map(as_path, _listed(given.get("checked", ()))))

@@ -12,7 +12,14 @@ from ..features._encoder import Encoder
 from ..features._origin import TableOrigin
 from ..features._source import Runner
 from ..features._units import Units
-from ..io._column_roles import ColumnRoles, batch_roles, find_column, no_labels, require_column, training_roles
+from ..io._column_roles import (
+    ColumnRoles,
+    batch_roles,
+    find_column,
+    no_labels,
+    require_column,
+    training_roles,
+)
 from ..io._dataset import Dataset, join_inputs, like_first
 from ..io._input import Input, input_names, is_long, is_parquet_table, read_in_parts, read_whole, whole_input
 from ..io._overrides import split_code
@@ -93,7 +100,10 @@ def read_batch(
     if labels is not None and tables[1:]:
         raise InputError("--labels goes with one file or folder. Give each file a label column instead.")
     wanted = ColumnRoles(
-        options.label, options.id or origin.id, options.group or origin.group, ignore=(*options.ignore, *origin.ignore)
+        options.label,
+        options.id or origin.id,
+        options.group or origin.group,
+        ignore=(*options.ignore, *origin.ignore),
     )
     embedded = (*encoder.text_columns, *encoder.image_columns)
     as_text = (*wanted.as_text, *encoder.ignored, *embedded, *filter(None, [encoder.label_name]))
@@ -102,7 +112,9 @@ def read_batch(
     inputs = [
         read_in_parts(given, name, how, len(embedded), f"{name}/" if tables[1:] else "")
         if streamed
-        else read_whole(given, name, how, labels, encoder.features if encoder.named else (), Units(*origin.units))
+        else read_whole(
+            given, name, how, labels, encoder.features if encoder.named else (), Units(*origin.units)
+        )
         for given, name in zip(tables, input_names(tables), strict=True)
     ]
     roles = [batch_roles(one.table, wanted, encoder) for one in inputs]
@@ -116,5 +128,5 @@ def check_streamed(dataset: Dataset, options: Options) -> None:
     if options.scheduler and dataset.source.in_memory:
         raise InputError(
             "--scheduler needs a folder of Parquet files that hold their own labels, and "
-            f"{dataset.inputs[0].place} is not one. Leave out --scheduler, or write the table as such a folder."
+            f"{dataset.inputs[0].place} is not one. Leave out --scheduler, or write such a folder."
         )

@@ -25,7 +25,9 @@ def result_rows(
 
     def parts() -> Iterator[pl.DataFrame]:
         spans = dataset.source.spans
-        texts = dataset.features.map(partial(_texts, encoder)) if encoder.text_columns else [None] * len(spans)
+        texts = (
+            dataset.features.map(partial(_texts, encoder)) if encoder.text_columns else [None] * len(spans)
+        )
         for span, names, text in zip(spans, dataset.identities(), texts, strict=True):
             found = findings(span).drop(names.columns, strict=False)
             frame = names.hstack([*found, *([] if text is None else [text])])
@@ -42,7 +44,9 @@ def by_specimen(rows: pl.LazyFrame, n_rows: int) -> list[pl.LazyFrame]:
     return [rows.filter(pl.col("group").hash() % n == share) for share in range(n)] if n > 1 else [rows]
 
 
-def shown_positions(n_rows: int, encoder: Encoder, notable: Iterable[pl.LazyFrame | np.ndarray]) -> np.ndarray:
+def shown_positions(
+    n_rows: int, encoder: Encoder, notable: Iterable[pl.LazyFrame | np.ndarray]
+) -> np.ndarray:
     """``notable`` holds positions that must be shown, and rows whose first few should be."""
     if n_rows <= MOST_SHOWN_WHOLE:
         return np.arange(n_rows)

@@ -26,11 +26,17 @@ class Line(NamedTuple):
         if width is None or not self.wraps:
             return text
         return textwrap.fill(
-            text, width, subsequent_indent=" " * len(self.indent), break_long_words=False, break_on_hyphens=False
+            text,
+            width,
+            subsequent_indent=" " * len(self.indent),
+            break_long_words=False,
+            break_on_hyphens=False,
         )
 
 
-def result_lines(summary: Mapping[str, Any], rows: pl.DataFrame, groups: pl.DataFrame | None) -> Iterator[Line]:
+def result_lines(
+    summary: Mapping[str, Any], rows: pl.DataFrame, groups: pl.DataFrame | None
+) -> Iterator[Line]:
     """``rows`` are those of rows.csv, or a sample with the notable ones."""
     yield from _notes(summary["notes"])
     if "counts" in summary:
@@ -91,7 +97,9 @@ def _suspects(summary: Mapping[str, Any], lines: pl.DataFrame) -> Iterator[Line]
     worst = suspects.sort("mislabel_proba", descending=True, maintain_order=True).head(MOST_LISTED)
     names = {"group": "Specimen", "n_rows": "Rows"}
     if "row" in lines:
-        names = {"row": "Row"} | ({"id": "ID"} if "id" in lines else {} if "text" in lines else {"source": "Source"})
+        names = {"row": "Row"} | (
+            {"id": "ID"} if "id" in lines else {} if "text" in lines else {"source": "Source"}
+        )
     if "text" in lines:
         names["text"] = "Text"
         worst = worst.with_columns(worst["text"].str.replace(rf"(?s)^(.{{{LONGEST_CELL - 1}}})..+", "$1…"))
@@ -160,13 +168,18 @@ def _validation(validation: Mapping[str, Any]) -> Iterator[Line]:
         [
             record["label"],
             *(f"{record[name]:,}" for name in ("n_rows", "n_specimens")),
-            *("" if record[name] is None else percent(record[name]) for name in ("sensitivity", "specificity")),
+            *(
+                "" if record[name] is None else percent(record[name])
+                for name in ("sensitivity", "specificity")
+            ),
             *predicted(record["label"]),
         ]
         for record in records[:MOST_LISTED]
     ]
     taken_for = [f"As {label}" for label in confusion] if is_narrow else ["Most often taken for"]
-    yield from _table(["Class", "Rows", "Specimens", "Sensitivity", "Specificity", *taken_for], rows, len(records))
+    yield from _table(
+        ["Class", "Rows", "Specimens", "Sensitivity", "Specificity", *taken_for], rows, len(records)
+    )
     yield Line(accuracy_sentence(validation))
     if validation["features"]:
         yield Line(f"The classes differ most in {listing(validation['features'])}.")

@@ -17,10 +17,12 @@ from ._options import Options
 def training_rows(
     model: TableEstimator, dataset: Dataset, labels: Any, options: Options, votes: Any = None
 ) -> tuple[Training, Dataset]:
-    """The rows with the roles that a later batch inherits, and the dataset with any IDs that came to light."""
+    """The rows with the roles that a later batch inherits, and the dataset with any IDs that were found."""
     if dataset.roles.kind == "label" and labels is not None:
         labels = as_classes(labels, dataset, options)
-    training = prepare(model, dataset.features, labels, dataset.groups, votes=votes, optional=options.has_opinions)
+    training = prepare(
+        model, dataset.features, labels, dataset.groups, votes=votes, optional=options.has_opinions
+    )
     dataset = dataset.with_id(training.encoder)
     roles, notes = dataset.roles, training.notes
     if roles.kind == "label":

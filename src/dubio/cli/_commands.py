@@ -31,7 +31,7 @@ def audit(
         list[Path],
         typer.Argument(
             metavar="DATA",
-            help="A labelled table, or a folder of spectra, pictures or Parquet files. Several are its splits.",
+            help="A labelled table, or a folder of spectra, pictures or Parquet. Several are its splits.",
         ),
     ],
     out: Out = Path("dubio-audit"),
@@ -71,7 +71,9 @@ def fit(
 
 @with_options(CLASSIFY)
 def classify(
-    train: Annotated[Path, typer.Argument(metavar="TRAIN", help="Labelled data, or a model saved by dubio fit.")],
+    train: Annotated[
+        Path, typer.Argument(metavar="TRAIN", help="Labelled data, or a model saved by dubio fit.")
+    ],
     batch: Annotated[
         list[Path],
         typer.Argument(

@@ -11,9 +11,13 @@ COLUMNS, INPUT = "Columns, by name or by number from 1", "Input"
 MISREAD, SPECTRA = "If a table is misread", "Spectra, in this order"
 
 
-def option(kind: Any, metavar: str | None, text: str, panel: str | None = None, *names: str, **more: Any) -> Any:
+def option(
+    kind: Any, metavar: str | None, text: str, panel: str | None = None, *names: str, **more: Any
+) -> Any:
     """The annotation of an option that is unset by default."""
-    return Annotated[kind | None, typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **more)]
+    return Annotated[
+        kind | None, typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **more)
+    ]
 
 
 def column(text: str, kind: Any = str) -> Any:
@@ -32,10 +36,14 @@ SHARED = {
     "keep": columns("Use this column though it looks like an ID or the label, or stands beside spectra."),
     "text": columns("Free text, to be embedded."),
     "image": columns("Paths to pictures, relative to the table."),
-    "text_model": option(str, "NAME", "The model that embeds text: its Hugging Face name, or a folder.", INPUT),
+    "text_model": option(
+        str, "NAME", "The model that embeds text: its Hugging Face name, or a folder.", INPUT
+    ),
     "image_model": option(str, "NAME", "The model that embeds pictures, likewise.", INPUT),
     "sheet": option(str, "NAME", "The sheet of a workbook, or a MATLAB matrix.", INPUT),
-    "labels": option(Path, "FILE", "The labels of a .npy file, or of a folder of spectra or pictures.", INPUT),
+    "labels": option(
+        Path, "FILE", "The labels of a .npy file, or of a folder of spectra or pictures.", INPUT
+    ),
     "checked": option(
         list[Path], "FILE", "Re-checks: a filled-in to-check sheet, or IDs and labels. May be repeated."
     ),
@@ -55,10 +63,14 @@ SHARED = {
     "exact_labels": option(
         bool, None, "Every spelling is a class of its own, as AA and Aa are.", MISREAD, "--exact-labels"
     ),
-    "preprocess": option(Literal["raman", "nir"], None, "A preset, which the options below can change.", SPECTRA),
+    "preprocess": option(
+        Literal["raman", "nir"], None, "A preset, which the options below can change.", SPECTRA
+    ),
     "crop": option(tuple[float, float], "LOW HIGH", "Keep this part of the axis.", SPECTRA),
     "despike": option(bool, None, "Remove cosmic spikes.", SPECTRA, "--despike/--no-despike"),
-    "baseline": option(float, "WIDTH", "Subtract humps broader than this, in the axis's units. 0 for none.", SPECTRA),
+    "baseline": option(
+        float, "WIDTH", "Subtract humps broader than this, in the axis's units. 0 for none.", SPECTRA
+    ),
     "smooth": option(int, "POINTS", "An odd Savitzky-Golay window. 0 for none.", SPECTRA),
     "derivative": option(int, "ORDER", "The derivative of that fit: 0, 1 or 2.", SPECTRA),
     "normalize": option(
@@ -73,14 +85,22 @@ AUDIT = {
     "tags": column("Tags to audit, joined by ; or , or |, in place of --label."),
     "split": column("Which rows are for training and which for testing, to find leakage."),
     "votes": option(
-        list[str], "COL|FILE", "An annotator's column, repeated for each. Or a file of row or id, annotator and label."
+        list[str],
+        "COL|FILE",
+        "An annotator's column, repeated for each. Or a file of row or id, annotator and label.",
     ),
-    "pred_probs": option(Path, "FILE", "Your own model's out-of-sample probabilities, a column for each class."),
-    "method": option(Literal["auto", "network"], None, "The default audit, or the published outlier network."),
+    "pred_probs": option(
+        Path, "FILE", "Your own model's out-of-sample probabilities, a column for each class."
+    ),
+    "method": option(
+        Literal["auto", "network"], None, "The default audit, or the published outlier network."
+    ),
     "scheduler": SCHEDULER,
 }
 FIT = {
-    "alpha": option(float, "P", "The error rate allowed among strays and claims. By default 0.05, or the model's."),
+    "alpha": option(
+        float, "P", "The error rate allowed among strays and claims. By default 0.05, or the model's."
+    ),
     "trust_labels": option(bool, None, "Keep every training label, with no audit.", None, "--trust-labels"),
 }
 CLASSIFY = FIT | {

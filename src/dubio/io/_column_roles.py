@@ -30,7 +30,9 @@ class ColumnRoles(NamedTuple):
 
     @property
     def not_features(self) -> frozenset[str]:
-        return frozenset(filter(None, (self.target, self.id, self.group, self.split, *self.ignore, *self.votes)))
+        return frozenset(
+            filter(None, (self.target, self.id, self.group, self.split, *self.ignore, *self.votes))
+        )
 
     @property
     def as_text(self) -> tuple[str, ...]:

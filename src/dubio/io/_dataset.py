@@ -59,7 +59,11 @@ class Dataset:
 
     def column(self, name: str) -> pl.Series:
         """As text. That of a table in parts is Categorical if its values repeat by role, to stay small."""
-        compact = not self.source.in_memory and name in (self.roles.target, self.roles.group, self.roles.split)
+        compact = not self.source.in_memory and name in (
+            self.roles.target,
+            self.roles.group,
+            self.roles.split,
+        )
         pieces = self.source.select([name]).map(_as_text)
         return pl.concat(piece.cast(pl.Categorical) if compact else piece for piece in pieces)
 
@@ -91,7 +95,10 @@ class Dataset:
         ids = [row_ids(one.given) for one in self.inputs]
         if self.index is None or all(one is None for one in ids):
             return None
-        own = (pl.Series(one.given.index.to_list()) if at is None else at for one, at in zip(self.inputs, ids, strict=True))
+        own = (
+            pl.Series(one.given.index.to_list()) if at is None else at
+            for one, at in zip(self.inputs, ids, strict=True)
+        )
         return pl.concat(as_text(one).alias("id") for one in own)
 
     @property
@@ -135,7 +142,11 @@ class Dataset:
 
 
 def join_inputs(
-    inputs: Sequence[Input], roles: Sequence[ColumnRoles], how: Reading, run: Runner, notes: Sequence[str] = ()
+    inputs: Sequence[Input],
+    roles: Sequence[ColumnRoles],
+    how: Reading,
+    run: Runner,
+    notes: Sequence[str] = (),
 ) -> Dataset:
     """Each input has its own ``roles``. A role's column takes the name that it has in the first with one."""
     first = {
@@ -152,7 +163,8 @@ def join_inputs(
         for note in dict.fromkeys(one.table.notes):
             by_note.setdefault(note, []).append(one.name)
     placed = [
-        note if len(names) == len(inputs) else f"In {listing(names, 3)}: {note}" for note, names in by_note.items()
+        note if len(names) == len(inputs) else f"In {listing(names, 3)}: {note}"
+        for note, names in by_note.items()
     ]
     source = Source(tuple(parts), run if any(one.is_streamed for one in inputs) else map)
     return Dataset(tuple(inputs), joint, source, how, (*placed, *notes))
@@ -165,8 +177,9 @@ def like_first(later: Input, first: Input, roles: ColumnRoles) -> Input:
     names = given if later.is_streamed else in_training_case(given, tuple(wanted))
     if lacking := [name for name in wanted if name not in {*names, roles.target, roles.id, *roles.ignore}]:
         raise InputError(
-            f"{later.place} lacks {count(len(lacking), 'column')} that {first.place} has: {listing(lacking)}. "
-            "Files that are audited together are one table. Add what is missing, or leave it out with --ignore."
+            f"{later.place} lacks {count(len(lacking), 'column')} that {first.place} has: "
+            f"{listing(lacking)}. Files that are given together are one table. Add what is missing, or leave "
+            "it out with --ignore."
         )
     if extra := [name for name in names if name not in wanted and name not in roles.ignore]:
         note = f"Left out, since {quote(first.name)} has no such column: {listing(extra)}."

@@ -5,14 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from .._errors import InputError
 from .._wording import quote_path
-from ..features._alignment import aligned
-from ..features._columns import as_text
-from ..features._labels import factorise
 from ..features._source import Part
 from ..features._units import NO_UNITS, Units
 from ._overrides import Reading
@@ -88,16 +84,16 @@ def read_whole(
         table = read_source(
             given,
             sheet=how.sheet,
-            labels=labels if isinstance(labels, Path) else None,
+            labels=labels,
             text_columns=how.text_columns,
             overrides=how.overrides,
             features=features,
             units=units,
         )
     else:
-        table = frame_table(given, text_columns=how.text_columns, overrides=how.overrides, units=units)
-    if labels is not None and not (isinstance(given, Path) and isinstance(labels, Path)):
-        table = _with_labels(table, aligned(labels, "labels", given, table.frame))
+        table = frame_table(
+            given, labels=labels, text_columns=how.text_columns, overrides=how.overrides, units=units
+        )
     return whole_input(given, name, table)
 
 
@@ -126,17 +122,6 @@ def read_in_parts(path: Path, name: str, how: Reading, n_embedded: int, prefix: 
     return Input(path, name, head, tuple(parts))
 
 
-def _with_labels(table: Table, labels: Any) -> Table:
-    """From an array or a Series, with a label for each row."""
-    if isinstance(labels, Path) or np.ndim(labels) != 1:
-        raise InputError("Beside a frame, labels takes an array or a Series. Or make them a column of it.")
-    if "label" in table.frame.columns:
-        raise InputError("The table has a column 'label' already. Leave out labels, or rename that column.")
-    names, codes, _ = factorise(labels, len(table.frame), "labels")
-    column = as_text(pl.Series("label", [*names.tolist(), None])).gather(codes)
-    return table._replace(frame=table.frame.with_columns(column), label="label")
-
-
 def _parquet(given: Any) -> ParquetFiles | None:
     if not isinstance(given, Path):
         return None
@@ -147,7 +132,9 @@ def _parquet(given: Any) -> ParquetFiles | None:
 def _folder(given: Any) -> str:
     if not isinstance(given, Path):
         return str(Path.cwd())
-    return str(given.absolute() if given.is_dir() and not is_parquet_table(given) else given.absolute().parent)
+    return str(
+        given.absolute() if given.is_dir() and not is_parquet_table(given) else given.absolute().parent
+    )
 
 
 def _head(files: ParquetFiles, how: Reading) -> Table:

@@ -110,11 +110,12 @@ def signature(path: Path) -> bytes:
 
 def looks_like_model(path: Path) -> bool:
     """Whether this is a model and not a table, told so that a damaged model is refused as a model."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(64)  # a zip opens with its first entry's name
-    return path.suffix == ".dubio" or re.match(rb"(?s)PK.*(arrays/|dubio-model\.json)", start) is not None
+    return path.is_file() and (path.suffix == ".dubio" or starts_as_model(path))
+
+
+def starts_as_model(path: Path) -> bool:
+    with path.open("rb") as file:  # a zip opens with its first entry's name
+        return re.match(rb"(?s)PK.*(arrays/|dubio-model\.json)", file.read(64)) is not None
 
 
 def list_files(folder: Path) -> list[Path]:

@@ -47,7 +47,9 @@ def _check_audit(model: StoredModel) -> None:
     labels = (audit.y, audit.suggested, audit.probable, audit.predicted)
     codes = (audit.cluster, audit.duplicates, audit.specimen, audit.groups)
     fits = [
-        are_codes(audit.status, n, 0, N_STATUSES) and are_numbers(audit.mislabel_proba, n) and audit.seed >= 0,
+        are_codes(audit.status, n, 0, N_STATUSES)
+        and are_numbers(audit.mislabel_proba, n)
+        and audit.seed >= 0,
         *(one is None or _are_labels(model, one, n, -1) for one in labels),
         *(one is None or are_codes(one, n, -1, n) for one in codes),
         *(one is None or one.shape[:1] == (n,) for one in (audit.ids, *audit.extra.values())),

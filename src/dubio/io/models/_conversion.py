@@ -18,9 +18,7 @@ from ._classifier_1 import Classifier1
 from ._records import converted
 from ._schema import Settings, StoredAudit, StoredModel, StoredRows
 
-ESTIMATORS: dict[str, Any] = {
-    kind.__name__: kind for kind in (LabelAuditor, OpenSetClassifier)
-}
+ESTIMATORS: dict[str, Any] = {kind.__name__: kind for kind in (LabelAuditor, OpenSetClassifier)}
 
 
 def to_schema(estimator: TableEstimator) -> StoredModel:
@@ -60,10 +58,19 @@ def to_estimator(model: StoredModel, cached: Callable[[str, Any], Any]) -> Table
     preprocess: Any = settings.preset
     if preprocess is None and steps is not None:
         preprocess = SpectraPreprocessor(**steps._asdict(), axis=settings.axis)
-    arguments = {name: value for name, value in settings._asdict().items() if name in signature(kind).parameters}
+    arguments = {
+        name: value for name, value in settings._asdict().items() if name in signature(kind).parameters
+    }
     estimator, rows = kind(preprocess=preprocess, **arguments), model.rows._asdict()
     X, y = rows.pop("values"), rows.pop("labels")
     facts = Facts(model.encoder, model.classes, X, y, seed=model.seed, origin=model.origin, **rows)
-    restore(estimator, facts, converted(model.audit, AuditResult | None), model.summary, cached, model.classifier_1)
+    restore(
+        estimator,
+        facts,
+        converted(model.audit, AuditResult | None),
+        model.summary,
+        cached,
+        model.classifier_1,
+    )
     estimator.notes_ = model.notes
     return estimator

@@ -16,13 +16,13 @@ from ..._errors import InputError
 from ..._wording import listing, quote, quote_path
 from ...estimators._base import TableEstimator
 from ...estimators._internal import fitted, summary_type
-from .._source import check_unpacked, reading
+from .._source import check_unpacked, reading, starts_as_model
 from .._staging import check_writable, clear_leftovers, protect_inputs, staged_file
 from ._checks import check_model
 from ._conversion import ESTIMATORS, to_estimator, to_schema
 from ._encoder import read_encoder
-from ._records import from_plain, layout, to_plain
 from ._migrations import from_format_1, from_format_2
+from ._records import from_plain, layout, to_plain
 from ._schema import StoredModel
 
 FORMAT, VERSION = "dubio-model", 3
@@ -85,9 +85,9 @@ def check_model_path(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{quote_path(path)} is a folder. Give the model a file name, such as model.dubio.")
     check_writable(path)
     protect_inputs([path], inputs)
-    if path.exists() and not (path.is_file() and (not path.stat().st_size or _starts_as_model(path))):
+    if path.exists() and not (path.is_file() and (not path.stat().st_size or starts_as_model(path))):
         raise InputError(
-            f"{quote_path(path)} is not a dubio model, so it is not replaced. Move it, or choose another name."
+            f"{quote_path(path)} is not a dubio model, so it stays. Move it, or choose another name."
         )
 
 
@@ -104,17 +104,6 @@ def load(path: str | os.PathLike[str]) -> Any:
                 f"It is cut short, damaged or not a dubio model ({quote(error)}). "
                 "Copy it again, or fit again."
             ) from error
-
-
-def looks_like_model(path: Path) -> bool:
-    """Whether this is a model and not a table, told so that a damaged model is refused as a model."""
-    return path.is_file() and (path.suffix == ".dubio" or _starts_as_model(path))
-
-
-def _starts_as_model(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(64)  # a zip opens with its first entry's name
-    return start.startswith(b"PK") and (b"arrays/" in start or MANIFEST.encode() in start)
 
 
 def _entry(name: str) -> zipfile.ZipInfo:

@@ -46,7 +46,7 @@ def from_format_2(manifest: dict[str, Any], fetch: Fetch) -> StoredModel:
 
 
 def from_format_1(manifest: dict[str, Any], fetch: Fetch) -> StoredModel:
-    """An auditor has results but no rows. A classifier has the numeric columns of the rows that it trusted."""
+    """An auditor has results but no rows. A classifier has the numeric columns of its trusted rows."""
 
     def read(node: Any, hint: Any = np.ndarray) -> Any:
         return from_plain(node, hint, fetch)
@@ -63,7 +63,9 @@ def from_format_1(manifest: dict[str, Any], fetch: Fetch) -> StoredModel:
     elif known := state["model"]["known"]:
         X, seed = read(known["X"]), read(state["model"]["seed"], int)
         padding = [(0, 0), (0, width - X.shape[1])]
-        missing = np.pad(np.zeros(X.shape, bool), padding, constant_values=True) if encoder.categories else None
+        missing = (
+            np.pad(np.zeros(X.shape, bool), padding, constant_values=True) if encoder.categories else None
+        )
         rows = StoredRows(np.pad(X, padding), read(known["label"]), read(known["group"]), missing)
     settings, notes = read(manifest["settings"], Settings), read(state["notes"], list[str])
     return StoredModel(kind, settings, encoder, classes, notes, rows, seed, audit, summary, classifier)
