@@ -8,12 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from dubio.estimators._discovery import NewClass
 from dubio.features._encoder import Features
-from dubio.report._audit_page import audit_page
-from dubio.report._classify_page import classify_page
-from dubio.report._originals import Originals
-from dubio.report._samples import Labelled, Samples
+from dubio.report._data import ReportData
+from dubio.report._html import render_report
 
 QUIET = [
     "--disable-gpu",
@@ -30,9 +27,9 @@ def measurements(n, p, n_classes, text, spectra):
     rng, truth = np.random.default_rng(0), np.arange(n) % n_classes
     X = rng.standard_normal((n, p), dtype=np.float32)
     X[np.arange(n), truth % p] += 12
-    names = tuple(f"{text}column {j}" for j in range(p))
+    names, row = tuple(f"{text}column {j}" for j in range(p)), pl.col("row").cast(pl.String)
     rows = pl.DataFrame({"row": np.arange(1, n + 1)}).with_columns(
-        source=text + pl.col("row").add(1).cast(pl.String), id=text + "S" + pl.col("row").cast(pl.String)
+        source=text + pl.col("row").add(1).cast(pl.String), id=text + "S" + row, fingerprint="k" + row
     )
     return X, truth, rows, Features(names, p, 400.0 + np.arange(p) if spectra else None)
 
@@ -41,6 +38,7 @@ def provenance(n, features, text):
     return {
         "n_rows": n,
         "notes": [f"{text}A note."],
+        "table": {"name": f"{text}data.csv", "sheet": None},
         "features": list(features.names),
         "ignored_columns": {f"{text}operator": "it is free text"},
         "settings": {"method": "auto", "seed": 7, "ignore": [f"{text}operator"]},
@@ -62,6 +60,8 @@ def audit_result():
             suggested_label=classes.gather(truth),
             mislabel_proba=pl.Series(proba).scatter(1, None),
             status=status.scatter(1, "unlabelled"),
+            outlier=False,
+            outlier_cluster=pl.lit(None, pl.Int64),
         )
         summary = provenance(n, features, text) | {
             "verdict": "errors_found",
@@ -71,7 +71,7 @@ def audit_result():
             "n_disputed": (rows["status"] == "disputed").sum(),
         }
         flips = 0.9 * np.eye(n_classes) + 0.1 * np.roll(np.eye(n_classes), 1, axis=1)
-        return summary, Samples(rows, X, features), classes.to_list(), flips
+        return ReportData(rows, X, features, classes=classes.to_list(), flip_matrix=flips), summary
 
     return build
 
@@ -79,32 +79,35 @@ def audit_result():
 @pytest.fixture(scope="session")
 def batch_result():
     def build(n=120, p=5, text="", spectra=False):
-        """Two known classes and a new one, in turn. Rows 1 and 2 are strays."""
+        """Two known classes and a new one, in turn. Rows 1 and 2 are strays, and rows 6 and 12 doubtful."""
         X, truth, rows, features = measurements(n, p, 3, text, spectra)
         names, codes = pl.Series([f"{text}class 0", f"{text}class 1", "new-1", "stray"]), truth.copy()
-        training = Labelled(X[truth < 2], truth[truth < 2], names[:2].to_numpy())
+        training = ReportData(pl.DataFrame({"label": names.gather(truth[truth < 2])}), X[truth < 2], features)
         X[:2, -1], codes[:2] = 1e6, 3
         rows = rows.with_columns(
             label=names.gather(codes),
             nearest_known=names.gather(truth % 2),
             known_proba=0.9,
-            novelty_proba=np.where(codes < 2, 0.01, 0.98),
+            novelty_proba=pl.Series(np.where(codes < 2, 0.01, 0.98)).scatter([5, 11], 0.6),
             status=pl.Series(["known", "known", "new", "stray"]).gather(codes),
         )
         counts, telling = dict(Counter(rows["label"])), {features.names[2]: 12.0, features.names[0]: -11.5}
-        new = NewClass("new-1", counts["new-1"], 41.0, names[0], telling, (8, 2))
+        new = {"name": "new-1", "size": counts["new-1"], "evidence": 41.0, "nearest_known": names[0]}
         table = {f"{text}theirs": {names[0]: 3, "new-1": 40}}
         summary = provenance(n, features, text) | {
             "verdict": "new_classes",
             "n_new_classes": 1,
-            "n_new": new.size,
+            "n_new": new["size"],
             "n_stray": 2,
             "counts": counts,
+            "new_classes": [new | {"features": telling, "typical_rows": [9, 3]}],
             "comparison": {"n_compared": 43, "agreement": 0.93, "adjusted_rand_index": 0.8, "table": table},
+            "converged": True,
         }
         draws = {"novelty_share": np.random.default_rng(0).random((2, 300)), "n_clusters": np.ones((2, 300))}
-        originals = Originals([pl.DataFrame(X, features.names, orient="row")], "label")
-        return summary, Samples(rows, X, features), (new,), draws, training, originals
+        cells = pl.DataFrame(X, features.names, orient="row").with_columns(rows["id"])
+        known = names[:2].to_list()
+        return ReportData(rows, X, features, classes=known, training=training, originals=[cells], draws=draws), summary
 
     return build
 
@@ -112,9 +115,15 @@ def batch_result():
 @pytest.fixture(scope="session")
 def pages(audit_result, batch_result):
     return {
-        "audit": lambda **settings: audit_page(*audit_result(**settings)),
-        "classify": lambda **settings: classify_page(*batch_result(**settings)),
+        "audit": lambda **settings: render_report(*audit_result(**settings)),
+        "classify": lambda **settings: render_report(*batch_result(**settings)),
     }
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Most of the time that a page takes to open is Plotly's."""
+    monkeypatch.setattr("dubio.report._html.get_plotlyjs", lambda: "Plotly = { react: (plot) => (plot.on = () => {}) };")
 
 
 @pytest.fixture(scope="package")
@@ -135,6 +144,7 @@ def shared_tab(browser):
     context.set_default_timeout(20_000)
     context.on("console", lambda message: message.type == "error" and complaints.append(message.text))
     context.on("weberror", lambda error: complaints.append(str(error.error)))
+    context.on("dialog", lambda dialog: dialog.accept())
     context.on("request", lambda request: complaints.append(request.url))
     return context.new_page(), complaints
 

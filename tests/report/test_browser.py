@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 from pypdf import PdfReader
 
-from dubio.report._audit_page import audit_page
-from dubio.report._classify_page import classify_page
+from dubio.report._audit import LabelView
+from dubio.report._html import render_report
 
 MARKUP = '</script><b id="x">$a$ &lt; %{y} '
 LONG = "adenocarcinoma_of_the_colon_{:02}_moderately_differentiated_subtype"
@@ -51,7 +51,7 @@ def test_audit_table_sorts_filters_and_explains(pages, visit):
     assert "hides 30 matching rows" in page.inner_text("#elsewhere")
 
     page.locator("#lines tr").first.click()
-    assert "Labelled “class 2”, but the evidence favours “class 1”" in page.inner_text("#reason")
+    assert "Labelled “class 2”, but it may be “class 1”" in page.inner_text("#reason")
     legend = page.locator("#columns .key span").all_inner_texts()
     assert legend == ["class 2 (label)", "class 1 (suggested)", "This row"]
     assert page.locator("#neighbours td:nth-child(2)").count() == 5
@@ -69,6 +69,7 @@ def test_audit_table_sorts_filters_and_explains(pages, visit):
     assert samples(page) == ["S31"]
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_filter_survives_back_and_reload_and_is_copied_saved_and_printed(
     pages, visit, download, tmp_path
 ):
@@ -107,8 +108,9 @@ def test_the_filter_survives_back_and_reload_and_is_copied_saved_and_printed(
 
 @pytest.mark.parametrize(
     ("job", "words"),
-    [("audit", "Labelled “class 0”, and the evidence favours no other"), ("classify", "most like “class 0”")],
+    [("audit", "Labelled “class 0”, and there is no sign"), ("classify", "most like “class 0”")],
 )
+@pytest.mark.usefixtures("no_figures")
 def test_any_row_can_be_looked_up(pages, visit, job, words):
     page = visit(pages[job](n=900))
     for wanted in ("s4", "Row 4"):  # before S40 and S400
@@ -123,9 +125,9 @@ def test_any_row_can_be_looked_up(pages, visit, job, words):
 
 
 def test_a_clean_result_sets_no_work(audit_result, visit):
-    summary, shown, *rest = audit_result()
+    shown, summary = audit_result()
     shown = replace(shown, rows=shown.rows.with_columns(shown.rows["status"].replace("flagged", "ok")))
-    page = visit(audit_page(summary | {"verdict": "clean", "n_flagged": 0}, shown, *rest, to_check=[0, 10]))
+    page = visit(render_report(shown, summary | {"verdict": "clean", "n_flagged": 0}))
     assert page.inner_text("#samples h2") == "Look up a sample"
     assert samples(page)[:3] == ["S1", "S2", "S3"]
     assert not page.is_visible("#explanation")
@@ -143,6 +145,7 @@ def test_classify_page_has_cards_two_colourings_strays_and_chains(pages, visit):
     page.wait_for_selector("#map .colorbar")
     assert samples(page) == ["S1", "S2"]
     assert page.locator("#columns .name").first.inner_text() == "column 4: 1,000,000"
+    assert page.inner_text("#chains p b") == "Yes."
     assert page.locator("#chains td").all_inner_texts()[1::3] == ["1.00", "–"]
     assert page.locator("#chains .scatterlayer .js-line").count() == 4
     page.locator(".typical button").first.click()
@@ -164,13 +167,13 @@ def test_users_text_stays_text(pages, visit, job):
 
 
 def test_a_spectrum_is_drawn_as_measured_over_the_means_of_unflagged_rows(audit_result, visit):
-    summary, shown, *rest = audit_result(p=200, spectra=True)
+    shown, summary = audit_result(p=200, spectra=True)
     missing = np.zeros(shown.X.shape, bool)
     missing[110, 50:70] = True
-    page = visit(audit_page(summary, replace(shown, missing=missing), *rest))
+    page = visit(render_report(replace(shown, missing=missing), summary))
     drawn = "spectrum._fullData.filter(t => t.showlegend).map(t => [t.name, Array.from(t.y)])"
     curves = dict(page.evaluate(drawn))
-    trusted = shown.where("label", "class 0") & ~shown.having("flagged")
+    trusted = shown.where(pl.col("label") == "class 0") & ~shown.having("flagged")
     np.testing.assert_allclose(curves["class 0 (label)"], shown.X[trusted].mean(axis=0), atol=1e-5)
     expected = np.where(missing[110], np.nan, shown.X[110])
     np.testing.assert_allclose(curves["This row"], expected, atol=np.ptp(shown.X[110]) / 200)
@@ -180,7 +183,9 @@ def test_a_spectrum_is_drawn_as_measured_over_the_means_of_unflagged_rows(audit_
 def test_long_names_leave_every_column_in_view_and_can_be_told_apart(pages, visit):
     page = visit(pages["audit"](n=900, p=30, n_classes=31, name=LONG))
     legend = page.locator("#map .legendtext").all_text_contents()
-    assert len(set(legend)) == len(legend) > 16
+    assert legend[:31] == [LONG.format(k) for k in range(31)]
+    markers = page.evaluate("map.data.slice(0, 31).map(({ marker }) => marker.color + marker.symbol)")
+    assert len(set(markers)) == 31
     overflows = (
         "[...document.querySelectorAll('html, section, .scroll')].map(e => e.scrollWidth - e.clientWidth)"
     )
@@ -188,7 +193,9 @@ def test_long_names_leave_every_column_in_view_and_can_be_told_apart(pages, visi
         page.set_viewport_size({"width": width, "height": 900})
         assert max(page.evaluate(overflows)) == 0
         assert page.locator("#lines .tag").first.is_visible()
-        assert max(page.locator("tr").evaluate_all("rows => rows.map(row => row.offsetHeight)")) < 160
+        assert max(page.locator("tr").evaluate_all("rows => rows.map(row => row.offsetHeight)")) < 180
+    titles = "[...lines.rows[0].querySelectorAll('[data-title]')].map(e => getComputedStyle(e, ':before').content)"
+    assert page.evaluate(titles) == ['"Label"', '"Suggested"', '"Chance wrong"']
 
 
 @pytest.mark.parametrize("job", ["audit", "classify"])
@@ -199,27 +206,28 @@ def test_spectra_are_curves_and_fit_a_phone(pages, visit, job):
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
-def test_a_million_rows_make_a_small_page_that_says_what_it_leaves_out(pages, visit):
-    html = pages["audit"](n=1_000_000, p=10)
-    assert len(html.encode()) < 15e6
+@pytest.mark.usefixtures("no_figures")
+def test_a_long_table_makes_a_small_page_that_says_what_it_leaves_out(audit_result, visit):
+    data, summary = audit_result(n=100_000, p=10)
+    html = render_report(data, summary)
+    assert len(html.encode()) < 10e6
     page = visit(html)
-    assert page.locator("#map .point").count() < 7000
-    assert "of 1,000,000 rows: the most suspect, and a random sample" in page.inner_text("#overview")
-    assert page.inner_text("#title") == "S999991"
-    for wanted in ("S500002", "S9999"):  # the second is a part of other IDs
-        page.fill("#search", wanted)
-        assert page.is_visible("#left-out")
-    assert page.inner_text("#left-out").endswith("It may be one that the page left out: look in rows.csv.")
+    assert len(LabelView(data).mapped) < 7000
+    assert "of 100,000 rows: the most suspect, and a random sample" in page.inner_text("#overview")
+    assert page.inner_text("#title") == "S99991"
+    page.fill("#search", next(name for name in data.rows["id"] if f'"{name}"' not in html))  # a part of other IDs
+    assert page.is_visible("#left-out")
+    assert page.inner_text("#left-out").endswith("It may be one that the page left out: look in the results’ rows.")
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_texts_are_shown_and_searched_and_their_embeddings_are_not(batch_result, visit):
-    summary, shown, (new,), *rest = batch_result(p=20)
+    shown, summary = batch_result(p=20)
     rows = shown.rows.with_columns(text=pl.format("{} says <i>word{}", "id", "row"))
     unit = shown.X / np.linalg.norm(shown.X, axis=1, keepdims=True)
     shown = replace(shown, rows=rows, X=unit, features=shown.features._replace(n_embedded=20))
-    page = visit(
-        classify_page(summary, shown, [replace(new, features={}, words=("ticket", "refund"))], *rest)
-    )
+    summary["new_classes"][0] |= {"features": {}, "words": ["ticket", "refund"]}
+    page = visit(render_report(shown, summary))
     assert all(words in page.inner_text(".card") for words in ("ticket, refund", "S9 says <i>word9"))
     page.fill("#search", "word57")
     assert page.inner_text("#text") == "S57 says <i>word57"

@@ -8,17 +8,15 @@ import pytest
 
 from dubio._wording import percent, probability
 from dubio.features._encoder import Features
-from dubio.report._audit import AuditView
-from dubio.report._audit_page import audit_page
+from dubio.report._audit import LabelView
 from dubio.report._classify import BatchView
-from dubio.report._classify_page import classify_page
-from dubio.report._discriminants import discriminants, neighbours
+from dubio.report._data import ReportData, class_codes
+from dubio.report._discriminants import discriminants
 from dubio.report._flips import flip_table
+from dubio.report._html import render_report
 from dubio.report._profiles import missing_names, profile, telling_columns
-from dubio.report._samples import Samples, class_codes, class_names
 from dubio.report._spectrum_figure import fit_shape
-from dubio.report._text import shown
-from dubio.report._verdict import headline, next_steps
+from dubio.report._style import shown
 
 
 def prose(html):
@@ -32,34 +30,6 @@ def test_verdict_comes_first_and_provenance_last(pages, job):
     places = [prose(html).index(mark) for mark in marks]
     assert places == sorted(places)
     assert html == pages[job]()
-
-
-AUDIT = {"n_rows": 2000, "noise_rate": 0.031, "n_flagged": 0, "n_disputed": 0}
-ROUND = {"n_checked": 0, "n_used": 0, "n_next": 30, "errors_next": 4, "width_next": 0.03}
-CHECKS = {"noise_rate_interval": [0.02, 0.1], "checks": ROUND | {"sheet": "to-check.csv"}}
-BATCH = {"n_rows": 2000, "n_new_classes": 0, "n_new": 0, "n_stray": 0}
-
-
-@pytest.mark.parametrize(
-    ("summary", "answer", "first_step"),
-    [
-        (AUDIT | {"verdict": "clean"}, "No sign", "Use the labels"),
-        (AUDIT | {"verdict": "errors_found", "n_flagged": 1}, "1 of 2,000 rows is", "the 1 flagged row,"),
-        (AUDIT | CHECKS | {"verdict": "errors_found"}, "About 3.1%", "Re-check the 30 rows in to-check.csv"),
-        (AUDIT | {"verdict": "cannot_tell"}, "cannot tell", "Do not take this"),
-        (BATCH | {"verdict": "nothing_new"}, "no stray among 2,000 rows", "Use the assigned"),
-        (BATCH | {"verdict": "strays_only", "n_stray": 2}, "2 of 2,000 rows fit no", "the 2 strays"),
-        (
-            BATCH | {"verdict": "new_classes", "n_new_classes": 2, "n_new": 9},
-            "2 new classes",
-            "each new class",
-        ),
-        (BATCH | {"verdict": "shifted"}, "shifted", "change of instrument"),
-    ],
-)
-def test_every_verdict_has_words_and_a_next_step(summary, answer, first_step):
-    assert answer in headline(summary)
-    assert first_step in next_steps(summary)[0]
 
 
 def test_rounding_claims_no_certainty():
@@ -80,22 +50,14 @@ def test_unshowable_and_long_text():
 
 
 @pytest.mark.parametrize("labels", [[10, 2, None, 2], [True, False, None, False], [2.5, 1.0, None, 1.0]])
-def test_labels_of_any_type_keep_their_order(labels):
-    names = class_names(pl.Series(labels))
-    assert names == [str(labels[1]), str(labels[0])]
+def test_labels_of_any_type_are_found_by_name(labels):
+    names = [str(labels[1]), str(labels[0])]
     assert class_codes(pl.Series(labels), names).tolist() == [1, 0, -1, 0]
 
 
-def test_a_shifted_batch_is_also_told_what_it_holds():
-    summary = BATCH | {"verdict": "shifted", "n_new_classes": 1, "n_new": 9, "n_stray": 10}
-    assert headline(summary).endswith("With that undone, it holds 1 new class and 10 strays.")
-    assert "the 10 strays" in next_steps(summary)[-1]
-    assert headline(BATCH | {"verdict": "shifted"}).endswith("from the training data.")
-
-
 def test_explanation_leads_with_the_columns_that_separate_the_two_classes_and_never_with_a_gap(audit_result):
-    samples = audit_result(p=30)[1]
-    contrast, rows = AuditView(samples).contrast(40), samples.X[[40, 40]]  # of class 1, labelled class 2
+    samples = audit_result(p=30)[0]
+    contrast, rows = LabelView(samples).contrast(40), samples.X[[40, 40]]  # of class 1, labelled class 2
     rows[1, 1] = np.nan
     whole, gapped = telling_columns(contrast, rows, np.arange(30)).tolist()
     assert set(whole[:2]) == {1, 2}
@@ -105,7 +67,8 @@ def test_explanation_leads_with_the_columns_that_separate_the_two_classes_and_ne
 def test_a_class_is_described_by_its_measured_cells():
     rng = np.random.default_rng(0)
     X, missing = rng.normal(size=(101, 3)), rng.random((101, 3)) < [0, 0.4, 1]
-    found = profile(np.where(missing, 1e6, X), missing, np.ones(101, bool), 3)
+    data = ReportData(pl.DataFrame(), np.where(missing, 1e6, X), Features(("a", "b", "c"), 3, None), missing)
+    found = profile(data, np.ones(101, bool))
     for j in (0, 1):
         cells = X[~missing[:, j], j]
         expected = cells.mean(), *np.quantile(cells, [0.1, 0.9], method="nearest"), cells.std()
@@ -127,12 +90,6 @@ def test_shape_difference_is_the_residual_of_a_straight_line_fit_to_the_measured
     np.testing.assert_allclose(fit_shape(spectrum + 3 * reference + 7, reference).residual, expected)
 
 
-def test_confusions_count_the_suspects(audit_result):
-    samples = audit_result()[1]
-    flagged = samples.rows.filter(status="flagged").group_by("label", "suggested_label").len()
-    assert {pair[:3] for pair in AuditView(samples).confusions()} == set(flagged.rows())
-
-
 def test_the_most_affected_classes_are_those_with_the_errors_even_if_the_shares_are_alike():
     labels = np.arange(900) % 30
     wrong = (labels >= 15) & (np.arange(900) < 60)
@@ -143,7 +100,8 @@ def test_the_most_affected_classes_are_those_with_the_errors_even_if_the_shares_
             "mislabel_proba": np.where(wrong, 0.9, 0.001),
         }
     )
-    assert list(flip_table(range(30), np.full((30, 30), 0.01), rows)) == [str(k) for k in range(15, 30)]
+    names = list(map(str, range(30)))
+    assert list(flip_table(rows, names, np.full((30, 30), 0.01))) == names[15:]
 
 
 def test_map_finds_classes_that_differ_in_a_quiet_direction_in_any_units():
@@ -169,41 +127,42 @@ def test_map_does_not_separate_classes_on_noise():
     assert abs(np.corrcoef(discriminants(X, codes).apply(X)[:, 0], codes)[0, 1]) < 0.6
 
 
-@pytest.mark.parametrize("groups", [None, np.arange(50) // 10])
-def test_neighbours_are_the_nearest_rows_of_other_groups(groups):
-    X, everyone = np.random.default_rng(0).normal(size=(50, 4)), np.arange(50)
-    space, owners = discriminants(X, everyone % 2), everyone if groups is None else groups
-    for row, found in enumerate(neighbours(space, X, everyone, everyone, groups, 3)):
-        order = np.argsort(np.linalg.norm(space.apply(X) - space.apply(X[row]), axis=1))
+@pytest.mark.parametrize("size", [1, 10])
+def test_neighbours_are_the_nearest_rows_of_other_groups(audit_result, size):
+    data, everyone = audit_result(n=50)[0], np.arange(50)
+    owners = everyone // size
+    view = LabelView(replace(data, rows=data.rows.with_columns(group=owners)))
+    for row, found in enumerate(view.neighbours(everyone, everyone, 3)):
+        order = np.argsort(np.linalg.norm(view.space.apply(data.X) - view.space.apply(data.X[row]), axis=1))
         assert found.tolist() == order[owners[order] != owners[row]][:3].tolist()
 
 
+def sample_of(data, kept):
+    return ReportData(data.rows[kept].drop("id"), data.X[kept], data.features, classes=data.classes)
+
+
 def test_a_sampled_batch_keeps_true_counts_and_row_numbers(batch_result):
-    summary, samples, new_classes, *_ = batch_result()
-    kept = [0, 2, 3, 8, 50, 70]
-    sample = Samples(samples.rows[kept].drop("id"), samples.X[kept], samples.features)
+    data, summary = batch_result()
+    sample, new_classes = sample_of(data, [0, 2, 3, 8, 50, 70]), summary["new_classes"]
     assert BatchView(sample, new_classes).typical(new_classes[0]).tolist() == [3, 1]
-    text = prose(classify_page(summary, sample, new_classes))
-    assert all(
-        part in text for part in ["holding 40 of 120 rows", "Row 9", "holds 6 of 120 rows", "rows/ has"]
-    )
+    text = prose(render_report(sample, summary))
+    assert all(part in text for part in ["holding 40 of 120 rows", "Row 9", "holds 6 of 120 rows"])
 
 
 @pytest.mark.parametrize("spectra", [False, True])
 @pytest.mark.parametrize("kept", [[0], [2], [3], [2, 5, 8], [0, 1]])
 def test_tiny_batches_with_no_training_rows_to_compare_with(batch_result, kept, spectra):
-    summary, samples, new_classes, *_ = batch_result(spectra=spectra)
-    sample = Samples(samples.rows[kept], samples.X[kept], samples.features)
-    assert f"It shows {len(kept)} of 120" in prose(classify_page(summary, sample, new_classes))
+    data, summary = batch_result(spectra=spectra)
+    assert f"It shows {len(kept)} of 120" in prose(render_report(sample_of(data, kept), summary))
 
 
 @pytest.mark.parametrize(("p", "scale"), [(1, 1), (2, 0), (5, 0), (5, 1e30), (5, 1e-30)])
 @pytest.mark.filterwarnings("error")
 def test_one_column_constant_columns_and_extreme_units(audit_result, p, scale):
-    summary, samples, *rest = audit_result(p=p)
+    samples, summary = audit_result(p=p)
     samples = replace(samples, X=samples.X * np.float32(scale))
-    assert "S111" in audit_page(summary, samples, *rest)
-    assert all(np.isfinite([t["x"], t["y"]]).all() for t in AuditView(samples).map()["data"])
+    assert "S111" in render_report(samples, summary)
+    assert all(np.isfinite([t["x"], t["y"]]).all() for t in LabelView(samples).map()["data"])
 
 
 def test_long_spectra_of_many_classes_stay_under_15_mb(pages):

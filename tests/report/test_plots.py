@@ -68,8 +68,9 @@ def test_discovery_figures(make):
 
 
 def test_plotly_accepts_the_figures_of_spectra_and_chains(batch_result):
-    _, samples, new_classes, draws, training, _ = batch_result(spectra=True)
-    sides, marked = BatchView(samples, new_classes, training).new_class(new_classes[0])
+    samples, summary = batch_result(spectra=True)
+    new_classes, draws = summary["new_classes"], samples.draws
+    sides, marked = BatchView(samples, new_classes).new_class(new_classes[0])
     card = go.Figure(spectrum_figure(samples.features.axis, sides, None, marked))
     assert [line.x0 for line in card.layout.shapes] == [402, 400]
     assert "This row" in names(go.Figure(spectrum_figure(samples.features.axis, sides, samples.X[0])))

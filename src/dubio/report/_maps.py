@@ -8,12 +8,12 @@ import numpy as np
 
 from ..stats._projection import Projection
 from ._data import ReportData, at_most
-from ._style import COLOURS, GREY, INK, RULE, SYMBOLS, Figure, Trace, axis, class_marker, figure, plotly_text
+from ._style import COLOURS, GREY, INK, RULE, SYMBOLS, Figure, Trace, axis, class_marker, figure, plotly_text, shown
 
 MOST_POINTS = 4000  # besides the notable rows; SVG draws so many at once, and needs no graphics card
 LEAST_PER_CLASS = 30  # so that sampling hides no small class
 MOST_IN_LEGEND = len(COLOURS) * len(SYMBOLS)
-LONGEST_TEXT = 70
+LONGEST_TEXT = 80
 REACH = 0.5  # how far beyond the bulk of the points the map extends, in widths of that bulk
 
 Facts: TypeAlias = Callable[[dict[str, Any]], list[str]]  # the lines of a row's tooltip
@@ -54,7 +54,8 @@ def hover_texts(data: ReportData, positions: np.ndarray, facts: Facts) -> np.nda
             lines.append(shorten(record["text"], LONGEST_TEXT, placeholder="…"))
         if data.missing is not None and data.missing[record["position"]].any():
             lines.append("Some values are missing, so its place is estimated.")
-        return "<br>".join([f"<b>{plotly_text(record['name'])}</b>", *map(plotly_text, lines)])
+        name, *rest = (plotly_text(shown(line, LONGEST_TEXT)) for line in (record["name"], *lines))
+        return "<br>".join([f"<b>{name}</b>", *rest])
 
     return np.array(list(map(hover, data.records(positions))))
 

@@ -58,7 +58,8 @@ def pack_browser(view: View, listing: Listing, summary: Summary, store: Store) -
     lottery = np.random.default_rng(0).random(data.groups.max() + 1)[data.groups]  # a specimen stays whole
     others = np.argsort(lottery, kind="stable")[:MOST_ROWS]
     wanted = in_turn(listing.named, listing.urgent, listing.first[: MOST_ROWS // 2], others)[:MOST_ROWS]
-    n_held, table = _pack_table(data, listing, wanted, TABLE_SIZE // (1 + has_pictures))
+    size = min(TABLE_SIZE, (MOST_DATA - store.size - has_pictures * PICTURES_SIZE) // 2)
+    n_held, table = _pack_table(data, listing, wanted, max(size, TABLE_SIZE // 4))
     held, place = wanted[:n_held], np.full(n_rows + 1, -1, np.int32)
     place[held] = np.arange(n_held)
     review = _review(data, listing, summary) | {

@@ -1,8 +1,8 @@
 // The bar under the table: how many decisions there are, and their way into and out of files.
 import { all, byId, control, counted, fill } from "./dom.js";
 import { download, parseDelimited } from "./files.js";
+import { classesInUse } from "./naming.js";
 import { checkedTable, namedTables, readChecked, readNamed } from "./sheets.js";
-import { tagsIn } from "./spelling.js";
 
 /** @import { Decisions } from "./decisions.js" */
 
@@ -61,7 +61,7 @@ export class Answers {
     byId("answers").classList.toggle("active", n > 0);
     byId("then").hidden = n === 0;
     fill(byId("files"), files.map(({ name }) => name).join(" "));
-    byId("insist").hidden = !this.#hasNewClass();
+    byId("insist").hidden = classesInUse(decisions, this.data).length <= this.data.classes.length;
     byId("undo").hidden = !decisions.canUndo;
     byId("clear").hidden = decisions.isEmpty;
     byId("not-kept").hidden = decisions.isKept || decisions.isEmpty;
@@ -84,14 +84,8 @@ export class Answers {
     return this.decisions.unmatched.filter((one) => !passedOn.has(one));
   }
 
-  #hasNewClass() {
-    const { target, classes } = this.data;
-    const names = this.decisions.all().flatMap(({ answer }) => (target === "tags" ? tagsIn(answer) : answer || []));
-    return target !== "value" && [...new Set(names)].some((name) => !classes.includes(name));
-  }
-
   #files() {
-    const [decided, { target, originals }] = [[...this.decisions.all(), ...this.#passedOn()], this.data];
+    const [decided, { target, originals }] = [[...this.decisions.standing, ...this.#passedOn()], this.data];
     const tables = this.isAudit ? [checkedTable(decided, target)] : namedTables(decided, originals);
     const stem = this.isAudit ? "checked" : "named";
     return tables.filter((table) => table.length > 1).map((table, k) => ({ name: `${stem}${k ? `-${k + 1}` : ""}.csv`, table }));

@@ -13,7 +13,8 @@ function addTo(map, key, value) {
 /** @param {Decision[]} decisions @param {Decision[]} unwanted */
 function without(decisions, unwanted) {
   const texts = new Set(unwanted.map((one) => JSON.stringify(one)));
-  return texts.size ? decisions.filter((one) => !texts.has(JSON.stringify(one))) : decisions;
+  const rows = new Set(unwanted.map((one) => one.row));
+  return decisions.filter((one) => !rows.has(one.row) || !texts.has(JSON.stringify(one)));
 }
 
 export class Decisions {
@@ -25,8 +26,12 @@ export class Decisions {
   #own = new Map();
   /** @type {Map<number, Decision[]>} those that the audit was given, by case */
   #applied = new Map();
-  /** @type {Map<string, number[]>} */
-  #called = new Map();
+  /** @type {Record<string, Map<string, number[]>>} samples by each of their names */
+  #byName = {};
+  /** @type {string | null | undefined} what the shelf held when all of this was worked out */
+  #text;
+  /** @type {Decision[]} each case's answers, whoever gave them, under the samples' present numbers and labels */
+  standing = [];
   /** @type {Decision[]} */
   unmatched = [];
   /** @type {Set<number>} the specimens, or lone samples, that have several answers */
@@ -39,8 +44,7 @@ export class Decisions {
     this.samples = samples;
     this.shelf = shelf;
     this.isShared = isShared;
-    samples.forEach(({ fingerprint, id, row, applied }, sample) => {
-      for (const name of [`fingerprint ${fingerprint}`, `id ${spellingKey(id)}`, `row ${row}`]) addTo(this.#called, name, sample);
+    samples.forEach(({ applied }, sample) => {
       if (applied !== null) addTo(this.#applied, this.caseOf(sample), this.#record(sample, applied));
     });
     this.refresh();
@@ -58,18 +62,13 @@ export class Decisions {
 
   /** None, one or, in a conflict, several. An empty one leaves a row out of its new class. @param {number} sample */
   answers(sample) {
-    return this.#standing(this.caseOf(sample)).map((one) => one.answer);
+    const key = this.caseOf(sample);
+    return this.#own.has(key) || this.#applied.has(key) ? this.#inForce(key).map((one) => one.answer) : [];
   }
 
   /** @param {number} sample */
   isOwn(sample) {
     return this.#own.has(this.caseOf(sample));
-  }
-
-  /** Each case's answers, whoever gave them, under the samples' present numbers and labels. */
-  all() {
-    const cases = new Set([...this.#own.keys(), ...this.#applied.keys()]);
-    return [...cases].flatMap((one) => this.#standing(one)).map((one) => this.#record(this.locate(one), one.answer));
   }
 
   /** Whether some answer is in no file yet. */
@@ -89,16 +88,15 @@ export class Decisions {
 
   /** The sample that a decision is about, or -1 unless there is just one. @param {Decision} decision */
   locate({ fingerprint, id, row, recorded, answer }) {
-    const name = fingerprint ? `fingerprint ${fingerprint}` : id ? `id ${spellingKey(id)}` : `row ${row}`;
-    const agree = (/** @type {string} */ a, /** @type {string} */ b) => spellingKey(a) === spellingKey(b);
+    const agree = (/** @type {string} */ a, /** @type {string} */ b) => a === b || spellingKey(a) === spellingKey(b);
     const fits = (/** @type {number} */ sample) => {
       const now = this.samples[sample];
       const hasItsLabel = recorded === null || [recorded, answer].some((one) => agree(one, now.recorded ?? ""));
       return hasItsLabel && (!id || !now.id || agree(id, now.id)) && (!fingerprint || fingerprint === now.fingerprint);
     };
-    const unmoved = this.#called.get(`row ${row}`)?.find(fits);
+    const unmoved = this.#called("row", row).find(fits);
     if (unmoved !== undefined) return unmoved;
-    const found = (this.#called.get(name) ?? []).filter(fits);
+    const found = (fingerprint ? this.#called("fingerprint", fingerprint) : id ? this.#called("id", id) : []).filter(fits);
     return found.length === 1 ? found[0] : -1;
   }
 
@@ -156,10 +154,29 @@ export class Decisions {
   /** Catch up with other tabs. */
   refresh() {
     try {
-      if (this.isKept) this.#saved = JSON.parse(this.shelf.read() ?? "null") ?? { decisions: [], isDownloaded: true };
+      const text = this.isKept ? this.shelf.read() : this.#text;
+      if (text === this.#text) return;
+      this.#saved = JSON.parse(text ?? "null") ?? { decisions: [], isDownloaded: true };
+      this.#text = text;
     } catch {
       this.isKept = false;
     }
+    this.#index();
+  }
+
+  /** @param {"row" | "id" | "fingerprint"} field @param {string | number} name */
+  #called(field, name) {
+    const key = (/** @type {string | number} */ one) => (field === "id" ? spellingKey(String(one)) : String(one));
+    if (!this.#byName[field]) {
+      const index = (this.#byName[field] = new Map());
+      this.samples.forEach((one, sample) => addTo(index, key(one[field]), sample));
+    }
+    return this.#byName[field].get(key(name)) ?? [];
+  }
+
+  #index() {
+    /** @type {Map<number, string[]>} */
+    const given = new Map();
     this.#own.clear();
     this.unmatched = [];
     for (const decision of this.#saved.decisions) {
@@ -167,14 +184,17 @@ export class Decisions {
       if (sample < 0) this.unmatched.push(decision);
       else addTo(this.#own, this.caseOf(sample), decision);
     }
-    /** @type {Map<number, string[]>} */
-    const given = new Map();
-    for (const one of this.all()) if (one.answer) addTo(given, this.specimenOf(this.locate(one)), one.answer);
+    const cases = new Set([...this.#own.keys(), ...this.#applied.keys()]);
+    this.standing = [...cases].flatMap((key) => this.#inForce(key)).map((decision) => {
+      const sample = this.locate(decision);
+      if (decision.answer) addTo(given, this.specimenOf(sample), decision.answer);
+      return this.#record(sample, decision.answer);
+    });
     this.conflicts = new Set([...given].filter(([, answers]) => new Set(answers).size > 1).map(([key]) => key));
   }
 
   /** One for each different answer. @param {number} key of a case */
-  #standing(key) {
+  #inForce(key) {
     const own = this.#own.get(key) ?? [];
     const applied = this.#applied.get(key)?.filter(({ answer }) => !own.some((one) => one.overrules?.includes(answer)));
     return [...new Map([...(applied ?? []), ...own].map((one) => [one.answer, one])).values()];
@@ -202,11 +222,11 @@ export class Decisions {
   #keep(saved) {
     this.#saved = saved;
     try {
-      this.shelf.write(JSON.stringify(saved));
+      this.shelf.write((this.#text = JSON.stringify(saved)));
     } catch {
       this.isKept = false;
     }
-    this.refresh();
+    this.#index();
     this.onChange();
   }
 }

@@ -1,7 +1,7 @@
 // Where the page starts. _html.py joins these modules into one script, so no two may share a top-level name.
 import { Browser } from "./browser.js";
 import { part } from "./data.js";
-import { all, button, byId, fill } from "./dom.js";
+import { all, byId, fill, make } from "./dom.js";
 import { showComparison } from "./evidence.js";
 import { Keys } from "./keys.js";
 import { draw, fitToPaper } from "./plots.js";
@@ -24,8 +24,14 @@ function revealNumber(number) {
   byId("search").scrollIntoView({ block: "nearest" });
 }
 
-// Not links, which in a notebook's frame would load the notebook itself.
-const links = all("section[id] > h2").map((h2) => button([h2.textContent], () => h2.parentElement?.scrollIntoView(), { class: "link" }));
+const links = all("section[id] > h2").map((heading) => {
+  const link = make("a", { href: `#${heading.parentElement?.id}` }, heading.textContent);
+  link.addEventListener("click", (event) => {
+    event.preventDefault(); // in a notebook's frame, it would load the notebook itself
+    heading.parentElement?.scrollIntoView();
+  });
+  return link;
+});
 fill(all("nav")[0], ...links);
 for (const image of all("[data-picture]")) {
   Object.assign(image, browser.rows.pictureAttributes(browser.rows.byNumber.get(Number(image.dataset.picture)) ?? -1));

@@ -8,7 +8,7 @@ import { classCalled, likelyMeant, tagsIn } from "./spelling.js";
 /** Those of the data, and then any that the reader has brought in. @param {Decisions} decisions @param {ReviewData} data */
 export function classesInUse(decisions, { target, classes }) {
   if (target === "value") return [];
-  const added = decisions.all().flatMap(({ answer }) => (target === "tags" ? tagsIn(answer) : answer || []));
+  const added = decisions.standing.flatMap(({ answer }) => (target === "tags" ? tagsIn(answer) : answer || []));
   return [...new Set([...classes, ...added])];
 }
 
