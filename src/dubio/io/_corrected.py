@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from ._overrides import Reading
-from ._spreadsheets import FORMULA, HARMLESS
 from ._source import Table, signature
 from ._source import reading as naming_faults
+from ._spreadsheets import FORMULA, HARMLESS
 from .instruments._formats import binary_reader
 from .tables._arrays import NUMPY_SIGNATURE, fields
 from .tables._cells import proven_mark
@@ -47,7 +47,7 @@ def write_corrected(
     None, with nothing written, unless the file is text or xlsx and has that column.
     """
     with naming_faults(path):
-        if not path.is_file() or binary_reader(path):
+        if not path.is_file() or binary_reader(path) or signature(path) in BINARY_SIGNATURES:
             return None
         copy = _copy(path, reading, column, changes)
     if copy is None:
@@ -59,7 +59,7 @@ def write_corrected(
 def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any]) -> tuple[str, bytes] | None:
     """Its suffix and its content."""
     if isinstance(sheet := open_file(path, reading), Table):
-        if column not in sheet.frame.columns or signature(path) in BINARY_SIGNATURES:
+        if column not in sheet.frame.columns:
             return None
         return ".jsonl", _json_lines(read_text(path, reading.overrides.encoding)[0], column, changes)
     arranged = orient(arrange(sheet, reading), reading)

@@ -112,12 +112,3 @@ def _cell_bytes(column: pl.Series) -> float:
     if column.dtype == pl.String:
         return 16 + column.estimated_size() / max(len(column), 1)
     return 4 if column.dtype == pl.Float32 else 8
-
-
-# OLD NAMES
-def parquet_files(path: Path) -> list[Path]:
-    return list(files.lengths) if path.is_dir() and (files := open_parquet(path)) else []
-
-
-def partitions(file: Path, folder: Path) -> Path:
-    return folder.absolute()

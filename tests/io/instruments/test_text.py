@@ -42,7 +42,7 @@ def test_any_spelling_gives_the_same_spectrum(tmp_path, line, thousands, mark, h
 def test_a_bad_first_point_is_no_header(tmp_path, first, read):
     points = "".join(f"{x},{y}\n" for x, y in zip(AXIS, VALUES, strict=True))
     (tmp_path / "a.txt").write_text(f"Run 7\n{first}\n{points}")
-    with pytest.raises(InputError, match="Line 2, .* is not two numbers"):
+    with pytest.raises(InputError, match=r"Line 2, .* is not two numbers"):
         read(tmp_path / "a.txt")
 
 

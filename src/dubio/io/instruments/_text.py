@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -168,6 +169,9 @@ def _is_spoilt(row: Row, end: np.ndarray) -> bool:
 
 def _parsed(rows: list[Row], lines: list[int], decimal: str | None) -> tuple[Any, Any, tuple[str, ...]]:
     """The axis and the values, by the rules of a table's cells, and the doubts about them."""
+    with suppress(ValueError):
+        if decimal != "," and not np.isinf(plain := np.array(rows, np.float64)).any():
+            return *plain.T, ()
     cells = pl.DataFrame(rows, schema={"axis": pl.String, "intensity": pl.String}, orient="row")
     cells = cells.select(pl.all().str.replace(r"^0+(\d)", "$1"))
     has_commas = any("," in cell for row in rows for cell in row)

@@ -98,20 +98,3 @@ def load_array(path: Path) -> np.ndarray:
             "It is cut short, or holds Python objects, which are not safe to load. "
             "Save it again as numbers or, for labels, with .astype(str)."
         ) from error
-
-
-# OLD NAMES
-from .._parquet_folder import _scan, open_parquet, parquet_faults  # noqa: E402, F401
-
-
-def is_parquet(path: Path) -> bool:
-    return bool(open_parquet(path))
-
-
-def scan(path: Path, root: Path | None = None) -> pl.LazyFrame:
-    return _scan(path.absolute(), root or path.absolute())
-
-
-def flatten(frame: pl.DataFrame) -> pl.DataFrame:
-    frame = spread_vectors(frame.cast({pl.selectors.decimal(): pl.Float64}))
-    return frame.rename({"__index_level_0__": "unnamed_1"}, strict=False)

@@ -46,8 +46,9 @@ def read_text(path: Path, encoding: str | None) -> tuple[bytes, str]:
         )
     if not is_sure:
         raise InputError(
-            f"Its encoding is not certain: as {found} it has {quote(words.decode(found, 'replace'))}. Name it "
-            "with --encoding (encoding= in Python), such as cp1250, cp1251 or gbk, or save it as CSV UTF-8."
+            f"Its encoding is not certain: as {found} it has {quote(words.decode(found, 'replace'))}. "
+            "Name it with --encoding (encoding= in Python), such as cp1250, cp1251 or gbk, or save the "
+            "file as CSV UTF-8."
         )
     if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         data = re.sub(rb"\r+\n|\r", b"\n", data)

@@ -137,8 +137,8 @@ class Delimited:
                 if self.separator != "\t" or len(row := list(filter(None, row))) != n_named:
                     raise InputError(
                         f"Line {line} has more cells than the table's {n_named} columns. Put quotes around "
-                        "any cell that holds the separator, as a decimal comma may, or name the extra column. "
-                        "If the layout was misjudged, give --separator or --header."
+                        "any cell that holds the separator, as a decimal comma may, or name the extra "
+                        "column. If the layout was misjudged, give --separator or --header."
                     )
                 self.closed_up.append(line)
             elif 1 < len(row) < n_named and any(is_number(cell.strip()) for cell in row):

@@ -1,7 +1,0 @@
-from typing import Any
-
-Verbatim = Any
-
-
-def verbatim(*_: Any) -> None:
-    return None
