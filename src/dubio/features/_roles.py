@@ -119,9 +119,8 @@ def assign_roles(columns: Columns, target: Recorded, request: Request) -> Roles:
         (Images, image),
         *((Category, (name,)) for name in used(categorical)),
     ]
-    blocks = [
-        (kind, names) for kind, names in blocks if names or kind is Spectrum
-    ]  # which says what it lacks
+    # A spectrum that was asked for and has no points explains that itself.
+    blocks = [(kind, names) for kind, names in blocks if names or kind is Spectrum]
     return Roles(blocks, ignored, giveaways, tuple(notes))
 
 
