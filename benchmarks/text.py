@@ -29,7 +29,7 @@ def throughput(name: str, n: int) -> list[Target]:
 
     texts, found = data.shared_table(name, FOLDER)["text"][:n].tolist(), {}
     peer = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
-    block, _ = Texts.learn(as_columns(["warm up"]), ("text",), NO_REQUEST)
+    block, _ = Texts.learn(as_columns(["warm up"]), ("text",), None, NO_REQUEST)
 
     def ours() -> None:
         with TemporaryDirectory() as cache, patch.dict(os.environ, DUBIO_CACHE=cache):
