@@ -18,6 +18,7 @@ REAL = [
     "batches",
     "samples",
     "text",
+    "images",
     "ablation",
     "speed",
 ]

@@ -48,14 +48,6 @@ class Features(NamedTuple):
         return slice(self.n_numeric - self.n_embedded, self.n_numeric)
 
 
-class Gaps(NamedTuple):
-    cells: int
-    rows: int
-
-    def notes(self) -> tuple[str, ...]:
-        return ()
-
-
 @dataclass(frozen=True, eq=False)
 class Encoder:
     columns: tuple[str, ...]  # of the training table, used or not
@@ -73,11 +65,6 @@ class Encoder:
         self.check_size(len(columns.data))
         encoded = self.joined([block.encode(columns, run) for block in self.blocks], len(columns.data))
         return encoded._replace(notes=(*notes, *encoded.notes))
-
-    def encode(
-        self, columns: Columns, owner: str = "the model", run: Request = NO_REQUEST
-    ) -> tuple[Encoded, Gaps]:
-        return self.transform(columns, owner, run), Gaps(0, 0)
 
     def joined(self, parts: Sequence[Encoded], n_rows: int) -> Encoded:
         """The matrix, from what each block gives. An array that one block leaves alone is not copied."""

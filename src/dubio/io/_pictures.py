@@ -1,6 +1,7 @@
 """A folder of pictures as a table of their paths. No picture is opened here, and none is ever changed."""
 
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -14,20 +15,21 @@ from .side._labels import labels_of_files
 
 IMAGE, SPLIT = "image", "split"
 SPLITS = ("train", "training", "dev", "val", "valid", "validation", "eval", "test", "testing")  # in order
+SIDECARS = (".xml", ".xmp", ".json")  # there may be one beside each picture
 
 
-def pictures_table(folder: Path, labels: Any, text_columns: TextColumns) -> Table | None:
-    """One row for each picture, labelled by its subfolder, or None if the folder holds mostly other files."""
-    files = [
-        file
-        for file in list_files(folder)
-        if not (isinstance(labels, Path) and file.resolve() == labels.resolve())
-    ]
-    paths = [file.relative_to(folder) for file in files if file.suffix.lower() in SUFFIXES]
-    others = [file.relative_to(folder) for file in files if file.suffix.lower() not in SUFFIXES]
-    kinds = Counter(
-        file.suffix.lower() for file in others if file.suffix.lower() not in (".xml", ".xmp", ".json")
-    )
+def pictures_table(
+    folder: Path, labels: Any, text_columns: TextColumns, features: Collection[str] = ()
+) -> Table | None:
+    """One row for each picture, labelled by its subfolder, or None if the folder holds mostly other files.
+
+    If training had one feature, the column of paths takes its name.
+    """
+    own = labels.resolve() if isinstance(labels, Path) else None
+    files = [file.relative_to(folder) for file in list_files(folder) if own is None or file.resolve() != own]
+    paths = [file for file in files if file.suffix.lower() in SUFFIXES]
+    others = [file for file in files if file.suffix.lower() not in SUFFIXES]
+    kinds = Counter(file.suffix.lower() for file in others if file.suffix.lower() not in SIDECARS)
     if len(paths) <= max(kinds.values(), default=0):
         return None
     depth = _class_depth(paths)
@@ -35,30 +37,24 @@ def pictures_table(folder: Path, labels: Any, text_columns: TextColumns) -> Tabl
     paths.sort(
         key=lambda path: (is_split and SPLITS.index(path.parts[depth - 1].casefold()), natural_order(path))
     )
-    names = [path.as_posix() for path in paths]
-    notes: list[str] = [f"Read {count(len(paths), 'picture')}."]
+    (image,), read = features if len(features) == 1 else [IMAGE], tuple(folder / path for path in paths)
+    columns: dict[str, list[Any]] = {image: [str(file.absolute()) for file in read]}
+    names, notes = [path.as_posix() for path in paths], [f"Read {count(len(paths), 'picture')}."]
     if others:
         notes.append(Caution(f"Left out, as not named like a picture: {listing(others, most=20)}."))
-    columns = {IMAGE: [str(folder.absolute() / path) for path in paths]}
     subfolders = [path.parts[depth] if len(path.parts) > depth + 1 else None for path in paths]
-    if labels is None and any(subfolders):
+    if labels is None and (classes := dict.fromkeys(filter(None, subfolders))):
         columns[LABEL_NAMES[0]] = subfolders
-        notes.append(
-            f"The labels are the names of the subfolders: {listing(dict.fromkeys(filter(None, subfolders)))}."
-        )
+        notes.append(f"The labels are the names of the subfolders: {listing(classes)}.")
     if is_split:
         columns[SPLIT] = [path.parts[depth - 1] for path in paths]
-    frame, read = (
-        pl.DataFrame(columns, dict.fromkeys(columns, pl.String)),
-        tuple(folder / path for path in paths),
-    )
+    frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
     if labels is not None:
         about = labels_of_files(labels, names, Reading(None, text_columns))
         frame, read = frame.hstack(about.frame.drop(frame.columns, strict=False)), read + about.files
         notes += about.notes
-    return Table(
-        frame, pl.Series("source", names), tuple(notes), read, image=IMAGE, split=SPLIT if is_split else None
-    )
+    split = SPLIT if is_split else None
+    return Table(frame, pl.Series("source", names), tuple(notes), read, image=image, split=split)
 
 
 def files_to_move(source: pl.Series, label: pl.Series, checked: pl.Series) -> pl.DataFrame:

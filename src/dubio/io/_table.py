@@ -16,6 +16,7 @@ from ..features._spectra import MIN_POINTS, axis_value
 from ..features._units import NO_UNITS, Units, convert_axis, convert_values, unit_of_names
 from ._overrides import NO_OVERRIDES, Overrides, Reading
 from ._parquet_folder import open_parquet
+from ._pictures import pictures_table
 from ._source import Table, TextColumns, cautions, looks_like_model, reading
 from .instruments._formats import binary_reader
 from .instruments._spectra import points_frame, spectra_table
@@ -48,7 +49,7 @@ def read_table(
     ----------
     path : path
         CSV, TSV or space-separated text (gzipped or not), JSON Lines, ARFF, Orange's .tab, a workbook,
-        Parquet, .npy, .mat, an instrument file, or a folder of instrument or Parquet files.
+        Parquet, .npy, .mat, an instrument file, or a folder of instrument files, Parquet files or pictures.
     sheet : str or int, optional
         A workbook's sheet, by name or by number from 1, or the name of a MATLAB file's matrix.
     labels : path, optional
@@ -94,6 +95,8 @@ def read_source(
     path, labels = Path(path), Path(labels) if isinstance(labels, str | os.PathLike) else labels
     how = Reading(sheet, text_columns, overrides)
     with reading(path):
+        if path.is_dir() and (pictures := pictures_table(path, labels, text_columns, features)):
+            return pictures
         table, names = _read_rows(path, how, features)
     if table is None:
         table = spectra_table(path, labels, how)
