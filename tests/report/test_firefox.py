@@ -1,4 +1,4 @@
-"""What differs most between browsers: history, restored controls and storage for local files.
+"""What differs most between browsers: history, restored controls, and local files' storage and downloads.
 
 Playwright drives only its own build of Firefox, so this speaks WebDriver BiDi to the installed one.
 """
@@ -56,7 +56,8 @@ def tab(tmp_path):
     if firefox is None:
         pytest.skip("there is no firefox on PATH")
     (profile := tmp_path / "profile").mkdir()
-    (profile / "user.js").write_text('user_pref("network.dns.disabled", true);\n')
+    settings = {"network.dns.disabled": True, "browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
+    (profile / "user.js").write_text("".join(f'user_pref("{key}", {json.dumps(value)});' for key, value in settings.items()))
     command = [firefox, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port=0"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -67,7 +68,8 @@ def tab(tmp_path):
             process.terminate()
 
 
-def test_the_filter_and_the_decisions_survive_back_and_reload(pages, tab, tmp_path):
+@pytest.mark.usefixtures("no_figures")
+def test_decisions_survive_back_reload_and_a_new_report_and_are_downloaded(pages, tab, tmp_path):
     report, other = tmp_path / "report.html", tmp_path / "other.html"
     report.write_text(pages["audit"](), encoding="utf-8")
     other.write_text("<p>Elsewhere</p>")
@@ -75,7 +77,10 @@ def test_the_filter_and_the_decisions_survive_back_and_reload(pages, tab, tmp_pa
     tab.evaluate(f"{READY}.then(() => subset.focus())")
     tab.type("F")
     tab.evaluate("search.focus()")
-    tab.type("s1\ue007s")  # Enter goes to the table, where S takes the suggestion
+    tab.type("s1\ue007\ue015")  # Enter stays in the field, and the down arrow goes to the table
+    tab.evaluate("document.getElementById('offer-s').click()")
+    tab.type("\ue015")
+    tab.evaluate("document.querySelector('.download-answers').click()")
     expected = {
         "controls": ["s1", "Flagged"],
         "lines": ["S111", "S101"],
@@ -89,3 +94,9 @@ def test_the_filter_and_the_decisions_survive_back_and_reload(pages, tab, tmp_pa
     assert json.loads(tab.evaluate(f"{READY}.then(() => {STATE})")) == expected
     tab.go("reload", wait="complete")
     assert json.loads(tab.evaluate(f"{READY}.then(() => {STATE})")) == expected
+
+    report.write_text(pages["audit"](n=121), encoding="utf-8")
+    tab.go("reload", wait="complete")
+    assert json.loads(tab.evaluate(f"{READY}.then(() => {STATE})"))["decided"] == ["→ class 2"]
+    lines = (tmp_path / "checked.csv").read_text("utf-8-sig").splitlines()
+    assert lines == ["row,id,label,checked_label,fingerprint", "111,S111,class 0,class 2,k111"]

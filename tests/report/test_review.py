@@ -1,4 +1,4 @@
-"""Decisions made in the page, and results of real runs, from the command's files to the next command."""
+"""Recording decisions by mouse, keyboard and scanner, in headless Chromium."""
 
 from dataclasses import replace
 
@@ -6,15 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from dubio import load
-from dubio.api._audit import run_audit
-from dubio.api._classify import run_classify
-from dubio.api._fit import run_fit
-from dubio.api._options import Options
-from dubio.estimators._audit_result import specimens_frame
-from dubio.report._audit_page import audit_page
+from dubio.report._html import render_report
 
-NAMES = np.array(["ash", "elm", "oak", "yew"])
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
 def reload(page):
@@ -22,95 +16,120 @@ def reload(page):
     page.wait_for_selector("body[data-ready]")
 
 
-def trees(classes, n, seed):
-    """Far-apart classes in turn. Girth is on a much finer scale than the rest."""
-    codes = np.resize(classes, n)
-    X = np.random.default_rng(seed).normal(size=(n, 4)) + 14 * np.eye(4)[codes]
-    table = pl.DataFrame(X, ["height", "age", "spread", "depth"], orient="row")
-    girth = np.random.default_rng(seed + 100).normal(size=n) / 100
-    return table.with_columns(girth=girth, id=pl.format("T{}", pl.int_range(n)), label=NAMES[codes])
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
 
 
-def saved(table, path):
-    table.write_csv(path)
-    return path
+def marks(page):
+    """Of the decided lines, by name."""
+    lines = page.locator("#lines tr:has(.decided)")
+    return dict(zip(*(lines.locator(part).all_inner_texts() for part in (".name", ".decided")), strict=True))
 
 
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    home = tmp_path_factory.mktemp("model")
-    run_fit(saved(trees([0, 1, 2], 120, 0), home / "train.csv"), [], Options(id="id"), home / "trees.dubio")
-    return home / "trees.dubio"
+def with_groups(result, groups):
+    data, summary = result
+    rows = data.rows.with_columns(group=pl.Series([f"P{group}" for group in groups]))
+    specimens = rows.group_by("group", "label", maintain_order=True).agg(
+        pl.len().alias("n_rows"), pl.col("suggested_label", "mislabel_proba", "status").last()
+    )
+    return replace(data, rows=rows, specimens=specimens), summary
 
 
-def test_decisions_by_mouse_and_keyboard_survive_a_reload_and_download(pages, visit, download):
+def test_decisions_survive_a_reload_and_download(pages, visit, download):
     page = visit(pages["audit"]())
-    assert not page.is_visible("#answers")
     page.get_by_role("button", name="Switch to “class 2”").click()
     page.locator("#lines tr").nth(1).click()
-    for key in "csc":  # each moves on
-        page.keyboard.press(key)
-    page.keyboard.press("ArrowUp")
-    page.keyboard.press("u")
-    page.keyboard.press("ArrowDown")
-    page.keyboard.press("o")
-    page.keyboard.press("ArrowDown")
-    page.keyboard.press("Enter")
-    for typed in ('=new, "odd"', " CLASS 1 "):
-        page.select_option("#other-class", "unlisted")
-        page.fill("#typed-class", typed)
-        page.keyboard.press("Enter")
-        page.click("#next")
+    press(page, "c", "s", "c", "ArrowUp", "Delete", "ArrowDown", "o")
+    page.keyboard.type(" CLASS 0\no")
+    page.keyboard.type('=new, "odd"\n')
+    page.get_by_role("button", name="as new").click()
+    assert "--checked checked.csv --exact-labels" in page.inner_text("#then")
 
     reload(page)
-    assert page.inner_text("#n-answers") == "6 decisions so far."
-    assert page.locator(".decided").all_inner_texts()[:2] == ["→ class 2", "✓ confirmed"]
+    assert page.inner_text("#n-answers") == "5 decisions so far, not yet downloaded."
+    assert page.inner_text("#title") == "S51"
     _, records = download(page, "Download checked.csv")
-    assert list(records[0]) == ["row", "id", "label", "checked_label"]
+    assert list(records[0]) == ["row", "id", "label", "checked_label", "fingerprint"]
     assert [tuple(record.values()) for record in records] == [
-        ("51", "S51", "class 0", "class 1"),
-        ("61", "S61", "class 1", '\'=new, "odd"'),
-        ("71", "S71", "class 2", "class 0"),
-        ("91", "S91", "class 1", "class 0"),
-        ("101", "S101", "class 2", "class 2"),
-        ("111", "S111", "class 0", "class 2"),
+        ("61", "S61", "class 1", '\'=new, "odd"', "k61"),
+        ("71", "S71", "class 2", "class 0", "k71"),
+        ("91", "S91", "class 1", "class 0", "k91"),
+        ("101", "S101", "class 2", "class 2", "k101"),
+        ("111", "S111", "class 0", "class 2", "k111"),
     ]
-
-    assert not visit(pages["audit"](n=121)).is_visible("#answers")
-    page, other_tab = visit(pages["audit"]()), visit(pages["audit"](), new_tab=True)
-    assert page.is_visible("#answers")
-    other_tab.on("dialog", lambda dialog: dialog.accept())
+    other_tab = visit(pages["audit"](), new_tab=True)
     other_tab.click("#clear")
-    page.wait_for_selector("#answers", state="hidden")
+    page.wait_for_selector("#n-answers:text-is('0 decisions so far.')")
+
+
+def test_leaving_is_questioned_until_the_decisions_are_downloaded(pages, visit, download):
+    page, asked = visit(pages["audit"](), new_tab=True), []
+    page.on("dialog", lambda dialog: asked.append(dialog.type))
+    page.click("#offer-c")
+    reload(page)
+    download(page, "Download checked.csv")
+    reload(page)
+    assert asked == ["beforeunload"]
 
 
 def test_a_browser_without_storage_says_so_and_still_downloads(pages, visit, download):
     page = visit(pages["audit"]())
     page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
     page.click("#offer-c")
-    page.click("#next")
-    page.click("#offer-c")
+    press(page, "ArrowDown", "c")
     assert page.is_visible("#not-kept")
     assert len(download(page, "Download checked.csv")[1]) == 2
 
 
-def test_a_specimen_opens_to_its_rows_and_one_decision_settles_them(audit_result, visit, download):
-    summary, samples, *rest = audit_result()
-    groups = np.arange(120) % 30  # whose rows share a label
-    rows = samples.rows.with_columns(group=pl.Series(groups).cast(pl.String).str.replace("^", "P"))
-    specimens = rows.group_by("group", maintain_order=True).agg(
-        pl.len().alias("n_rows"), pl.col("label", "suggested_label", "mislabel_proba", "status").last()
-    )
-    page = visit(audit_page(summary, replace(samples, rows=rows, groups=groups, specimens=specimens), *rest))
+@pytest.mark.parametrize("delay", [0, 100])
+def test_an_id_that_is_scanned_or_typed_decides_nothing(pages, visit, delay):
+    page = visit(pages["audit"]())
+    page.focus("#search")
+    page.keyboard.type("S7\nS11\n", delay=delay)
+    assert (page.input_value("#search"), page.inner_text("#title")) == ("S11", "S11")
+    press(page, "ArrowDown", "s")
+    page.keyboard.type("S21\n", delay=delay)
+    press(page, "ArrowDown")
+    page.keyboard.type("S31\n", delay=delay)  # with the table in focus, where S is a command
+    assert page.inner_text("#title") == "S31"
+    page.fill("#search", "")
+    assert marks(page) == {"S11": "→ class 1"}
+
+
+def test_undo_takes_back_the_last_action_and_no_key_runs_past_the_end(pages, visit):
+    page = visit(pages["audit"]())
+    page.select_option("#subset", "Disputed")
+    page.locator("#lines tr").nth(1).click()
+    press(page, "s", "ArrowUp", "ArrowUp", "c", "u")
+    assert (marks(page), page.inner_text("#title")) == ({"S11": "→ class 1"}, "S21")
+    press(page, "c", "c", "s", "s")  # the second skips the decided line
+    assert marks(page) == {"S21": "✓ confirmed", "S11": "→ class 1", "S1": "✓ confirmed"}
+    assert page.inner_text("#no-choice") == "That was the last one."
+
+
+def test_a_mistyped_class_is_asked_about(pages, visit):
+    page = visit(pages["audit"]())
+    page.fill("#other", "clas 1")
+    press(page, "Enter")
+    assert (marks(page), "There is no “clas 1”" in page.inner_text("#question")) == ({}, True)
+    press(page, "Enter")
+    assert marks(page) == {"S111": "→ class 1"}
+
+
+def test_one_decision_settles_a_specimen_and_moves_past_it(audit_result, visit, download):
+    data, summary = with_groups(audit_result(), np.arange(120) % 30)  # whose rows share a label
+    odd = data.specimens.with_columns(data.specimens["suggested_label"].replace("class 2", "class 1"))
+    page = visit(render_report(replace(data, specimens=odd), summary))
     names = page.locator("#lines .name")
     assert names.all_inner_texts() == ["P20", "P10", "P0"]
+    for place in ("#lines tr", "#reason", "#offer-s"):  # though its rows suggest class 2
+        assert "class 1" in page.locator(place).first.inner_text()
     names.nth(1).click()
     assert names.all_inner_texts() == ["P20", "P10", "S101", "S71", "S41", "S11", "P0"]
-    assert page.inner_text("#place") == "It has 4 rows: 3 flagged, 1 disputed."
-    for key in ("ArrowDown", "s", "c", "ArrowLeft"):  # the second decision replaces the first
-        page.keyboard.press(key)
-    assert (names.count(), page.inner_text("#title")) == (3, "P10")
-    assert [one["checked_label"] for one in download(page, "Download checked.csv")[1]] == ["class 2"]
+    press(page, "ArrowDown", "s", "c")
+    assert (marks(page)["P10"], marks(page)["P0"]) == ("→ class 1", "✓ confirmed")
+    assert [one["group"] for one in download(page, "Download checked.csv")[1]] == ["P0", "P10"]
     assert [one["group"] for one in download(page, "Download table")[1]] == ["P20", "P10", "P0"]
 
     page.fill("#search", "p7")
@@ -119,113 +138,66 @@ def test_a_specimen_opens_to_its_rows_and_one_decision_settles_them(audit_result
     assert (names.all_inner_texts(), page.inner_text("#title")) == (["P7", "S38"], "S38")
 
 
-@pytest.mark.parametrize("streamed", [False, True])
-def test_a_new_class_named_in_the_page_joins_a_model(model, visit, download, tmp_path, streamed):
-    batch = trees([3, 3, 3, 3, 3, 3, 3, 1], 48, 1).drop("label")
-    batch[0, "age"] = None
-    (tmp_path / "batch").mkdir()
-    batch.write_parquet(tmp_path / "batch/part.parquet")
-    source = tmp_path / "batch" if streamed else saved(batch, tmp_path / "batch.csv")
-    outcome = run_classify(model, [source], Options(id="id"), tmp_path / "out")
-    page = visit(tmp_path / "out/report.html")
-    assert page.locator(".card .key span").count() == 2
-
-    page.get_by_label("The real name of new-1").fill("+Yew")
-    page.fill("#search", "T0")
-    assert page.inner_text("#missing") == "Missing: age."
-    page.fill("#search", "T9")
-    page.get_by_role("button", name="Leave out").click()
-    page.fill("#search", "T7")
-    page.get_by_role("button", name="Confirm “elm”").click()
-    reload(page)
-    path, records = download(page, "Download named.csv")
-    named = {one["id"]: one["label"] for one in records}
-    found = outcome.rows.filter(label="new-1")["id"]
-    assert named == {name: "'+Yew" for name in found if name != "T9"} | {"T7": "elm"}
-    assert pl.read_csv(path).select(batch.columns).equals(batch.filter(pl.col("id").is_in(list(named))))
-
-    run_fit(model, [path], Options(), tmp_path / "more.dubio")
-    assert set(load(tmp_path / "more.dubio").predict(trees([3], 5, 2).drop("label"))) == {"+Yew"}
-
-
-def test_a_model_file_draws_a_known_class_that_the_batch_lacks(model, visit, tmp_path):
-    run_classify(model, [saved(trees([3], 30, 1), tmp_path / "batch.csv")], Options(), tmp_path / "out")
-    page = visit(tmp_path / "out/report.html")
-    known, new = page.locator(".card .key span").all_inner_texts()
-    assert (known.endswith("(nearest known)"), new) == (True, "new-1")
-
-
-def test_a_shifted_batch_is_explained_with_the_shift_undone(model, visit, tmp_path):
-    batch = trees([0, 1, 2], 90, 1).with_columns(pl.col(pl.Float64) + 1)
-    batch[4, "depth"] = 30.0
-    run_classify(model, [saved(batch, tmp_path / "batch.csv")], Options(), tmp_path / "out")
-    page = visit(tmp_path / "out/report.html")
-    assert "With that undone, it holds 1 stray." in page.inner_text("h1")
-    assert page.locator("#columns .name").first.inner_text().startswith("depth: 30 (2")
-
-
-def test_blank_cells_of_a_suspect_are_shown_as_missing(visit, tmp_path):
-    table = trees([0, 1], 80, 0).with_columns(bark=pl.Series(["rough", "rough", "smooth", "smooth"] * 20))
-    table[0, "label"], table[0, "age"], table[0, "bark"] = "elm", None, None
-    run_audit(saved(table, tmp_path / "data.csv"), Options(id="id"), tmp_path / "out")
-    page = visit(tmp_path / "out/report.html")
-    page.fill("#search", "T0")
-    assert page.inner_text("#missing") == "Missing: age, bark."
-    lines = page.locator("#columns .name").all_inner_texts()
-    assert lines[0].startswith("height")
-    assert lines[-3:] == ["age: missing", "bark = rough: missing", "bark = smooth: missing"]
-
-
-def test_a_round_of_checks_goes_from_the_page_to_the_audit_and_back(visit, download, tmp_path):
-    table = trees([0, 1, 2], 180, 0).with_columns(tree=pl.format("={}", pl.int_range(180) % 60))
-    wrong = pl.col("tree").is_in(["=0", "=3", "=6", "=9"])
-    data = saved(
-        table.with_columns(label=pl.when(wrong).then(pl.lit("elm")).otherwise("label")), tmp_path / "d.csv"
-    )
-    options = Options(id="id", group="tree")
-    run_audit(data, options, tmp_path / "out")
-    page = visit(tmp_path / "out/report.html")
-    sheet = pl.read_csv(tmp_path / "out/to-check.csv")["group"].str.strip_prefix("'")
-    assert sorted(page.locator("#lines .name").all_inner_texts()) == sorted(sheet)
-    assert page.locator("#confusions td").all_inner_texts()[:3] == ["ash", "elm", "4"]
-    page.locator("#lines tr").first.focus()
-    for key in "sssscc":
-        page.keyboard.press(key)
-    path, _ = download(page, "Download checked.csv")
-
-    counts = run_audit(data, replace(options, checked=(path,)), tmp_path / "out").summary["groups"]
-    assert (counts["n_corrected"], counts["n_confirmed"]) == (4, 2)
-    page = visit(tmp_path / "out/report.html")
-    assert page.inner_text("#n-answers") == "6 decisions so far."
-    page.fill("#search", "T3")
-    assert page.inner_text("#reason") == "Labelled “elm”, and a re-check found it to be “ash”."
-
-
-def test_votes_and_probabilities_explain_a_row_that_has_no_measurements(visit, tmp_path):
-    truth = NAMES[np.arange(60) % 2]
-    table = pl.DataFrame({"label": truth, "Ann": truth, "<b>Bo": truth, "Cy": truth})
-    table[0, "label"], table[0, "Cy"] = "elm", "elm"
-    ash = np.where(truth == "ash", 0.8, 0.3)
-    probabilities = saved(pl.DataFrame({"elm": 1 - ash, "ash": ash}), tmp_path / "proba.csv")
-    options = Options(votes=("Ann", "<b>Bo", "Cy"), pred_probs=probabilities)
-    run_audit(saved(table, tmp_path / "votes.csv"), options, tmp_path / "out")
-    page = visit(tmp_path / "out/report.html")
-    page.fill("#search", "row 1")
-    assert page.inner_text("#reason").endswith(
-        "2 votes for “ash” (Ann, <b>Bo). 1 vote for “elm” (Cy). "
-        "Your model gives “ash” 80%. Your model gives “elm” 20%."
-    )
-    assert sorted(page.locator("#annotators td:first-child").all_inner_texts()) == ["<b>Bo", "Ann", "Cy"]
-    assert (page.locator("#map").count(), page.is_visible("#evidence")) == (0, False)
-
-
 def test_a_group_with_several_labels_is_decided_row_by_row(audit_result, visit, download):
-    summary, samples, *rest = audit_result()
-    rows = samples.rows.with_columns(group=pl.lit("P0"), outlier=False)
-    samples = replace(samples, rows=rows, groups=np.zeros(120, int), specimens=specimens_frame(rows))
-    page = visit(audit_page(summary, samples, *rest))
+    page = visit(render_report(*with_groups(audit_result(), [0] * 120)))
+    page.uncheck("#by-specimen")
+    press(page, "s", "c")
+    assert page.inner_text("#outcome") == "A decision counts for S91 alone."
+    assert [one["id"] for one in download(page, "Download checked.csv")[1]] == ["S101", "S111"]
+
+
+def test_a_colleague_s_file_is_loaded_and_its_conflicts_are_shown(pages, visit, download, tmp_path):
+    page = visit(pages["audit"]())
+    press(page, "s", "s")
+    path, _ = download(page, "Download checked.csv")
+    page.click("#clear")
     page.locator("#lines tr").first.click()
-    for key in ("ArrowDown", "s", "c"):
-        page.keyboard.press(key)
-    assert page.inner_text("#outcome") == "A decision counts for S51 alone."
-    assert [one["id"] for one in download(page, "Download checked.csv")[1]] == ["S81", "S111"]
+    press(page, "c")
+    page.set_input_files("#file", path)
+    page.click("#show-conflicts")
+    assert marks(page) == {"S111": "conflict: class 0 or class 2"}
+    press(page, "s")
+    assert (page.is_visible("#conflicts"), len(download(page, "Download checked.csv")[1])) == (False, 2)
+
+    (tmp_path / "other.csv").write_text("row;label;checked_label;fingerprint\n1;class 1;class 0;elsewhere\n")
+    page.set_input_files("#file", tmp_path / "other.csv")
+    page.wait_for_selector("#last-action:has-text('is of no sample on this page')")
+
+
+def test_a_new_class_is_named_without_its_doubtful_rows(batch_result, visit, download):
+    data, summary = batch_result()
+    cells = data.originals[0]
+    files = [cells[:60], cells[60:].rename({"id": "ID"}).with_columns(operator=pl.lit("Bo"))]
+    training = {"name": "my lab.dubio", "is_model": True}
+    page = visit(render_report(replace(data, originals=files), summary | {"training": training}))
+    assert page.locator(".doubtful button").all_inner_texts() == ["S6", "S12"]
+    page.get_by_label("The real name of new-1").fill("CLASS 1")
+    page.get_by_label("Leave out the 2 doubtful rows").check()
+    assert page.inner_text(".naming output") == "38 of its 40 rows will join the known class “class 1”."
+
+    page.get_by_label("The real name of new-1").fill("yew")
+    path, records = download(page, "Download named.csv")
+    expected = [f"S{row}" for row in range(3, 121, 3) if row not in (6, 12)]
+    assert [(one["id"], one["label"]) for one in records] == [(name, "yew") for name in expected]
+    assert "dubio fit 'my lab.dubio' named.csv --out 'my lab-2.dubio'" in page.inner_text("#then")
+    page.click("#clear")
+    page.set_input_files("#file", path)
+    page.wait_for_selector(".naming output:text('38 of its 40 rows will join the new class “yew”.')")
+
+
+def test_pictures_are_a_grid_for_the_keyboard_and_keep_to_their_room(audit_result, visit, tmp_path, monkeypatch):
+    Image = pytest.importorskip("PIL.Image")
+    Image.effect_noise((300, 200), 60).save(tmp_path / "noise.png")
+    data, summary = audit_result(n=300)
+    paths = pl.Series([str(tmp_path / "noise.png")] * 300).scatter(280, str(tmp_path / "gone.png"))
+    monkeypatch.setattr("dubio.report._table.PICTURES_SIZE", 400_000)
+    html = render_report(replace(data, rows=data.rows.with_columns(image=paths)), summary)
+    assert len(html) < 1_000_000
+    page = visit(html)
+    assert "It has room for" in page.inner_text("#listing")
+    widths = page.locator("#lines img, #neighbours img").evaluate_all("all => all.map(img => img.naturalWidth)")
+    assert widths == [112, 0, *[112] * 33]
+    tops = page.locator("#lines tr").evaluate_all("all => all.map(tile => tile.offsetTop)")
+    page.locator("#lines tr").first.click()
+    press(page, "ArrowRight", "ArrowDown", "s")
+    assert list(marks(page)) == [f"S{281 - 10 * tops.count(tops[0])}"]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from .._wording import count, percent, percent_range
 from ._data import Summary
+from ._style import number
 
 LEAST_NARROWING, FEWEST_ERRORS = 0.02, 2  # one of which makes another round worth its cost
 
@@ -169,6 +170,9 @@ def leakage_sentences(summary: Summary) -> list[str]:
             if one.get("accuracy_without_leaked") is not None:
                 with_them, without = percent(one["accuracy"]), percent(one["accuracy_without_leaked"])
                 sentence += f" Its accuracy is {with_them} with them, and {without} without."
+            if one.get("rmse_without_leaked") is not None:
+                with_them, without = number(one["rmse"]), number(one["rmse_without_leaked"])
+                sentence += f" Its RMSE is {with_them} with them, and {without} without."
             sentences.append(sentence)
     return sentences or ["No row leaks between the splits."] * bool(splits)
 

@@ -23,16 +23,15 @@ export class Keys {
   #press(event) {
     const { key, timeStamp } = event;
     const target = /** @type {HTMLElement} */ (event.target);
-    const gap = timeStamp - (this.#recent.at(-1)?.time ?? -Infinity);
     if (event.ctrlKey || event.metaKey || event.altKey || key === "Shift") return false;
-    const isTyping = target.matches("input[type=text], input[type=search], select");
-    if (gap > (isTyping ? SCANNING_GAP : TYPING_GAP)) this.#recent = [];
-    if (isTyping) return this.#pressInField(key, target);
+    const gap = timeStamp - (this.#recent.at(-1)?.time ?? -Infinity);
+    if (gap > (target.id === "other" ? SCANNING_GAP : TYPING_GAP)) this.#recent = [];
+    if (target.matches("input[type=text], input[type=search], select")) return this.#pressInField(key, target, gap);
 
     const isInside = byId("samples").contains(target);
-    const { top, bottom } = byId("browser").getBoundingClientRect();
-    if (!isInside && (bottom < 0 || top > innerHeight / 2)) return false;
-    if (key.length === 1 && key !== " " && !COMMANDS.includes(key.toLowerCase())) return this.#lookUp(key);
+    const { top, bottom } = byId(this.browser.current < 0 ? "search" : "review").getBoundingClientRect();
+    if (!isInside && (bottom < 0 || top > innerHeight)) return false;
+    if (key.length === 1 && key !== " " && !COMMANDS.includes(key.toLowerCase())) return this.#lookUp(key, gap);
     const command = key.toLowerCase() === "u" ? () => this.browser.undo() : this.browser.review.command(key.toLowerCase());
     if (key.length === 1 && key !== " ") this.#recent.push({ key, time: timeStamp, takeBack: this.browser.checkpoint() });
     else this.#recent = [];
@@ -40,9 +39,12 @@ export class Keys {
     return Boolean(command) || (isInside && this.#navigate(key, target));
   }
 
-  /** @param {string} key @param {HTMLElement} field */
-  #pressInField(key, field) {
-    if (field.id === "other" && key.length === 1 && this.#recent.length > 1 && this.#startOfId(key) === 0) return this.#lookUp(key);
+  /** A command may have moved the focus here in the middle of an ID. @param {string} key @param {HTMLElement} field @param {number} gap */
+  #pressInField(key, field, gap) {
+    if (key.length === 1 && this.#recent.length > Number(field.id === "other")) {
+      const isScanned = field.id === "search" && gap < SCANNING_GAP && !this.browser.rows.beginsName(folded(key));
+      if (isScanned || this.#startOfId(key) >= 0) return this.#lookUp(key, gap);
+    }
     this.#recent = [];
     if (field.id === "search" && key === "Enter") control("search").select(); // so that the next ID replaces it
     else if ((field.id === "search" && key === "ArrowDown") || (field.id === "other" && key === "Escape")) this.browser.move(0, true);
@@ -56,11 +58,12 @@ export class Keys {
     return this.#recent.findIndex((_, k) => this.browser.rows.beginsName(folded(typed.slice(k))));
   }
 
-  /** Any other character starts a search, and takes back the commands that were part of it. @param {string} key */
-  #lookUp(key) {
-    const start = key === "/" ? -1 : this.#startOfId(key);
-    const isScanned = performance.now() - (this.#recent[0]?.time ?? -Infinity) < SCANNING_GAP * (this.#recent.length + 1);
-    const spent = start >= 0 ? this.#recent.slice(start) : key === "/" || !isScanned ? [] : this.#recent;
+  /** Any other character starts a search, and takes back the commands that were part of it. @param {string} key @param {number} gap */
+  #lookUp(key, gap) {
+    const recent = key === "/" ? [] : this.#recent;
+    const burst = recent.findLastIndex((one, k) => one.time - (recent[k - 1]?.time ?? -Infinity) > SCANNING_GAP);
+    const start = [this.#startOfId(key), gap < SCANNING_GAP ? burst : -1, recent.length].find((k) => k >= 0);
+    const spent = recent.slice(start);
     spent[0]?.takeBack();
     this.#recent = [];
     control("search").focus();
