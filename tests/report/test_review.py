@@ -195,8 +195,9 @@ def test_pictures_are_a_grid_for_the_keyboard_and_keep_to_their_room(audit_resul
     assert len(html) < 1_000_000
     page = visit(html)
     assert "It has room for" in page.inner_text("#listing")
-    widths = page.locator("#lines img, #neighbours img").evaluate_all("all => all.map(img => img.naturalWidth)")
-    assert widths == [112, 0, *[112] * 33]
+    widths = page.locator("#picture img, #lines img").evaluate_all("all => all.map(img => img.naturalWidth)")
+    assert widths == [112, 0, *[112] * 29]
+    assert page.locator("#neighbours img").count() == 5
     tops = page.locator("#lines tr").evaluate_all("all => all.map(tile => tile.offsetTop)")
     page.locator("#lines tr").first.click()
     press(page, "ArrowRight", "ArrowDown", "s")

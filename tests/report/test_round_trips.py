@@ -8,6 +8,7 @@ import pytest
 from xlsxwriter import Workbook
 
 import dubio
+from dubio.cli._app import main
 from dubio.report._html import render_report
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -78,8 +79,6 @@ def test_two_sheets_with_the_same_labels_keep_their_decisions_apart(show, tmp_pa
 
 
 def test_a_new_class_named_in_the_page_joins_a_model(show, download, tmp_path, monkeypatch):
-    from dubio.cli import main
-
     monkeypatch.chdir(tmp_path)
     batch = trees([3, 3, 3, 3, 3, 3, 3, 1], 48, 1).drop("label")
     batch[0, "age"] = None
@@ -97,7 +96,8 @@ def test_a_new_class_named_in_the_page_joins_a_model(show, download, tmp_path, m
     found = result.rows.filter(label="new-1")["id"]
     assert named == {name: "'+Yew" for name in found if name != "T9"} | {"T7": "elm"}
 
-    main(shlex.split(page.inner_text("#then code"))[1:])
+    with pytest.raises(SystemExit, match="0"):
+        main(shlex.split(page.inner_text("#then code"))[1:])
     assert set(dubio.load("model.dubio").predict(trees([3], 5, 2).drop("label"))) == {"+Yew"}
 
 
@@ -117,7 +117,7 @@ def test_the_page_shows_what_the_controls_adjusted(model, show):
 
 def test_duplicates_stand_side_by_side_and_leaks_are_counted(show):
     train = trees([0, 1, 2], 90, 0)
-    copies = train[:5].with_columns("copy of " + pl.col("id"), label=pl.Series(NAMES[[0, 1, 2, 1, 1]]))
+    copies = train[:5].with_columns(id="copy of " + pl.col("id"), label=pl.Series(NAMES[[0, 1, 2, 1, 1]]))
     page = show(dubio.audit(train, pl.concat([trees([0, 1, 2], 30, 1), copies]), id="id"))
     assert page.locator("#leakage tr").last.locator("td").all_inner_texts()[1:3] == ["35", "5"]
     first = page.locator(".set").first
