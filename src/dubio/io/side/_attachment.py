@@ -133,7 +133,7 @@ def _as_frame(source: Any, what: str) -> tuple[pl.DataFrame, Any]:
     elif (cells := source if hasattr(source, "shape") else np.asarray(source, object)).shape[1:]:
         frame = pl.DataFrame([from_cells(f"column_{j + 1}", one.tolist()) for j, one in enumerate(cells.T)])
     elif cells.shape:
-        frame = _lone_column(cells if index is None else cells.astype(object).where(cells.notna(), None))
+        frame = _lone_column(cells if index is None else source.astype(object).where(source.notna(), None))
     else:
         raise InputError(f"{what} cannot be a {type(source).__name__}. Give a path, or a frame.")
     if getattr(index, "name", None) is not None and str(index.name) not in frame.columns:

@@ -21,7 +21,7 @@ from ._fingerprints import fingerprints
 from ._matching import CHANGED, Matched, match_rows
 
 NO_TAGS = "(none)"
-TYPES = {"label": pl.String, "value": pl.Float64, "tags": pl.List(pl.String)}
+TYPES: dict[str, Any] = {"label": pl.String, "value": pl.Float64, "tags": pl.List(pl.String)}
 SHOWN_ROUNDED = 5e-3  # a spreadsheet may save a recorded value with no more digits than it shows
 
 

@@ -97,11 +97,11 @@ def _other_keys(dataset: Dataset, columns: Sequence[str], ids: pl.Series | None)
         own = column_named(own_names, name, name.removeprefix("Input."))  # as Mechanical Turk has them
         if own and not dataset.head[own].dtype.is_float():
             yield Key(name, dataset.column(own), own in roles.image)
-    if roles.group and (name := column_named(columns, "group")):
-        yield Key(name, dataset.column(roles.group))
+    if roles.group and (group := column_named(columns, "group")):
+        yield Key(group, dataset.column(roles.group))
     from_files = not dataset.inputs[0].table.source.dtype.is_integer()
-    if name := column_named(columns, *(FILE_NAMES if from_files else FILE_NAMES[:1])):
-        yield Key(name, dataset.origin.cast(pl.String), from_files)
+    if source := column_named(columns, *(FILE_NAMES if from_files else FILE_NAMES[:1])):
+        yield Key(source, dataset.origin.cast(pl.String), from_files)
     for name in columns[:1]:
         if ids is not None and not (name.startswith("unnamed") and ids.str.contains(r"^\d+$").all()):
             yield Key(name, ids)

@@ -52,7 +52,7 @@ def read_pred_probs(dataset: Dataset, source: Any, how: Reading) -> pl.DataFrame
 
 
 def _classes(labels: pl.Series | None) -> list[str]:
-    spellings = [] if labels is None else labels.unique().cast(pl.String).drop_nulls().sort()
+    spellings = pl.Series() if labels is None else labels.unique().cast(pl.String).drop_nulls().sort()
     classes = list({spelling_key(name): name for name in spellings}.values())
     code = unlabelled_code(classes)
     return [name for k, name in enumerate(classes) if k != code]

@@ -59,14 +59,15 @@ def read_votes(
         matched = match_rows(dataset, ids, ["id"], whole)
     else:
         matched = match_rows(dataset, side, ballot.keys, whole)
-    voters = [side.text(ballot.annotator)[matched.entries]] if ballot.annotator else map(pl.lit, said.columns)
+    rows = pl.Series(matched.positions)
+    who = side.text(ballot.annotator)[matched.entries] if ballot.annotator else None
     votes = pl.concat(
-        pl.select(row=pl.Series(matched.positions), annotator=who, label=column[matched.entries])
-        for who, column in zip(voters, said, strict=True)
+        pl.select(row=rows, annotator=pl.lit(one.name) if who is None else who, label=one[matched.entries])
+        for one in said
     ).drop_nulls()
     if not matched.is_sure or side.column(LABEL_STUDIO[0]):
         _check_related(votes, dataset.labels, side.place)
-    note = f"Left out {count(withdrawn.sum(), 'line')} that {side.place} marks as rejected or skipped."
+    note = f"Left out {count(int(withdrawn.sum()), 'line')} that {side.place} marks as rejected or skipped."
     return votes, [*side.cautions, *[note] * withdrawn.any()]
 
 
@@ -172,8 +173,8 @@ def _of_three(
 
 def _agreement(frame: pl.DataFrame, by: str, vote: str) -> float:
     """The share of the pairs of votes within a group that agree."""
-    alike, every = (frame.group_by(names).len()["len"].cast(pl.Float64) for names in ([by, vote], [by]))
-    return (alike * (alike - 1)).sum() / max((every * (every - 1)).sum(), 1)
+    alike, every = (frame.group_by(names).len()["len"].to_numpy() for names in ([by, vote], [by]))
+    return float(alike @ (alike - 1.0) / max(every @ (every - 1.0), 1))
 
 
 def _withdrawn(side: Attachment, ballot: Ballot) -> pl.Series:
