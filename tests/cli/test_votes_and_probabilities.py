@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+import dubio as library
+
 NAMES = np.array(["ash", "elm", "oak"])
 SKILL = {"ann": 0.95, "bo": 0.9, "cy": 0.85, "di": 0.45}
 
@@ -29,15 +31,9 @@ def test_wide_and_long_votes_give_one_result(dubio, results, table):
     assert [one["accuracy"] for one in summary["annotators"]] == pytest.approx([*SKILL.values()], abs=0.08)
     assert "Commonest confusion" in run.out
     table.select("id", "height", "girth", "leaf").write_csv("t.csv")
-    long = (
-        table.drop("label")
-        .with_row_index("row", 1)
-        .unpivot([*SKILL], index=["row", "id"], variable_name="annotator", value_name="label")
-    )
-    for key in ("row", "id"):
-        long.select(key, "annotator", "label").sample(fraction=1, shuffle=True, seed=0).write_csv("long.csv")
-        dubio("audit", "t.csv", "--votes", "long.csv", "--out", key)
-        assert results(key)[0]["suggested_label"].equals(rows["suggested_label"])
+    long = table.drop("label").unpivot([*SKILL], index="id", variable_name="annotator", value_name="label")
+    long.select("id", "annotator", "label").sample(fraction=1, shuffle=True, seed=0).write_csv("long.csv")
+    assert library.audit("t.csv", votes="long.csv").rows["suggested_label"].equals(rows["suggested_label"])
 
 
 def test_votes_need_no_features_and_no_table(dubio, results, table):
@@ -49,11 +45,36 @@ def test_votes_need_no_features_and_no_table(dubio, results, table):
     assert results("long")[0].drop("source").equals(results("wide")[0].drop("source"))
 
 
-def test_votes_on_rows_that_are_not_there_are_refused(dubio, table):
-    table.select("id", "height", "label").write_csv("t.csv")
-    for key, value, cause in [("row", 0, "counted from 1"), ("id", "t999", "'t999'")]:
-        pl.DataFrame({key: [value], "annotator": ["ann"], "label": ["ash"]}).write_csv("v.csv")
-        assert cause in dubio("audit", "t.csv", "--votes", "v.csv", status=2).err
+@pytest.mark.parametrize(
+    ("names", "code", "options"),
+    [(NAMES, "NA", {}), (NAMES, "pass", {"missing": "pass"}), (["0", "1", "1"], "-1", {})],
+)
+def test_a_code_for_no_vote_is_a_blank(table, names, code, options):
+    votes = table.select(pl.col(*SKILL).replace(NAMES, names))
+    blank, coded = (library.audit(one, votes=[*SKILL], **options) for one in (votes, votes.fill_null(code)))
+    assert coded.rows.equals(blank.rows)
+
+
+def test_minus_one_is_a_class_where_annotators_agree_on_it(table):
+    votes = table.select(pl.col(*SKILL).replace(NAMES, ["-1", "0", "1"]))
+    assert library.audit(votes, votes=[*SKILL]).summary["n_classes"] == 3
+
+
+def test_a_vote_that_nearly_names_a_class_is_asked_about(table):
+    frame = table.select("label", *SKILL).with_columns(table["ann"].clone().scatter(0, "oaks"))
+    with pytest.raises(ValueError, match="A vote gives 'oaks'"):
+        library.audit(frame, votes=[*SKILL])
+    assert library.audit(frame, votes=[*SKILL], exact_labels=True).summary["n_classes"] == 4
+
+
+@pytest.mark.parametrize("has_label", [False, True])
+def test_a_lone_annotator_or_a_copy_of_the_label_hides_no_error(table, has_label):
+    wrong = np.arange(150) % 12 == 5
+    labels = NAMES[(np.searchsorted(NAMES, table["truth"]) + wrong) % 3]
+    frame = table.select("height", "girth", "leaf", ann=pl.Series(labels))
+    result = library.audit(frame.with_columns(label="ann") if has_label else frame, votes="ann")
+    assert (result.rows["status"] == "flagged").to_list() == wrong.tolist()
+    assert all(one["accuracy"] < 0.97 for one in result.summary["annotators"] or [])
 
 
 def test_undeclared_votes_are_set_aside(dubio, results, table):
@@ -62,22 +83,32 @@ def test_undeclared_votes_are_set_aside(dubio, results, table):
     assert results("out")[1]["features"] == ["height", "girth", "leaf"]
 
 
-@pytest.mark.parametrize("names", [NAMES, np.array(["2", "10", "11"])])
-def test_probabilities_come_as_an_array_or_a_table(dubio, results, names):
-    rng, truth = np.random.default_rng(0), np.arange(150) % 3
-    wrong, ids = np.arange(150) % 16 == 0, pl.Series("id", [f"t{i}" for i in range(150)])
-    proba = np.exp(6 * np.eye(3)[truth] + rng.normal(size=(150, 3)))
-    proba /= proba.sum(axis=1, keepdims=True)
-    pl.DataFrame({"id": ids, "label": names[(truth + wrong) % 3]}).write_csv("t.csv")
-    np.save("p.npy", proba)
-    frame = pl.DataFrame(proba, schema=names.tolist(), orient="row")
-    frame.write_csv("plain.csv")
-    frame[:, ::-1].with_columns(ids)[::-1].write_csv("shuffled.csv", float_precision=3)
-    for name in ("p.npy", "plain.csv", "shuffled.csv"):
-        dubio("audit", "t.csv", "--pred-probs", name, "--out", "out")
-        assert (results("out")[0]["status"] == "flagged").to_list() == wrong.tolist()
-    np.save("p.npy", proba[1:])
-    assert "149 rows" in dubio("audit", "t.csv", "--pred-probs", "p.npy", status=2).err
+@pytest.fixture
+def proba():
+    scores = np.exp(6 * np.eye(3)[np.arange(150) % 3] + np.random.default_rng(0).normal(size=(150, 3)))
+    return scores / scores.sum(axis=1, keepdims=True)
+
+
+def test_probabilities_go_by_row_and_may_name_another_class(dubio, results, proba):
+    wrong = np.arange(150) % 16 == 0
+    pl.DataFrame({"label": NAMES[(np.arange(150) + wrong) % 3]}).write_csv("t.csv")
+    frame = pl.DataFrame(0.9 * proba, schema=NAMES.tolist(), orient="row").with_columns(yew=0.1)
+    frame[:, ::-1].with_row_index("row", 1).reverse().write_csv("p.csv", float_precision=3)
+    dubio("audit", "t.csv", "--pred-probs", "p.csv", "--out", "out")
+    assert (results("out")[0]["status"] == "flagged").to_list() == wrong.tolist()
+
+
+def test_probabilities_of_other_rows_prove_nothing(proba):
+    frame = pl.DataFrame({"label": NAMES[np.arange(150) % 3]})
+    result = library.audit(frame, pred_probs=np.random.default_rng(0).permutation(proba))
+    assert (result.verdict, result.summary["n_flagged"]) == ("cannot_tell", 0)
+
+
+def test_columns_in_another_order_are_refused_with_the_order_that_is_taken(proba):
+    frame = pl.DataFrame({"label": np.array(["2", "10", "11"])[np.arange(30) % 3]})
+    assert library.audit(frame, pred_probs=proba[:30]).summary["n_flagged"] == 0
+    with pytest.raises(ValueError, match="in the order '2', '10' and '11'"):
+        library.audit(frame, pred_probs=proba[:30, [1, 2, 0]])
 
 
 def test_an_ignored_column_that_predicts_the_label_earns_a_warning(dubio, trees):

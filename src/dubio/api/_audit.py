@@ -115,11 +115,10 @@ def _read_evidence(
     auditor: BaseAuditor, dataset: Dataset, options: Options
 ) -> tuple[Training, Dataset, dict[str, Any], list[str]]:
     """The encoded rows, the dataset with its IDs, the further arguments of ``fit``, and notes."""
-    how, labels = dataset.reading, dataset.labels
-    votes, notes = read_votes(dataset, options.votes_file, how, label=options.label)
+    how, labels, exact = dataset.reading, dataset.labels, is_exact(dataset, options)
+    votes, notes = read_votes(dataset, options.votes_file, how, label=options.label, exact=exact)
     notes += [MAJORITY] if labels is None else []
     training, dataset = training_rows(auditor, dataset, labels, options, votes)
-    exact = is_exact(dataset, options)
     checked, more = read_checks(dataset, options.checked, how, target=dataset.roles.kind, exact=exact)
     pred_probs = None if options.pred_probs is None else read_pred_probs(dataset, options.pred_probs, how)
     given = {"checked": checked, "votes": votes, "pred_probs": pred_probs}

@@ -7,6 +7,7 @@ import polars as pl
 from ..estimators._base import TableEstimator
 from ..estimators._internal import prepare
 from ..features._confounding import confounding_notes
+from ..features._labels import as_exact
 from ..features._origin import TableOrigin
 from ..features._roles import looks_like_id
 from ..features._training import Training
@@ -40,7 +41,4 @@ def is_exact(dataset: Dataset, options: Options) -> bool:
 
 
 def as_classes(labels: pl.Series, dataset: Dataset, options: Options) -> pl.Series:
-    if not is_exact(dataset, options):
-        return labels
-    text = labels.cast(pl.String)
-    return text.cast(pl.Enum(text.drop_nulls().unique().sort()))
+    return as_exact(labels) if is_exact(dataset, options) else labels

@@ -24,7 +24,7 @@ def gather_evidence(
     n, cast = len(data.y), None
     if votes is not None:
         cast = read_votes(votes, n, data.classes)[0]
-        data = _joined(data, cast.labels, "votes")[0]
+        data = _joined(data._replace(notes=data.notes + cast.labels.notes), cast.labels, "votes")[0]
     if pred_probs is not None:
         data = _joined(data, named_classes(pred_probs, data.classes), "probabilities")[0]
     if checked is not None:

@@ -34,6 +34,11 @@ def is_exact(labels: Any) -> bool:
     return isinstance(labels, pl.Series) and isinstance(labels.dtype, pl.Enum)
 
 
+def as_exact(labels: pl.Series) -> pl.Series:
+    text = labels.cast(pl.String)
+    return text.cast(pl.Enum(text.drop_nulls().unique().sort()))
+
+
 def match_labels(values: Any, classes: np.ndarray) -> np.ndarray:
     """(n,) the position in ``classes`` of each value, or -1 unless it has just one of `candidates`."""
     given = factorise(values, len(values), "labels")

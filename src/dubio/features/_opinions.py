@@ -14,6 +14,8 @@ from ._alignment import LONG_COLUMNS
 from ._class_names import ClassNames, is_no_answer, spelling_key, unlabelled_code
 from ._labels import Labels, factorise, is_exact, match_labels, without
 
+SLIGHT_AGREEMENT = 0.1  # a kappa under which -1, beside 0 and 1, is no class but a code for no vote
+
 
 class Cast(NamedTuple):
     """Votes, one entry each."""
@@ -77,12 +79,34 @@ def read_votes(votes: Any, n_rows: int | None, classes: np.ndarray | None = None
         cast = _wide(columns, n_rows)
     row, who, said = cast
     if len(row):
-        said = without(said, _no_answers(said.classes, classes))
+        said = _answers(cast, classes, any(is_exact(column) for _, column in columns))
     if not (voted := said.codes >= 0).any():
         raise InputError("Every vote is blank. Give at least one annotator's labels.")
     who = who._replace(codes=who.codes[voted])
     who = without(who, np.bincount(who.codes, minlength=len(who.classes)) == 0)
     return Cast(row[voted], who, said._replace(codes=said.codes[voted])), n_rows
+
+
+def _answers(cast: Cast, classes: np.ndarray | None, exact: bool) -> Labels:
+    """The votes' labels, without those that are no answer. A near miss of a class is refused."""
+    said, blank = cast.labels, _no_answers(cast.labels.classes, classes)
+    keys = [spelling_key(str(name)) for name in said.classes]
+    if classes is None and not exact and {"-1", "0", "1"} == {*np.array(keys)[~blank]}:
+        blank[keys.index("-1")] = _agreement(cast.row, said.codes == keys.index("-1")) < SLIGHT_AGREEMENT
+    if classes is not None:
+        names = ClassNames(classes, "A vote", exact=exact)
+        for name in _like(said.classes[~blank], classes):
+            names.meaning(str(name))
+    notes = (f"Read as no vote: {listing(said.classes[blank])}.",) if blank.any() else ()
+    return without(said._replace(notes=notes), blank)
+
+
+def _agreement(row: np.ndarray, chosen: np.ndarray) -> float:
+    """Fleiss' kappa for one answer. Annotators agree on a class, and each abstains on rows of their own."""
+    n_votes, n_chosen = np.bincount(row), np.bincount(row, chosen)
+    if not (n_pairs := n_chosen @ (n_votes - 1)):
+        return 1.0
+    return float((n_chosen @ (n_chosen - 1) / n_pairs - chosen.mean()) / (1 - chosen.mean()))
 
 
 def _wide(columns: list[tuple[Any, Any]], n_rows: int) -> Cast:

@@ -13,6 +13,7 @@ from ..._wording import listing, quote
 from ...features._cell_types import spelt_numbers
 from ...features._class_names import ClassNames, is_no_answer, may_become, spelling_key
 from ...features._columns import as_text
+from ...features._labels import as_exact
 from .._dataset import Dataset
 from .._overrides import Reading
 from .._source import LABEL_NAMES
@@ -79,7 +80,7 @@ def read_checks(
     slots = pl.repeat(None, len(dataset), dtype=pl.UInt32, eager=True).scatter([*found], range(len(found)))
     answers = pl.Series("checked", [first[0] for first in found.values()], TYPES[target])
     if exact and target == "label":
-        answers = answers.cast(pl.Enum(answers.unique().sort()))
+        answers = as_exact(answers)
     return answers.gather(slots), notes
 
 

@@ -21,7 +21,7 @@ from .._source import LABEL_NAMES, Caution, Table, reading, signature, text_name
 from ..tables._arrays import NUMPY_SIGNATURE, load_array
 from ..tables._column_types import as_written
 from ..tables._sheet import open_file
-from ._attachment import ROW, Attachment, column_named, read_attachment, side_reading
+from ._attachment import FINGERPRINT, ROW, Attachment, column_named, read_attachment, side_reading
 from ._names import ENTRY, POSITION, find_names
 
 
@@ -140,7 +140,8 @@ def _in_order(side: Attachment, n_rows: int, index: Any) -> Attachment:
 
 def _as_labels(side: Attachment, source: Any, how: Reading) -> Table:
     """A lone column is the label, unless the user knows it by its own name. Notes name the file."""
-    frame, files = side.frame, (source,) if isinstance(source, Path) else ()
+    frame = side.frame.drop(filter(None, map(side.column, (ROW, FINGERPRINT))))
+    files = (source,) if isinstance(source, Path) else ()
     if frame.width == 1:
         name = (
             frame.columns[0]

@@ -11,7 +11,7 @@ from scipy.special import bdtrc
 from ..._errors import InputError
 from ..._wording import count, listing, percent, quote
 from ...features._class_names import is_no_answer, spelling_key
-from ...features._labels import match_labels
+from ...features._labels import as_exact, match_labels
 from ...features._roles import named_like_id
 from .._column_roles import require_column
 from .._dataset import Dataset
@@ -39,12 +39,12 @@ class Ballot(NamedTuple):
 
 
 def read_votes(
-    dataset: Dataset, source: Any, how: Reading, *, label: str | None = None
+    dataset: Dataset, source: Any, how: Reading, *, label: str | None = None, exact: bool = False
 ) -> tuple[pl.DataFrame | None, list[str]]:
     """As `LabelAuditor.fit` takes them, and notes. Without a ``source``, they are the table's columns."""
     if source is None:
         columns = [dataset.column(name) for name in dataset.roles.votes]
-        return pl.DataFrame(columns) if columns else None, []
+        return pl.DataFrame([as_exact(one) if exact else one for one in columns]) if columns else None, []
     is_own = any(_is_same(one.given, source) for one in dataset.inputs)
     whole = _read(source, how if is_own else side_reading(how, dataset.inputs[0].table))
     ballot = _ballot(whole, label, None if is_own else dataset)
@@ -68,7 +68,10 @@ def read_votes(
     if not matched.is_sure or side.column(LABEL_STUDIO[0]):
         _check_related(votes, dataset.labels, side.place)
     note = f"Left out {count(int(withdrawn.sum()), 'line')} that {side.place} marks as rejected or skipped."
-    return votes, [*side.cautions, *[note] * withdrawn.any()]
+    return votes.with_columns(as_exact(votes["label"])) if exact else votes, [
+        *side.cautions,
+        *[note] * withdrawn.any(),
+    ]
 
 
 def items_of(
