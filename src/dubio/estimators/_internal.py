@@ -88,8 +88,12 @@ def prepare(
 def with_rechecks(training: Training, checked: Any) -> Training:
     """For a classifier: the re-checked classes as the labels, which remember what was recorded."""
     data, truth = with_checks(training, checked)
-    sure = truth >= 0
-    return data._replace(y=np.where(sure, truth, data.y), recorded=np.where(sure, data.y, UNCHECKED))
+    y = np.where(truth >= 0, truth, data.y)
+    present = np.setdiff1d(y, -1)  # a class may have lost all its rows
+    code = np.full(len(data.classes) + 1, -1)
+    code[present] = np.arange(len(present))
+    recorded = np.where(truth >= 0, code[data.y], UNCHECKED)
+    return data._replace(y=code[y], classes=data.classes[present], recorded=recorded)
 
 
 def opinions(
