@@ -43,7 +43,7 @@ def as_saved(result: dubio.Result) -> pl.DataFrame:
 def embed(folder: Path) -> tuple[Images, list[str], np.ndarray]:
     """The block, the paths in the order saved, and their embeddings without the signatures."""
     paths = [str(path) for path in sorted(folder.rglob("*.*"), key=lambda path: path.name)]
-    block, encoded = Images.learn(as_columns(paths), ("text",), None, NO_REQUEST)
+    block, encoded = Images.learn(as_columns(paths), ("image",), None, NO_REQUEST)
     return block, paths, encoded.X[:, ~block.is_signature]
 
 

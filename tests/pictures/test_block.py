@@ -44,7 +44,7 @@ def test_a_file_that_cannot_be_read_is_named_and_missing(model, paths):
     np.testing.assert_allclose(X[1], X[[0, 2, 3, 4, 5]].mean(axis=0), atol=1e-6)
     assert any("damaged" in note and "1.png" in note for note in notes)
     assert any("no such file: 'gone.png'" in note for note in notes)
-    with pytest.raises(InputError, match=r"No cell of 'text' can be read.*no such file"):
+    with pytest.raises(InputError, match=r"No cell of 'image' can be read.*no such file"):
         learn(["gone.png", "lost.png"], image_model=model)
 
 

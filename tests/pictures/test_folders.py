@@ -19,7 +19,7 @@ def test_subfolders_are_classes_and_loose_files_are_unlabelled(tmp_path):
     )
     assert table.source.to_list() == ["01/9.png", "01/10.JPG", "02/day 1/a.webp", "b.tiff"]
     assert table.frame["label"].to_list() == ["01", "01", "02", None]
-    assert table.frame[table.image].to_list() == [str(tmp_path / name) for name in table.source]
+    assert table.frame[table.image].to_list() == table.source.to_list()
     assert any("'notes.txt'" in note for note in table.notes)
 
 
@@ -50,14 +50,7 @@ def test_a_table_of_labels_replaces_the_subfolders(tmp_path):
 
 
 def test_no_picture_is_sent_onto_another_or_out_of_the_folder():
-    rows = [
-        ("cat/1.png", "cat", "dog"),
-        ("dog/1.png", "dog", "dog"),
-        ("fox/1.png", "fox", "dog"),
-        ("fox/day/2.png", "fox", "../up"),
-        ("fox/3.png", "fox", None),
-        ("4.png", None, "cat"),
-    ]
-    moves = files_to_move(*pl.DataFrame(rows, orient="row"))
+    source = pl.Series(["cat/1.png", "dog/1.png", "fox/1.png", "fox/day/2.png", "fox/3.png", "4.png"])
+    moves = files_to_move(source, [0, 2, 3, 5], ["dog", "dog", "../up", "cat"])
     assert moves["to"].to_list() == ["dog/1-2.png", "dog/1-3.png", "_up/day/2.png", "cat/4.png"]
     assert moves["from"].to_list() == ["cat/1.png", "fox/1.png", "fox/day/2.png", "4.png"]

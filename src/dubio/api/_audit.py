@@ -23,7 +23,7 @@ from ._leakage import find_leakage
 from ._options import Options, takes_options
 from ._reading import as_tables, check_streamed, read_audited
 from ._result import Result
-from ._rows import SHOWN_EACH, result_rows, shown_positions, shown_rows
+from ._rows import SHOWN_EACH, result_rows, rows_at, shown_positions, shown_rows
 from ._summary import complete_summary, warnings_as_notes
 from ._training import is_exact, training_rows
 
@@ -74,7 +74,8 @@ def audit(*data: Any, **keywords: Any) -> Result:
         to_check = auditor.check_next()
         positions = shown_positions(len(dataset), training.encoder, [to_check, *_notable(rows.lazy())])
         shown = shown_rows(dataset, training.encoder, training.rows, rows, positions)
-        sheet = sheet_to_check(dataset, shown.rows[np.searchsorted(positions, to_check)], kind)
+        in_order = np.sort(to_check)
+        sheet = sheet_to_check(dataset, rows_at(rows, in_order)[np.searchsorted(in_order, to_check)], kind)
 
     findings = audit_summary(auditor, rows.lazy(), groups, kind, bool(options.checked)) | leakage.summary
     files = [*dataset.files, *options.side_files]

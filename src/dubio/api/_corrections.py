@@ -15,6 +15,7 @@ from ..features._source import Source
 from ..io._corrected import write_corrected
 from ..io._dataset import Dataset
 from ..io._input import Input
+from ..io._pictures import files_to_move
 from ..io._results import checksums
 from ..io._spool import gather
 from ..io._spreadsheets import write_csv, write_for_excel
@@ -50,11 +51,9 @@ class Corrections:
         target = self.dataset.roles.target
         for number, (one, rows, new) in enumerate(self._by_input(), 1):
             stem = f"corrected-{number}" if self.dataset.inputs[1:] else "corrected"
-            if one.table.image is not None:
-                from ..io._pictures import files_to_move
-
-                moves = files_to_move(one.table.source[rows], one.table.frame[target or "label"][rows], new)
-                write_for_excel(folder / "to-move.csv", moves)
+            if one.table.image and one.table.label:  # the labels are a folder's subfolders
+                moves = files_to_move(one.table.source, rows, new)
+                write_for_excel(folder / f"{stem.replace('corrected', 'to-move')}.csv", moves)
                 continue
             if target and one.path and not one.is_streamed and one.table.source.dtype.is_integer():
                 lines = dict(zip(one.table.source[rows], new, strict=True))

@@ -63,6 +63,11 @@ def read_labelled(
         wanted = wanted._replace(id=None)
     roles, notes = training_roles(first.table, wanted, options.keep, first.place)
     if roles.target is None and isinstance(options.votes, tuple) and not options.votes:
+        if first.table.image and options.labels is None:
+            raise InputError(
+                f"The pictures in {first.place} have no labels. Put each class in a subfolder, or give a "
+                "table of the files' names and labels with --labels."
+            )
         raise no_labels(first.table.frame, first.place)
     for column, _ in map(split_code, options.missing):
         if column is not None:

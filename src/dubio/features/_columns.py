@@ -19,6 +19,7 @@ from .._wording import count, listing, quote
 from ._cell_types import CURRENCY, prices
 from ._notes import Cells, Tally
 from ._odd_numbers import Usual, within_range, without_codes
+from ._pixels import SUFFIXES
 
 FEWEST_UNREAD = 2  # cells; a column with so many words and no number was not measured
 
@@ -149,7 +150,13 @@ def _as_texts(X: Any) -> pl.Series | None:
         return None
     absent = X.isna() if hasattr(X, "isna") else (cell is None or cell != cell for cell in X)
     cells = [None if blank else str(cell) for cell, blank in zip(X, absent, strict=True)]
-    return pl.Series(str(getattr(X, "name", None) or "text"), cells, pl.String)
+    column = pl.Series(cells, dtype=pl.String)
+    return column.alias(str(getattr(X, "name", None) or ("image" if names_pictures(column) else "text")))
+
+
+def names_pictures(column: pl.Series) -> bool:
+    names = column.drop_nulls().head(100).to_list()
+    return bool(names) and all(name.lower().endswith(SUFFIXES) for name in names)
 
 
 def row_ids(X: Any) -> pl.Series | None:

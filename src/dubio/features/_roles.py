@@ -10,13 +10,12 @@ import polars as pl
 from .._errors import InputError
 from .._wording import listing
 from ._cell_types import CODE, MISSING_NUMBER, holds_numbers
-from ._columns import Columns, as_numbers, as_text, name_words
+from ._columns import Columns, as_numbers, as_text, name_words, names_pictures
 from ._dates import DATE_PATTERN, counts_time, named_like_time
 from ._encoder import AnyBlock
 from ._giveaways import AFTERWARDS, LABEL_COPY, VOTES, Giveaway, Recorded, other_labellings, telling_features
 from ._labels import Labels
 from ._odd_numbers import LARGEST
-from ._pixels import SUFFIXES
 from ._request import Request
 from ._spectra import axis_value, joined_axis, overlap_note
 from .blocks._category import Category
@@ -139,7 +138,7 @@ def _embedded(columns: Columns, request: Request) -> tuple[tuple[str, ...], tupl
     """The columns of texts, and those of pictures. A plain list of strings is one or the other."""
     if columns.only_texts:
         asked = request.image is not None or request.image_model is not None
-        is_text = request.text is not None or not (asked or _names_pictures(columns.series(0)))
+        is_text = request.text is not None or not (asked or names_pictures(columns.series(0)))
         return (columns.names, ()) if is_text else ((), columns.names)
     text, image = (
         _named(columns, request.text, "read as text"),
@@ -164,13 +163,8 @@ def _spectrum(numeric: tuple[str, ...], request: Request) -> tuple[tuple[str, ..
     return () if request.axis is None and request.steps is None else numeric, [], []
 
 
-def _names_pictures(column: pl.Series) -> bool:
-    names = column.drop_nulls().head(100).to_list()
-    return bool(names) and all(name.lower().endswith(SUFFIXES) for name in names)
-
-
 def _picture_hint(columns: list[pl.Series]) -> str | None:
-    paths = [column.name for column in columns if column.dtype == pl.String and _names_pictures(column)]
+    paths = [column.name for column in columns if column.dtype == pl.String and names_pictures(column)]
     return f"To use the pictures in {listing(paths)}, add --image (image= in Python)." if paths else None
 
 

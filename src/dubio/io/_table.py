@@ -69,6 +69,9 @@ def read_table(
     overrides = Overrides.parse(separator, decimal, header, missing, samples_in_columns, encoding)
     table = read_source(path, sheet=sheet, labels=labels, overrides=overrides)
     warn_of(table.notes)
+    if table.image is not None:
+        paths = [str(Path(path, name).absolute()) for name in table.source]
+        return table.frame.with_columns(pl.Series(table.image, paths))
     return table.frame
 
 

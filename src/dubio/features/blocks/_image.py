@@ -12,7 +12,7 @@ import polars as pl
 from ..._wording import count, listing, quote
 from .._columns import Columns
 from .._notes import Cells, Tally
-from .._pixels import DAMAGED, SIGNATURE_WIDTH, read_picture
+from .._pixels import ABSENT, DAMAGED, SIGNATURE_WIDTH, read_picture
 from .._request import Request
 from ..pretrained._cache import EmbeddingCache
 from ..pretrained._image import DEFAULT_IMAGE_MODEL, ImageModel
@@ -51,8 +51,9 @@ class Images(EmbeddedColumns):
         compute, cache = partial(model.embed, n_jobs=run.n_jobs), EmbeddingCache(self.fingerprint)
         vectors = embed_once(cells, cache, _content_hash, compute, PICTURES_PER_ROUND, run.verbose)
         for path in cells.filter(~vectors.found).drop_nulls():
-            fault = read_picture(path, model.side)
-            vectors.notes.append(Tally(_unread, fault if isinstance(fault, str) else DAMAGED, 1, 1, [path]))
+            fault = found if isinstance(found := read_picture(path, model.side), str) else DAMAGED
+            name = path if fault == ABSENT else "/".join(Path(path).parts[-2:])
+            vectors.notes.append(Tally(_unread, fault, 1, 1, [name]))
         return vectors
 
     def is_sound(self) -> bool:
