@@ -133,3 +133,29 @@ def test_the_demo_scores_itself_and_needs_no_compiler(tmp_path):
         "wine-rechecked",
         "wine-classify",
     }
+
+
+def test_the_demo_replaces_only_what_it_wrote(dubio):
+    Path("dubio-demo").mkdir()
+    Path("dubio-demo/wine-batch.csv").write_text("mine")
+    assert "wine-batch.csv" in dubio("demo", status=2).err
+    assert Path("dubio-demo/wine-batch.csv").read_text() == "mine"
+
+
+def test_strict_fails_on_what_calls_for_action_and_still_writes_the_results(dubio, trees, spoilt):
+    clean = trees(1, ash=100, elm=100, oak=100)
+    clean.write_csv("clean.csv")
+    clean[::10].write_csv("leaked.csv")
+    trees(2, ash=10, elm=10).drop("label").write_csv("usual.csv")
+    trees(2, ash=10, yew=20).drop("label").write_csv("new.csv")
+    for number, (line, status) in enumerate(
+        [
+            ("audit clean.csv", 0),
+            ("audit trees.csv", 1),
+            ("audit clean.csv leaked.csv", 1),
+            ("classify clean.csv usual.csv", 0),
+            ("classify clean.csv new.csv", 1),
+        ]
+    ):
+        dubio(*line.split(), "--strict", "--out", number, status=status)
+        assert Path(str(number), "summary.json").exists()

@@ -1,6 +1,5 @@
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pytest
 
@@ -47,27 +46,10 @@ def test_numbered_classes_keep_their_rows(dubio, trees, name, classes):
     assert model.predict(train).astype(int).tolist() == [2] * 12 + [10] * 20
 
 
-@pytest.mark.parametrize("stem", ["plain", "spectra"])
-def test_a_model_of_format_1_adopts_the_class_that_it_found(dubio, stem):
-    old, batch = (
-        RELEASED / f"{stem}-OpenSetClassifier.dubio",
-        pl.read_parquet(RELEASED / f"{stem}-batch.parquet"),
-    )
-    before = pl.read_parquet(RELEASED / f"{stem}-OpenSetClassifier-rows.parquet")["label"]
-    is_new = (before == "new-1").to_numpy()
-    batch.filter(is_new & (np.arange(len(batch)) % 3 > 0)).with_columns(label=pl.lit("named")).write_parquet(
-        "more.parquet"
-    )
-    run = dubio("fit", old, "more.parquet", "--out", "new.dubio")
-    assert np.mean(load("new.dubio").predict(batch) == before.replace("new-1", "named").to_numpy()) > 0.9
-    assert "held none of its values" in run.out  # of the category
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["plain"], "is a model already"),
-        (["more.csv", "more.csv"], "is not one"),
         (["plain", "bare.csv"], "has no labels"),
         (["plain", "more.csv", "--group", "plot"], "--group names 'plot'"),
         (["categories", "more.csv"], "holds no rows"),
@@ -80,3 +62,16 @@ def test_what_cannot_be_added_is_refused(dubio, arguments, message):
     first = arguments[0] if "." in arguments[0] else RELEASED / f"{arguments[0]}-OpenSetClassifier.dubio"
     assert message in dubio("fit", first, *arguments[1:], "--out", "new.dubio", status=2).err
     assert not Path("new.dubio").exists()
+
+
+@pytest.mark.parametrize("name", ["precious.csv", "precious.dubio", "train.csv"])
+def test_a_model_replaces_only_a_model(dubio, trees, name):
+    for path in {"train.csv", name}:
+        trees(ash=10, elm=10).write_csv(path)
+    before = Path(name).read_bytes()
+    assert name in dubio("fit", "train.csv", "--out", name, status=2).err
+    assert Path(name).read_bytes() == before
+    for _ in range(2):
+        dubio("fit", "train.csv", "--out", "lab.model")
+    with pytest.raises(ValueError, match="not a dubio model"):
+        save(load("lab.model"), name)

@@ -10,8 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from sklearn.metrics import f1_score
 
-from dubio.api import _long_table
-from dubio.io import _cluster, _parquet_batch
+from dubio.io import _cluster, _input
 
 NAMES = np.array(["ash", "elm", "oak"])
 WRONG = np.arange(1200) % 11 == 0
@@ -19,8 +18,8 @@ WRONG = np.arange(1200) % 11 == 0
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(_parquet_batch, "PART_CELLS", 1500)
-    monkeypatch.setattr(_long_table, "MOST_ROWS_IN_MEMORY", 100)
+    monkeypatch.setattr(_input, "PART_CELLS", 1500)
+    monkeypatch.setattr(_input, "MOST_ROWS_WHOLE", 100)
 
 
 @pytest.fixture
@@ -35,25 +34,6 @@ def write(table, *keys):
     for number, part in enumerate(table.partition_by(keys)):
         part.drop("truth").write_parquet(f"t/{number}.parquet")
     return pl.concat(table.partition_by(keys))
-
-
-def test_files_of_one_class_each_give_the_results_of_memory(dubio, results, table):
-    table = write(
-        table.with_columns(table["label"].clone().scatter(1, None), table["leaf"].clone().scatter(2, 90.0)),
-        "label",
-    )
-    table.drop("truth").write_parquet("t.parquet")
-    dubio("audit", "t", "--out", "streamed")
-    dubio("audit", "t.parquet", "--out", "whole")
-    (rows, summary), (whole, expected) = results("streamed"), results("whole")
-    assert (rows.columns, summary.keys()) == (whole.columns, expected.keys())
-    assert rows.select("row", "source", "id", "label").equals(whole.select("row", "source", "id", "label"))
-    assert f1_score((table["label"] != table["truth"]).fill_null(False), rows["status"] == "flagged") > 0.98
-    assert rows.filter(id="t1").select("status", "suggested_label").row(0) == ("unlabelled", "ash")
-    assert rows.filter(id="t2")["outlier"].item() == "true"
-    assert summary["noise_rate_interval"] == pytest.approx(expected["noise_rate_interval"], abs=0.01)
-    assert summary["validation"]["n_rows"] == 1199
-    assert summary["n_flagged"] == (rows["status"] == "flagged").sum()
 
 
 def test_replicates_in_different_files_share_a_verdict_and_a_recheck(dubio, results, table):

@@ -12,7 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from dubio import OpenSetClassifier, save
-from dubio.io import _cluster, _parquet_batch
+from dubio.io import _cluster, _input
 
 CUTS = [0, 9_000, 9_000, 21_500, 30_000, 40_000]  # uneven, with an empty file
 
@@ -38,7 +38,7 @@ def store(trees, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(_parquet_batch, "PART_CELLS", 15_000)
+    monkeypatch.setattr(_input, "PART_CELLS", 15_000)
 
 
 def classify(dubio, store, *options):
@@ -134,7 +134,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(dubio, store, monkeypatch):
 
 
 def test_gibbs_refuses_a_folder(dubio, store):
-    run = dubio("classify", "train.csv", store[0] / "batch", "--method", "brand", status=2)
+    run = dubio("classify", store[0] / "model.dubio", store[0] / "batch", "--method", "brand", status=2)
     assert "whole batch in memory" in run.err
 
 

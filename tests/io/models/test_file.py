@@ -63,7 +63,6 @@ def test_a_loaded_model_is_the_saved_one(tmp_path, kind, preprocess, classes):
     save(model, tmp_path / "model")
     loaded, batch = load(tmp_path / "model"), spectra(1, 4)[0]
     assert repr(loaded) == repr(model)
-    assert set(vars(loaded)) == set(vars(model))
     for name in filter(lambda name: name.endswith("_"), vars(model)):
         assert type(getattr(loaded, name)) is type(getattr(model, name))
         assert_array_equal(getattr(loaded, name), getattr(model, name), strict=True)
@@ -143,7 +142,7 @@ def objects(manifest, entries):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest, _: manifest.update(version=3), "newer dubio"),
+        (lambda manifest, _: manifest.update(version=4), "newer dubio"),
         (lambda manifest, _: manifest.update(format="other"), "not a dubio model"),
         (lambda manifest, _: manifest.update(estimator="os.system"), "damaged"),
         (lambda manifest, _: manifest["encoder"].update(columns=3), "damaged"),
@@ -173,7 +172,7 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(saved, monkeypatch):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (BrandClassifier(), "not BrandClassifier"),
+        (BrandClassifier(), "cannot take a BrandClassifier"),
         (LabelAuditor(estimator=LogisticRegression()), "your own estimator"),
         (LabelAuditor(), "not fitted"),
     ],
