@@ -11,7 +11,8 @@ def splits():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 6))
     table = pl.DataFrame(X, orient="row").with_columns(
-        label=np.where(X[:, 0] + 2 * rng.normal(size=400) > 0, "a", "b"), patient=pl.format("p{}", pl.int_range(400))
+        label=np.where(X[:, 0] + 2 * rng.normal(size=400) > 0, "a", "b"),
+        patient=pl.format("p{}", pl.int_range(400)),
     )
     return table[:250], pl.concat([table[250:], table[:50]])
 
@@ -27,7 +28,9 @@ def test_rows_that_repeat_training_are_counted_and_flatter_the_accuracy(splits):
 
 
 def test_a_column_names_the_splits_in_any_order(splits):
-    table = pl.concat([splits[1].with_columns(part=pl.lit("test")), splits[0].with_columns(part=pl.lit("train"))])
+    table = pl.concat(
+        [splits[1].with_columns(part=pl.lit("test")), splits[0].with_columns(part=pl.lit("train"))]
+    )
     summary = dubio.audit(table, split="part", ignore="patient").summary
     assert [(one["split"], one["n_leaked"]) for one in summary["splits"]] == [("train", 0), ("test", 50)]
     assert "part" not in summary["features"]

@@ -42,7 +42,9 @@ def assert_same(streamed, whole):
     assert_frame_equal(streamed.to_check, whole.to_check, abs_tol=1e-5)
     for key in ("verdict", "n_flagged", "n_duplicates", "features"):
         assert streamed.summary[key] == whole.summary[key]
-    assert streamed.summary["noise_rate_interval"] == pytest.approx(whole.summary["noise_rate_interval"], abs=1e-4)
+    assert streamed.summary["noise_rate_interval"] == pytest.approx(
+        whole.summary["noise_rate_interval"], abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("evidence", ["checked", "group", "votes", "pred_probs"])
@@ -74,6 +76,8 @@ def test_a_cluster_audits_every_target_as_memory_does(table, tmp_path, cluster, 
         "tags": pl.concat_str(tall, stout, separator=";", ignore_nulls=True),
     }
     table, before = table.select(pl.exclude("label"), target=columns[target]), cluster.scheduler.n_tasks
-    there = dubio.audit(in_files(table, tmp_path / "t"), **{target: "target"}, scheduler=cluster.scheduler_address)
+    there = dubio.audit(
+        in_files(table, tmp_path / "t"), **{target: "target"}, scheduler=cluster.scheduler_address
+    )
     assert cluster.scheduler.n_tasks - before > 10
     assert_same(there, dubio.audit(table, **{target: "target"}))

@@ -13,7 +13,7 @@ from typer.main import get_command
 import dubio
 from dubio.cli._app import app, main
 
-WRONG = {4: "oak", 47: "ash", 66: "oak"}
+WRONG = {4: "oak", 47: "ash", 66: "elm"}
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,9 @@ def test_a_file_a_frame_and_the_command_give_the_same(job, spoilt, trees, tmp_pa
         main([job, *tables, "--out", "command"])
     assert capsys.readouterr().out.startswith(str(result))
     assert json.loads((tmp_path / "python" / "summary.json").read_bytes()) == result.summary
-    assert {path.name for path in tmp_path.glob("python/*")} == {path.name for path in tmp_path.glob("command/*")}
+    assert {path.name for path in tmp_path.glob("python/*")} == {
+        path.name for path in tmp_path.glob("command/*")
+    }
     assert (tmp_path / "python" / "rows.csv").read_bytes() == (tmp_path / "command" / "rows.csv").read_bytes()
 
 

@@ -85,7 +85,7 @@ def test_a_users_text_is_neither_markup_nor_a_formula(dubio, results, spoilt):
     [
         (["absent.csv"], "does not exist"),
         (["trees.csv", "--label", "lable"], "Did you mean 'label'?"),
-        (["trees.csv", "--label", "height"], "Nearly every label differs"),
+        (["trees.csv", "--label", "height"], "--value"),
         (["trees.csv", "--group", "label"], "is the label"),
         (["trees.csv", "--out", "trees.csv"], "is a file"),
         (["trees.csv", "--preprocess", "raman"], "Preprocessing is for spectra"),

@@ -170,7 +170,7 @@ def _polars_column(column: pl.Series, rows: np.ndarray, values: list[Any]) -> pl
     for row, value in zip(rows, values, strict=True):
         cells[row] = value
     if isinstance(dtype, pl.Enum):
-        dtype = pl.Enum(dict.fromkeys([*dtype.categories, *values]))
+        dtype = pl.Enum([*dict.fromkeys([*dtype.categories, *values])])
     changed = pl.Series(column.name, cells, dtype, strict=False)
     if changed[rows].to_list() == values or dtype.is_float():
         return changed

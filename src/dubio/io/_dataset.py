@@ -137,7 +137,9 @@ class Dataset:
                     line = source.cast(pl.Int64) if source.dtype.is_integer() else pl.lit(None, pl.Int64)
                     frame = frame.with_columns(line=line)
                 if several or self.names_files:
-                    frame = frame.with_columns(source=_file_names(one, part, source), input=pl.lit(one.name))
+                    frame = frame.with_columns(source=_file_names(one, part, source))
+                if several:
+                    frame = frame.with_columns(input=pl.lit(one.name))
                 yield frame
 
 

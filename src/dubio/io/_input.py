@@ -103,7 +103,7 @@ def whole_input(given: Any, name: str, table: Table) -> Input:
 
 def read_in_parts(path: Path, name: str, how: Reading, n_embedded: int, prefix: str = "") -> Input:
     """Plan the reading from the files' footers. Each part is named by ``prefix`` and its file."""
-    files = _parquet(path)
+    files = _parquet(home := path.absolute())  # a worker's folder is not ours
     assert files is not None
     if not sum(files.lengths.values()):
         raise InputError(f"The files in {quote_path(path)} have no rows. Write them again.")
@@ -113,7 +113,7 @@ def read_in_parts(path: Path, name: str, how: Reading, n_embedded: int, prefix: 
         Part(
             partial(_read_part, files, file, how, offset, length := min(size, n_rows - offset)),
             length,
-            prefix + (file.relative_to(path).as_posix() if path.is_dir() else file.name),
+            prefix + (file.relative_to(home).as_posix() if path.is_dir() else file.name),
             _folder(path),
         )
         for file, n_rows in files.lengths.items()
