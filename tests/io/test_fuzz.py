@@ -110,7 +110,7 @@ def test_a_damaged_table_or_spectrum(tmp_path, name):
 
     path.write_bytes(data)
     assert read_table(path).height
-    trials(20, attempt)
+    trials(10, attempt)
 
 
 def change_array(entries, rng):

@@ -44,4 +44,5 @@ def show(lines: Iterable["Line"], last: str) -> None:
 
 
 def complain(message: str) -> None:
-    typer.echo(f"{typer.style('Error:', fg='red', bold=True)} {printable(message)}", err=True)
+    lines = "\n".join(map(printable, message.split("\n")))
+    typer.echo(f"{typer.style('Error:', fg='red', bold=True)} {lines}", err=True)

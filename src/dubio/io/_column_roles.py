@@ -97,7 +97,8 @@ def training_roles(
     named = {*roles.not_features, *roles.text, *roles.image, *keep}
     if not (aside := [name for name in table.aside if name not in named]):
         return roles, []
-    id = roles.id or next((name for name in aside if looks_like_id(table.frame[name])), None)
+    ids = [name for name in aside if looks_like_id(table.frame[name])]
+    id = roles.id or max(ids, key=lambda name: table.frame[name].n_unique(), default=None)
     note = f"Left out, as the file marks them as no features: {listing(aside)}. --keep uses one."
     return roles._replace(id=id, ignore=(*roles.ignore, *aside)), [note]
 

@@ -11,12 +11,11 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import listing, quote, quote_path
-from ._source import Caution, check_unpacked, check_width, list_files, natural_order, signature
+from ._source import DESCRIPTION, Caution, check_unpacked, check_width, list_files, natural_order, signature
 
 SUFFIXES = {".parquet", ".parq", ".pq"}
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 SAMPLE_ROWS = 100  # that show the size of a row, and the length of its vectors
-_DESCRIPTION = re.compile(r"(readme|licen[cs]e|notice).*|.*\.(md|json|ya?ml|crc|log)", re.IGNORECASE)
 
 
 class ParquetFiles(NamedTuple):
@@ -53,7 +52,7 @@ def open_parquet(path: Path) -> ParquetFiles | None:
             f for f in list_files(path) if not re.search(r"(^|/)_[^=/]*(/|$)", f.relative_to(path).as_posix())
         ]
     parts = {f for f in files if f.suffix.lower() in SUFFIXES or (f.is_file() and signature(f) == b"PAR1")}
-    others = [file.name for file in files if file not in parts and not _DESCRIPTION.fullmatch(file.name)]
+    others = [file.name for file in files if file not in parts and not DESCRIPTION.fullmatch(file.name)]
     if len(parts) <= len(others) or not parts:
         return None
     lengths, schemas = {}, {}

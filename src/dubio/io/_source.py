@@ -16,6 +16,7 @@ from ..features._units import NO_UNITS, Units
 LABEL_NAMES = ("label", "class")
 TextColumns: TypeAlias = Collection[str | int]  # names, or numbers from 1
 
+DESCRIPTION = re.compile(r"(readme|licen[cs]e|notice)\b.*|.*\.(md|json|ya?ml|crc|log)", re.IGNORECASE)
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "dubio-audit", "dubio-classify"}
 _RESULTS = ("summary.json", "report.html")
 

@@ -128,7 +128,8 @@ def _read_rows(path: Path, how: Reading, features: Collection[str]) -> tuple[Tab
     """The table, or None for instrument files, and the samples' names if they headed its columns."""
     if looks_like_model(path):
         raise InputError("It is a saved model, not a table. It can be the first argument of dubio classify.")
-    if open_parquet(path) is None if path.is_dir() else binary_reader(path):
+    is_spectra = not open_parquet(path) if path.is_dir() else binary_reader(path)
+    if is_spectra:
         return None, []
     if isinstance(sheet := open_file(path, how), Table):
         return sheet, []

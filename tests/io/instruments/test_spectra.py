@@ -166,7 +166,8 @@ def test_too_little_overlap_names_the_odd_file(folder):
 
 def test_no_file_is_skipped_in_silence(folder):
     (folder / "photo.png").write_bytes(b"\x89PNG" + bytes(99))
-    with pytest.warns(UserWarning, match="Left out.*'photo.png'"):
+    (folder / "README.txt").write_text("Measured in May")
+    with pytest.warns(UserWarning, match="Left out.*'README.txt' and 'photo.png'"):
         assert len(read_spectra(folder).names) == 3
     (folder / "NA" / "empty.txt").touch()
     path = folder / "NA" / "002.txt"

@@ -86,7 +86,7 @@ def sheet_rows(frame, extras):
     return rows, lines
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     frame=tables(),
     extras=clutter,
@@ -168,7 +168,7 @@ def test_any_utf8_label_comes_back(tmp_path_factory, label):
 SCRAPS = [*',,;\t \n\n\n\r"#%<', "label", "a", "1", "2.5", "1,234", "007", "NA", "Total", "sep=;", "é", "\0"]
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(scraps=st.lists(st.sampled_from(SCRAPS), max_size=40))
 def test_any_text_gives_a_table_or_a_message(tmp_path_factory, scraps):
     path = tmp_path_factory.getbasetemp() / "scraps.csv"

@@ -222,7 +222,7 @@ def test_a_short_row_is_named(read):
     assert read("label,x,y\n" + ROWS + "b,4.5,").notes == ()
 
 
-@pytest.mark.parametrize("text", ["paid 637 twice\npaid 270 twice", "1 2\n3 4", "a; b, " * 30_000], ids=len)
+@pytest.mark.parametrize("text", ["paid 637 twice\npaid 270 twice", "1 2\n3 4", "a" * 140_000], ids=len)
 @pytest.mark.parametrize("named", [[], ["body"]])
 def test_a_valid_file_of_texts(read, text, named):
     frame = pl.DataFrame({"kind": ["u", "v"] * 3, "body": [f"{k} {text} {k}" for k in range(6)]})

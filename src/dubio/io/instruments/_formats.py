@@ -12,7 +12,7 @@ from ..._errors import InputError
 from ..._wording import quote
 from ...features._spectra import detector_overlap, overlap_note
 from .._overrides import Overrides
-from .._source import Caution, check_width, signature
+from .._source import DESCRIPTION, Caution, check_width, signature
 from ._openreadout import read_jcamp, read_vendor_file
 from ._scan import Scan, library
 from ._spc import read_spc
@@ -43,9 +43,8 @@ def binary_reader(path: Path) -> Callable[[Path], list[Scan]] | None:
 
 def may_be_spectrum(path: Path) -> bool:
     """Whether failing to read the file is an error, as it is not for a photograph beside the spectra."""
-    return (
-        path.suffix.lower() in TEXT_SUFFIXES or path.suffix[1:].isdecimal() or binary_reader(path) is not None
-    )
+    is_text = path.suffix.lower() in TEXT_SUFFIXES and not DESCRIPTION.fullmatch(path.name)
+    return is_text or path.suffix[1:].isdecimal() or binary_reader(path) is not None
 
 
 def read_scans(path: Path, overrides: Overrides) -> list[Scan]:

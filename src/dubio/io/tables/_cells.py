@@ -84,6 +84,14 @@ class Parsed(NamedTuple):
     def number(self) -> np.ndarray:
         return ~(np.isnan(self.point) & np.isnan(self.comma))
 
+    def with_mark(self, mark: str | None) -> "Parsed":
+        """Where the user has stated the decimal mark, a number with the other one is a word."""
+        if mark is None:
+            return self
+        values = self.point if mark == "." else self.comma
+        lost = self.number & np.isnan(values)
+        return self._replace(point=values, comma=values, word=self.word | lost, limit=self.limit & ~lost)
+
 
 def parse_cells(columns: Sequence[pl.Series]) -> Iterator[Parsed]:
     step = max(1, BLOCK_CELLS // len(columns[0])) if columns else 1

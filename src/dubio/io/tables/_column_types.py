@@ -14,6 +14,8 @@ from ._cells import PADDING, Parsed, parse_cells
 
 TYPO_SHARE = 0.05  # a decimal mark rarer than this is a slip of the hand, not the file's convention
 MOST_NAMED = 5  # columns that get notes of their own for their stray cells
+STRAYS = "holds numbers, but also {}, read as missing. Put a number in such a cell to have it count."
+LIMITS = "holds numbers, but also {}, read as the limit itself. To change that, put a number or a blank."
 
 
 class Body(NamedTuple):
@@ -32,7 +34,7 @@ def type_columns(
 ) -> tuple[pl.DataFrame, list[str]]:
     """Give each column its type. Returns the frame and the notes on it."""
     columns: dict[str, pl.Series] = {}
-    notes: dict[str, list[str]] = defaultdict(list)
+    notes: dict[str, list[str]] = {}
     votes: Counter[str] = Counter()
     untyped = []
     for cells in body.cells:
@@ -46,42 +48,39 @@ def type_columns(
 
     numeric = []
     for cells, parsed in zip(untyped, parse_cells(untyped), strict=True):
-        if parsed.error.any():
-            found = _name_cells(cells, parsed.error, body.lines)
-            notes[cells.name] = [Caution(f"Column {quote(cells.name)} holds {found}, read as missing.")]
-        if decimal:  # a number with the other mark is a word
-            values = parsed.point if decimal == "." else parsed.comma
-            lost = parsed.number & np.isnan(values)
-            parsed = parsed._replace(
-                point=values, comma=values, word=parsed.word | lost, limit=parsed.limit & ~lost
-            )
-        number, exact = parsed.number, parsed.number & ~parsed.limit
-        is_categories = parsed.limit.any() and not exact.any()  # such as "<50" and ">=50"
-        if parsed.code.any() and (parsed.whole | parsed.code)[number].all():
-            columns[cells.name] = as_written(cells)
-        elif is_categories or not holds_numbers(cells, exact, parsed.word):
-            truth = (text := as_written(cells)).str.to_lowercase().replace("na", None)
-            columns[cells.name] = truth == "true" if truth.is_in(["true", "false"]).all() else text
-            if exact.sum() > parsed.word.sum() > 0:
-                found = _name_cells(cells, parsed.word, body.lines)
-                notes[cells.name] += [
-                    Caution(f"Column {quote(cells.name)} is read as text, as it holds {found}.")
-                ]
+        parsed = parsed.with_mark(decimal)
+        column, notes[cells.name] = _typed(cells, parsed, body.lines)
+        if column is None:
+            numeric.append((cells, parsed))
+            votes += _votes(parsed)
         else:
-            notes[cells.name] += _stray_notes(cells, parsed.word, parsed.limit, body.lines)
-            if parsed.price.any():
-                signs = cells.str.extract(CURRENCY, 0).str.strip_chars().drop_nulls().unique().sort()
-                if len(signs) > 1:
-                    raise InputError(f"{quote(cells.name)} has prices in {listing(signs)}. Use one currency.")
-            if number.any() and parsed.whole[number].all():
-                columns[cells.name] = cells.str.strip_chars(PADDING).cast(pl.Int64, strict=False)
-            else:
-                numeric.append((cells, parsed))
-                votes += _votes(parsed)
+            columns[cells.name] = column
 
     decimals, choices = _decimals(numeric, votes, body.lines, separator)
     columns |= decimals
     return pl.DataFrame([columns[name] for name in body.cells.columns]), choices + first_few(notes)
+
+
+def _typed(cells: pl.Series, parsed: Parsed, lines: pl.Series) -> tuple[pl.Series | None, list[str]]:
+    """The column and its notes. None for decimals, whose mark the other columns may have to settle."""
+    number, exact = parsed.number, parsed.number & ~parsed.limit
+    notes = _named(cells, parsed.error, lines, "holds {}, read as missing.")
+    if parsed.code.any() and (parsed.whole | parsed.code)[number].all():
+        return as_written(cells), notes
+    is_categories = parsed.limit.any() and not exact.any()  # such as "<50" and ">=50"
+    if is_categories or not holds_numbers(cells, exact, parsed.word):
+        if exact.sum() > parsed.word.sum():
+            notes += _named(cells, parsed.word, lines, "is read as text, as it holds {}.")
+        truth = (text := as_written(cells)).str.to_lowercase().replace("na", None)
+        return truth == "true" if truth.is_in(["true", "false"]).all() else text, notes
+    if parsed.price.any():
+        signs = cells.str.extract(CURRENCY, 0).str.strip_chars().drop_nulls().unique().sort()
+        if len(signs) > 1:
+            raise InputError(f"{quote(cells.name)} has prices in {listing(signs)}. Use one currency.")
+    notes += _named(cells, parsed.word, lines, STRAYS) + _named(cells, parsed.limit, lines, LIMITS)
+    if number.any() and parsed.whole[number].all():
+        return cells.str.strip_chars(PADDING).cast(pl.Int64, strict=False), notes
+    return None, notes
 
 
 def finite(values: pl.Series, lines: pl.Series) -> tuple[pl.Series, list[str]]:
@@ -91,7 +90,7 @@ def finite(values: pl.Series, lines: pl.Series) -> tuple[pl.Series, list[str]]:
         return values, []
     infinite = np.isinf(array)
     cleaned = pl.Series(values.name, np.where(infinite, np.nan, array), nan_to_null=True)
-    return cleaned, _stray_notes(values, infinite, np.zeros_like(infinite), lines)
+    return cleaned, _named(values, infinite, lines, STRAYS)
 
 
 def first_few(notes: dict[str, list[str]]) -> list[str]:
@@ -198,20 +197,10 @@ def _guess_mark(
     )
 
 
-def _name_cells(cells: pl.Series, where: np.ndarray, lines: pl.Series, most: int = 3) -> str:
-    rows = np.flatnonzero(where)
+def _named(cells: pl.Series, where: np.ndarray, lines: pl.Series, sentence: str, most: int = 3) -> list[str]:
+    """A note that names those cells, if there are any."""
+    if not (rows := np.flatnonzero(where)).size:
+        return []
     named = ", ".join(f"{quote(cells[row])} on line {lines[row]}" for row in rows[:most].tolist())
-    return named + (f" and {len(rows) - most:,} more" if len(rows) > most else "")
-
-
-def _stray_notes(cells: pl.Series, words: np.ndarray, limits: np.ndarray, lines: pl.Series) -> list[str]:
-    opening = f"Column {quote(cells.name)} holds numbers, but also"
-    outcomes = (
-        (words, "read as missing. Put a number in such a cell to have it count."),
-        (limits, "read as the limit itself. Put another number in such a cell, or clear it, to change that."),
-    )
-    return [
-        Caution(f"{opening} {_name_cells(cells, where, lines)}, {outcome}")
-        for where, outcome in outcomes
-        if where.any()
-    ]
+    named += f" and {len(rows) - most:,} more" if len(rows) > most else ""
+    return [Caution(f"Column {quote(cells.name)} {sentence.format(named)}")]

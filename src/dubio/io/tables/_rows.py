@@ -1,6 +1,5 @@
 """From the rows of a text file or a workbook to a typed frame of samples."""
 
-import math
 import re
 import unicodedata
 from collections import Counter
@@ -15,26 +14,12 @@ from ...features._spectra import axis_value, joined_axis, overlap_note
 from ...features._units import AXIS_UNITS, Units, named_unit
 from .._overrides import Reading
 from .._source import Caution, Table, line_list, text_names, text_positions
-from ._cells import PADDING, blank_codes, is_number, rough_value
+from ._cells import PADDING, blank_codes, rough_value
 from ._column_types import Body, type_columns
+from ._footer import drop_footer, ends_in_sums
 from ._grid import Declared
 from ._layout import Layout, Row
 from ._sheet import SAMPLE_NAMES, Arranged, Sheet
-
-MAX_FOOTER_ROWS = 30
-MIN_ROWS_SUMMED = 5  # a row may equal the sum of fewer by chance
-SUM_TOLERANCE = 1e-3  # a total is often shown rounded
-
-_TOTAL = re.compile(
-    r"(?:(?:grand|sub|column) ?)?(?:totals?|sum|summe|gesamt(?:summe|ergebnis)?|somme|totale|totaal|suma|Σ)"
-    r"(?: ?[(:].*)?",
-    re.IGNORECASE,
-)
-_STATISTIC = re.compile(
-    r"(?:mean|average|avg|median|mittelwert|moyenne|min(?:imum)?|max(?:imum)?|count|n|%? ?rsd|cv|sem?"
-    r"|s\.?d|std?\.? ?dev|std|standard deviation|variance)\.?(?: ?[(:].*)?",
-    re.IGNORECASE,
-)
 
 
 def read_sheet(arranged: Arranged, path: Path, reading: Reading) -> tuple[Table, dict[str, int]]:
@@ -54,7 +39,7 @@ def read_sheet(arranged: Arranged, path: Path, reading: Reading) -> tuple[Table,
         where = f"The header is repeated on {line_list(body.lines.filter(repeats))}, and skipped there."
         notes.append(Caution(f"{where} If these lines are samples, say so with --header 0."))
     is_measured = bool(layout.numeric - {margin + j for j in as_text})
-    body, footer_notes = _drop_footer(body.filter(~repeats), bool(layout.numeric), is_measured)
+    body, footer_notes = drop_footer(body.filter(~repeats), bool(layout.numeric), is_measured)
     if body.cells.is_empty():
         raise InputError("It has a header but no rows of data. Export it again with its rows.")
 
@@ -63,7 +48,7 @@ def read_sheet(arranged: Arranged, path: Path, reading: Reading) -> tuple[Table,
     decimal = "." if sheet.declared else reading.overrides.decimal
     frame, cell_notes = type_columns(body._replace(cells=cells), named, sheet.separator, decimal)
     lines = body.lines.alias("source")
-    if _ends_in_sums(frame):
+    if ends_in_sums(frame):
         footer_notes.append(Caution(f"Line {lines[-1]} is left out: it holds the totals of the rows above."))
         frame, lines = frame[:-1], lines[:-1]
     empty = [c.name for c in frame if turned and not c.count() and axis_value(c.name) is None]
@@ -189,55 +174,3 @@ def _repeats_of_header(cells: pl.DataFrame) -> pl.Series:
         else:
             same &= column.eq_missing(rough_value(column.name))
     return same & (_filled(cells[:, -1]) if cells.width else False)
-
-
-def _drop_footer(body: Body, has_numbers: bool, is_measured: bool) -> tuple[Body, list[str]]:
-    """Leave out the totals, statistics and remarks under a table.
-
-    Where the only numbers are labels or IDs, a row of words alone is an unlabelled text.
-    """
-    notes: list[str] = []
-    height = body.cells.height
-    while has_numbers and body.cells.width > 1 and height > 1 and len(notes) < MAX_FOOTER_ROWS:
-        row = body.cells.row(height - 1)
-        cells = {
-            j: text for j, cell in enumerate(row) if cell is not None and (text := str(cell).strip(PADDING))
-        }
-        words = {j: cell for j, cell in cells.items() if isinstance(row[j], str) and not is_number(cell)}
-        if not words:
-            break
-        j, word = next(iter(words.items()))
-        above = body.cells[: height - 1, j].str.strip_chars(PADDING)
-        if (above == word).any():  # a class may be called Total or Average
-            break
-        alone = not any(re.match(r"\w", other) for k, other in words.items() if k != j)
-        if (_TOTAL.fullmatch(word) and j == min(cells)) or (
-            alone and (_TOTAL.fullmatch(word) or _STATISTIC.fullmatch(word))
-        ):
-            reason = "it sums up the rows above"
-        elif is_measured and len(words) == len(cells) and len(cells) < max(2, len(row) / 2):
-            reason = "it holds no measurements"
-        else:
-            break
-        height -= 1
-        notes.insert(0, Caution(f"Line {body.lines[height]} ({quote(word)}) is left out: {reason}."))
-    return body.filter(pl.int_range(body.cells.height, eager=True) < height), notes
-
-
-def _ends_in_sums(frame: pl.DataFrame) -> bool:
-    """Whether the last row is one of totals that does not say so."""
-    if frame.height <= MIN_ROWS_SUMMED:
-        return False
-    summed, others = 0, 0
-    for column in frame:
-        last, above = column[-1], column[:-1]
-        if last is None:
-            continue
-        if not column.dtype.is_numeric():
-            if (above == last).any():
-                return False
-        elif math.isclose(last, above.cast(pl.Float64).sum(), rel_tol=SUM_TOLERANCE):
-            summed += (above != 0).sum() >= MIN_ROWS_SUMMED
-        elif (others := others + 1) > 1:  # one may be a serial number
-            return False
-    return summed > others
