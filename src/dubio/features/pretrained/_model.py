@@ -199,6 +199,11 @@ def _faults(source: ModelSource, noun: str) -> Iterator[None]:
         yield
     except (InputError, MemoryError):
         raise
+    except ImportError as error:
+        raise InputError(
+            f"The {noun} model {quote(source.name, 200)} needs another library "
+            f"({quote(str(error).strip().partition('. ')[0], 200)}). Install that, or choose another model."
+        ) from error
     except Exception as error:
         raise InputError(
             f"The {noun} model {quote(source.name, 200)} is damaged, or is not a model that embeds {noun}s "
