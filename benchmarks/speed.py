@@ -93,7 +93,7 @@ def audit(one: data.Dataset, model: str) -> list[Target]:
     cost = ratio(lambda: ours.fit(one.X, y), cleanlab)
     peer = f1_score(y != one.y, theirs[0].flagged)
     return [
-        Target(f"audit time / cleanlab with {model}, {one.name}", cost, "<=", 0.5),
+        Target(f"audit time / cleanlab with {model}, {one.name}", cost, "<=", 0.4),
         Target(f"audit F1, {one.name}", f1_score(y != one.y, ours.flagged_), ">=", peer, peer),
     ]
 

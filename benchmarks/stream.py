@@ -56,7 +56,7 @@ def run() -> list[Target]:
         page = (folder / "out" / "report.html").stat().st_size
     novel, called = truth >= N_KNOWN, (rows["status"] != "known").to_numpy()
     return [
-        Target("streamed: peak GB at ten million rows", peak, "<=", 2),
+        Target("streamed: peak GB at ten million rows", peak, "<=", 1),
         Target("streamed: F1", 2 * np.sum(novel & called) / (novel.sum() + called.sum()), ">=", 0.97),
         Target(
             "streamed: share of the rare class in new-2",

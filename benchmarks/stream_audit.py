@@ -48,4 +48,4 @@ def audit(n_rows: int, n_features: int, dtype: type, most_gb: float) -> list[Tar
 
 
 def run() -> list[Target]:
-    return [*audit(3_000_000, 64, np.float32, 1.5), *audit(10_000_000, 20, np.float64, 2)]
+    return [*audit(10_000_000, 20, np.float64, 1), *audit(30_000_000, 20, np.float32, 1.5)]

@@ -1,11 +1,16 @@
 import os
+import re
+import shlex
 import zlib
 from pathlib import Path
+from string import Template
 
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import settings
+
+from dubio.cli._app import main
 
 settings.register_profile("dubio", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("dubio")
@@ -69,3 +74,24 @@ def cluster():
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as local:
         yield local
+
+
+@pytest.fixture
+def run_commands(capsys):
+    """Run the dubio commands of a page of the manual in the current folder, with ``more`` options on each."""
+
+    def run(page, *more, **variables):
+        text = (Path(__file__).parents[1] / page).read_text(encoding="utf-8")
+        lines = re.findall(r"^dubio (.*)", "".join(re.findall(r"^```sh\n(.*?)^```", text, re.S | re.M)), re.M)
+        for line in lines:
+            with pytest.raises(SystemExit) as stop:
+                main(
+                    [*shlex.split(Template(line).safe_substitute(variables), comments=True), *map(str, more)]
+                )
+            assert stop.value.code in ((0, 1) if "--strict" in line else (0,)), (
+                line,
+                capsys.readouterr().err,
+            )
+        return lines
+
+    return run

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -11,10 +10,11 @@ from typer.main import get_command
 import dubio
 from dubio.cli._app import app
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = {
     str(path.relative_to(ROOT)): path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
+NEED_A_MODEL = {"docs/text.md", "docs/pictures.md"}  # run beside the tiny models of their own tests
 COMMANDS = get_command(app).commands
 
 
@@ -22,11 +22,16 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(encoding="utf-8"), re.S | re.M)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
-def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path, monkeypatch, request):
-    if page == "docs/text.md":
-        request.getfixturevalue("real_text_model")
-    monkeypatch.chdir(tmp_path)
+def pages_with(language, pattern):
+    return [
+        page
+        for page in sorted(PAGES.keys() - NEED_A_MODEL)
+        if re.search(pattern, "".join(blocks(page, language)), re.M)
+    ]
+
+
+@pytest.mark.parametrize("page", pages_with("python", "dubio"))
+def test_a_pages_python_runs_from_top_to_bottom(page, users_files):
     namespace = {}
     for block in blocks(page, "python"):
         exec(compile(block, page, "exec"), namespace)
@@ -36,13 +41,11 @@ def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path, monkeypatch, req
     )
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if re.search("^dubio ", "".join(blocks(page, "sh")), re.M)]
-)
-def test_a_pages_commands_parse(page):
-    for line in re.findall(r"^dubio (.*)", "".join(blocks(page, "sh")), re.M):
-        name, *arguments = shlex.split(line, comments=True)
-        assert COMMANDS[name].make_context(name, arguments).params
+@pytest.mark.parametrize("page", pages_with("sh", "^dubio "))
+def test_a_pages_commands_run(page, users_files, run_commands, request):
+    needs_cluster = "$SCHEDULER" in "".join(blocks(page, "sh"))
+    address = request.getfixturevalue("cluster").scheduler_address if needs_cluster else ""
+    assert run_commands(page, SCHEDULER=address)
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -69,4 +72,6 @@ def test_every_option_is_documented():
 def test_every_public_name_and_argument_is_documented(name):
     page, value = PAGES["docs/python-api.md"].read_text(encoding="utf-8"), getattr(dubio, name)
     words = [name, *(value.__all__ if inspect.ismodule(value) else inspect.signature(value).parameters)]
+    if name in COMMANDS:  # its keywords are the command's options
+        page += PAGES["docs/command-line.md"].read_text(encoding="utf-8").replace("-", "_").replace("__", " ")
     assert [word for word in words if word[0] != "_" and not re.search(rf"\b{word}\b", page)] == []
