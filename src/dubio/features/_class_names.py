@@ -17,6 +17,7 @@ EXACT = "--exact-labels (in Python, give the labels as a polars Enum)"
 UNLABELLED = re.compile(r"-(1|9+)")  # the codes that programs write for no label
 LIKE_A_TYPO = 0.75  # the similarity to a class past which a new name is suspect
 
+_NARROW = {0xFEE0 + code: code for code in range(0x21, 0x7F)}  # as East Asian keyboards type ASCII
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})"
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0{4,}")  # 1.000 may be a thousand
@@ -62,8 +63,8 @@ class ClassNames:
 
 
 def spelling_key(text: str) -> str:
-    """What is left of a label once case, outer spaces and the .0 of a whole number are set aside."""
-    key = normalize("NFC", text.strip()).casefold()
+    """What is left of a label once case, spacing, letters' width and a whole number's .0 are set aside."""
+    key = " ".join(normalize("NFC", text).translate(_NARROW).casefold().split())
     return (whole[1] or whole[2]) if (whole := _WHOLE.fullmatch(key)) else key
 
 

@@ -211,7 +211,7 @@ def _merge_spellings(labels: Labels) -> Labels:
     examples = "; ".join(f"{listing(forms)} as {quote(chosen[forms[0]])}" for forms in merged[:3])
     more = f"; and likewise {count(len(merged) - 3, 'more class', 'more classes')}" if merged[3:] else ""
     note = (
-        f"Labels that differ only in case, outer spaces or a final .0 were read as one class: "
+        f"Labels that differ only in case, spacing or a final .0 were read as one class: "
         f"{examples}{more}. To keep them apart, use {EXACT}."
     )
     return Labels(classes, np.append(recode, -1).astype(np.int32)[labels.codes], (note,))

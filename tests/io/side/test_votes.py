@@ -55,6 +55,8 @@ def test_every_layout_gives_the_same_votes(dataset, table, long, saved):
         saved(long.select(tree="id", who="annotator", said="label"), "3.xlsx"),
         saved(long.pivot("annotator", index="id", values="label"), "4.csv"),
         long.pivot("annotator", index="id", values="label").drop("id"),
+        saved(long.pivot("annotator", index="id", values="label").with_columns(note=pl.lit("seen")), "7.csv"),
+        long.select("id", "label", annotator=long["annotator"].clone().scatter(3, "ＡＮＮ")),
         saved(pl.concat([turk, rejected]), "5.csv"),
         saved("\n".join(map(json.dumps, prodigy)), "6.jsonl"),
     ]:

@@ -79,8 +79,8 @@ def read_checks(
         return None, notes
     slots = pl.repeat(None, len(dataset), dtype=pl.UInt32, eager=True).scatter([*found], range(len(found)))
     answers = pl.Series("checked", [first[0] for first in found.values()], TYPES[target])
-    if exact and target == "label":
-        answers = as_exact(answers)
+    if target == "label":
+        answers = as_exact(answers) if exact else answers.cast(pl.Categorical)
     return answers.gather(slots), notes
 
 

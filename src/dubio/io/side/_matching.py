@@ -3,6 +3,7 @@
 It goes by a name that both have, by a row's number, by a pandas index or, failing those, by position.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -94,7 +95,7 @@ def _ids(dataset: Dataset) -> tuple[pl.Series | None, str | None]:
 def _other_keys(dataset: Dataset, columns: Sequence[str], ids: pl.Series | None) -> Iterator[Key]:
     roles, own_names = dataset.roles, [name for name in dataset.columns if name != dataset.roles.target]
     for name in columns:
-        own = column_named(own_names, name, name.removeprefix("Input."))  # as Mechanical Turk has them
+        own = column_named(own_names, name, re.sub(r"(?i)^input\.", "", name))  # as Mechanical Turk has it
         if own and not dataset.head[own].dtype.is_float():
             yield Key(name, dataset.column(own), own in roles.image)
     if roles.group and (group := column_named(columns, "group")):
@@ -105,8 +106,9 @@ def _other_keys(dataset: Dataset, columns: Sequence[str], ids: pl.Series | None)
     for name in columns[:1]:
         if ids is not None and not (name.startswith("unnamed") and ids.str.contains(r"^\d+$").all()):
             yield Key(name, ids)
-        if from_files:
-            yield Key(name, dataset.origin, True)
+    if from_files or roles.image:
+        paths = dataset.origin if from_files else dataset.column(roles.image[0])
+        yield from (Key(name, paths, True) for name in columns)
 
 
 def _by_name(dataset: Dataset, side: Attachment, key: Key, row: str | None) -> Matched:
@@ -156,9 +158,11 @@ def _ambiguous(dataset: Dataset, found: pl.DataFrame) -> np.ndarray:
 
 def _numbers(cells: pl.Series, n_rows: int) -> np.ndarray:
     """The positions of rows that are counted from 1, as in rows.csv, and -1 for anything else."""
-    digits = cells.str.replace(r"[.,]0{1,2}$", "").str.replace_all(r"[.,'’\s](\d{3})", "$1")
-    numbers = digits.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
-    return np.where((numbers >= 1) & (numbers <= n_rows), numbers - 1, -1)
+    digits = cells.str.replace(r"^(\d+)[.,'’\s](\d{3})$", "$1$2").str.replace(",", ".")
+    numbers = digits.cast(pl.Float64, strict=False).to_numpy()
+    return np.where(
+        (numbers >= 1) & (numbers <= n_rows) & (numbers == np.floor(numbers)), numbers - 1, -1
+    ).astype(int)
 
 
 def _row_numbers(dataset: Dataset, side: Attachment, row: str) -> np.ndarray:

@@ -19,7 +19,7 @@ def find_names(wanted: pl.Series, column: pl.Series, *, files: bool = False) -> 
     also be named by a path that ends in its own, or by its name, with or without the suffix.
     """
     given = wanted.cast(pl.String).to_frame("name").with_row_index(ENTRY).drop_nulls()
-    own = column.cast(pl.String).str.strip_chars().to_frame("name").with_row_index(POSITION).drop_nulls()
+    own = column.cast(pl.String).to_frame("name").with_row_index(POSITION).drop_nulls()
     found = given.join(own, "name")
     if len(rest := given.join(found, ENTRY, how="anti")):
         meant = _alike(rest["name"].unique(), own["name"].unique(), files)
@@ -46,5 +46,5 @@ def _alike(wanted: pl.Series, names: pl.Series, files: bool) -> pl.DataFrame:
 
 
 def _key(name: str) -> str:
-    key = " ".join(spelling_key(name).replace("\\", "/").split())
+    key = spelling_key(name).replace("\\", "/")
     return key.lstrip("0") or "0" if key.isdecimal() else key

@@ -1,5 +1,6 @@
 """Annotators' votes: columns of the table, or a file with a line for each vote or a column for each voter."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from .._dataset import Dataset
 from .._overrides import Reading
 from .._source import LABEL_NAMES, Table
 from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
-from ._matching import FILE_NAMES, find_key, match_rows
+from ._matching import find_key, match_rows
 
 # With the names that Label Studio, Mechanical Turk and Prodigy give.
 VOTERS = ("annotator", "worker", "rater", "coder", "labeler", "labeller", "judge", "user", "session")
@@ -60,18 +61,21 @@ def read_votes(
     else:
         matched = match_rows(dataset, side, ballot.keys, whole)
     rows = pl.Series(matched.positions)
-    who = side.text(ballot.annotator)[matched.entries] if ballot.annotator else None
+    who = _one_spelling(side.text(ballot.annotator))[matched.entries] if ballot.annotator else None
     votes = pl.concat(
         pl.select(row=rows, annotator=pl.lit(one.name) if who is None else who, label=one[matched.entries])
         for one in said
     ).drop_nulls()
     if not matched.is_sure or side.column(LABEL_STUDIO[0]):
         _check_related(votes, dataset.labels, side.place)
-    note = f"Left out {count(int(withdrawn.sum()), 'line')} that {side.place} marks as rejected or skipped."
-    return votes.with_columns(as_exact(votes["label"])) if exact else votes, [
-        *side.cautions,
-        *[note] * withdrawn.any(),
-    ]
+    notes = side.cautions
+    if ballot.annotator is None and ballot.keys[1:]:
+        notes.append(f"The annotators in {side.place} are taken to be {listing(ballot.labels, 12)}.")
+    if withdrawn.any():
+        notes.append(
+            f"Left out {count(int(withdrawn.sum()), 'line')} that {side.place} marks as rejected or skipped."
+        )
+    return votes.with_columns(as_exact(votes["label"])) if exact else votes, notes
 
 
 def items_of(
@@ -101,7 +105,7 @@ def _read(source: Any, how: Reading) -> Attachment:
 def _ballot(side: Attachment, label: str | None, dataset: Dataset | None) -> Ballot:
     """By the columns' names or, where there are just three, by what they hold."""
     names, annotator = side.frame.columns, side.column(*ANNOTATOR_NAMES)
-    answers = [name for name in names if name.startswith("Answer.")]
+    answers = [name for name in names if name.casefold().startswith("answer.")]
     vote = side.column(
         label, label and f"Answer.{label}", *(answers if len(answers) == 1 else ()), *VOTE_NAMES
     )
@@ -116,31 +120,37 @@ def _ballot(side: Attachment, label: str | None, dataset: Dataset | None) -> Bal
     if annotator and vote:
         keys = [*filter(None, [item]), *(name for name in rest if name != item)]
         return Ballot(keys[:1] if dataset is None else keys, annotator, [vote])
-    repeats = [name for name in names if side.text(name).drop_nulls().is_duplicated().any()]
-    if len(names) == len(repeats) == 3 and (annotator or item or not _share_classes(side, names)):
+    voters = [] if annotator else _sharing_classes(side, [name for name in names if name != item])
+    keys = sorted((name for name in names if name not in voters), key=lambda name: name != item)
+    if voters and (len(names) != 3 or not any(side.text(name).is_duplicated().any() for name in keys)):
+        return Ballot(keys if dataset else keys[: bool(item)], None, voters)
+    if len(names) == 3:
         return _of_three(side, item, annotator, vote, dataset)
-    keys = [name for name in names if name == item or name not in repeats or side.column(*FILE_NAMES) == name]
-    voters = [name for name in names if name not in keys]
-    if annotator or not voters or (vote and keys[1:]) or not _share_classes(side, voters):
-        raise InputError(
-            f"{side.place} has the columns {listing(names, 12)}. Votes need the columns row or id, annotator "
-            "and label (or the one that --label names), or else a column for each annotator. Annotators' "
-            "columns of the table itself are each named with --votes."
-        )
-    return Ballot(keys, None, voters)
+    raise InputError(
+        f"{side.place} has the columns {listing(names, 12)}. Votes need the columns row or id, annotator "
+        "and label (or the one that --label names), or else a column for each annotator. Annotators' "
+        "columns of the table itself are each named with --votes."
+    )
+
+
+def _one_spelling(names: pl.Series) -> pl.Series:
+    """Ann and ann are one annotator."""
+    first: dict[str, str] = {}
+    distinct = names.unique(maintain_order=True)
+    return names.replace(distinct, [first.setdefault(spelling_key(name), name) for name in distinct])
 
 
 def _spellings(column: pl.Series) -> set[str]:
     return {spelling_key(name) for name in column.cast(pl.String).drop_nulls().unique()}
 
 
-def _share_classes(side: Attachment, names: Sequence[str]) -> bool:
-    """Whether at least half of what each column says is said by another, as by annotators."""
-    said = [{key for key in _spellings(side.text(name)) if not is_no_answer(key)} for name in names]
-    others = (set().union(*said[:j], *said[j + 1 :]) for j in range(len(said)))
-    return len(said) == 1 or all(
-        2 * len(own & rest) >= len(own) for own, rest in zip(said, others, strict=True)
-    )
+def _sharing_classes(side: Attachment, names: list[str]) -> list[str]:
+    """Annotators' columns: their answers repeat, and at least half of them are another column's too."""
+    said = {name: {key for key in _spellings(side.text(name)) if not is_no_answer(key)} for name in names}
+    said = {name: own for name, own in said.items() if 0 < len(own) < len(side.frame)}
+    times = Counter(key for own in said.values() for key in own)
+    shared = [name for name, own in said.items() if 2 * sum(times[key] > 1 for key in own) >= len(own)]
+    return shared if names[1:] else names
 
 
 def _likeliest_vote(side: Attachment, names: Sequence[str], dataset: Dataset | None) -> str | None:
