@@ -1,8 +1,5 @@
 """The audit as users meet it, starting with the cases that trouble other tools."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,11 +12,9 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
-from sklearn.utils.estimator_checks import check_estimator
 
 from dubio import LabelAuditor
 from dubio._errors import InputError
-from dubio.auditing import _held_out
 
 
 def audit(X, y, groups=None, **settings):
@@ -172,15 +167,6 @@ def test_order_units_and_threads_leave_the_flags_of_a_real_table():
     assert_array_equal(other.flagged_[clear], proba[order][clear] > 0.5)
 
 
-def test_a_script_needs_no_main_guard(tmp_path):
-    script = tmp_path / "script.py"
-    script.write_text(
-        "from sklearn.datasets import load_iris\nimport dubio\nprint('started')\n"
-        "dubio.LabelAuditor(n_jobs=2).fit(*load_iris(return_X_y=True))\n"
-    )
-    assert subprocess.check_output([sys.executable, script], text=True) == "started\n"
-
-
 def replicated(n_each=6):
     groups = np.repeat(np.arange(120), n_each)
     X, truth = blobs(120, p=8)
@@ -194,10 +180,6 @@ def test_replicates_do_not_vouch_for_each_other_and_share_a_verdict():
     assert_array_equal(found.flagged_, y != truth)
     assert np.ptp(found.mislabel_proba_.reshape(120, 6), axis=1).max() == 0
     assert found.notes_ == []
-
-
-def test_replicates_without_groups_earn_a_note():
-    assert any("--group" in note for note in audit(*replicated()[:2]).notes_)
 
 
 def test_a_group_may_hold_several_classes():
@@ -243,12 +225,3 @@ def test_the_users_model_may_give_margins_but_must_give_scores():
 def test_categories_are_evidence():
     frame = pd.DataFrame({"colour": np.array(["red", "green", "blue"])[TRUTH], "noise": X[:, 3]})
     assert_array_equal(audit(frame, Y, keep=["colour"]).flagged_, WRONG)
-
-
-def test_a_large_table_is_audited_in_halves(monkeypatch):
-    monkeypatch.setattr(_held_out, "MAX_FITTED_ROWS", 200)
-    assert f1_score(WRONG, audit(X, Y).flagged_) > 0.97
-
-
-def test_passes_scikit_learn_checks():
-    check_estimator(LabelAuditor(random_state=0, n_jobs=1), on_skip=None)

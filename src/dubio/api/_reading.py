@@ -9,8 +9,8 @@ import polars as pl
 
 from .._errors import InputError
 from ..features._encoder import Encoder
-from ..features._origin import TableOrigin
 from ..features._source import Runner
+from ..features._training import TableOrigin
 from ..features._units import Units
 from ..io._column_roles import (
     ColumnRoles,

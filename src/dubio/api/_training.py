@@ -8,9 +8,8 @@ from ..estimators._base import TableEstimator
 from ..estimators._internal import prepare
 from ..features._confounding import confounding_notes
 from ..features._labels import as_exact
-from ..features._origin import TableOrigin
 from ..features._roles import looks_like_id
-from ..features._training import Training
+from ..features._training import TableOrigin, Training
 from ..io._dataset import Dataset
 from ._options import Options
 

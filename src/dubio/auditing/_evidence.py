@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from scipy import sparse
 
+from .._errors import InputError
+from ..stats._batch import Batch, Chunk
 from ..stats._duplicates import join_sets
 from ..stats._groups import filled, first_alike, spans
 from ._target import Cases
@@ -16,7 +18,7 @@ class Evidence:
 
     y: np.ndarray  # as in Cases
     recorded: np.ndarray  # whether the table gave the label
-    known: np.ndarray  # whether y is more than a placeholder
+    known: np.ndarray  # whether y is more than a placeholder, and there is something to judge it by
     checked: np.ndarray
     truth: np.ndarray
     specimen: np.ndarray  # the first of the rows that get one verdict with it
@@ -30,9 +32,8 @@ class Evidence:
 
     def cases(self) -> Cases:
         """Each row as a specimen of its own."""
-        return Cases(
-            self.y, self.recorded.astype(np.float32), self.linked, self.checked, self.truth, self.votes
-        )
+        weight = (self.recorded & self.known).astype(np.float32)
+        return Cases(self.y, weight, self.linked, self.checked, self.truth, self.votes)
 
 
 def evidence_of(
@@ -52,6 +53,24 @@ def evidence_of(
     )
 
 
+def without_unmeasured(evidence: Evidence, rows: Batch) -> Evidence:
+    """A row whose every cell was filled in teaches nothing, and is judged only by what else is said of it."""
+    if evidence.votes is not None or evidence.scores is not None:
+        return evidence
+    blank = np.concatenate([*rows.map(_unmeasured)])
+    if not len(blank := blank[~evidence.checked[blank]]):
+        return evidence
+    known = evidence.known.copy()
+    known[blank] = False
+    if np.count_nonzero(known) < 2:
+        raise InputError("The labelled rows have no measurements, so there is nothing to judge them by.")
+    return replace(evidence, known=known)
+
+
+def _unmeasured(chunk: Chunk) -> np.ndarray:
+    return chunk.start + np.flatnonzero([] if chunk.missing is None else chunk.missing.all(axis=1))
+
+
 def where_rows(mask: np.ndarray, chosen: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
     """``np.where`` for labels of any shape."""
     return np.where(mask.reshape(-1, *[1] * (chosen.ndim - 1)), chosen, otherwise)
@@ -63,10 +82,10 @@ def unequal_rows(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def link(evidence: Evidence, groups: np.ndarray | None, duplicates: np.ndarray | None) -> Evidence:
     """A specimen is a group whose rows share a label, or else the duplicates that do, or else one row."""
-    y, specimen = evidence.y, evidence.specimen
+    y, specimen, judged = evidence.y, evidence.specimen, evidence.recorded & evidence.known
     if groups is not None:
-        specimen = _pure_groups(y, np.where(evidence.recorded, groups, -1))
-    if duplicates is not None and len(rows := np.flatnonzero((duplicates >= 0) & evidence.recorded)):
+        specimen = _pure_groups(y, np.where(judged, groups, -1))
+    if duplicates is not None and len(rows := np.flatnonzero((duplicates >= 0) & judged)):
         rows = rows[~shares_code(specimen)[rows]]
         cell = duplicates[rows].astype(np.int64) * len(y) + np.unique(y[rows], axis=0, return_inverse=True)[1]
         specimen = specimen.copy()

@@ -9,11 +9,21 @@ import numpy as np
 from .._runtime import CHUNK_ROWS, blas_threads
 from ..stats._batch import Batch, Chunk
 from ..stats._groups import indicator, random_rows, spans
-from ._evidence import Evidence, link, shares_code, where_rows
+from ._evidence import Evidence, link, shares_code, where_rows, without_unmeasured
 from ._held_out import Scorer, hold_out, known_strata
 from ._outliers import Pool, find_outliers
 from ._rechecks import outlook, rate_interval
-from ._result import CONFIRMED, CORRECTED, DISPUTED, FLAG_ABOVE, FLAGGED, UNLABELLED, AuditResult, verdict
+from ._result import (
+    CONFIRMED,
+    CORRECTED,
+    DISPUTE_FROM,
+    DISPUTED,
+    FLAG_ABOVE,
+    FLAGGED,
+    UNLABELLED,
+    AuditResult,
+    verdict,
+)
 from ._target import Cases, Fitted, Judged, NoiseModel, Target
 
 MOST_SCORES = 2**24  # held at once, while the rows of specimens are added up
@@ -27,6 +37,7 @@ class Audit(NamedTuple):
     fitted: Fitted
     noise: Any
     sums: np.ndarray  # of the noise model's, over the whole table
+    n_unmeasured: int = 0  # labels with nothing to judge them by
 
 
 def audit(
@@ -37,7 +48,7 @@ def audit(
     duplicates: np.ndarray | None,
     seed: int,
 ) -> Audit:
-    rng, evidence = np.random.default_rng(seed), link(evidence, groups, duplicates)
+    rng, evidence = np.random.default_rng(seed), link(without_unmeasured(evidence, rows), groups, duplicates)
     with blas_threads(1):
         scorer, fitted, place = hold_out(target, rows, evidence, rng)
         judged, noise, sums = judge_rows(target, rows, evidence, scorer, place, rng)
@@ -48,8 +59,9 @@ def audit(
             cluster = find_outliers(rows, pool, strata, evidence.linked, judged.disputed, rng)
             del strata
     result = conclude(evidence, judged, noise.bounds(sums), seed, groups)
+    result = result._replace(cluster=cluster, duplicates=duplicates)
     return Audit(
-        result._replace(cluster=cluster, duplicates=duplicates), evidence.linked, fitted, noise, sums
+        result, evidence.linked, fitted, noise, sums, int(np.sum(evidence.recorded & ~evidence.known))
     )
 
 
@@ -109,16 +121,20 @@ def conclude(
 ) -> AuditResult:
     """Each row's status, and the verdict. It writes to ``judged``."""
     proba, disputed, suggested, probable, predicted, extra = judged
-    blank, flagged = ~evidence.recorded, proba > FLAG_ABOVE
+    blank, unmeasured = ~evidence.recorded, np.flatnonzero(evidence.recorded & ~evidence.known)
     probable[~evidence.known] = predicted[~evidence.known]
-    suggested[blank], proba[blank] = probable[blank], 0
-    status = disputed * np.int8(DISPUTED)
+    suggested[blank], proba[~evidence.known | blank] = probable[blank], 0
+    n_recorded, flagged = np.count_nonzero(evidence.recorded), proba > FLAG_ABOVE
+    rate = float(proba.sum(dtype=np.float64) / (n_recorded - len(unmeasured) or 1))
+    status = (disputed & (proba >= DISPUTE_FROM)) * np.int8(DISPUTED)
+    proba[unmeasured], probable[unmeasured] = min(rate, 0.5), evidence.y[unmeasured]
+    unseen = len(unmeasured) / n_recorded  # any of those labels could be wrong
+    bounds = (1 - unseen) * bounds[0], (1 - unseen) * bounds[1] + unseen
     status[flagged], status[blank] = FLAGGED, UNLABELLED
     status[evidence.checked] = np.where((flagged | blank)[evidence.checked], CORRECTED, CONFIRMED)
     y = evidence.y
     if blank.any():
         y = where_rows(evidence.recorded, y, np.array(np.nan if y.dtype.kind == "f" else -1, y.dtype))
-    rate = float(proba.sum(dtype=np.float64) / np.count_nonzero(evidence.recorded))
     specimen = evidence.specimen if shares_code(evidence.specimen).any() else None
     result = AuditResult(
         y,
@@ -191,7 +207,7 @@ def _pooled(
     wanted[first] = True
     for span in spans(rows.n_rows):
         wanted[span] = wanted[evidence.specimen[span]]
-    total, sizes, weight = None, np.zeros(len(first)), np.zeros(len(first), np.float32)
+    total, sizes = None, np.zeros(len(first))
     cases, votes = evidence[first].cases(), None
     for parts in rows.map(partial(_score_sums, scorer), evidence, place, wanted):
         for present, counts, sums in parts:

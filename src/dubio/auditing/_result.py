@@ -9,6 +9,7 @@ from ._outliers import NONE
 from ._rechecks import Outlook, Specimens, choose
 
 FLAG_ABOVE = 0.5 + 1e-9
+DISPUTE_FROM = 0.1  # the least probability of a label that is called disputed
 CLEAN_BELOW = 0.05  # the rate that the interval must rule out for a verdict of clean
 MOST_SPECIMENS = 2**19  # so many stand for all those of a longer table
 STATUSES = ("ok", "disputed", "flagged", "unlabelled", "confirmed", "corrected")

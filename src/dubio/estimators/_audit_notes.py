@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._wording import count, listing, quote
-from ..auditing._rechecks import Outlook
+from ..auditing._pipeline import Audit
 from ..features._training import Training
 from ..stats._groups import count_codes, groups_per_class
 
@@ -33,10 +33,17 @@ def small_class_notes(data: Training, rival: np.ndarray, linked: np.ndarray) -> 
     return notes
 
 
-def check_notes(outlook: Outlook | None) -> list[str]:
-    if outlook is None or outlook.n_used or not outlook.n_checked:
-        return []
-    return [
-        "Every re-check changed a label, as in a list of corrections. Those were applied, but they say "
-        "nothing of the other rows. Add the re-checks that confirmed a label too."
-    ]
+def audit_notes(found: Audit) -> list[str]:
+    """Those that hold for any kind of label."""
+    notes, outlook = [], found.result.outlook
+    if found.n_unmeasured:
+        notes.append(
+            f"Could not check the label of {count(found.n_unmeasured, 'row')} with no measurements. "
+            "The top of the interval counts any such label as wrong."
+        )
+    if outlook is not None and outlook.n_checked and not outlook.n_used:
+        notes.append(
+            "Every re-check changed a label, as in a list of corrections. Those were applied, but they say "
+            "nothing of the other rows. Add the re-checks that confirmed a label too."
+        )
+    return notes

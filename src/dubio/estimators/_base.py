@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._errors import InputError
 from .._runtime import RandomState, seed_of
+from .._wording import count, listing
 from ..features._alignment import aligned
 from ..features._encoder import Encoded, Encoder
 from ..features._labels import Labels, encode_labels, factorise, match_labels
-from ..features._origin import TableOrigin
+from ..features._notes import Tally
 from ..features._request import Request
-from ..features._training import Training, encode_training, strata_of
+from ..features._training import TableOrigin, Training, encode_training, strata_of
 from ..stats._batch import ArrayBatch
 from ..stats._groups import random_rows, stratified_sample
 from ._preprocessor import steps_for
@@ -155,13 +156,27 @@ class TableEstimator(BaseEstimator):
             )
         return encoded
 
+    def _matrix(self, X: Any) -> np.ndarray:
+        """`_encode` for a method that returns no notes. It warns of more than a few ordinary blanks."""
+        matrix, notes, missing = self._encode(X)
+        warned = [note for note in notes if isinstance(note, Tally) and note.cells.subject]
+        if missing is not None:
+            if n_blank := int(missing.all(axis=1).sum()):
+                warned.append(f"The answer for {count(n_blank, 'row')} with no measurements is only a guess.")
+            elif len(matrix) > 1 and len(empty := np.flatnonzero(missing.all(axis=0))):
+                names = dict.fromkeys(map(self._facts.encoder.describe().column_of, empty))
+                warned.append(f"No row has a value for {listing(names)}, so those were all filled in.")
+        for note in warned:
+            warnings.warn(str(note), stacklevel=3)
+        return matrix
+
     def _refit(self) -> None:
         """Fit `_state` from the facts alone."""
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 
@@ -180,7 +195,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(n, c) probability of each known class, for each row by itself. Training rows are not held out."""
-        return self._proba(self._encode(X).X)
+        return self._proba(self._matrix(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable known class of each row."""

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._errors import InputError
 from .._runtime import Advance, RandomState, blas_threads, no_progress, progress, seed_of
-from ..auditing._evidence import Evidence, evidence_of, link, where_rows
+from ..auditing._evidence import Evidence, evidence_of, link, where_rows, without_unmeasured
 from ..auditing._held_out import hold_out
 from ..auditing._outliers import ALONE, NONE
 from ..auditing._pipeline import Audit, audit, judge_rows
@@ -21,7 +21,7 @@ from ..features._alignment import aligned
 from ..features._training import Training
 from ..stats._groups import filled
 from ._audit_frames import named, specimens_frame
-from ._audit_notes import check_notes
+from ._audit_notes import audit_notes
 from ._base import TableEstimator
 
 GROUPED_AT_ONCE = 2**20  # rows
@@ -108,7 +108,7 @@ class BaseAuditor(TableEstimator):
         self._keep(data._replace(y=taught), seed)
         names, ids = data.group_names, None if data.ids is None else np.array(data.ids.to_list())
         self._publish(found.result._replace(group_names=names, ids=ids), self._summarise(data, found))
-        self.notes_ = [*data.notes, *self._notes(data, evidence, found), *check_notes(found.result.outlook)]
+        self.notes_ = [*data.notes, *self._notes(data, evidence, found), *audit_notes(found)]
         return self
 
     def _predictor(self, target: Target, fitted: Any, noise: Any, seed: int) -> Any:
@@ -117,10 +117,8 @@ class BaseAuditor(TableEstimator):
     def _refit(self) -> None:
         data, seed, self._state = self._facts.training(), self._facts.seed, None
         if data.encoder.features:
-            evidence, rng = (
-                link(evidence_of(data.y), data.groups, data.duplicates()),
-                np.random.default_rng(seed),
-            )
+            evidence, rng = without_unmeasured(evidence_of(data.y), data.rows), np.random.default_rng(seed)
+            evidence = link(evidence, data.groups, data.duplicates())
             target = self._target(data, evidence, no_progress)
             with blas_threads(1):
                 scorer, fitted, place = hold_out(target, data.rows, evidence, rng)

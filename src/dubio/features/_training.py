@@ -14,12 +14,20 @@ from ._columns import Columns, as_columns, row_ids
 from ._encoder import Encoder
 from ._inputs import learn_encoder
 from ._labels import Labels, encode_labels, factorise
-from ._origin import TableOrigin
 from ._request import NO_REQUEST, Request
 from ._source import Source, encode_source
 
 UNCHECKED = -2
 MOST_STUDIED, LEAST_PER_CLASS = 100_000, 30  # rows from which the encoder is learnt
+
+
+class TableOrigin(NamedTuple):
+    """A later batch is read in the same way, unless its options say otherwise."""
+
+    id: str | None = None  # the names of columns, never their values
+    group: str | None = None
+    ignore: tuple[str, ...] = ()
+    units: tuple[str | None, str | None] = (None, None)  # of a spectrum's axis, and of its values
 
 
 class Training(NamedTuple):

@@ -133,9 +133,10 @@ def _sketcher(
 
 def _exact_pairs(hashes: np.ndarray) -> np.ndarray:
     """(2, m) each row that repeats an earlier one, and the first such."""
-    ordered = np.sort(hashes)
-    repeated = np.unique(ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)])
-    del ordered
+    repeated, bucket = np.zeros(0, np.uint64), hashes.view(np.uint8)[3::8] // 64
+    for one in range(4):  # a quarter at a time, to spare memory
+        ordered = np.sort(hashes[bucket == one])
+        repeated = np.union1d(repeated, ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)])
     first, pairs = np.full(len(repeated), len(hashes), np.int32), [np.zeros((2, 0), np.int32)]
     for span in spans(len(hashes) if len(repeated) else 0):
         place = np.searchsorted(repeated[:-1], hashes[span])

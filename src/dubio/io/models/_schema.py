@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ...features._encoder import Encoder
-from ...features._origin import TableOrigin
+from ...features._training import TableOrigin
 from ._classifier_1 import Classifier1
 
 

@@ -1,0 +1,105 @@
+"""Planted copies are found, and ordinary tables have none."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.datasets import make_blobs
+
+from dubio.stats import _duplicates, _near_duplicates
+from dubio.stats._batch import ArrayBatch
+from dubio.stats._duplicates import find_duplicates, join_sets, seen_before
+
+
+def sets_of(X, **settings):
+    return find_duplicates(ArrayBatch(np.asarray(X, float), n_jobs=1), **settings)
+
+
+def numbered(original):
+    """The right answer, given which original each row is a copy of."""
+    numbers, counts = {}, np.bincount(original)
+    return [numbers.setdefault(one, len(numbers)) if counts[one] > 1 else -1 for one in original]
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+@pytest.mark.parametrize("p", [8, 300])
+def test_replicates_are_numbered_in_order_whatever_the_units(p, noise):
+    rng = np.random.default_rng(0)
+    original = rng.permutation(np.repeat(np.arange(150), rng.integers(1, 6, 150)))
+    X = rng.normal(size=(150, p))[original] + noise * rng.normal(size=(len(original), p))
+    assert_array_equal(sets_of(X * np.geomspace(1e-6, 1e6, p) + 7), numbered(original))
+
+
+def test_exact_and_near_copies_of_a_row_are_one_set():
+    X = np.random.default_rng(0).normal(size=(40, 10))
+    assert_array_equal(
+        sets_of(np.vstack([X, X[3], X[3] + 0.01, X[3] + 0.01])), numbered([*range(40), 3, 3, 3])
+    )
+
+
+@pytest.mark.parametrize(("levels", "p"), [(2, 30), (4, 16), (10, 8)])
+def test_exact_copies_are_found_among_integers_that_would_not_repeat_by_chance(levels, p):
+    original = np.r_[:500, :40]
+    X = np.random.default_rng(0).integers(levels, size=(500, p))[original]
+    assert_array_equal(sets_of(X), numbered(original))
+
+
+ORDINARY = {
+    "coarse integers": lambda rng: rng.integers(4, size=(1000, 5)),
+    "two fine integers, each twice": lambda rng: np.tile(rng.integers(100, size=(1000, 2)), 2),
+    "skewed counts": lambda rng: rng.zipf(2, size=(1000, 8)),
+    "one number among indicators": lambda rng: np.c_[rng.integers(2, size=(800, 12)), rng.normal(size=800)],
+    "one column": lambda rng: rng.normal(size=(500, 1)),
+    "a plane": lambda rng: rng.normal(size=(500, 2)) @ rng.normal(size=(2, 20)),
+    "heavy tails": lambda rng: np.exp(2 * rng.normal(size=(1000, 4))),
+    "a far class of ten": lambda rng: rng.normal(size=(300, 6)) + 50 * (np.arange(300) < 10)[:, None],
+    "a common value": lambda rng: rng.normal(size=(500, 6)) * (np.arange(500) % 5 > 0)[:, None],
+    "constant": lambda rng: np.ones((36, 3)),
+}
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_an_ordinary_table_has_no_sets(name):
+    assert sets_of(ORDINARY[name](np.random.default_rng(0))).max() == -1
+
+
+def test_few_tables_of_distinct_rows_have_any_set():
+    rng = np.random.default_rng(0)
+    found = [sets_of(rng.normal(size=(n, p))).max() >= 0 for n in range(2, 102, 2) for p in (1, 2, 3, 6)]
+    assert np.mean(found) <= 0.03
+
+
+def test_tight_classes_are_told_from_replicates_by_their_labels():
+    X, y = make_blobs(300, 10, centers=30, cluster_std=0.1, random_state=0)
+    assert_array_equal(sets_of(X, classes=y), -1)
+    assert_array_equal(sets_of(X, classes=y % 3), numbered(y))
+
+
+def test_rows_that_were_filled_in_repeat_nothing():
+    X, missing = np.random.default_rng(0).normal(size=(50, 8)), np.zeros((50, 8), bool)
+    X[:5], missing[:5] = 0, True
+    assert find_duplicates(ArrayBatch(X, missing=missing)).max() == -1
+
+
+def test_a_long_table_is_searched_by_trees_over_coarse_sketches(monkeypatch):
+    monkeypatch.setattr(_near_duplicates, "MOST_DISTANCES", 1)
+    monkeypatch.setattr(_duplicates, "SKETCH_BYTES", 1)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(10_000, 30))
+    X = np.vstack([X, X[:300] + 0.02 * rng.normal(size=(300, 30))])
+    sets = sets_of(X)
+    assert np.mean((sets[:300] >= 0) & (sets[:300] == sets[10_000:])) > 0.95
+    assert np.sum(sets[300:10_000] >= 0) <= 10
+    assert_array_equal(sets_of(X.copy(order="F")), sets)
+
+
+def test_a_batch_is_searched_together_with_its_training_rows():
+    X = np.random.default_rng(0).normal(size=(100, 10))
+    sets = find_duplicates(ArrayBatch(X[:80]), ArrayBatch(np.vstack([X[80:], X[99], X[5] + 0.01, X[6]])))
+    assert np.flatnonzero(seen_before(sets, 80)).tolist() == [21, 22]
+    assert sets[99] == sets[100] >= 0
+
+
+def test_groups_and_sets_are_joined_through_chains():
+    groups, sets = np.array([0, 0, 1, 1, 2, 3, 4]), np.array([-1, 0, 0, 1, 1, -1, -1])
+    assert join_sets(groups, sets).tolist() == [0, 0, 0, 0, 0, 5, 6]
+    assert join_sets(None, sets).tolist() == [0, 1, 1, 3, 3, 5, 6]
