@@ -20,6 +20,8 @@ if _typing.TYPE_CHECKING:
     from .estimators._outlier_net import OutlierNetClassifier
     from .estimators._preprocessor import SpectraPreprocessor
     from .estimators._robust_covariance import RobustCovariance
+    from .estimators._tag_auditor import TagAuditor
+    from .estimators._value_auditor import ValueAuditor
     from .io._read_spectra import read_spectra
     from .io._table import read_table
     from .io.models._file import load, save
@@ -35,6 +37,8 @@ __all__ = [
     "Result",
     "RobustCovariance",
     "SpectraPreprocessor",
+    "TagAuditor",
+    "ValueAuditor",
     "audit",
     "classify",
     "fit",
@@ -54,6 +58,8 @@ _HOMES = {
     "Result": "api._result",
     "RobustCovariance": "estimators._robust_covariance",
     "SpectraPreprocessor": "estimators._preprocessor",
+    "TagAuditor": "estimators._tag_auditor",
+    "ValueAuditor": "estimators._value_auditor",
     "audit": "api._audit",
     "classify": "api._classify",
     "fit": "api._fit",

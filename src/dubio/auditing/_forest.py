@@ -1,7 +1,7 @@
 """Extremely randomised trees, each grown on half of the groups and voting on the other half."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -57,19 +57,23 @@ def grow_pair(
         )
         with config_context(skip_parameter_validation=True):
             tree = model.fit(np.asfortranarray(Z[seen]), y[seen], check_input=False).tree_
-        is_leaf = tree.children_left < 0
-        node, entry = np.nonzero(tree.value[:, 0] * is_leaf[:, None])
-        nodes = Forest(
-            roots=np.zeros(1, np.int32),
-            column=np.where(is_leaf, -1, tree.feature).astype(np.int32),
-            threshold=tree.threshold.astype(np.float32),
-            children=np.column_stack([tree.children_left, tree.children_right]).astype(np.int32),
-            starts=np.searchsorted(node, np.arange(tree.node_count + 1)).astype(np.int32),
-            classes=model.classes_[entry].astype(np.int32),
-            shares=tree.value[node, 0, entry].astype(np.float32),
-        )
-        trees.append(Tree(nodes, unseen, tree.apply(Z)[unseen]))
+        trees.append(Tree(nodes_of(tree, tree.value[:, 0], model.classes_), unseen, tree.apply(Z)[unseen]))
     return trees
+
+
+def nodes_of(tree: Any, values: np.ndarray, classes: np.ndarray) -> Forest:
+    """A scikit-learn tree whose (nodes, k) ``values`` belong to those classes, or to those targets."""
+    is_leaf = tree.children_left < 0
+    node, entry = np.nonzero(values * is_leaf[:, None])
+    return Forest(
+        roots=np.zeros(1, np.int32),
+        column=np.where(is_leaf, -1, tree.feature).astype(np.int32),
+        threshold=tree.threshold.astype(np.float32),
+        children=np.column_stack([tree.children_left, tree.children_right]).astype(np.int32),
+        starts=np.searchsorted(node, np.arange(tree.node_count + 1)).astype(np.int32),
+        classes=classes[entry].astype(np.int32),
+        shares=values[node, entry].astype(np.float32),
+    )
 
 
 def join(trees: Sequence[Tree], n_classes: int) -> tuple[Forest, np.ndarray]:

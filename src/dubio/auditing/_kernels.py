@@ -82,7 +82,11 @@ def landmark_ridge(
     to_basis = _inverse_factor(features @ features.T, ridge)
     basis = trmm(1, to_basis, features, lower=True, overwrite_b=True).T  # H = basis basisᵀ
     weights = basis.T @ targets
-    residuals = targets - basis @ weights
+    return to_features.T @ (to_basis.T @ weights), targets - left_out(basis, targets - basis @ weights, groups)
+
+
+def left_out(basis: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The (n, k) residuals had each group been left out, where H = basis basisᵀ. They are overwritten."""
     for rows in blocks(groups):
         part, left = basis[rows], residuals[rows]
         size, m = part.shape[1:]
@@ -90,7 +94,7 @@ def landmark_ridge(
             residuals[rows] = np.linalg.solve(np.eye(size) - part @ part.mT, left)
         else:  # Woodbury's identity
             residuals[rows] = left + part @ np.linalg.solve(np.eye(m) - part.mT @ part, part.mT @ left)
-    return to_features.T @ (to_basis.T @ weights), targets - residuals
+    return residuals
 
 
 def choose_landmarks(n: int, rng: np.random.Generator) -> np.ndarray:

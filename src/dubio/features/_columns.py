@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.utils import check_array
+from sklearn.utils import check_array, column_or_1d
 
 from .._errors import InputError
 from .._limits import MAX_COLUMNS, most_bytes, size_limit
@@ -98,6 +98,22 @@ def as_frame(X: Any) -> pl.DataFrame:
     if doubled := [name for name, times in Counter(map(str, X.columns)).items() if times > 1]:
         raise InputError(f"More than one column is named {listing(doubled)}. Rename or remove one.")
     return pl.DataFrame([_from_pandas(str(name), column) for name, column in X.items()])
+
+
+def as_series(column: Any, n_rows: int, what: str) -> pl.Series:
+    """A column that comes beside a table, whatever holds it."""
+    if column is None:
+        raise InputError("Training requires y to be passed, but the target y is None.")
+    if isinstance(column, list | tuple):
+        column = from_cells("", [None if str(cell) in ("nan", "<NA>") else cell for cell in column])
+    elif hasattr(column, "isna") and column.ndim == 1:
+        column = _from_pandas(str(column.name or ""), column)
+    elif not isinstance(column, pl.Series):
+        cells = column_or_1d(np.array(column.tolist()) if np.ma.is_masked(column) else column, warn=True)
+        column = as_series(cells.tolist(), n_rows, what) if cells.dtype == object else pl.Series(cells)
+    if len(column) != n_rows:
+        raise InputError(f"There are {count(n_rows, 'row')} of data but {len(column):,} {what}. Give one for each row.")
+    return column
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:

@@ -1,0 +1,163 @@
+"""The members for numbers and for tags: ridge regressions and a forest, each fitted to all targets at once.
+
+A ridge regression leaves out each linked set in closed form. Its intercept is part of the hat matrix, or the
+mean would carry a row's own target into its prediction.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from sklearn import config_context
+from sklearn.tree import ExtraTreeRegressor
+
+from .._runtime import thread_map
+from ..stats._groups import deal_folds
+from ..stats._neighbours import squared_distances
+from ._forest import MAX_CANDIDATES, MAX_CELLS, MAX_TREE_SHARES, MIN_LEAF, Forest, Tree, forest_shares, join, nodes_of
+from ._kernels import left_out, similarity
+from ._metric import Scaling, fit_scaling, leading_axes
+
+PENALTIES = np.logspace(-9, 1, 16)  # as shares of the features' total sum of squares
+TUNING_ROWS = 1500  # choose the penalty
+N_LANDMARKS = 400
+KERNEL_COMPONENTS = 64
+WHITENING = 300  # components with so many times the linear penalty's variance are whitened
+TREE_COMPONENTS = 20
+ROWS_PER_COLUMN = 8  # with fewer, weights for the columns would fit the noise, so the components get them
+TREE_PAIRS = 20
+
+
+class Ridge(NamedTuple):
+    coefficients: np.ndarray  # (d, k)
+    intercept: np.ndarray  # (k,)
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return features @ self.coefficients + self.intercept
+
+
+class KernelFit(NamedTuple):
+    """A weighted sum of exp(-distance^power) over the landmarks."""
+
+    projection: np.ndarray  # (p, d) from standardised columns to where distances are taken
+    landmarks: np.ndarray  # (m, d)
+    power: int
+    ridge: Ridge
+
+    def predict(self, Z: np.ndarray) -> np.ndarray:
+        squared = squared_distances(Z @ self.projection, self.landmarks)
+        return self.ridge.predict(similarity(squared, self.power, 1.0))
+
+
+class Regressors(NamedTuple):
+    scaling: Scaling
+    linear: Ridge
+    kernels: tuple[KernelFit, ...]
+    tree_axes: np.ndarray  # (p, q) components that the trees split on, besides the columns
+    forest: Forest
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """(n, members, k)"""
+        Z = self.scaling.apply(X)
+        trees = forest_shares(self.forest, np.hstack([Z @ self.tree_axes, Z]), len(self.linear.intercept))
+        return np.stack([self.linear.predict(Z), *(fit.predict(Z) for fit in self.kernels), trees], axis=1)
+
+    def remoteness(self, X: np.ndarray) -> np.ndarray:
+        """(n,) grows with the linear member's leverage."""
+        return np.log(0.01 + np.sum((self.scaling.apply(X) @ self.kernels[0].projection) ** 2, axis=1))
+
+
+class Design(NamedTuple):
+    """The rows, before any target is seen."""
+
+    scaling: Scaling
+    Z: np.ndarray  # (n, p) standardised
+    axes: np.ndarray  # (p, d) principal
+    points: np.ndarray  # (n, d)
+    linked: np.ndarray  # (n,) dense codes
+
+
+def design_of(X: np.ndarray, linked: np.ndarray, rng: np.random.Generator) -> Design:
+    scaling = fit_scaling(X)
+    axes = leading_axes(Z := scaling.apply(X), rng)
+    return Design(scaling, Z, axes, Z @ axes, linked)
+
+
+def fit_ridge(
+    features: np.ndarray, targets: np.ndarray, weights: np.ndarray, linked: np.ndarray
+) -> tuple[Ridge, np.ndarray, float]:
+    """A fit to (n, k) targets with positive weights, its held-out predictions, and its penalty per row."""
+    share = weights / weights.sum()
+    centre, mean, root = share @ features, share @ targets, np.sqrt(share)[:, None]
+    centred, aims = (features - centre) * root, (targets - mean) * root
+    variances, vectors = np.linalg.eigh(centred.T @ centred)
+    points = np.hstack([root, centred @ vectors])
+    moments, variances = points.T @ aims, np.maximum(variances, 0)
+
+    def inverse(penalty: float) -> np.ndarray:
+        return np.append(1, 1 / (variances + penalty))
+
+    def errors(penalty: float, rows: np.ndarray | slice) -> np.ndarray:
+        residuals = aims[rows] - points[rows] @ (moments * inverse(penalty)[:, None])
+        return left_out(points[rows] * np.sqrt(inverse(penalty)), residuals, linked[rows]) / root[rows]
+
+    some = np.flatnonzero(linked % (1 + len(linked) // TUNING_ROWS) == 0)
+    penalties = PENALTIES * (variances.sum() + 1e-12)
+    best = min(penalties, key=lambda penalty: np.sum(share[some] @ errors(penalty, some) ** 2))
+    coefficients = vectors @ (moments * inverse(best)[:, None])[1:]
+    return Ridge(coefficients, mean - centre @ coefficients), targets - errors(best, slice(None)), best
+
+
+def fit_regressors(
+    design: Design, targets: np.ndarray, weights: np.ndarray, rng: np.random.Generator, n_jobs: int | None
+) -> tuple[Regressors, np.ndarray]:
+    """The members, and their (n, members, k) predictions with each row's linked set left out."""
+    scaling, Z, axes, points, linked = design
+    linear, by_linear, penalty = fit_ridge(points, targets, weights, linked)
+    whitened = (axes / np.sqrt(points.var(axis=0) + WHITENING * penalty))[:, :KERNEL_COMPONENTS]
+
+    is_narrow = Z.shape[1] <= max(TREE_COMPONENTS, len(Z) // ROWS_PER_COLUMN)
+    tree_axes = axes[:, : 0 if is_narrow else TREE_COMPONENTS]
+    columns = np.hstack([Z @ tree_axes, Z], dtype=np.float32)
+    seeds = rng.integers(2**63, size=TREE_PAIRS)
+    pairs = thread_map(lambda seed: _grow_pair(columns, targets, weights, linked, seed), seeds, n_jobs)
+    trees, uses = zip(*(tree for pair in pairs for tree in pair), strict=True)
+    forest, by_trees = join(trees, targets.shape[1])
+    directions = np.eye(Z.shape[1]) if is_narrow else tree_axes / np.sqrt((Z @ tree_axes).var(axis=0) + 1e-12)
+    by_use = directions * np.sqrt(sum(uses))[: directions.shape[1]]
+
+    chosen = rng.permutation(len(Z))[:N_LANDMARKS]
+
+    def fit_kernel(projection: np.ndarray, power: int, rate: float) -> tuple[KernelFit, np.ndarray]:
+        """Nyström's features, where ``rate`` is the exponent at the root mean square distance."""
+        projection = projection * rate ** (1 / power) / (np.sqrt(2 * (Z @ projection).var(axis=0).sum()) or 1)
+        placed = Z @ projection
+        cross = similarity(squared_distances(placed, placed[chosen]), power, 1.0)
+        factor = np.linalg.cholesky(cross[chosen] + 1e-8 * np.eye(len(chosen)))
+        ridge, held_out, _ = fit_ridge(solve_triangular(factor, cross.T, lower=True).T, targets, weights, linked)
+        ridge = ridge._replace(coefficients=solve_triangular(factor.T, ridge.coefficients))
+        return KernelFit(projection, placed[chosen], power, ridge), held_out
+
+    shapes = (whitened, 2, 0.1), (whitened, 1, 0.5), (by_use, 2, 0.5)
+    kernels, by_kernels = zip(*thread_map(lambda shape: fit_kernel(*shape), shapes, n_jobs), strict=True)
+    linear = linear._replace(coefficients=axes @ linear.coefficients)
+    members = Regressors(scaling, linear, kernels, tree_axes, forest)
+    return members, np.stack([by_linear, *by_kernels, by_trees], axis=1)
+
+
+def _grow_pair(
+    Z: np.ndarray, targets: np.ndarray, weights: np.ndarray, linked: np.ndarray, seed: int
+) -> list[tuple[Tree, np.ndarray]]:
+    """Two trees on complementary halves of the linked sets, each with how much it used every column."""
+    rng, (n, k) = np.random.default_rng(seed), targets.shape
+    candidates = min(Z.shape[1], MAX_CANDIDATES)
+    most, halves = min(MAX_CELLS // candidates, MAX_TREE_SHARES // k), deal_folds(np.zeros(n), linked, 2, rng)
+    state, found = np.random.RandomState(rng.bit_generator), []
+    for half in (0, 1):
+        seen, unseen = rng.permutation(np.flatnonzero(halves == half))[:most], np.flatnonzero(halves != half)
+        model = ExtraTreeRegressor(min_samples_leaf=MIN_LEAF, max_features=candidates, random_state=state)
+        with config_context(skip_parameter_validation=True):
+            tree = model.fit(np.asfortranarray(Z[seen]), targets[seen], weights[seen], check_input=False).tree_
+        nodes = nodes_of(tree, tree.value[..., 0], np.arange(k))
+        found.append((Tree(nodes, unseen, tree.apply(Z)[unseen]), np.abs(tree.compute_feature_importances())))
+    return found

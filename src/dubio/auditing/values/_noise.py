@@ -1,0 +1,83 @@
+"""What the fitted model says of each value, of a second measurement, and of the share that is wrong."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from .._shares import possible_share, proved_share
+from .._target import Cases, Judged
+from ._model import DEGREES, ValueModel, log_t
+from ._slips import name_slips
+
+DISPUTED_BEYOND = 0.01  # a value outside the interval of this level is disputed
+N_FITTED = 8  # about how many parameters were fitted to the held-out residuals themselves
+REPEATABILITY = np.geomspace(0.05, np.sqrt(2), 12)  # of two measurements' difference, as a share of s
+CHECK_ODDS = 0.25  # that a re-checked value is wrong, before the two are compared
+
+
+class Residuals(NamedTuple):
+    """The held-out |z - μ| / s of the right values, for conformal intervals."""
+
+    sizes: np.ndarray  # rising
+    ranks: np.ndarray  # how many right specimens have one that is no larger
+
+    def quantile(self, alpha: float) -> float:
+        """Infinite where the specimens are too few for that level."""
+        n = self.ranks[-1]
+        place = np.searchsorted(self.ranks, (1 - alpha) * (n + 1) - 1e-6)
+        optimism = np.sqrt((n + N_FITTED) / max(n - N_FITTED, 1))  # as in Akaike's final prediction error
+        return float(np.append(self.sizes, np.inf)[place] * optimism)
+
+
+def residuals_of(model: ValueModel, scores: np.ndarray, cases: Cases, weights: np.ndarray) -> Residuals:
+    z = model.link.apply(cases.truth)
+    sizes = np.abs(z - model.mean(scores)) / model.scale(scores)
+    right, order = np.where(cases.checked, 1, 1 - model.proba(scores, z)), np.argsort(sizes)
+    return Residuals(sizes[order], np.cumsum((weights * right)[order]))
+
+
+class ValueNoise(NamedTuple):
+    model: ValueModel
+    residuals: Residuals
+    repeatability: np.ndarray  # the posterior over REPEATABILITY
+    proved: float
+    possible: float
+
+    def judge(self, scores: np.ndarray, cases: Cases) -> tuple[Judged, np.ndarray]:
+        model, scores, checked = self.model, scores.astype(np.float64), cases.checked
+        z, mean, scale = model.link.apply(cases.y), model.mean(scores), model.scale(scores)
+        proba, predicted = model.proba(scores, z), model.link.invert(mean)
+        agree, differ = _compare(model, scores[checked], cases.take(checked))
+        proba[checked] = differ > logsumexp(agree, b=self.repeatability[:, None], axis=0)
+        disputed = np.abs(z - mean) / scale > self.residuals.quantile(DISPUTED_BEYOND)
+        slip, suggested = np.zeros(len(z), np.int8), predicted.copy()
+        if (wrong := proba > 0.5).any():
+            centre = np.where(checked, model.link.apply(cases.truth), mean)
+            slip[wrong], meant = name_slips(model, cases.y[wrong], centre[wrong], scale[wrong])
+            suggested[slip > 0] = meant[slip[wrong] > 0]
+        extra = {"scale": scale.astype(np.float32), "slip": slip}
+        probable = np.where(wrong, suggested, cases.y)
+        return Judged(proba, disputed, suggested, probable, predicted, extra), np.zeros(1)
+
+    def bounds(self, sums: np.ndarray) -> tuple[float, float]:
+        return self.proved, self.possible
+
+
+def noise_of(model: ValueModel, scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> ValueNoise:
+    residuals = residuals_of(model, scores, cases, np.ones(len(scores)))
+    scores, cases = scores[cases.weight > 0], cases.take(cases.weight > 0)
+    again = cases.checked & (cases.truth != cases.y)  # a value that was only copied says nothing of the noise
+    repeatability = softmax(np.logaddexp(*_compare(model, scores[again], cases.take(again))).sum(axis=1))
+    z, mean, scale = model.link.apply(cases.y), model.mean(scores), model.scale(scores)
+    others = rng.choice(z, (1 + 4000 // len(z), len(z)))
+    possible = possible_share(np.abs(z - mean) / scale, (np.abs(others - mean) / scale).ravel())
+    proved = proved_share(model.log_wrong(z) - model.log_right(scores, z))
+    return ValueNoise(model, residuals, repeatability, proved, max(proved, possible))
+
+
+def _compare(model: ValueModel, scores: np.ndarray, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+    """Log densities of re-checked values: (REPEATABILITY, m) if both measure one thing, and (m,) if not."""
+    z, second = model.link.apply(cases.y), model.link.apply(cases.truth)
+    agree = log_t(z - second, np.outer(REPEATABILITY, model.scale(scores)), DEGREES[-1])
+    return agree, np.log(CHECK_ODDS) + model.log_wrong(z)

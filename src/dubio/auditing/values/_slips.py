@@ -1,0 +1,69 @@
+"""Which slip of the hand, if any, explains a wrong value far better than chance does."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from ._model import ValueModel, log_t
+
+SURE = 0.9  # the posterior from which a slip is named
+SWAP_ODDS, NEXT_TO = 0.5, 0.5  # that a wrong value was swapped; and the share of swaps between neighbours
+MOST_PAIRED = 2000  # wrong values; among more, some pair would fit by chance
+
+
+class Slip(NamedTuple):
+    """recorded = factor × true + offset"""
+
+    name: str
+    odds: float  # before the value is seen, against any other error
+    factor: float
+    offset: float = 0.0
+
+
+def _units(small: str, large: str, factor: float, offset: float = 0.0) -> list[Slip]:
+    """The same value is a larger number in the ``small`` unit."""
+    there = Slip(f"another unit, as {small} for {large}", 0.01, factor, offset)
+    return [there, Slip(f"another unit, as {large} for {small}", 0.01, 1 / factor, -offset / factor)]
+
+
+SLIPS = (
+    Slip("", 1.0, 1.0),  # any other error
+    *(
+        Slip(f"{10**power:,} times too {size}: {cause}", 0.1 / power, 10.0 ** (sign * power))
+        for power, cause in enumerate(["a moved decimal point"] + 5 * ["a moved decimal point or another unit"], 1)
+        for size, sign in (("large", 1), ("small", -1))
+    ),
+    Slip("the wrong sign", 0.03, -1.0),
+    *_units("pounds", "kilograms", 2.20462),
+    *_units("centimetres", "inches", 2.54),
+    *_units("feet", "metres", 3.28084),
+    *_units("kilometres", "miles", 1.60934),
+    *_units("minutes", "hours", 60.0),
+    *_units("°F", "°C", 1.8, 32.0),
+    *_units("kelvin", "°C", 1.0, 273.15),
+)
+_ODDS, _FACTORS, _OFFSETS = np.array([slip[1:] for slip in SLIPS]).T[..., None]
+
+
+def name_slips(model: ValueModel, y: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For wrong values, their positions in `SLIPS` and what each would then have been."""
+    link, meant = model.link, (y - _OFFSETS) / _FACTORS
+    z = link.apply(meant)
+    log_density = log_t(z - mean, scale, model.degrees)
+    log_density[0] = model.log_wrong(z[0])
+    posterior = softmax(log_density + np.log(_ODDS * link.slope(meant) / np.abs(_FACTORS)), axis=0)
+    slip = np.where(posterior.max(axis=0) > SURE, posterior.argmax(axis=0), 0)
+    return slip, np.take_along_axis(meant, slip[None], 0)[0]
+
+
+def find_swaps(model: ValueModel, y: np.ndarray, mean: np.ndarray, scale: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """(m,) for each wrong value, the other that it changed places with, or -1. ``place`` counts specimens."""
+    m, z = len(y), model.link.apply(y)
+    if not 1 < m <= MOST_PAIRED:
+        return np.full(m, -1)
+    fits = log_t(z - mean[:, None], scale[:, None], model.degrees) - model.log_wrong(z)  # value j in row i
+    prior = SWAP_ODDS * ((1 - NEXT_TO) / m + NEXT_TO * (np.abs(place - place[:, None]) == 1))
+    odds = prior * np.exp(fits + fits.T) * (1 - np.eye(m))
+    posterior = odds / (1 + odds.sum(axis=0) + odds.sum(axis=1, keepdims=True) - odds)
+    return np.where(posterior.max(axis=1) > SURE, posterior.argmax(axis=1), -1)

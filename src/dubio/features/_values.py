@@ -1,0 +1,69 @@
+"""A numeric target, and second measurements of it, as floats with NaN for a blank."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .._errors import InputError
+from .._wording import count, listing
+from ._cell_types import holds_numbers, spelt_numbers
+from ._class_names import is_no_answer
+from ._columns import as_series, as_text
+from ._labels import Labels
+from ._odd_numbers import LARGEST, without_codes
+
+
+def read_values(y: Any, n_rows: int) -> Labels:
+    """A cell that is no exact number, such as "<0.5" or -999, is a blank."""
+    cells = as_series(y, n_rows, "values")
+    values, is_word, is_limit = _numbers(cells)
+    others = is_word | is_limit
+    if np.isnan(values).all() and not others.any():
+        raise InputError("Every value is blank. Choose the column that holds the numbers.")
+    words = as_text(cells.filter(others)).unique(maintain_order=True)
+    if np.isnan(values).all() or not holds_numbers(cells, ~np.isnan(values), is_word):
+        raise InputError(
+            f"The values are not numbers: they hold {listing(words, most=3)}. To audit classes, use --label "
+            "(in Python, LabelAuditor)."
+        )
+    column, notes = without_codes(values[:, None], [cells.name or "value"], None)
+    if len(words):
+        notes.append(
+            f"Not audited, for lack of an exact number: {count(int(others.sum()), 'value')} such as "
+            f"{listing(words, most=3)}. Those rows are unlabelled, and have a predicted value."
+        )
+    if np.nanmin(column) == np.nanmax(column):
+        notes.append(f"Every value is {np.nanmin(column):g}, so none can stand out from the others.")
+    return Labels(np.empty(0), column[:, 0], tuple(notes))
+
+
+def read_measured(checked: Any, n_rows: int) -> np.ndarray:
+    """Re-checks. One that is a word is refused, since leaving it out would lose someone's work in silence."""
+    cells = as_series(checked, n_rows, "re-checks")
+    values, is_word, _ = _numbers(cells)
+    words = as_text(cells.filter(is_word)).unique(maintain_order=True)
+    if unread := [word for word in words if not is_no_answer(word)]:
+        raise InputError(
+            f"A re-check gives {listing(unread, most=3)} in place of a number. Give the value that was "
+            "measured, or leave the cell blank."
+        )
+    return values
+
+
+def _numbers(cells: pl.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values, and masks of the cells that are words and that are limits, such as "<0.5"."""
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+        values = cells.cast(pl.Float64).to_numpy()
+        is_word = is_limit = np.zeros(len(cells), bool)
+    else:
+        spelt = spelt_numbers(as_text(cells))
+        marks = sorted(("point", "comma"), key=lambda mark: spelt[mark].null_count())  # the commoner first
+        values = spelt.select(pl.when(~pl.col("limit")).then(pl.coalesce(marks))).to_series().to_numpy()
+        is_word, is_limit = (spelt[kind].fill_null(False).to_numpy() for kind in ("word", "limit"))
+    if len(huge := np.flatnonzero(np.abs(values) > LARGEST)):
+        raise InputError(
+            f"The value of row {huge[0] + 1} is {values[huge[0]]:g}, which is infinity or too large for a "
+            "measurement. Correct it, or leave it blank."
+        )
+    return values, is_word, is_limit
