@@ -4,10 +4,13 @@ A ridge regression leaves out each linked set in closed form. Its intercept is p
 mean would carry a row's own target into its prediction.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.optimize import nnls
 from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 
@@ -18,14 +21,14 @@ from ._forest import MAX_CANDIDATES, MAX_CELLS, MAX_TREE_SHARES, MIN_LEAF, Fores
 from ._kernels import left_out, similarity
 from ._metric import Scaling, fit_scaling, leading_axes
 
-PENALTIES = np.logspace(-9, 1, 16)  # as shares of the features' total sum of squares
+PENALTIES = np.logspace(-9, 1, 14)  # as shares of the features' total sum of squares
 TUNING_ROWS = 1500  # choose the penalty
-N_LANDMARKS = 400
+N_LANDMARKS = 200, 800  # at least and at most
 KERNEL_COMPONENTS = 64
 WHITENING = 300  # components with so many times the linear penalty's variance are whitened
 TREE_COMPONENTS = 20
 ROWS_PER_COLUMN = 8  # with fewer, weights for the columns would fit the noise, so the components get them
-TREE_PAIRS = 20
+TREE_PAIRS = 12
 
 
 class Ridge(NamedTuple):
@@ -60,7 +63,8 @@ class Regressors(NamedTuple):
         """(n, members, k)"""
         Z = self.scaling.apply(X)
         trees = forest_shares(self.forest, np.hstack([Z @ self.tree_axes, Z]), len(self.linear.intercept))
-        return np.stack([self.linear.predict(Z), *(fit.predict(Z) for fit in self.kernels), trees], axis=1)
+        smooth, *others = (fit.predict(Z) for fit in self.kernels)
+        return np.stack([self.linear.predict(Z), smooth, trees, *others], axis=1)
 
     def remoteness(self, X: np.ndarray) -> np.ndarray:
         """(n,) grows with the linear member's leverage."""
@@ -94,55 +98,86 @@ def fit_ridge(
     points = np.hstack([root, centred @ vectors])
     moments, variances = points.T @ aims, np.maximum(variances, 0)
 
-    def inverse(penalty: float) -> np.ndarray:
-        return np.append(1, 1 / (variances + penalty))
-
-    def errors(penalty: float, rows: np.ndarray | slice) -> np.ndarray:
-        residuals = aims[rows] - points[rows] @ (moments * inverse(penalty)[:, None])
-        return left_out(points[rows] * np.sqrt(inverse(penalty)), residuals, linked[rows]) / root[rows]
-
-    some = np.flatnonzero(linked % (1 + len(linked) // TUNING_ROWS) == 0)
     penalties = PENALTIES * (variances.sum() + 1e-12)
-    best = min(penalties, key=lambda penalty: np.sum(share[some] @ errors(penalty, some) ** 2))
-    coefficients = vectors @ (moments * inverse(best)[:, None])[1:]
-    return Ridge(coefficients, mean - centre @ coefficients), targets - errors(best, slice(None)), best
+    inverses = np.column_stack([np.ones(len(penalties)), 1 / (variances + penalties[:, None])])
+
+    def errors(inverse: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(penalties, rows, k) held out."""
+        some = points[rows]
+        residuals = aims[rows] - some @ (moments * inverse[..., None])
+        shared = np.bincount(linked)[linked[rows]] > 1
+        residuals[:, ~shared] /= 1 - (inverse @ some[~shared].T ** 2)[..., None]
+        for one, left in zip(inverse, residuals, strict=True) if shared.any() else ():
+            left[shared] = left_out(some[shared] * np.sqrt(one), left[shared], linked[rows][shared])
+        return residuals / root[rows]
+
+    tuning = np.flatnonzero(linked % (1 + len(linked) // TUNING_ROWS) == 0)
+    best = np.argmin(np.sum(errors(inverses, tuning) ** 2, axis=2) @ share[tuning])
+    coefficients = vectors @ (moments * inverses[best, :, None])[1:]
+    held_out = targets - errors(inverses[[best]], np.arange(len(linked)))[0]
+    return Ridge(coefficients, mean - centre @ coefficients), held_out, penalties[best]
+
+
+def fit_blend(members: np.ndarray, z: np.ndarray, weights: np.ndarray) -> Ridge:
+    """Least squares of (n,) targets on (n, members) predictions, with no coefficient below 0."""
+    share = weights / weights.sum()
+    centre, mean, root = share @ members, share @ z, np.sqrt(share)
+    padded = np.vstack([(members - centre) * root[:, None], 1e-4 * np.eye(len(centre))])  # of full rank
+    coefficients = nnls(padded, np.append((z - mean) * root, np.zeros(len(centre))))[0]
+    return Ridge(coefficients, np.array(mean - centre @ coefficients))
 
 
 def fit_regressors(
-    design: Design, targets: np.ndarray, weights: np.ndarray, rng: np.random.Generator, n_jobs: int | None
+    design: Design,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    reweight: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    rng: np.random.Generator,
+    n_jobs: int | None,
 ) -> tuple[Regressors, np.ndarray]:
-    """The members, and their (n, members, k) predictions with each row's linked set left out."""
+    """The members, and their (n, members, k) predictions with each row's linked set left out.
+
+    ``reweight(predictions, weights)`` gives the rows' weights for the next member, from the members so far.
+    """
     scaling, Z, axes, points, linked = design
-    linear, by_linear, penalty = fit_ridge(points, targets, weights, linked)
-    whitened = (axes / np.sqrt(points.var(axis=0) + WHITENING * penalty))[:, :KERNEL_COMPONENTS]
+    chosen = rng.permutation(len(Z))[: np.clip(len(Z) // 8, *N_LANDMARKS)]
+    found: list[np.ndarray] = []
 
-    is_narrow = Z.shape[1] <= max(TREE_COMPONENTS, len(Z) // ROWS_PER_COLUMN)
-    tree_axes = axes[:, : 0 if is_narrow else TREE_COMPONENTS]
-    columns = np.hstack([Z @ tree_axes, Z], dtype=np.float32)
-    seeds = rng.integers(2**63, size=TREE_PAIRS)
-    pairs = thread_map(lambda seed: _grow_pair(columns, targets, weights, linked, seed), seeds, n_jobs)
-    trees, uses = zip(*(tree for pair in pairs for tree in pair), strict=True)
-    forest, by_trees = join(trees, targets.shape[1])
-    directions = np.eye(Z.shape[1]) if is_narrow else tree_axes / np.sqrt((Z @ tree_axes).var(axis=0) + 1e-12)
-    by_use = directions * np.sqrt(sum(uses))[: directions.shape[1]]
+    def add(held_out: np.ndarray) -> None:
+        nonlocal weights
+        found.append(held_out)
+        weights = reweight(np.stack(found, axis=1), weights)
 
-    chosen = rng.permutation(len(Z))[:N_LANDMARKS]
-
-    def fit_kernel(projection: np.ndarray, power: int, rate: float) -> tuple[KernelFit, np.ndarray]:
+    def add_kernel(projection: np.ndarray, power: int, rate: float) -> KernelFit:
         """Nyström's features, where ``rate`` is the exponent at the root mean square distance."""
         projection = projection * rate ** (1 / power) / (np.sqrt(2 * (Z @ projection).var(axis=0).sum()) or 1)
         placed = Z @ projection
         cross = similarity(squared_distances(placed, placed[chosen]), power, 1.0)
         factor = np.linalg.cholesky(cross[chosen] + 1e-8 * np.eye(len(chosen)))
         ridge, held_out, _ = fit_ridge(solve_triangular(factor, cross.T, lower=True).T, targets, weights, linked)
-        ridge = ridge._replace(coefficients=solve_triangular(factor.T, ridge.coefficients))
-        return KernelFit(projection, placed[chosen], power, ridge), held_out
+        add(held_out)
+        return KernelFit(projection, placed[chosen], power, ridge._replace(coefficients=solve_triangular(factor.T, ridge.coefficients)))
 
-    shapes = (whitened, 2, 0.1), (whitened, 1, 0.5), (by_use, 2, 0.5)
-    kernels, by_kernels = zip(*thread_map(lambda shape: fit_kernel(*shape), shapes, n_jobs), strict=True)
+    linear, held_out, penalty = fit_ridge(points, targets, weights, linked)
+    found.append(held_out)
+    whitened = (axes / np.sqrt(points.var(axis=0) + WHITENING * penalty))[:, :KERNEL_COMPONENTS]
+    smooth = add_kernel(whitened, 2, 0.1)
+
+    is_narrow = Z.shape[1] <= max(TREE_COMPONENTS, len(Z) // ROWS_PER_COLUMN)
+    tree_axes = axes[:, : 0 if is_narrow else TREE_COMPONENTS]
+    columns = np.hstack([Z @ tree_axes, Z], dtype=np.float32)
+    grow = partial(_grow_pair, columns, targets, weights, linked)
+    pairs = thread_map(grow, rng.integers(2**63, size=TREE_PAIRS), n_jobs)
+    trees, uses = zip(*(tree for pair in pairs for tree in pair), strict=True)
+    forest, held_out = join(trees, targets.shape[1])
+    add(held_out)
+
+    directions = np.eye(Z.shape[1]) if is_narrow else tree_axes / np.sqrt((Z @ tree_axes).var(axis=0) + 1e-12)
+    by_use = directions * np.sqrt(sum(uses))[: directions.shape[1]]
+    kernels = smooth, add_kernel(by_use, 2, 0.5), add_kernel(whitened, 1, 0.5)
+    linear, found[0], _ = fit_ridge(points, targets, weights, linked)
     linear = linear._replace(coefficients=axes @ linear.coefficients)
-    members = Regressors(scaling, linear, kernels, tree_axes, forest)
-    return members, np.stack([by_linear, *by_kernels, by_trees], axis=1)
+    return Regressors(scaling, linear, kernels, tree_axes, forest), np.stack(found, axis=1)
 
 
 def _grow_pair(

@@ -55,7 +55,7 @@ def encode_labels(y: Any, n_rows: int) -> Labels:
         raise InputError("Every label is blank. Choose the column that holds the classes.")
     if not is_exact(y):
         if labels.classes.dtype.kind == "U":
-            labels = _merge_spellings(labels)
+            labels = merge_spellings(labels)
         _refuse_measurement(labels)
         _refuse_tags(labels)
         labels = _without_code(labels, getattr(y, "name", None))
@@ -192,7 +192,7 @@ def _sizes(labels: Labels) -> np.ndarray:
     return sizes[:-1]
 
 
-def _merge_spellings(labels: Labels) -> Labels:
+def merge_spellings(labels: Labels) -> Labels:
     """Give each class its commonest spelling."""
     sizes, spellings = _sizes(labels), defaultdict[str, list[str]](list)
     for index in np.argsort(-sizes, kind="stable"):

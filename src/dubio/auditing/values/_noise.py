@@ -7,7 +7,7 @@ from scipy.special import logsumexp, softmax
 
 from .._shares import possible_share, proved_share
 from .._target import Cases, Judged
-from ._model import DEGREES, ValueModel, log_t
+from ._model import ValueModel, log_t
 from ._slips import name_slips
 
 DISPUTED_BEYOND = 0.01  # a value outside the interval of this level is disputed
@@ -72,12 +72,12 @@ def noise_of(model: ValueModel, scores: np.ndarray, cases: Cases, rng: np.random
     z, mean, scale = model.link.apply(cases.y), model.mean(scores), model.scale(scores)
     others = rng.choice(z, (1 + 4000 // len(z), len(z)))
     possible = possible_share(np.abs(z - mean) / scale, (np.abs(others - mean) / scale).ravel())
-    proved = proved_share(model.log_wrong(z) - model.log_right(scores, z))
+    proved = proved_share(model.log_ratio(scores, z))
     return ValueNoise(model, residuals, repeatability, proved, max(proved, possible))
 
 
 def _compare(model: ValueModel, scores: np.ndarray, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
     """Log densities of re-checked values: (REPEATABILITY, m) if both measure one thing, and (m,) if not."""
     z, second = model.link.apply(cases.y), model.link.apply(cases.truth)
-    agree = log_t(z - second, np.outer(REPEATABILITY, model.scale(scores)), DEGREES[-1])
+    agree = log_t(z - second, np.outer(REPEATABILITY, model.scale(scores)), 10)
     return agree, np.log(CHECK_ODDS) + model.log_wrong(z)

@@ -10,12 +10,14 @@ from .._regressors import Design, Regressors, design_of, fit_regressors, fit_rid
 from .._result import FLAGGED, AuditResult
 from .._target import Cases, Fitted
 from ._link import Link, candidate_links
-from ._model import ValueModel, fit_model
+from ._model import USUAL_DEGREES, Fit, ValueModel, fit_model
 from ._noise import Residuals, ValueNoise, noise_of, residuals_of
 from ._slips import find_swaps
 
 ENGINE = "values-1"  # change it whenever a saved `ValuePredictor` should be fitted again
-LINK_ROUNDS, LINEAR_ROUNDS, FULL_ROUNDS = 3, 4, 2  # of reweighting
+LINEAR_ROUNDS = 2  # of reweighting, before the link is chosen and again after
+FEW_STEPS, N_STEPS = 3, 12  # of EM: between members, and for the final model
+DEGREES = 2.5, USUAL_DEGREES, 8.0  # of freedom, that the residual may have
 LINK_PENALTY = 3.0  # nats by which a link must beat the identity
 N_SAMPLED = 10_000
 
@@ -55,18 +57,24 @@ class ValueTarget:
     ) -> tuple[ValueMembers, np.ndarray]:
         """Each round gives less weight to the values that look wrong. None is ever replaced."""
         design, y = design_of(X, rows.linked, rng), rows.truth
+        fits = [_linear_fit(design, y, link, np.ones(len(y))) for link in candidate_links(y)[:1]]
+        for _ in range(LINEAR_ROUNDS):
+            fits = [_linear_fit(design, y, fits[0].model.link, fits[0].weights)]
         links = candidate_links(y) if self.link is None else [self.link]
-        trials = [_reweight(design, y, link, np.ones(len(y)), LINK_ROUNDS) for link in links]
-        best = int(np.argmax([fitness - LINK_PENALTY * np.isfinite(link.knee) for link, (_, fitness) in zip(links, trials, strict=True)]))
-        link = self.link = links[best]
-        weights, z = _reweight(design, y, link, trials[best][0], LINEAR_ROUNDS)[0], link.apply(y)
-        for _ in range(FULL_ROUNDS):
-            weights[rows.checked] = np.maximum(weights[rows.checked], 1)
-            regressors, held_out = fit_regressors(design, link.clip(z)[:, None], weights, rng, self.n_jobs)
-            scores = np.column_stack([held_out[..., 0], regressors.remoteness(X)])
-            weights = fit_model(scores, y, link, weights, free_tails=True).weights(scores, z)
+        fits = [_linear_fit(design, y, link, fits[0].weights) for link in links]
+        fit = max(fits, key=lambda one: one.log_likelihood - LINK_PENALTY * np.isfinite(one.model.link.knee))
+        link = self.link = fit.model.link
+        for _ in range(LINEAR_ROUNDS):
+            fit = _linear_fit(design, y, link, fit.weights)
+
+        def reweight(held_out: np.ndarray, weights: np.ndarray) -> np.ndarray:
             self.advance(1)
-        return ValueMembers(regressors), scores.astype(np.float32)
+            weights = fit_model(np.column_stack([held_out[..., 0], np.zeros(len(y))]), y, link, weights, FEW_STEPS).weights
+            return np.maximum(weights, rows.checked)
+
+        targets = link.clip(link.apply(y))[:, None]
+        regressors, held_out = fit_regressors(design, targets, fit.weights, reweight, rng, self.n_jobs)
+        return ValueMembers(regressors), np.column_stack([held_out[..., 0], regressors.remoteness(X)]).astype(np.float32)
 
     def n_sampled(self) -> int:
         return N_SAMPLED
@@ -76,7 +84,9 @@ class ValueTarget:
         scores = scores.astype(np.float64)
         distance = np.abs(self.link.apply(cases.y) - np.median(scores[:, :-1], axis=1))
         start = 1 / (1 + np.minimum(distance / (3 * np.median(distance) + 1e-9), 1e3) ** 2)
-        return noise_of(fit_model(scores, cases.y, self.link, start, free_tails=True), scores, cases, rng)
+        fits = [fit_model(scores, cases.y, self.link, start, N_STEPS, degrees) for degrees in DEGREES]
+        best = max(fits, key=lambda fit: fit.log_likelihood - np.log(fit.model.degrees / USUAL_DEGREES) ** 2)
+        return noise_of(best.model, scores, cases, rng)
 
     def predictor(self, fitted: Fitted, noise: ValueNoise, rng: np.random.Generator) -> ValuePredictor:
         """Its intervals are for single rows, which are noisier than a specimen's mean."""
@@ -86,15 +96,9 @@ class ValueTarget:
         return ValuePredictor(fitted.members, noise.model, residuals)
 
 
-def _reweight(design: Design, y: np.ndarray, link: Link, weights: np.ndarray, rounds: int) -> tuple[np.ndarray, float]:
-    """The rows' weights after some rounds with the linear member alone, and the log likelihood of ``y``."""
-    z = link.apply(y)
-    for _ in range(rounds):
-        held_out = fit_ridge(design.points, link.clip(z)[:, None], weights, design.linked)[1]
-        scores = np.column_stack([held_out, np.zeros(len(y))])
-        model = fit_model(scores, y, link, weights, free_tails=False)
-        weights = model.weights(scores, z)
-    return weights, float(np.sum(model.log_likelihood(z, model.log_right(scores, z)) + np.log(link.slope(y))))
+def _linear_fit(design: Design, y: np.ndarray, link: Link, weights: np.ndarray) -> Fit:
+    held_out = fit_ridge(design.points, link.clip(link.apply(y))[:, None], weights, design.linked)[1]
+    return fit_model(np.column_stack([held_out, np.zeros(len(y))]), y, link, weights, FEW_STEPS)
 
 
 def with_swaps(result: AuditResult, model: ValueModel) -> AuditResult:
