@@ -11,6 +11,8 @@ from ..estimators._auditor import LabelAuditor
 from ..estimators._base_auditor import BaseAuditor
 from ..estimators._internal import audit_rows, fitted, opinions
 from ..estimators._network_auditor import NetworkAuditor
+from ..estimators._tag_auditor import TagAuditor
+from ..estimators._value_auditor import ValueAuditor
 from ..features._training import Training
 from ..io._cluster import runner
 from ..io._dataset import Dataset
@@ -30,6 +32,8 @@ from ._training import is_exact, training_rows
 AUDITORS = {
     ("label", "auto"): LabelAuditor,
     ("label", "network"): NetworkAuditor,
+    ("value", "auto"): ValueAuditor,
+    ("tags", "auto"): TagAuditor,
 }
 COLUMNS = (
     "row source id {0} suggested_{0} mislabel_proba status group outlier outlier_cluster text "

@@ -14,11 +14,13 @@ from ...estimators._base import Facts, TableEstimator
 from ...estimators._internal import fitted, restore
 from ...estimators._open_set import OpenSetClassifier
 from ...estimators._preprocessor import SpectraPreprocessor
+from ...estimators._tag_auditor import TagAuditor
+from ...estimators._value_auditor import ValueAuditor
 from ._classifier_1 import Classifier1
 from ._records import converted
 from ._schema import Settings, StoredAudit, StoredModel, StoredRows
 
-ESTIMATORS: dict[str, Any] = {kind.__name__: kind for kind in (LabelAuditor, OpenSetClassifier)}
+ESTIMATORS: dict[str, Any] = {kind.__name__: kind for kind in (LabelAuditor, ValueAuditor, TagAuditor, OpenSetClassifier)}
 
 
 def to_schema(estimator: TableEstimator) -> StoredModel:
