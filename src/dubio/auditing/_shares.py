@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv
 
-LEVELS = np.array([0.1, 0.25, 0.5, 0.75])  # of the planted errors' scores, at which the two are compared
+LEVELS = np.array([0.1, 0.25, 0.5])  # of the planted errors' scores, at which the two are compared
 RISK = 0.005  # at each threshold
 
 

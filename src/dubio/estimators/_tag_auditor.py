@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from sklearn.utils import Tags
+from sklearn.utils import ClassifierTags, Tags
 
 from .._runtime import Advance, map_rows
 from ..auditing._evidence import Evidence, where_rows
@@ -71,12 +71,18 @@ class TagAuditor(BaseAuditor):
         return map_rows(self._state.proba, rows, self.n_jobs)
 
     def predict(self, X: Any) -> np.ndarray:
-        """(n, t) indicators. If nearly every training row had a tag, each row gets at least one."""
-        return likeliest(self.predict_proba(X), self._state.always_tagged).astype(int)
+        """(n, t) indicators. If nearly every training row had a tag, each row gets at least one.
+
+        As in scikit-learn, a ``y`` that had one number for each row gives one number for each row.
+        """
+        proba = self.predict_proba(X)
+        if self.classes_.dtype.kind == "f":
+            return self.classes_[proba.argmax(axis=1)]
+        return likeliest(proba, self._state.always_tagged).astype(int)
 
     def score(self, X: Any, y: Any) -> float:
         """The F1 of `predict` over all tags together, on the rows whose tags are given."""
-        predicted = self.predict(X)
+        predicted = likeliest(self.predict_proba(X), self._state.always_tagged)
         truth = match_tags(y, len(predicted), self.classes_).codes
         predicted, truth = predicted[filled(truth)], truth[filled(truth)]
         return _f1(np.sum(predicted & truth[:, : len(self.classes_)]), predicted.sum() + truth.sum())
@@ -135,6 +141,7 @@ class TagAuditor(BaseAuditor):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.classifier_tags = ClassifierTags(multi_label=True)
         return tags
 
 

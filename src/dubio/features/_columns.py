@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Sized
 from numbers import Real
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -111,9 +111,13 @@ def as_series(column: Any, n_rows: int, what: str) -> pl.Series:
     elif not isinstance(column, pl.Series):
         cells = column_or_1d(np.array(column.tolist()) if np.ma.is_masked(column) else column, warn=True)
         column = as_series(cells.tolist(), n_rows, what) if cells.dtype == object else pl.Series(cells)
+    check_length(column, n_rows, what)
+    return column
+
+
+def check_length(column: Sized, n_rows: int, what: str) -> None:
     if len(column) != n_rows:
         raise InputError(f"There are {count(n_rows, 'row')} of data but {len(column):,} {what}. Give one for each row.")
-    return column
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:

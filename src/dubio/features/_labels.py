@@ -13,7 +13,7 @@ from .._errors import InputError
 from .._limits import MAX_CLASSES
 from .._wording import count, listing, quote
 from ._class_names import EXACT, candidates, spelling_key, unlabelled_code
-from ._columns import joined
+from ._columns import check_length, joined
 
 MOST_DISTINCT = 0.8  # of the labelled rows; more classes than that is an ID or a measurement
 FEW_CLASSES = 5  # so few are never suspect, however small the table
@@ -133,10 +133,7 @@ def _coded(column: Any, n_rows: int, what: str) -> tuple[np.ndarray | pl.Series,
         present, values = _drop_blanks(column)
         codes = np.full(len(present), -1, np.int32)
         names, codes[present] = np.unique(values, return_inverse=True)
-    if len(codes) != n_rows:
-        raise InputError(
-            f"There are {count(n_rows, 'row')} of data but {len(codes):,} {what}. Give one for each row."
-        )
+    check_length(codes, n_rows, what)
     return names, codes
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-PRECISIONS = 0.25, 10.0, 1.0, 0.1  # of the Gaussian priors, in the order of the fields of `Conditionals`
+PRECISIONS = 0.25, 10.0, 0.5, 0.1  # of the Gaussian priors, in the order of the fields of `Conditionals`
 UNSEEN = 0.3  # the count of a set that no other specimen has
 KNEE = 0.03  # nearer than this to 0 or 1, a score is mostly noise
 N_STEPS = 25

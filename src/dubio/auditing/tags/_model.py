@@ -11,57 +11,63 @@ from ._conditionals import Conditionals, Sets, count_sets, fit_conditionals, ter
 USUAL_RATE, MOST_RATE = 0.08, 0.4
 PRIOR_ROWS = 100  # how many rows the prior on ε is worth
 WARY_RATE = 0.1  # the least ε by which rows are weighted, or the conditionals would learn the errors too
-N_ROUNDS, RATE_STEPS = 3, 20
+ROUNDS = 1, 1, 5  # the folds of each; those before the last only weight the rows
+RATE_STEPS = 20
 SUREST = 20.0  # log odds
 
 
-class Ratios(NamedTuple):
-    """p(true set | x) p(recorded | true set, that kind of error) / p(recorded | x), for each nearby true set."""
+def ratios_of(conditionals: Conditionals, sets: Sets, scores: np.ndarray, y: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """(4, n, t) p(true set | x) p(recorded | true set, a kind of error) / p(recorded | x), for nearby true sets.
 
-    lost: np.ndarray  # (n, t) it has this tag too
-    gained: np.ndarray  # (n, t) it lacks this tag
-    moved_from: np.ndarray  # (n, t) it has this tag, in place of any other
-    moved_to: np.ndarray  # (n, t) it has any other in place of this tag
+    In turn the true set has this tag too; lacks it; has it in place of any other; has any other in its place.
+    """
 
-    def kinds(self) -> np.ndarray:
-        """(n, 3)"""
-        return np.column_stack([part.sum(axis=1) for part in self[:3]])
+    def odds(rows: np.ndarray | slice, tags: np.ndarray) -> np.ndarray:
+        """Of each tag being other than it is."""
+        logits = conditionals.logits(terms_of(scores[rows], tags, sets, own[rows]))
+        return np.exp(np.clip(np.where(tags, -logits, logits), -SUREST, SUREST), dtype=np.float64)
+
+    flips, size, appeal = odds(slice(None), y), y.sum(axis=1, keepdims=True), _appeal(sets)
+    unused = np.maximum(1 - y @ appeal, 0)[:, None] + appeal  # that of all the tags that the true set lacks
+    lost, gained = flips * (1 - y) / (size + 1), flips * y * appeal / unused
+    row, tag = np.nonzero(y)
+    without = y[row]
+    without[np.arange(len(row)), tag] = 0
+    moves = odds(row, without) * (1 - y[row]) * (gained / np.maximum(size, 1))[row, tag, None]
+    moved_to = np.zeros(y.shape)
+    moved_to[row, tag] = moves.sum(axis=1)
+    return np.array([lost, gained, indicator(row, len(y)) @ moves, moved_to])
+
+
+def _appeal(sets: Sets) -> np.ndarray:
+    """(t,) the chance that each tag is the one given wrongly: half by its use, and half evenly."""
+    return (sets.shares / (sets.shares.sum() or 1) + 1 / len(sets.shares)) / 2
 
 
 class TagModel(NamedTuple):
     sets: Sets
-    conditionals: Conditionals
-    appeal: np.ndarray  # (t,) how likely each tag is to be the one that is given wrongly
+    folds: tuple[Conditionals, ...]  # each fitted without the linked sets that it judges
     rates: np.ndarray  # (3,) the shares of rows that lose, gain and move a tag, which add up to ε
 
-    def odds(self, scores: np.ndarray, y: np.ndarray, own: np.ndarray) -> np.ndarray:
-        """(n, t) of each tag being other than in ``y``."""
-        logits = self.conditionals.logits(terms_of(scores, y, self.sets, own))
-        return np.exp(np.clip(np.where(y, -logits, logits), -SUREST, SUREST), dtype=np.float64)
+    def ratios(self, scores: np.ndarray, cases: Cases, y: np.ndarray) -> np.ndarray:
+        """As `ratios_of`, had these specimens been recorded as ``y``."""
+        found, own = np.empty((4, *y.shape)), self.sets.key(cases.truth)
+        for fold, conditionals in enumerate(self.folds):
+            rows = cases.linked % len(self.folds) == fold
+            found[:, rows] = ratios_of(conditionals, self.sets, scores[rows], y[rows], own[rows])
+        return found
 
-    def ratios(self, scores: np.ndarray, y: np.ndarray, own: np.ndarray) -> Ratios:
-        odds, size = self.odds(scores, y, own), y.sum(axis=1, keepdims=True)
-        unused = (1 - y @ self.appeal)[:, None] + self.appeal  # of the tags that the true set lacks
-        lost, gained = odds * (1 - y) / (size + 1), odds * y * self.appeal / np.maximum(unused, self.appeal)
-        row, tag = np.nonzero(y)
-        without = y[row]
-        without[np.arange(len(row)), tag] = 0
-        moves = self.odds(scores[row], without, own[row]) * (1 - y[row]) * (gained / np.maximum(size, 1))[row, tag, None]
-        moved_to = np.zeros(y.shape)
-        moved_to[row, tag] = moves.sum(axis=1)
-        return Ratios(lost, gained, indicator(row, len(y)) @ moves, moved_to)
-
-    def explain(self, scores: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def explain(self, scores: np.ndarray, cases: Cases, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's likelihood ratio of being wrong, and (n, t) the chance that each tag is then at fault."""
-        ratios, kinds = self.ratios(scores, y, self.sets.key(y)), self.rates / self.rates.sum()
-        ratio = ratios.kinds() @ kinds
-        return ratio, np.tensordot(kinds[[0, 1, 2, 2]], ratios, 1) / ratio[:, None]
+        ratios = self.ratios(scores, cases, y) * self.rates[[0, 1, 2, 2], None, None] / self.rates.sum()
+        ratio = ratios[:3].sum(axis=(0, 2))
+        return ratio, ratios.sum(axis=0) / ratio[:, None]
 
     def plant(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The same rows, each with an error of the model's own where that kind can be made."""
         kind, rows, planted = rng.choice(3, len(y), p=self.rates / self.rates.sum()), np.arange(len(y)), y.copy()
         lost = np.argmax(y * rng.random(y.shape), axis=1)
-        gained = np.argmax((1 - y) * self.appeal / rng.exponential(size=y.shape), axis=1)
+        gained = np.argmax((1 - y) * _appeal(self.sets) / rng.exponential(size=y.shape), axis=1)
         planted[rows[kind != 1], lost[kind != 1]] = 0
         planted[rows[kind != 0], gained[kind != 0]] = 1
         return planted
@@ -70,13 +76,12 @@ class TagModel(NamedTuple):
 def fit_model(scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> TagModel:
     """By EM. The conditionals learn from each row as far as it is right, and from what re-checks gave."""
     y, checked, sets = cases.truth, cases.checked, count_sets(cases.truth, cases.linked, rng)
-    own, uses = sets.key(y), y.sum(axis=0) + 1
-    terms, appeal = terms_of(scores, y, sets, own), (uses / uses.sum() + 1 / len(uses)) / 2
-    known = _kind_of(cases.y[checked], y[checked])
-    weights, conditionals, rates = np.ones(len(y)), None, np.full(3, USUAL_RATE / 3)
-    for _ in range(N_ROUNDS):
-        conditionals = fit_conditionals(terms, y, weights, conditionals)
-        ratios = TagModel(sets, conditionals, appeal, rates).ratios(scores, y, own).kinds()
+    terms, known = terms_of(scores, y, sets, sets.key(y)), _kind_of(cases.y[checked], y[checked])
+    weights, rates, start = np.ones(len(y)), np.full(3, USUAL_RATE / 3), None
+    for n_folds in ROUNDS:
+        seen = [(cases.linked % n_folds != fold) | (n_folds == 1) for fold in range(n_folds)]
+        folds = tuple(fit_conditionals(terms, y, weights * rows, start) for rows in seen)
+        start, ratios = folds[0], TagModel(sets, folds, rates).ratios(scores, cases, y)[:3].sum(axis=2).T
         for _ in range(RATE_STEPS):
             blame = ratios * rates / (1 - rates.sum() + ratios @ rates)[:, None]
             blame[checked] = known
@@ -84,8 +89,7 @@ def fit_model(scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> Tag
             rates *= min(1, MOST_RATE / rates.sum())
         wary = rates * max(1, WARY_RATE / rates.sum())
         weights = np.where(checked, 1, 1 / (1 + ratios @ wary / (1 - wary.sum())))
-    assert conditionals is not None
-    return TagModel(sets, conditionals, appeal, rates)
+    return TagModel(sets, folds, rates)
 
 
 def _kind_of(y: np.ndarray, truth: np.ndarray) -> np.ndarray:

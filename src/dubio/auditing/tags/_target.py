@@ -56,7 +56,7 @@ class TagNoise(NamedTuple):
 
     def judge(self, scores: np.ndarray, cases: Cases) -> tuple[Judged, np.ndarray]:
         y, checked, rate = cases.y, cases.checked, self.model.rates.sum()
-        ratio, at_fault = self.model.explain(scores, y)
+        ratio, at_fault = self.model.explain(scores, cases, y)
         proba = np.where(checked, unequal_rows(y, cases.truth), rate * ratio / (1 - rate + rate * ratio))
         suggested = y ^ likeliest(at_fault, always_tagged=True)
         if self.always_tagged:
@@ -101,11 +101,10 @@ class TagTarget:
 
     def fit_noise(self, scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> TagNoise:
         model, recorded = fit_model(scores, cases, rng), cases.weight > 0
-        scores, y = scores[recorded], cases.y[recorded]
-        ratio, planted = model.explain(scores, y)[0], model.plant(y, rng)
-        changed = unequal_rows(planted, y)
-        by_planted = model.ratios(scores, planted, model.sets.key(y)).kinds() @ model.rates / model.rates.sum()
-        proved = proved_share(np.log(ratio))
+        scores, cases = scores[recorded], cases.take(recorded)
+        planted = model.plant(cases.y, rng)
+        ratio, by_planted = (model.explain(scores, cases, y)[0] for y in (cases.y, planted))
+        changed, proved = unequal_rows(planted, cases.y), proved_share(np.log(ratio))
         possible = possible_share(ratio, by_planted[changed]) if changed.any() else 1.0
         return TagNoise(model, _always_tagged(cases.truth), proved, max(proved, possible))
 

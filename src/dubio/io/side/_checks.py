@@ -17,11 +17,11 @@ from ...features._labels import as_exact
 from .._dataset import Dataset
 from .._overrides import Reading
 from .._source import LABEL_NAMES
+from ...features._tags import NO_TAGS, split_tags, whole_names
 from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
 from ._fingerprints import fingerprints
 from ._matching import CHANGED, Matched, match_rows
 
-NO_TAGS = "(none)"
 TYPES: dict[str, Any] = {"label": pl.String, "value": pl.Float64, "tags": pl.List(pl.String)}
 SHOWN_ROUNDED = 5e-3  # a spreadsheet may save a recorded value with no more digits than it shows
 
@@ -165,7 +165,7 @@ def _rewritten(
 
 def _is_same(written: str, own: str, target: str) -> bool:
     if target == "tags":
-        return {*map(spelling_key, _tags(written))} == {*map(spelling_key, _tags(own))}
+        return {*map(spelling_key, split_tags(written))} == {*map(spelling_key, split_tags(own))}
     if target == "value":
         numbers = spelt_numbers(pl.Series([written, own])).select("point", "comma").rows()
         pairs = [(one, other) for one in numbers[0] for other in numbers[1] if None not in (one, other)]
@@ -184,20 +184,16 @@ def _reader(
         classes = [] if labels is None else as_text(labels.unique()).drop_nulls().sort().to_list()
     if target == "label":
         return cache(ClassNames(classes, "the re-check", exact=exact).meaning)
-    names = ClassNames(sorted({tag for cell in classes for tag in _tags(cell)}), "the re-check", exact=exact)
+    whole = whole_names([*map(str, classes)])
+    names = ClassNames(sorted({tag for cell in classes for tag in split_tags(str(cell), whole)}), "the re-check", exact=exact)
 
     def tags(written: str) -> list[str] | None:
-        meant = {names.meaning(tag) for tag in _tags(written)}
+        meant = {names.meaning(tag) for tag in split_tags(written, whole)}
         if meant <= {None}:
             return [] if written.casefold() in (NO_TAGS, "none") else None
         return sorted(filter(None, meant))
 
     return tags
-
-
-def _tags(cell: str) -> list[str]:
-    parts = (part.strip(" []'\"") for part in re.split(r"[;,|]", cell))
-    return [part for part in parts if part and part != NO_TAGS]
 
 
 def _number(written: str, decimal: str | None) -> float | None:
