@@ -82,7 +82,9 @@ def landmark_ridge(
     to_basis = _inverse_factor(features @ features.T, ridge)
     basis = trmm(1, to_basis, features, lower=True, overwrite_b=True).T  # H = basis basisᵀ
     weights = basis.T @ targets
-    return to_features.T @ (to_basis.T @ weights), targets - left_out(basis, targets - basis @ weights, groups)
+    return to_features.T @ (to_basis.T @ weights), targets - left_out(
+        basis, targets - basis @ weights, groups
+    )
 
 
 def left_out(basis: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -17,7 +17,17 @@ from sklearn.tree import ExtraTreeRegressor
 from .._runtime import thread_map
 from ..stats._groups import deal_folds
 from ..stats._neighbours import squared_distances
-from ._forest import MAX_CANDIDATES, MAX_CELLS, MAX_TREE_SHARES, MIN_LEAF, Forest, Tree, forest_shares, join, nodes_of
+from ._forest import (
+    MAX_CANDIDATES,
+    MAX_CELLS,
+    MAX_TREE_SHARES,
+    MIN_LEAF,
+    Forest,
+    Tree,
+    forest_shares,
+    join,
+    nodes_of,
+)
 from ._kernels import left_out, similarity
 from ._metric import Scaling, fit_scaling, leading_axes
 
@@ -154,9 +164,16 @@ def fit_regressors(
         placed = Z @ projection
         cross = similarity(squared_distances(placed, placed[chosen]), power, 1.0)
         factor = np.linalg.cholesky(cross[chosen] + 1e-8 * np.eye(len(chosen)))
-        ridge, held_out, _ = fit_ridge(solve_triangular(factor, cross.T, lower=True).T, targets, weights, linked)
+        ridge, held_out, _ = fit_ridge(
+            solve_triangular(factor, cross.T, lower=True).T, targets, weights, linked
+        )
         add(held_out)
-        return KernelFit(projection, placed[chosen], power, ridge._replace(coefficients=solve_triangular(factor.T, ridge.coefficients)))
+        return KernelFit(
+            projection,
+            placed[chosen],
+            power,
+            ridge._replace(coefficients=solve_triangular(factor.T, ridge.coefficients)),
+        )
 
     linear, held_out, penalty = fit_ridge(points, targets, weights, linked)
     found.append(held_out)
@@ -192,7 +209,9 @@ def _grow_pair(
         seen, unseen = rng.permutation(np.flatnonzero(halves == half))[:most], np.flatnonzero(halves != half)
         model = ExtraTreeRegressor(min_samples_leaf=MIN_LEAF, max_features=candidates, random_state=state)
         with config_context(skip_parameter_validation=True):
-            tree = model.fit(np.asfortranarray(Z[seen]), targets[seen], weights[seen], check_input=False).tree_
+            tree = model.fit(
+                np.asfortranarray(Z[seen]), targets[seen], weights[seen], check_input=False
+            ).tree_
         nodes = nodes_of(tree, tree.value[..., 0], np.arange(k))
         found.append((Tree(nodes, unseen, tree.apply(Z)[unseen]), np.abs(tree.compute_feature_importances())))
     return found

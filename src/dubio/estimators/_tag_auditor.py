@@ -67,7 +67,7 @@ class TagAuditor(BaseAuditor):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(n, t) probability of each tag. Training rows are not held out."""
-        rows = self._encode(X).X
+        rows = self._matrix(X)
         return map_rows(self._state.proba, rows, self.n_jobs)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -105,7 +105,9 @@ class TagAuditor(BaseAuditor):
         with np.errstate(invalid="ignore"):
             shares = {"precision": counts.both / counts.predicted, "recall": counts.both / counts.recorded}
         columns = {"tag": self.classes_, "n_rows": counts.recorded, **shares}
-        per_tag = pl.DataFrame(columns | {"n_wrong": counts.wrong, "n_missing": counts.missing}, nan_to_null=True)
+        per_tag = pl.DataFrame(
+            columns | {"n_wrong": counts.wrong, "n_missing": counts.missing}, nan_to_null=True
+        )
         f1 = _f1(counts.both.sum(), counts.predicted.sum() + counts.recorded.sum())
         return TagValidation(f1, int(n_rows), per_tag.to_dicts())
 
@@ -125,7 +127,9 @@ class TagAuditor(BaseAuditor):
         assert result.predicted is not None
         for span in spans(len(data.y), COUNTED_AT_ONCE):
             known = filled(result.y[span])
-            y, predicted, probable = (one[span][known] > 0 for one in (result.y, result.predicted, result.probable))
+            y, predicted, probable = (
+                one[span][known] > 0 for one in (result.y, result.predicted, result.probable)
+            )
             counts += np.sum([y, predicted, y & predicted, y & ~probable, probable & ~y], axis=1)
         return TagCounts(*counts)
 
@@ -134,7 +138,9 @@ class TagAuditor(BaseAuditor):
 
     def _extra_columns(self, result: AuditResult, rows: slice | np.ndarray) -> list[pl.Series]:
         y, suggested = result.y[rows], self._suggested(rows)
-        wrong, missing = (where_rows(filled(y), one & ~other, y) for one, other in ((y, suggested), (suggested, y)))
+        wrong, missing = (
+            where_rows(filled(y), one & ~other, y) for one, other in ((y, suggested), (suggested, y))
+        )
         columns = {"probable_tags": result.probable[rows], "wrong_tags": wrong, "missing_tags": missing}
         return [self._series(*pair) for pair in columns.items()]
 

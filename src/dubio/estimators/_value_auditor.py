@@ -50,10 +50,9 @@ class ValueAuditor(RegressorMixin, BaseAuditor):
 
     Attributes
     ----------
-    mislabel_proba_, flagged_, outliers_, duplicates_, noise_rate_, noise_rate_interval_, verdict_, groups_, notes_
+    mislabel_proba_, flagged_, disputed_, outliers_, duplicates_, groups_
+    noise_rate_, noise_rate_interval_, verdict_, notes_
         As in `LabelAuditor`.
-    disputed_ : (n,) bool
-        Flagged, or outside the row's 99% interval.
     suggested_values_ : (n,)
         The likeliest value of a disputed or blank row, and otherwise the row's own.
     probable_values_ : (n,)
@@ -67,7 +66,7 @@ class ValueAuditor(RegressorMixin, BaseAuditor):
 
     def predict(self, X: Any) -> np.ndarray:
         """(n,) the value of each row. Training rows are not held out."""
-        rows = self._encode(X).X
+        rows = self._matrix(X)
         return map_rows(self._state.predict, rows, self.n_jobs)
 
     def predict_interval(self, X: Any, alpha: float = 0.1) -> np.ndarray:
@@ -76,8 +75,10 @@ class ValueAuditor(RegressorMixin, BaseAuditor):
         They are infinite if training had fewer than 1 / ``alpha`` - 1 specimens.
         """
         if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
-            raise InputError(f"alpha cannot be {alpha!r}. Give a share between 0 and 1: 0.1 is a 90% interval.")
-        rows = self._encode(X).X
+            raise InputError(
+                f"alpha cannot be {alpha!r}. Give a share between 0 and 1: 0.1 is a 90% interval."
+            )
+        rows = self._matrix(X)
         return map_rows(lambda some: self._state.interval(some, alpha), rows, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -117,7 +117,9 @@ def as_series(column: Any, n_rows: int, what: str) -> pl.Series:
 
 def check_length(column: Sized, n_rows: int, what: str) -> None:
     if len(column) != n_rows:
-        raise InputError(f"There are {count(n_rows, 'row')} of data but {len(column):,} {what}. Give one for each row.")
+        raise InputError(
+            f"There are {count(n_rows, 'row')} of data but {len(column):,} {what}. Give one for each row."
+        )
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:

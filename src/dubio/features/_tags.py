@@ -42,7 +42,9 @@ def whole_names(cells: Sequence[str]) -> set[str]:
 def join_tags(name: str, y: np.ndarray, tags: np.ndarray) -> pl.Series:
     """The rows of a matrix as text, with nulls for blanks."""
     packed, names = np.packbits(y > 0, axis=1).copy(order="C"), as_text(pl.Series(tags)).to_numpy()
-    _, first, codes = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    _, first, codes = np.unique(
+        packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True
+    )
     texts = pl.Series(name, [";".join(names[row > 0]) for row in y[first]], pl.String)
     return texts.gather(codes).set(pl.Series(y[:, 0] < 0), None)
 
@@ -65,9 +67,13 @@ def match_tags(values: Any, n_rows: int, tags: np.ndarray) -> Labels:
     """Re-checks or test rows, in the columns of ``tags`` and then of any new ones. A blank cell stays blank."""
     if (matrix := _from_matrix(values, n_rows)) is not None:
         if len(matrix.classes) != len(tags):
-            raise InputError(f"There are {count(len(tags), 'tag')}, but {count(len(matrix.classes), 'column')} of them.")
+            raise InputError(
+                f"There are {count(len(tags), 'tag')}, but {count(len(matrix.classes), 'column')} of them."
+            )
         names = matrix.classes.tolist()
-        return Labels(tags, matrix.codes[:, [*map(names.index, tags)]] if {*names} == {*tags} else matrix.codes)
+        return Labels(
+            tags, matrix.codes[:, [*map(names.index, tags)]] if {*names} == {*tags} else matrix.codes
+        )
     cells = _distinct(as_series(values, n_rows, "sets of tags"))
     owner, uses = _uses(cells.classes, {*map(str, tags)} | whole_names(cells.classes.tolist()))
     given = read_checks(uses, len(uses), tags)
@@ -88,7 +94,9 @@ def _from_matrix(y: Any, n_rows: int) -> Labels | None:
     elif names is not None:
         y = as_frame(y).to_numpy()
     elif isinstance(y, list) and all(isinstance(row, list | tuple | np.ndarray) for row in y):
-        is_matrix = len({*map(len, y)}) == 1 and all(cell in (0, 1) or cell != cell for row in y for cell in row)
+        is_matrix = len({*map(len, y)}) == 1 and all(
+            cell in (0, 1) or cell != cell for row in y for cell in row
+        )
         y = np.array(y) if is_matrix else y
     if getattr(y, "ndim", 1) != 2 or (y.shape[1] == 1 and y.dtype.kind in "OU"):
         return None

@@ -76,7 +76,9 @@ class Conditionals(NamedTuple):
         return own + terms.tags @ self.couplings + np.tensordot(self.shared, terms.shared, 1)
 
 
-def fit_conditionals(terms: Terms, y: np.ndarray, weights: np.ndarray, start: Conditionals | None) -> Conditionals:
+def fit_conditionals(
+    terms: Terms, y: np.ndarray, weights: np.ndarray, start: Conditionals | None
+) -> Conditionals:
     """By penalised pseudo-likelihood, in parameters that are scaled by their curvature."""
     t, weights, y = y.shape[1], weights.astype(np.float32)[:, None], y.astype(np.float32)
     if start is None:
@@ -107,4 +109,6 @@ def fit_conditionals(terms: Terms, y: np.ndarray, weights: np.ndarray, start: Co
         return value, (pull_back(terms, weights * (np.exp(logits - softplus) - y)) + penalty * flat) * scale
 
     flat = np.concatenate([part.ravel() for part in start])
-    return unpack(scale * minimize(loss, flat / scale, jac=True, method="L-BFGS-B", options={"maxiter": N_STEPS}).x)
+    return unpack(
+        scale * minimize(loss, flat / scale, jac=True, method="L-BFGS-B", options={"maxiter": N_STEPS}).x
+    )

@@ -16,7 +16,9 @@ RATE_STEPS = 20
 SUREST = 20.0  # log odds
 
 
-def ratios_of(conditionals: Conditionals, sets: Sets, scores: np.ndarray, y: np.ndarray, own: np.ndarray) -> np.ndarray:
+def ratios_of(
+    conditionals: Conditionals, sets: Sets, scores: np.ndarray, y: np.ndarray, own: np.ndarray
+) -> np.ndarray:
     """(4, n, t) p(true set | x) p(recorded | true set, a kind of error) / p(recorded | x), for nearby true sets.
 
     In turn the true set has this tag too; lacks it; has it in place of any other; has any other in its place.
@@ -65,7 +67,11 @@ class TagModel(NamedTuple):
 
     def plant(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The same rows, each with an error of the model's own where that kind can be made."""
-        kind, rows, planted = rng.choice(3, len(y), p=self.rates / self.rates.sum()), np.arange(len(y)), y.copy()
+        kind, rows, planted = (
+            rng.choice(3, len(y), p=self.rates / self.rates.sum()),
+            np.arange(len(y)),
+            y.copy(),
+        )
         lost = np.argmax(y * rng.random(y.shape), axis=1)
         gained = np.argmax((1 - y) * _appeal(self.sets) / rng.exponential(size=y.shape), axis=1)
         planted[rows[kind != 1], lost[kind != 1]] = 0

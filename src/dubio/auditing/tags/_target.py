@@ -64,7 +64,7 @@ class TagNoise(NamedTuple):
         tag_proba = where_rows(cases.weight > 0, np.abs(y - proba[:, None] * at_fault), as_proba(scores))
         extra = {"tag_proba": where_rows(checked, cases.truth, tag_proba).astype(np.float32)}
         probable, predicted = where_rows(proba > 0.5, suggested, y), likeliest(scores, self.always_tagged)
-        return Judged(proba, proba > 0.25, suggested, probable, predicted, extra), np.zeros(1)
+        return Judged(proba, ratio > 1, suggested, probable, predicted, extra), np.zeros(1)
 
     def bounds(self, sums: np.ndarray) -> tuple[float, float]:
         return self.proved, self.possible
@@ -91,7 +91,10 @@ class TagTarget:
         y, design = rows.truth.astype(np.float64), design_of(X, rows.linked, rng)
         regressors, held_out = fit_regressors(design, y, np.ones(len(y)), same_weights, rng, self.n_jobs)
         shares, some = y.mean(axis=0), slice(None, None, 1 + y.size // MOST_CELLS)
-        members, aims = (held_out[some] - shares).mT.reshape(-1, held_out.shape[1]), (y[some] - shares).ravel()
+        members, aims = (
+            (held_out[some] - shares).mT.reshape(-1, held_out.shape[1]),
+            (y[some] - shares).ravel(),
+        )
         blend = fit_blend(members, aims, np.ones(len(aims))).coefficients
         predictor = TagPredictor(regressors, shares, blend, _always_tagged(y))
         return predictor, predictor.blended(held_out)

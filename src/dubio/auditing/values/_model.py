@@ -69,11 +69,20 @@ class ValueModel(NamedTuple):
 
 class Fit(NamedTuple):
     model: ValueModel
-    weights: np.ndarray  # of each row in least squares: the chance that it is right, times its latent precision
+    weights: (
+        np.ndarray
+    )  # of each row in least squares: the chance that it is right, times its latent precision
     log_likelihood: float  # of the values in their own unit
 
 
-def fit_model(scores: np.ndarray, y: np.ndarray, link: Link, start: np.ndarray, n_steps: int, degrees: float = USUAL_DEGREES) -> Fit:
+def fit_model(
+    scores: np.ndarray,
+    y: np.ndarray,
+    link: Link,
+    start: np.ndarray,
+    n_steps: int,
+    degrees: float = USUAL_DEGREES,
+) -> Fit:
     """By EM from rows with the weights ``start``, with a step of Fisher scoring for log s."""
     z, members, terms = link.apply(y), scores[:, :-1], _terms(scores)
     distinct, which, ties = np.unique(y, return_inverse=True, return_counts=True)
@@ -83,7 +92,16 @@ def fit_model(scores: np.ndarray, y: np.ndarray, link: Link, start: np.ndarray, 
     first = 1.4 * np.median(np.abs(z - blend.predict(members))[counts == counts.max()]) + LEAST_SCALE
     slopes, rate = np.log([first, 1, 1, 1]), USUAL_RATE
     standards = terms.mean(axis=0), terms.std(axis=0) + 1e-6
-    model = ValueModel(link, blend, *standards, slopes, step, degrees, rate, *_moments(clipped, np.minimum(start, 1) * counts))
+    model = ValueModel(
+        link,
+        blend,
+        *standards,
+        slopes,
+        step,
+        degrees,
+        rate,
+        *_moments(clipped, np.minimum(start, 1) * counts),
+    )
     design, prior = _design(terms, *standards), np.diag([1e-6, *[SCALE_PENALTY] * 3])
     log_wrong = model.log_wrong(z)
     for _ in range(n_steps):
@@ -99,7 +117,10 @@ def fit_model(scores: np.ndarray, y: np.ndarray, link: Link, start: np.ndarray, 
         blend = fit_blend(members, clipped, counts * weights / scale**2)
         rate = min((counts @ (1 - right) + 10 * USUAL_RATE) / (counts.sum() + 10), MOST_RATE)
     model = model._replace(blend=blend, slopes=slopes, rate=rate)
-    if np.average((clipped - mean) ** 2, weights=counts * right) > (1 - LEAST_EXPLAINED) * _moments(clipped, counts * right)[1] ** 2:
+    if (
+        np.average((clipped - mean) ** 2, weights=counts * right)
+        > (1 - LEAST_EXPLAINED) * _moments(clipped, counts * right)[1] ** 2
+    ):
         model = _without_features(model, clipped)
     return Fit(model, np.maximum(weights, 1e-6), float(counts @ (log_either + np.log(link.slope(y)))))
 
@@ -123,4 +144,6 @@ def _without_features(model: ValueModel, z: np.ndarray) -> ValueModel:
     """Right values are the values at large too, so only a wild one stands out."""
     centre, spread = _moments(z, np.ones(len(z)))
     flat, slopes = Ridge(0 * model.blend.coefficients, np.array(centre)), np.log([spread, 1, 1, 1])
-    return model._replace(blend=flat, slopes=slopes, degrees=USUAL_DEGREES, rate=USUAL_RATE, centre=centre, spread=spread)
+    return model._replace(
+        blend=flat, slopes=slopes, degrees=USUAL_DEGREES, rate=USUAL_RATE, centre=centre, spread=spread
+    )

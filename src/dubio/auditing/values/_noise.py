@@ -10,7 +10,6 @@ from .._target import Cases, Judged
 from ._model import ValueModel, log_t
 from ._slips import name_slips
 
-DISPUTED_BEYOND = 0.01  # a value outside the interval of this level is disputed
 N_FITTED = 8  # about how many parameters were fitted to the held-out residuals themselves
 REPEATABILITY = np.geomspace(0.05, np.sqrt(2), 12)  # of two measurements' difference, as a share of s
 CHECK_ODDS = 0.25  # that a re-checked value is wrong, before the two are compared
@@ -39,7 +38,6 @@ def residuals_of(model: ValueModel, scores: np.ndarray, cases: Cases, weights: n
 
 class ValueNoise(NamedTuple):
     model: ValueModel
-    residuals: Residuals
     repeatability: np.ndarray  # the posterior over REPEATABILITY
     proved: float
     possible: float
@@ -50,7 +48,6 @@ class ValueNoise(NamedTuple):
         proba, predicted = model.proba(scores, z), model.link.invert(mean)
         agree, differ = _compare(model, scores[checked], cases.take(checked))
         proba[checked] = differ > logsumexp(agree, b=self.repeatability[:, None], axis=0)
-        disputed = np.abs(z - mean) / scale > self.residuals.quantile(DISPUTED_BEYOND)
         slip, suggested = np.zeros(len(z), np.int8), predicted.copy()
         if (wrong := proba > 0.5).any():
             centre = np.where(checked, model.link.apply(cases.truth), mean)
@@ -58,14 +55,13 @@ class ValueNoise(NamedTuple):
             suggested[slip > 0] = meant[slip[wrong] > 0]
         extra = {"scale": scale.astype(np.float32), "slip": slip}
         probable = np.where(wrong, suggested, cases.y)
-        return Judged(proba, disputed, suggested, probable, predicted, extra), np.zeros(1)
+        return Judged(proba, proba > model.rate, suggested, probable, predicted, extra), np.zeros(1)
 
     def bounds(self, sums: np.ndarray) -> tuple[float, float]:
         return self.proved, self.possible
 
 
 def noise_of(model: ValueModel, scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> ValueNoise:
-    residuals = residuals_of(model, scores, cases, np.ones(len(scores)))
     scores, cases = scores[cases.weight > 0], cases.take(cases.weight > 0)
     again = cases.checked & (cases.truth != cases.y)  # a value that was only copied says nothing of the noise
     repeatability = softmax(np.logaddexp(*_compare(model, scores[again], cases.take(again))).sum(axis=1))
@@ -73,7 +69,7 @@ def noise_of(model: ValueModel, scores: np.ndarray, cases: Cases, rng: np.random
     others = rng.choice(z, (1 + 4000 // len(z), len(z)))
     possible = possible_share(np.abs(z - mean) / scale, (np.abs(others - mean) / scale).ravel())
     proved = proved_share(model.log_ratio(scores, z))
-    return ValueNoise(model, residuals, repeatability, proved, max(proved, possible))
+    return ValueNoise(model, repeatability, proved, max(proved, possible))
 
 
 def _compare(model: ValueModel, scores: np.ndarray, cases: Cases) -> tuple[np.ndarray, np.ndarray]:

@@ -31,7 +31,9 @@ SLIPS = (
     Slip("", 1.0, 1.0),  # any other error
     *(
         Slip(f"{10**power:,} times too {size}: {cause}", 0.1 / power, 10.0 ** (sign * power))
-        for power, cause in enumerate(["a moved decimal point"] + 5 * ["a moved decimal point or another unit"], 1)
+        for power, cause in enumerate(
+            ["a moved decimal point"] + 5 * ["a moved decimal point or another unit"], 1
+        )
         for size, sign in (("large", 1), ("small", -1))
     ),
     Slip("the wrong sign", 0.03, -1.0),
@@ -46,7 +48,9 @@ SLIPS = (
 _ODDS, _FACTORS, _OFFSETS = np.array([slip[1:] for slip in SLIPS]).T[..., None]
 
 
-def name_slips(model: ValueModel, y: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def name_slips(
+    model: ValueModel, y: np.ndarray, mean: np.ndarray, scale: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """For wrong values, their positions in `SLIPS` and what each would then have been."""
     link, meant = model.link, (y - _OFFSETS) / _FACTORS
     z = link.apply(meant)
@@ -57,7 +61,9 @@ def name_slips(model: ValueModel, y: np.ndarray, mean: np.ndarray, scale: np.nda
     return slip, np.take_along_axis(meant, slip[None], 0)[0]
 
 
-def find_swaps(model: ValueModel, y: np.ndarray, mean: np.ndarray, scale: np.ndarray, place: np.ndarray) -> np.ndarray:
+def find_swaps(
+    model: ValueModel, y: np.ndarray, mean: np.ndarray, scale: np.ndarray, place: np.ndarray
+) -> np.ndarray:
     """(m,) for each wrong value, the other that it changed places with, or -1. ``place`` counts specimens."""
     m, z = len(y), model.link.apply(y)
     if not 1 < m <= MOST_PAIRED:

@@ -69,12 +69,16 @@ class ValueTarget:
 
         def reweight(held_out: np.ndarray, weights: np.ndarray) -> np.ndarray:
             self.advance(1)
-            weights = fit_model(np.column_stack([held_out[..., 0], np.zeros(len(y))]), y, link, weights, FEW_STEPS).weights
+            weights = fit_model(
+                np.column_stack([held_out[..., 0], np.zeros(len(y))]), y, link, weights, FEW_STEPS
+            ).weights
             return np.maximum(weights, rows.checked)
 
         targets = link.clip(link.apply(y))[:, None]
         regressors, held_out = fit_regressors(design, targets, fit.weights, reweight, rng, self.n_jobs)
-        return ValueMembers(regressors), np.column_stack([held_out[..., 0], regressors.remoteness(X)]).astype(np.float32)
+        return ValueMembers(regressors), np.column_stack([held_out[..., 0], regressors.remoteness(X)]).astype(
+            np.float32
+        )
 
     def n_sampled(self) -> int:
         return N_SAMPLED

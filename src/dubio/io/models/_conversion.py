@@ -20,7 +20,9 @@ from ._classifier_1 import Classifier1
 from ._records import converted
 from ._schema import Settings, StoredAudit, StoredModel, StoredRows
 
-ESTIMATORS: dict[str, Any] = {kind.__name__: kind for kind in (LabelAuditor, ValueAuditor, TagAuditor, OpenSetClassifier)}
+ESTIMATORS: dict[str, Any] = {
+    kind.__name__: kind for kind in (LabelAuditor, ValueAuditor, TagAuditor, OpenSetClassifier)
+}
 
 
 def to_schema(estimator: TableEstimator) -> StoredModel:

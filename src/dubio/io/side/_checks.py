@@ -1,6 +1,5 @@
 """The sheet of rows to re-check: as it goes out, and as people bring it back."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from math import isclose
@@ -14,10 +13,10 @@ from ...features._cell_types import spelt_numbers
 from ...features._class_names import ClassNames, is_no_answer, may_become, spelling_key
 from ...features._columns import as_text
 from ...features._labels import as_exact
+from ...features._tags import NO_TAGS, split_tags, whole_names
 from .._dataset import Dataset
 from .._overrides import Reading
 from .._source import LABEL_NAMES
-from ...features._tags import NO_TAGS, split_tags, whole_names
 from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
 from ._fingerprints import fingerprints
 from ._matching import CHANGED, Matched, match_rows
@@ -185,7 +184,9 @@ def _reader(
     if target == "label":
         return cache(ClassNames(classes, "the re-check", exact=exact).meaning)
     whole = whole_names([*map(str, classes)])
-    names = ClassNames(sorted({tag for cell in classes for tag in split_tags(str(cell), whole)}), "the re-check", exact=exact)
+    names = ClassNames(
+        sorted({tag for cell in classes for tag in split_tags(str(cell), whole)}), "the re-check", exact=exact
+    )
 
     def tags(written: str) -> list[str] | None:
         meant = {names.meaning(tag) for tag in split_tags(written, whole)}
