@@ -33,6 +33,7 @@ def correct(tmp_path):
         ("x\tlabel\ty\n1.5\t\t{}\t4\n2.5\tb\t5\n3.5\ta\t7\n", 2, "b", "b"),
         ("Run 7\nsample,s1,s2,s3,s4\nlabel,old,{},a,a\nx,1.5,2.5,3.5,4.5\n", 3, "a", "a"),
         ("\ufefflabel,x\n{},1.5\nb,2.5\n", 2, "=3+3", "'=3+3"),
+        ('body\tlabel\tnote\n"Bad\t{}\t5" long\nfine\tb\tc\n', 2, "b", "b"),
         ("label,x\n{},1.5\n-ve,2.5\n", 2, "-ve", "-ve"),
     ],
 )

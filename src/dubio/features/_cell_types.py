@@ -7,7 +7,7 @@ import polars as pl
 ERRORS = (
     *("#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!", "#field!"),
     *("#blocked!", "#connect!", "#busy!", "#unknown!", "#error!", "#nv", "#wert!", "#zahl!", "#bezug!"),
-    *("#valeur!", "#n/d", "#¡div/0!"),
+    *("#valeur!", "#n/d", "#¡div/0!", "#nan"),
 )
 MISSING_TEXT = ("", "n/a", *ERRORS)  # "NA" and "none" may be real classes
 MISSING_NUMBER = (*MISSING_TEXT, "na", "n.a.", "<na>", "nan", "null", "none", "-", "--", "–", "—", ".", "?")

@@ -218,6 +218,8 @@ def _elements(column: pl.Series) -> list[pl.Series]:
         return [column]
     lists = column.cast(pl.List(dtype.inner)).list
     lengths = [dtype.size] if isinstance(dtype, pl.Array) else lists.len().drop_nulls().unique().to_list()
+    if len(lengths) > 1 and dtype.inner.is_integer():  # such as a text's tokens, which are no measurements
+        return [column]
     if len(lengths) > 1:
         raise InputError(
             f"Column {quote(column.name)} holds vectors of {count(len(lengths), 'length')}. "

@@ -15,7 +15,7 @@ AXIS_UNITS = {
     "µm": r"(?<![a-z])[uµμ]m(?![a-z])|micro(met|n)",
 }
 VALUE_UNITS = {
-    "absorbance": r"\babs(orb|\b)",
+    "absorbance": r"\babs(orb|\b)|[,;\t]A\s*$",
     "log(1/R)": r"log\W*(1/r|reflect)",
     "transmittance": r"transmi|%\s*t\b",
     "reflectance": r"reflect|%\s*r\b",

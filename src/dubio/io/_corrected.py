@@ -100,15 +100,15 @@ def _delimited(data: bytes, sheet: Delimited, cells: Mapping[tuple[int, int], st
         map(bytes.decode, io.BytesIO(sheet.data)), delimiter=sheet.separator, skipinitialspace=True
     )
     starts = [0, *(reader.line_num for _ in reader)]
-    any_cell = re.compile(rb'(?:^|(?<=%b))(?: *"(?:[^"]|"")*")?[^%b\r\n]*' % (re.escape(gap), re.escape(gap)))
+    quoted = b"" if sheet.unquoted else rb'(?: *"(?:[^"]|"")*")?'
+    any_cell = re.compile(rb"(?:^|(?<=%b))%b[^%b\r\n]*" % (re.escape(gap), quoted, re.escape(gap)))
+    special = re.compile(r'["\r\n]|' + (r"\s" if sheet.spaced else re.escape(sheet.separator)))
     for (i, j), text in cells.items():
         record = b"".join(lines[starts[i] : starts[i + 1]])
         spans = [cell.span() for cell in (SPACED_CELL if sheet.spaced else any_cell).finditer(record)]
         spans = [(a, b) for a, b in spans if a < b or i + 1 not in sheet.closed_up]
         start, end = spans[j] if j < len(spans) else (spans[-1][1],) * 2
-        if record[start:end].endswith(b'"') or re.search(
-            r'["\r\n]|' + (r"\s" if sheet.spaced else re.escape(sheet.separator)), text
-        ):
+        if not sheet.unquoted and (record[start:end].endswith(b'"') or special.search(text)):
             text = '"' + text.replace('"', '""') + '"'
         record = record[:start] + gap * (j + 1 - len(spans)) + text.encode() + record[end:]
         lines[starts[i] : starts[i + 1]] = [record, *[b""] * (starts[i + 1] - starts[i] - 1)]

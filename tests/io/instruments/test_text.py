@@ -46,6 +46,15 @@ def test_a_bad_first_point_is_no_header(tmp_path, first, read):
         read(tmp_path / "a.txt")
 
 
+@pytest.mark.parametrize(
+    ("top", "first"), [("New Dataset,Sample 1\ncm-1,A\n", []), ("9.48e+002,#NaN\n", [None])]
+)
+@pytest.mark.filterwarnings("ignore:.*#NaN")
+def test_a_lone_export_is_one_sample(tmp_path, top, first):
+    (tmp_path / "a.csv").write_text(top + "".join(f"{x},{y}\n" for x, y in zip(AXIS, VALUES, strict=True)))
+    assert read_table(tmp_path / "a.csv").rows() == [(*first, *VALUES)]
+
+
 def test_a_bad_point_under_named_columns_is_a_gap(tmp_path):
     points = "".join(f"{x},{y}\n" for x, y in zip(AXIS, VALUES, strict=True))
     (tmp_path / "a.csv").write_text(f"Raman shift,Intensity\nn/a,12\n948,saturated\n{points}")

@@ -13,6 +13,7 @@ ABSORBANCE = 0.2 + np.sin(WAVENUMBERS / 300) ** 2
 FORMS = {
     "Wavenumber (cm-1),Absorbance": (WAVENUMBERS, ABSORBANCE),
     "Wavenumber (cm-1),Transmittance": (WAVENUMBERS, 10**-ABSORBANCE),
+    "cm-1,A": (WAVENUMBERS, ABSORBANCE),
     "cm-1,%T": (WAVENUMBERS, 100 * 10**-ABSORBANCE),
     "Wavelength (nm),Abs": (1e7 / WAVENUMBERS, ABSORBANCE),
     "Wavelength (µm),%R": (1e4 / WAVENUMBERS, 100 * 10**-ABSORBANCE),
@@ -42,7 +43,7 @@ def test_a_folder_takes_its_commonest_units(tmp_path):
         spectra = read_spectra(tmp_path)
     expected = np.interp(spectra.axis, WAVENUMBERS, ABSORBANCE)
     assert len(spectra.axis) >= len(WAVENUMBERS) - 2
-    np.testing.assert_allclose(spectra.values, np.tile(expected, (6, 1)))
+    np.testing.assert_allclose(spectra.values, np.tile(expected, (1 + len(FORMS), 1)))
 
 
 @pytest.mark.parametrize(("name", "unit"), [("Counts", "absorbance"), ("Reflectance", "transmittance")])

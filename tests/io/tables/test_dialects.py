@@ -147,7 +147,8 @@ def test_workbook(tmp_path_factory, frame, extras, top, left):
             sheet.write_row(top + i, left, row)
 
     table = read_source(path)
-    assert_frame_equal(table.frame, frame, rel_tol=1e-15, abs_tol=1e-300)  # a workbook has 16 digits
+    # A workbook has 16 digits, and does not tell 2.0 from 2.
+    assert_frame_equal(table.frame, frame, check_dtypes=False, rel_tol=1e-15, abs_tol=1e-300)
     assert table.source.to_list() == [top + line for line in lines]
 
 

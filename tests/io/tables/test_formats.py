@@ -125,6 +125,15 @@ def test_samples_in_columns_are_turned(file):
     np.testing.assert_array_equal(found.values, SPECTRA)
 
 
+def test_spectra_in_columns_may_each_repeat_the_axis(file):
+    header = ["Wavelength (nm)", "Abs"] * 2
+    with pytest.warns(UserWarning, match="repeated"):
+        spectra = read_spectra(file([header, *np.c_[AXIS, SPECTRA[0], AXIS, SPECTRA[1]]]))
+    np.testing.assert_array_equal(spectra.values, SPECTRA[:2])
+    with pytest.raises(InputError, match="axes of their own"):
+        read_table(file([header, *np.c_[AXIS, SPECTRA[0], AXIS + 3, SPECTRA[1]]]))
+
+
 def test_a_workbook_with_merged_labels_a_new_error_and_a_far_blank_cell(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
         sheet = book.add_worksheet()

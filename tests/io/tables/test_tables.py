@@ -229,6 +229,13 @@ def test_a_valid_file_of_texts(read, text, named):
     assert read(frame.write_csv(), text_columns=named).frame.equals(frame)
 
 
+@pytest.mark.parametrize("texts", [['"Great" film', '"Bad', 'a "b"'], ['"Bad', "c", 'so it is"']])
+def test_quotes_in_tsv_may_be_just_text(read, texts):
+    frame = pl.DataFrame({"label": list("aba"), "body": texts})
+    for quoting in ("never", "necessary"):
+        assert read(frame.write_csv(separator="\t", quote_style=quoting)).frame.equals(frame)
+
+
 def test_a_quote_inside_a_cell_is_text(read):
     assert columns(read('label,x\n5" pipe,1.5\nb,2.5\n7" pipe,3.5\n'))["label"] == ['5" pipe', "b", '7" pipe']
 

@@ -81,6 +81,14 @@ def test_json_lines(tmp_path):
     }
 
 
+def test_lists_of_tokens_are_no_vectors(tmp_path):
+    (path := tmp_path / "t.jsonl").write_text('{"tokens": [1, 2, 3]}\n{"tokens": [4]}\n')
+    assert read_table(path)["tokens"].to_list() == [[1, 2, 3], [4]]
+    path.write_text('{"e": [0.5, 1.5]}\n{"e": [2.5]}\n')
+    with pytest.raises(InputError, match="vectors of 2 lengths"):
+        read_table(path)
+
+
 @pytest.mark.parametrize(("content", "line"), [('{"a": 1}\n{"a": \n', 2), ('[{"a": 1}]', 1)])
 def test_other_json_is_refused(tmp_path, content, line):
     (tmp_path / "t.json").write_text(content)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ SIGNALS = (
 _OTHER_READING = re.compile(r"pixel|index|dark|ref|white|background|baseline|error|std|sigma", re.IGNORECASE)
 # A space may separate the columns, and a comma. Where something else does, either may be within a number.
 _CELLS = [re.compile(rf'"[^"]*"|[^"\r{gaps}]+') for gaps in (";\t", ";\t ", ";\t ,")]
-_NOT_FINITE = re.compile(r"(nan|[-+]?inf)$", re.IGNORECASE)
+_NOT_FINITE = re.compile(r"(#?nan|[-+]?inf)$", re.IGNORECASE)
 
 
 def read_text_scan(path: Path, overrides: Overrides) -> Scan:
@@ -64,7 +65,7 @@ def is_one_spectrum(arranged: Arranged, path: Path, how: Reading, features: Coll
         return is_export(names) and _export(path, overrides) is not None
     if len(layout.numeric) != 2 or sum(map(bool, sheet.head[-1])) > 2:
         return False
-    if layout.header == 0 and not any(map(AXIS_WORD.search, names)):
+    if layout.header == 0 and not any(map(AXIS_WORD.search, chain(*sheet.head[: layout.start]))):
         return False
     scan = two_columns(sheet.data, overrides.decimal)[0]
     return bool(scan and len(np.unique(scan.values)) >= MIN_SPECTRUM_POINTS and joined_axis(scan.axis))

@@ -16,7 +16,7 @@ from .._source import Table, TextColumns, check_cells, check_unpacked, check_wid
 from ._column_types import finite, first_few
 
 NUMPY_SIGNATURE = b"\x93NUM"
-JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
+JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 
 
 def typed_table(frame: pl.DataFrame, paths: Sequence[Path], text_columns: TextColumns) -> Table:

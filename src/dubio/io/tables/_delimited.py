@@ -27,6 +27,8 @@ BLOCK_ROWS = 10_000  # held as Python strings at one time
 SPACED_CELL = re.compile(rb'"(?:[^"]|"")*"(?!\S)|\S+')
 
 _SEP_LINE = re.compile(rb'"?sep=([^\w"\r\n])"?[,;\t]*(?=\r?\n)', re.IGNORECASE)
+_CELL_WITH_QUOTE = re.compile(rb'(?<![^\t\n])[^"\t\n]*+"[^\t\r\n]*')
+_OPEN_QUOTE = re.compile(rb'(?m)(?<![^\t\n])"(?!(?:[^"\t\n]++|"")*+" *(?:\t|\r?$))')
 
 csv.field_size_limit(2**31 - 1)  # a text may be longer than the default of 128 kB
 
@@ -46,6 +48,9 @@ class Delimited:
         separator = separator or _find_separator(data, spaces, names)
         self.spaced = separator == " "
         self.data = b"".join(map(_with_tabs, io.BytesIO(data))) if self.spaced else data
+        self.unquoted = separator == "\t" and _has_bare_quotes(data)
+        if self.unquoted:
+            self.data = _CELL_WITH_QUOTE.sub(lambda cell: b'"%b"' % cell[0].replace(b'"', b'""'), data)
         self.separator = "\t" if self.spaced else separator
         self.notes = ["Any run of spaces or tabs is read as one separator."] * self.spaced
         self.closed_up: list[int] = []  # the lines whose doubled tabs are read as one
@@ -165,6 +170,13 @@ def _well_quoted(data: bytes, offset: int, separator: str) -> bool:
     quotes = np.flatnonzero(text == ord('"'))
     outside = np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1]).clip(0, len(text) - 1)
     return len(quotes) % 2 == 0 and bool(np.isin(text[outside], list(f'{separator}"\r\n'.encode())).all())
+
+
+def _has_bare_quotes(data: bytes) -> bool:
+    """Whether it is TSV as the standard has it: a row on each line, and quotes that are just text."""
+    if b'"' not in data or not _OPEN_QUOTE.search(data):
+        return False
+    return len({line.count(b"\t") for line in io.BytesIO(data) if line.strip()}) == 1
 
 
 def _with_tabs(line: bytes) -> bytes:

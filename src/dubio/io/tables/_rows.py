@@ -19,7 +19,7 @@ from ._column_types import Body, type_columns
 from ._footer import drop_footer, ends_in_sums
 from ._grid import Declared
 from ._layout import Layout, Row
-from ._sheet import SAMPLE_NAMES, Arranged, Sheet
+from ._sheet import AXIS_WORD, SAMPLE_NAMES, Arranged, Sheet
 
 
 def read_sheet(arranged: Arranged, path: Path, reading: Reading) -> tuple[Table, dict[str, int]]:
@@ -34,7 +34,9 @@ def read_sheet(arranged: Arranged, path: Path, reading: Reading) -> tuple[Table,
     body = sheet.body(layout, header, {margin + j for j in as_text})
     body, positions = _name_columns(body.filter(_filled_rows(body.cells)), header, margin, notes)
 
-    repeats = _repeats_of_header(body.cells)
+    repeats = _repeats_of_header(body.cells[:, int(turned) :])
+    if AXIS_WORD.search(arranged.axis_name) and arranged.axis_name in body.cells[:, 0].filter(~repeats):
+        raise InputError("Its spectra have axes of their own, which differ. Export each to its own file.")
     if repeats.any():
         where = f"The header is repeated on {line_list(body.lines.filter(repeats))}, and skipped there."
         notes.append(Caution(f"{where} If these lines are samples, say so with --header 0."))
