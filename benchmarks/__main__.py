@@ -12,6 +12,7 @@ REAL = [
     "papers",
     "audit",
     "honesty",
+    "copies",
     "review",
     "votes",
     "discovery",

@@ -131,3 +131,12 @@ def blobs(n: int, p: int, n_classes: int, rng: np.random.Generator) -> Dataset:
     centres = rng.normal(size=(n_classes, p)) * 5 / np.sqrt(p)
     mixing = np.eye(p) + rng.normal(size=(p, p)) / (2 * np.sqrt(p))
     return Dataset(f"simulated {n} x {p}", (centres[y] + rng.normal(size=(n, p))) @ mixing, y)
+
+
+def wide() -> list[Dataset]:
+    """Thirty-six public tables of every sort."""
+    stored = np.load(SHARED / "wide.npz")
+    names = sorted({key.rpartition(".")[0] for key in stored})
+    return [
+        Dataset(name, stored[f"{name}.X"].astype(float), stored[f"{name}.y"].astype(int)) for name in names
+    ]
