@@ -1,5 +1,6 @@
 """A re-check reaches its own row with its own answer, or is refused."""
 
+from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +77,14 @@ def test_a_fingerprint_is_of_the_values_alone(dataset, table, saved):
         assert set(changed).isdisjoint(expected)
 
 
+def test_a_fingerprint_is_the_same_for_a_column_that_is_ignored(dataset, saved):
+    table = saved('label,price,share\nash,"$1,200.50",5%\nelm,$3.00,NA\noak,$4.10,<0.5\nash,$1,7.5%\n')
+    used, ignored = (
+        fingerprints(dataset(table, ignore=names), [0, 1, 2]) for names in ((), ("price", "share"))
+    )
+    assert used.equals(ignored)
+
+
 def test_a_sheet_of_the_last_release_is_read_and_still_guards(dataset):
     sheet, trees = RELEASED / "trees-checked.csv", pl.read_csv(RELEASED / "trees.csv")
     expected = {
@@ -84,6 +93,12 @@ def test_a_sheet_of_the_last_release_is_read_and_still_guards(dataset):
     assert found(dataset(RELEASED / "trees.csv"), sheet) == expected
     with pytest.raises(InputError, match="fingerprint"):
         found(dataset(trees.with_columns(pl.selectors.float() + 1)), sheet)
+
+
+def test_the_last_releases_fingerprints_are_of_prices_as_text(dataset, saved):
+    table = saved('label,price\nash,"$1,200.50"\nelm,$3.00\noak,$4.10\n', "t.csv")
+    mark = "k" + blake2b(b"$3.00", digest_size=4).hexdigest()
+    assert found(dataset(table), saved(f"row,checked_label,fingerprint\n2,oak,{mark}\n")) == {1: "oak"}
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,17 @@
 """A short code for a row's cells, by which a side file knows the row again."""
 
+from dataclasses import replace
 from hashlib import blake2b
 
 import numpy as np
 import polars as pl
 
+from ...features._cell_types import CURRENCY, MISSING_NUMBER, spelt_numbers
 from ...features._columns import as_text
+from ...features._source import Source
 from .._dataset import Dataset
-from ._attachment import FINGERPRINT
+from .._input import read_whole
+from ._attachment import EVERY_COLUMN, FINGERPRINT
 
 N_BYTES, FIRST_N_BYTES = 6, 4  # the shorter ones are on the sheets of dubio 1
 BLOCK_CELLS = 2**22
@@ -35,8 +39,20 @@ def fingerprints_match(dataset: Dataset, positions: np.ndarray, given: pl.Series
     is_first = (given.str.len_chars() == 1 + 2 * FIRST_N_BYTES).to_numpy()
     for first_kind in set(is_first.tolist()):
         own = np.flatnonzero(is_first == first_kind)
-        same[own] = (fingerprints(dataset, positions[own], first_kind=first_kind) == given[own]).to_numpy()
+        table = _with_prices_as_text(dataset) if first_kind else dataset
+        same[own] = (fingerprints(table, positions[own], first_kind=first_kind) == given[own]).to_numpy()
     return same
+
+
+def _with_prices_as_text(dataset: Dataset) -> Dataset:
+    """As dubio 1 read them."""
+    first, *others = dataset.inputs
+    if others or first.path is None or first.path.is_dir() or first.path.suffix == ".parquet":
+        return dataset
+    how = dataset.reading._replace(text_columns=EVERY_COLUMN)
+    cells = read_whole(first.path, first.name, how).table.frame.select(pl.selectors.string())
+    prices = [column for column in cells if column.str.contains(CURRENCY).any()]
+    return replace(dataset, source=Source.of(first.table.frame.with_columns(prices)))
 
 
 def _contents(frame: pl.DataFrame) -> list[bytes]:
@@ -44,9 +60,10 @@ def _contents(frame: pl.DataFrame) -> list[bytes]:
     numbers, words = [], []
     for column in frame:
         if not column.dtype.is_numeric():
-            text = as_text(column).str.replace_all(r"\s+", " ").str.to_lowercase()
-            column = text.str.replace(",", ".").cast(pl.Float64, strict=False)
-            words.append(text.set(column.abs().lt(2**53).fill_null(False), None))
+            text = as_text(column).str.replace_all(r"\s+", " ")
+            column = _spelt_numbers(text)
+            is_said = column.abs().lt(2**53).fill_null(False) | text.str.to_lowercase().is_in(MISSING_NUMBER)
+            words.append(text.str.to_lowercase().set(is_said.fill_null(False), None))
         elif column.dtype.is_integer():  # long IDs differ in digits that a float lacks
             words.append(column.cast(pl.String).set(column.cast(pl.Float64).abs().lt(2**53), None))
         numbers.append(column.cast(pl.Float64))
@@ -56,6 +73,14 @@ def _contents(frame: pl.DataFrame) -> list[bytes]:
     matrix = np.where(np.isnan(matrix), -np.inf, matrix).astype("<f8", order="C")
     texts = pl.select(pl.concat_str(words, separator="\t", ignore_nulls=True)).to_series() if words else None
     return [row.tobytes() + (texts[i].encode() if texts is not None else b"") for i, row in enumerate(matrix)]
+
+
+def _spelt_numbers(text: pl.Series) -> pl.Series:
+    """What the reader would make of the cells, had no option kept their column as text."""
+    numbers = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    odd = (numbers.is_null() & text.str.contains(r"^\D{0,5}\d.{0,30}$")).fill_null(False).arg_true()
+    spelt = spelt_numbers(text[odd]).select(pl.coalesce("point", "comma")).to_series()
+    return numbers.scatter(odd, spelt)
 
 
 def _first_contents(frame: pl.DataFrame) -> list[bytes]:
