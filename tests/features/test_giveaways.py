@@ -30,8 +30,19 @@ def learn(target, keep=None, **columns):
     [
         (CODES * 7, "tells the label in 100% of the rows", False),
         (np.where(CODES == 2, AMOUNT, np.nan), "filled in for 100% of the rows labelled 'refunded'", False),
-        (np.where(CODES == 2, AMOUNT, 0), "set for 100% of the rows labelled 'refunded', and for 0%", True),
+        (
+            np.where(CODES == 2, AMOUNT, 0),
+            "other than 0 for 100% of the rows labelled 'refunded', and for 0%",
+            True,
+        ),
         (np.where(CODES == 2, np.nan, AMOUNT), "filled in for 0% of the rows labelled 'refunded'", True),
+        (
+            np.where((CODES == 2) & (AMOUNT > 45), AMOUNT, np.nan),
+            "'refunded', and for 0% of the others",
+            True,
+        ),
+        (np.where((CODES == 2) != (np.arange(N) < 20), AMOUNT, np.nan), "the rows labelled 'refunded'", True),
+        (np.where((CODES == 2) & (AMOUNT > 15), ["cash", "card"] * (N // 2), "none"), "'none'", True),
         (CODES + AMOUNT / 100, "By itself it predicts the label of >99%", True),
         ([f"{k}{'abcde'[i % 5]}" for i, k in enumerate(CODES)], "By itself it predicts the label", True),
     ],
@@ -49,6 +60,14 @@ def test_a_column_that_tells_the_label_is_named_with_its_evidence(values, eviden
 def test_honest_measurements_are_not_named(load):
     X, y = load(return_X_y=True)
     assert learn_encoder(as_columns(X), encode_labels(y, len(y)), None, Request(), None)[0].giveaways == ()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_gaps_and_zeros_at_random_are_not_named(seed):
+    rng = np.random.default_rng(seed)
+    shares, labels = rng.random(40), encode_labels(rng.random(N) < rng.uniform(0.5, 0.95), N)
+    columns = {f"c{j}": np.where(rng.random(N) < shares[j], [0, np.nan][j % 2], AMOUNT) for j in range(40)}
+    assert learn(labels, **columns)[0].giveaways == ()
 
 
 def test_a_value_in_another_unit_is_left_out_and_a_close_one_is_named():

@@ -257,6 +257,12 @@ def as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String).str.strip_chars().replace("", None)
 
 
+def by_frequency(text: pl.Series) -> pl.Series:
+    """The different values, the commonest first."""
+    counts = text.drop_nulls().rename("value").value_counts()
+    return counts.sort("count", "value", descending=[True, False])["value"]
+
+
 def _spelt(cell: object) -> str:
     if isinstance(cell, list):
         return ";".join(map(_spelt, cell))

@@ -9,9 +9,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
+from scipy.special import bdtrc
 
-from .._wording import percent, quote
-from ._columns import Columns, as_text, name_words
+from .._wording import listing, percent, quote
+from ._columns import Columns, as_text, by_frequency, name_words
 from ._labels import Labels, match_labels, spelling_key
 
 # Classes; or (n,) values, with NaN for a blank; or one Boolean column for each tag, with null for a blank.
@@ -27,6 +28,9 @@ CLOSE_CORRELATION, COPY_CORRELATION = 0.99, 0.9999  # of ranks, with a value
 COPY_AGREEMENT = 0.95  # of the rows; an honest category seldom follows the label more closely
 COPY_ASSOCIATION = 0.85  # keeps two rare flags, which agree wherever both are off, from passing for copies
 CLOSE_ASSOCIATION = 0.7  # with three equal classes, this is 80% of rows in one-to-one agreement
+FILLED_COVER, SET_COVER = 0.25, 0.7  # of a class's rows, for a column that is filled in, or not 0, only there
+FEWEST_AMOUNTS = 10  # different numbers; a flag or a grade that marks one class is often an honest symptom
+FALSE_NAMING_RATE = 1e-6  # for one column and class
 CLASS_NAME_SHARE = 0.8  # of an annotator's cells; the rest may be "unsure" or a class of their own
 LABELLING_WORDS = {
     *("label", "labels", "class", "rater", "annotator", "annotation", "reader", "coder", "judge"),
@@ -74,16 +78,16 @@ def association(table: np.ndarray) -> Association:
 def other_labellings(columns: Sequence[pl.Series], labels: Labels) -> list[Suspect]:
     """Those of the columns, of text or whole numbers, that name the classes, recode them, or mark one."""
     found, classes = [], _class_names(labels)
+    most_values = 2 * len(classes) + 3
     indicators: dict[str, tuple[int, str]] = {}  # column: the class that it marks, and the evidence
     for column in columns:
-        if column.n_unique() > 2 * len(classes) + 3:
+        if column.head(MOST_ROWS).n_unique() > most_values:
             continue
         rows = column.is_not_null().to_numpy() & (labels.codes >= 0)
-        text = as_text(column.filter(rows))
-        values = text.unique().sort()
-        if len(values) < 2:
+        values = (column := column.filter(rows)).unique().sort()
+        if not 2 <= len(values) <= most_values:
             continue
-        cells = values.search_sorted(text).to_numpy().astype(np.int64) * len(classes) + labels.codes[rows]
+        cells = values.search_sorted(column).to_numpy().astype(np.int64) * len(classes) + labels.codes[rows]
         table = np.bincount(cells, minlength=len(values) * len(classes)).reshape(len(values), -1)
         link = association(table)
         evidence = (
@@ -117,43 +121,61 @@ def telling_features(
         return []
     rows = rng.permutation(rows)[: np.clip(MOST_CELLS // len(names), MOST_ROWS // 10, MOST_ROWS)]
     sample = columns._replace(data=columns.data[rows])
-    codes = [
-        as_text(sample.series(sample.names.index(name))).rank("dense").to_numpy() - 1.0
-        for name in categorical
-    ]
-    X = np.column_stack([sample.numbers(numeric)[0], *codes])
+    X = sample.numbers(numeric)[0]
     if isinstance(target, np.ndarray):
-        return list(_correlated(X[:, : len(numeric)], numeric, target[rows]))
+        return list(_correlated(X, numeric, target[rows]))
+    cells = [as_text(sample.series(sample.names.index(name))) for name in categorical]
+    levels = [by_frequency(column) for column in cells]
+    codes = (column.cast(pl.Enum(own)).to_physical() for column, own in zip(cells, levels, strict=True))
+    X = np.column_stack([X, *(column.cast(pl.Float64).to_numpy() for column in codes)])
+    usual = dict.fromkeys(numeric, "0") | {
+        name: listing(own[:1]) for name, own in zip(categorical, levels, strict=True)
+    }
     if isinstance(target, pl.DataFrame):
-        return list(_filled_for_one(X, names, target[rows].to_numpy().astype(bool), target.columns, "tagged"))
+        return list(_filled_for_one(X, usual, target[rows].to_numpy().astype(bool), target.columns, "tagged"))
     y, classes = target.codes[rows], _class_names(target)
     present = np.unique(y)
-    filled = _filled_for_one(X, names, y[:, None] == present, [classes[k] for k in present], "labelled")
+    filled = _filled_for_one(X, usual, y[:, None] == present, [classes[k] for k in present], "labelled")
     return [*filled, *_sole_predictors(X, names, y)]
 
 
 def _filled_for_one(
-    X: np.ndarray, names: Sequence[str], Y: np.ndarray, classes: Sequence[str], verb: str
+    X: np.ndarray, usual: dict[str, str], Y: np.ndarray, classes: Sequence[str], verb: str
 ) -> Iterator[Suspect]:
-    """Columns that are blank or zero but for one class or tag, as an amount refunded is. ``Y`` is (n, k)."""
+    """Columns that are blank or 0 but for one class or tag, as an amount refunded is. ``Y`` is (n, k).
+
+    ``usual`` has what 0 stands for in each column. A column need not cover its class, as not every tumour is
+    operated on, and wrong labels put some of its cells in others.
+    """
     n, totals, filled = len(X), Y.sum(axis=0), np.isfinite(X)
     Y, is_common = Y.astype(np.float32), np.minimum(totals, n - totals) >= FEWEST_ROWS
-    for mask, state in ((filled, "filled in"), (filled & (X != 0), "set")):
-        sizes = mask.sum(axis=0)
-        for j in np.flatnonzero(np.minimum(sizes, n - sizes) >= FEWEST_ROWS):
-            both = Y[mask[:, j]].sum(axis=0)
-            if not (hits := _one_against_rest(both, sizes[j], totals, n).is_copy & is_common).any():
+    for j, (name, zero) in enumerate(usual.items()):
+        is_set = filled[:, j] & (X[:, j] != 0)
+        is_symptom = len(np.unique(X[is_set, j])) < (FEWEST_AMOUNTS if zero == "0" else 2)
+        for mask, state, least_cover in (
+            (filled[:, j], "filled in", FILLED_COVER),
+            (is_set, f"other than {zero}", np.inf if is_symptom else SET_COVER),
+        ):
+            if min(size := int(mask.sum()), n - size) < FEWEST_ROWS:
                 continue
-            k = int(np.argmax(hits * (1 + both / sizes[j])))
-            shares = both[k] / totals[k], (sizes[j] - both[k]) / (n - totals[k])
+            both, base = Y[mask].sum(axis=0), totals / n
+            is_copy = _one_against_rest(both, size, totals, n).is_copy
+            is_close = (both / size >= base + CLOSE_ASSOCIATION * (1 - base)) & (
+                both / n >= least_cover * base
+            )
+            is_close &= bdtrc(both - 1, size, base) < FALSE_NAMING_RATE
+            if not (hits := (is_copy | is_close) & is_common).any():
+                continue
+            k = int(np.argmax(hits * (1 + both / size)))
+            inside, outside = both[k] / totals[k], (size - both[k]) / (n - totals[k])
             reason = (
-                AFTERWARDS if mask is filled else LABEL_COPY if _named_for(names[j], classes[k]) else None
+                AFTERWARDS if state == "filled in" else LABEL_COPY if _named_for(name, classes[k]) else None
             )
             yield Suspect(
-                names[j],
-                f"It is {state} for {percent(shares[0])} of the rows {verb} {quote(classes[k])}, and for "
-                f"{percent(shares[1])} of the others.",
-                reason if shares[0] > shares[1] else None,
+                name,
+                f"It is {state} for {percent(inside)} of the rows {verb} {quote(classes[k])}, and for "
+                f"{percent(outside)} of the others.",
+                reason if is_copy[k] and inside > outside else None,
             )
 
 
@@ -213,13 +235,13 @@ def _named_for(column: str, name: str) -> bool:
 
 
 def _names_classes(name: str, values: pl.Series, table: np.ndarray, classes: list[str]) -> bool:
-    named = match_labels(values, np.array(classes))
+    is_labelling, blind = bool(LABELLING_WORDS.intersection(name_words(name))), table.sum(axis=0).max()
+    needed = (table.sum() + blind) / 2 if len(classes) > 2 else np.inf  # rows that agree with the label
+    if values.dtype.is_numeric() and not is_labelling and table.max(axis=1).sum() <= needed:
+        return False
+    named = match_labels(as_text(values), np.array(classes))
     known = np.flatnonzero(named >= 0)
     if table[known].sum() < CLASS_NAME_SHARE * table.sum():
         return False
-    if LABELLING_WORDS.intersection(name_words(name)):
-        return True
-    if not all(_COMMON_VALUE.fullmatch(spelling_key(classes[k])) for k in named[known]):
-        return True
-    n_equal, blind = table[known, named[known]].sum(), table.sum(axis=0).max()
-    return len(classes) > 2 and n_equal - blind > (table.sum() - blind) / 2
+    are_common = all(_COMMON_VALUE.fullmatch(spelling_key(classes[k])) for k in named[known])
+    return is_labelling or not are_common or table[known, named[known]].sum() > needed

@@ -64,20 +64,24 @@ def _column_notes(encoder: Encoder, *, grouped: bool) -> list[str]:
     by_reason = defaultdict(list)
     for name, reason in encoder.ignored.items():
         by_reason[reason].append(name)
-    evidence = {(one.column,): f" {one.evidence}" for one in encoder.giveaways}
+    evidence = {one.column: one.evidence for one in encoder.giveaways}
+
+    def example(names: list[str]) -> str:
+        if names[0] not in evidence:
+            return ""
+        return f" Take {quote(names[0])}." * (len(names) > 1) + f" {evidence[names[0]]}"
+
     notes = [
-        f"Left out {'each of ' * (len(names) > 1)}{listing(names)}, because {reason}."
-        + evidence.get(tuple(names), "")
+        f"Left out {'each of ' * (len(names) > 1)}{listing(names)}, because {reason}.{example(names)}"
         + remedies.get(reason, "")
         for reason, names in by_reason.items()
         if reason != OVERLAP
     ]
-    if used := [one for one in encoder.giveaways if one.used]:
-        which = "" if len(used) == 1 else f" Take {quote(used[0].column)}."
+    if used := [one.column for one in encoder.giveaways if one.used]:
         notes.append(
-            f"Used as a feature, though it follows the label closely: {listing(one.column for one in used)}."
-            f"{which} {used[0].evidence} A column that is derived from the label, or known only afterwards, "
-            "hides wrong labels, so leave any such out with --ignore."
+            f"Used as a feature, though it follows the label closely: {listing(used)}.{example(used)} "
+            "A column that is derived from the label, or known only afterwards, hides wrong labels, so leave "
+            "any such out with --ignore."
         )
     if encoder.categories:
         notes.append(f"Used as categories: {listing(category.column for category in encoder.categories)}.")

@@ -198,10 +198,8 @@ def _unusable(column: pl.Series) -> str | None:
         return NESTED
     if not _is_numeric(column) and as_text(column).is_not_null().any():
         return None
-    numbers = as_numbers(column)
-    if not numbers.is_finite().any():
-        return EMPTY
-    return None if (numbers.cast(pl.Float64).abs() <= LARGEST).any() else HUGE
+    sizes = np.abs(as_numbers(column).to_numpy(), dtype=np.float64)
+    return EMPTY if not np.isfinite(sizes).any() else None if (sizes <= LARGEST).any() else HUGE
 
 
 def _is_numeric(column: pl.Series) -> bool:
@@ -220,7 +218,7 @@ def _suspicion(column: pl.Series) -> str | None:
     is_text = column.dtype == pl.String
     if not is_text and counts_time(filled):
         return DATE
-    if not is_text and (filled != filled.floor()).any():
+    if not is_text and np.any(filled.to_numpy() != np.floor(filled.to_numpy())):
         return None
     n_distinct = filled.n_unique()
     all_differ = n_distinct > MOSTLY * len(filled)

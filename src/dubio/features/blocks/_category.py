@@ -8,7 +8,7 @@ import polars as pl
 from scipy.special import chdtrc
 
 from ..._wording import listing, quote
-from .._columns import Columns, as_text
+from .._columns import Columns, as_text, by_frequency
 from .._notes import Cells, Tally
 from .._request import Request
 from ._block import Encoded
@@ -31,8 +31,7 @@ class Category:
     ) -> tuple[Self, Encoded]:
         (name,) = names
         cells = _cells(columns, name)
-        counts = cells.drop_nulls().rename("level").value_counts()
-        commonest = counts.sort("count", "level", descending=[True, False])["level"].head(MOST_LEVELS)
+        commonest = by_frequency(cells).head(MOST_LEVELS)
         levels = tuple(sorted(commonest))
         block = cls(
             name, levels, None if y is None or _associated(_codes(cells, levels), y) else commonest[0]
