@@ -105,7 +105,7 @@ def test_undo_takes_back_the_last_action_and_no_key_runs_past_the_end(pages, vis
     assert (marks(page), page.inner_text("#title")) == ({"S11": "→ class 1"}, "S21")
     press(page, "c", "c", "s", "s")  # the second skips the decided line
     assert marks(page) == {"S21": "✓ confirmed", "S11": "→ class 1", "S1": "✓ confirmed"}
-    assert page.inner_text("#no-choice") == "That was the last one."
+    assert page.inner_text("#no-choice").startswith("That was the last one.")
 
 
 def test_a_mistyped_class_is_asked_about(pages, visit):

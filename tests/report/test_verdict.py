@@ -15,7 +15,7 @@ BATCH = {"n_rows": 2000, "n_new_classes": 0, "n_new": 0, "n_stray": 0}
     ("summary", "answer", "first_step"),
     [
         (AUDIT | {"verdict": "clean"}, "No sign", "Use the labels"),
-        (AUDIT | {"verdict": "errors_found", "n_flagged": 1}, "1 of 2,000 rows is", "the 1 flagged row,"),
+        (AUDIT | {"verdict": "errors_found", "n_flagged": 1}, "1 of 2,000 rows is", "the flagged row,"),
         (AUDIT | CHECKS | {"verdict": "errors_found"}, "About 3.1%", "Re-check the 30 rows in to-check.csv"),
         (AUDIT | {"verdict": "cannot_tell"}, "cannot tell", "Do not take this"),
         (BATCH | {"verdict": "nothing_new"}, "no stray among 2,000 rows", "Use the assigned"),
@@ -79,7 +79,7 @@ def test_leakage_is_no_all_clear_though_the_labels_are_right():
     splits = [test | {"accuracy": 0.95, "accuracy_without_leaked": 0.8}]
     summary = AUDIT | CHECKS | {"verdict": "clean", "splits": splits}
     assert headline(summary) == "No sign of wrong labels. 200 rows leak between splits."
-    assert details(summary)[-1].endswith("by a duplicate. Its accuracy is 95% with them, and 80% without.")
+    assert details(summary)[-1].endswith("a duplicate in an earlier split. Its accuracy is 95% with them, and 80% without.")
     assert (_audit_verdict.tone(summary), "leaked rows" in next_steps(summary)[0]) == ("bad", True)
 
 

@@ -85,11 +85,11 @@ class LabelView(View):
         return map_figure(points, classes + blanks + self._rings(points, clean))
 
     def _rings(self, points: Points, clean: bool) -> list[Trace]:
-        size, width = (16, 1.6) if len(self.suspects) < MOST_RINGED / 5 else (10, 0.7)
+        size, width = (16, 1.6) if len(self.suspects) < MOST_RINGED / 5 else (12, 0.7)
         kinds = [
             ("Outlier", self.outliers, INK, "square-open"),
             ("Corrected", self.corrected, BLUE, "circle-open"),
-            ("Disputed", self.disputed & (not clean), GREY, "hexagon-open"),
+            ("Disputed", self.disputed & (not clean), GREY, "diamond-open"),
             ("Flagged", self.flagged, INK, "circle-open"),
         ]
         ring = {"size": size, "line": {"width": width}}

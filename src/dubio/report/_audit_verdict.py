@@ -44,6 +44,10 @@ TERMS = {
 }
 
 
+def _the(n: int, noun: str) -> str:
+    return f"the {noun if n == 1 else count(n, noun)}"
+
+
 def terms(summary: Summary) -> Terms:
     return TERMS[summary.get("target", "label")]
 
@@ -162,11 +166,9 @@ def leakage_sentences(summary: Summary) -> list[str]:
     splits, sentences = summary.get("splits", ()), []
     for one in splits:
         if n := one["n_leaked"] + one["n_same_specimen"]:
-            how = {"by a duplicate": one["n_leaked"], "by their specimen": one["n_same_specimen"]}
-            ways = " and ".join(f"{n:,} {way}" if all(how.values()) else way for way, n in how.items() if n)
-            sentence = (
-                f"An earlier split has shown {n:,} of the {one['n_rows']:,} rows of {one['split']}, {ways}."
-            )
+            how = {"a duplicate": one["n_leaked"], "a replicate": one["n_same_specimen"]}
+            ways = " or ".join(way for way, some in how.items() if some)
+            sentence = f"In {one['split']}, {n:,} of {count(one['n_rows'], 'row')} {'has' if n == 1 else 'have'} {ways} in an earlier split."
             if one.get("accuracy_without_leaked") is not None:
                 with_them, without = percent(one["accuracy"]), percent(one["accuracy_without_leaked"])
                 sentence += f" Its accuracy is {with_them} with them, and {without} without."
@@ -217,7 +219,7 @@ def next_steps(summary: Summary) -> list[str]:
             "Take the leaked rows out of the later split, or split again, before you trust its scores."
         )
     if n := _n_conflicting(summary):
-        steps.append(f"Settle the {count(n, 'set')} of duplicates whose {words.plural} disagree.")
+        steps.append(f"Settle {_the(n, 'set')} of duplicates whose {words.plural} disagree.")
     if verdict == "clean":
         steps.append(f"Use the {'other ' * bool(n)}{words.plural} as they are.")
     elif "checks" in summary and not has_one_class(summary):
@@ -228,9 +230,9 @@ def next_steps(summary: Summary) -> list[str]:
             f"Take {copies[0]} for your table with the re-checked {words.plural}, and no other change."
         )
     if counts["n_flagged"] and verdict != "clean":
-        flagged = count(counts["n_flagged"], f"flagged {unit}")
+        flagged = _the(counts["n_flagged"], f"flagged {unit}")
         steps.append(
-            f"Check the records of the {flagged}, or test again, before you change any {words.plural}."
+            f"Check the records of {flagged}, or test again, before you change any {words.plural}."
         )
     if verdict == "cannot_tell" and not has_one_class(summary):
         n = counts["n_disputed"]
@@ -240,6 +242,5 @@ def next_steps(summary: Summary) -> list[str]:
         )
         steps.append(f"Do not take this as a sign that the {words.plural} are right.{disputed}")
     if n := summary.get("n_outliers"):
-        outliers = "outlier" if n == 1 else count(n, "outlier")
-        steps.append(f"Look at the {outliers}, for failed measurements or a kind that needs a name.")
+        steps.append(f"Look at {_the(n, 'outlier')}, for failed measurements or a kind that needs a name.")
     return steps

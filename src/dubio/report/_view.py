@@ -49,6 +49,8 @@ class View(ABC):
 
     def pool(self, positions: np.ndarray) -> np.ndarray:
         """As many of these rows as a search for neighbours can afford."""
+        if self.data.missing is not None:  # a row with no measurement would be like any other
+            positions = positions[~self.data.missing[positions].all(axis=1)]
         return affordable(at_most(MOST_SEARCHED, positions), self.data.X.shape[1])
 
     def neighbours(self, positions: np.ndarray, pool: np.ndarray, k: int) -> np.ndarray:

@@ -62,7 +62,7 @@ export class Browser {
     this.review.show(line);
     this.answers.show();
     for (const card of this.cards) card.show();
-    fill(byId("no-choice"), view.isFinished ? "That was the last one." : "Choose a line, or type an ID, to see why a sample got its result.");
+    fill(byId("no-choice"), view.isFinished ? "That was the last one. Download the decisions, or choose other rows." : "Choose a line, or type an ID, to see why a sample got its result.");
     byId("no-choice").hidden = Boolean(line) || lines.length === 0;
     try {
       history.replaceState({ stamp: this.stamp, view }, "");
@@ -116,7 +116,10 @@ export class Browser {
       return control("search").select();
     }
     const next = lines.slice(from + 1).find((line) => !isSettled(line) && !rows.of(lines[from]).includes(line.row));
-    if (next) return this.choose(this.#find({ row: next.row, isSpecimen: Boolean(next.members) }), true);
+    if (next) {
+      this.choose(this.#find({ row: next.row, isSpecimen: Boolean(next.members) }), true);
+      return byId("title").scrollIntoView({ block: "nearest" });
+    }
     this.update({ current: null, isFinished: true });
     byId(byId("no-choice").hidden ? "undo" : "no-choice").focus();
   }

@@ -13,13 +13,18 @@ export function spelledOut(text) {
   });
 }
 
+/** A name_like_this may wrap after an underscore, before it has to wrap within a word. @param {string} text */
+function breakable(text) {
+  return text.split(/(?<=_)/).flatMap((piece, k) => (k ? [document.createElement("wbr"), piece] : piece));
+}
+
 /**
  * @template {Element} E
  * @param {E} element
  * @param {Child[]} children
  */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flatMap((one) => (typeof one === "string" && one ? spelledOut(one) : one || [])));
+  element.replaceChildren(...children.flatMap((one) => (typeof one === "string" && one ? breakable(spelledOut(one)) : one || [])));
   return element;
 }
 

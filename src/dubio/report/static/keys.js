@@ -47,7 +47,7 @@ export class Keys {
     }
     this.#recent = [];
     if (field.id === "search" && key === "Enter") control("search").select(); // so that the next ID replaces it
-    else if ((field.id === "search" && key === "ArrowDown") || (field.id === "other" && key === "Escape")) this.browser.move(0, true);
+    else if ((field.id === "search" && key === "ArrowDown") || (field.closest("#browser") && key === "Escape" && field.id !== "search")) this.browser.move(0, true);
     else return false;
     return true;
   }

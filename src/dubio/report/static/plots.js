@@ -1,8 +1,8 @@
 // Drawing the figures that Python described, at the width that the screen or the paper gives them.
+import { button, make } from "./dom.js";
 
 const PAPER_WIDTH = 680; // pixels between the margins of A4 and of Letter
 const CONFIG = { displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]] };
-const LEGEND = { line: 20, symbol: 45, letter: 7 }; // pixels
 
 /** @type {Map<HTMLElement, Figure>} */
 const drawn = new Map();
@@ -17,11 +17,20 @@ function widthOf(element) {
   return onPaper ? PAPER_WIDTH : element.clientWidth;
 }
 
-/** The room that a legend needs beyond its first line. @param {Figure} figure @param {number} width */
-function legendHeight({ data }, width) {
-  const lengths = data.filter((trace) => trace.name && trace.showlegend !== false).map(({ name }) => name.length);
-  const across = Math.max(1, Math.floor(width / (LEGEND.symbol + LEGEND.letter * Math.max(0, ...lengths))));
-  return LEGEND.line * Math.max(0, Math.ceil(lengths.length / across) - 1);
+/** Plotly's own legend cuts long names, and hides the end of a long list. @param {HTMLElement} element @param {Figure} figure */
+function legendOf(element, figure) {
+  const entries = figure.data.filter((trace) => trace.name && trace.showlegend !== false);
+  const keys = entries.map(({ legendgroup, marker, line, visible }) => {
+    const shape = marker ? (marker.symbol ?? "circle") : `curve ${line.dash && line.dash !== "solid" ? "dashed" : ""}`;
+    const colour = (marker ?? line).color;
+    const symbol = make("i", { class: shape, style: typeof colour === "string" ? `color: ${colour}` : "" });
+    const toggle = () => {
+      for (const trace of figure.data) if (trace.legendgroup === legendgroup) trace.visible = visible === false;
+      draw(element, figure);
+    };
+    return button([symbol, legendgroup], toggle, { class: visible === false ? "legendtext off" : "legendtext" });
+  });
+  return make("div", { class: "legend" }, ...keys);
 }
 
 /** @param {HTMLElement} element @param {Figure} figure */
@@ -29,10 +38,10 @@ export function draw(element, figure) {
   const width = widthOf(element);
   drawn.set(element, figure);
   resizes.observe(element);
-  const height = figure.layout.height + legendHeight(figure, width);
   element.dataset.width = String(width);
-  element.style.height = `${height}px`;
-  return Plotly.react(element, figure.data, { ...figure.layout, width: width || PAPER_WIDTH, height }, CONFIG);
+  element.querySelector(":scope > .legend")?.remove();
+  element.append(legendOf(element, figure));
+  return Plotly.react(element, figure.data, { ...figure.layout, width: width || PAPER_WIDTH, showlegend: false }, CONFIG);
 }
 
 /** @param {HTMLElement} element */

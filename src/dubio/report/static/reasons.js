@@ -58,7 +58,7 @@ function onAudited({ value, text }) {
     value("outlier") === true && "Its measurements are unlike the rest.",
     text("outlier_cluster") && `It is like the other rows of cluster ${text("outlier_cluster")}.`,
     text("duplicate_set") && `It is in duplicate set ${text("duplicate_set")}.`,
-    value("leaked") === true && "An earlier split has shown it.",
+    value("leaked") === true && "It, or its specimen, is in an earlier split too.",
     ...votes.map(({ label, n, names }) => `${counted(n, "vote")} for “${label}”${n > MOST_VOTERS ? "" : ` (${names.join(", ")})`}.`),
     model("model_class", "model_proba"),
     text("model_class") !== text("label") && model("label", "model_label_proba"),

@@ -60,6 +60,7 @@ export class Rows {
   place(row) {
     const [source, line] = [this.sheet.text("source", row), this.sheet.text("line", row)];
     if (source === this.name(row)) return "";
+    if (source === String(this.number(row))) return this.sheet.text("id", row) && `row ${source}`;
     return /^\d+$/.test(source) ? `line ${source}` : source + (line && `, line ${line}`);
   }
 
