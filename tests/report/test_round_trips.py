@@ -137,8 +137,13 @@ def test_a_value_is_measured_again(show, download):
     assert "not clearly one number" in page.inner_text("#question")
     page.fill("#other", str(right).replace(".", ","))
     page.keyboard.press("Enter")
-    again = dubio.audit(table, value="fat", id="id", checked=download(page, "Download checked.csv")[0])
-    assert again.corrected()[7, "fat"] == right
+    page.fill("#search", "T8")
+    page.fill("#other", f"{table[8, 'fat'] + 0.01:.2f}")
+    page.keyboard.press("Enter")
+    path, records = download(page, "Download checked.csv")
+    again = dubio.audit(table, value="fat", id="id", checked=path)
+    assert again.corrected()["fat"].equals(table["fat"].scatter(7, right))
+    assert download(show(again), "Download checked.csv")[1] == records
 
 
 def test_tags_are_toggled(show, download):

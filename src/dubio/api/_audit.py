@@ -93,7 +93,7 @@ def audit(*data: Any, **keywords: Any) -> Result:
     )
     shown = replace(
         shown,
-        rows=_with_review(shown.rows, kind, to_check),
+        rows=_with_review(shown.rows, kind, evidence.get("checked"), to_check),
         specimens=groups,
         classes=[*map(str, fitted(auditor).facts.classes)],
         flip_matrix=getattr(auditor, "flip_matrix_", None),
@@ -142,9 +142,11 @@ def _notable(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
     ]
 
 
-def _with_review(rows: pl.DataFrame, kind: str, to_check: np.ndarray) -> pl.DataFrame:
+def _with_review(rows: pl.DataFrame, kind: str, given: pl.Series | None, to_check: np.ndarray) -> pl.DataFrame:
     """With the re-check that was applied to each row, and its place in the sheet to check."""
     checked = pl.when(pl.col("status").is_in(SETTLED)).then(pl.col(f"suggested_{kind}").cast(pl.String))
+    if kind == "value" and given is not None:  # one that confirms is still a measurement of its own
+        checked = pl.lit(given.gather(rows["row"] - 1).cast(pl.String))
     places = dict(zip((to_check + 1).tolist(), range(len(to_check)), strict=True))
     return rows.with_columns(
         checked=checked, to_check=pl.col("row").replace_strict(places, default=None, return_dtype=pl.Int64)

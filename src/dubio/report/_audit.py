@@ -169,7 +169,7 @@ class TagView(LabelView):
         return self.data, self.data.where(has_it if word == "with" else ~has_it)
 
     def contrast(self, position: int) -> Contrast:
-        wrong, missing = (self.data.rows[position, name] or "" for name in ("wrong_tags", "missing_tags"))
+        wrong, missing = (self.data.rows[int(position), name] or "" for name in ("wrong_tags", "missing_tags"))
         if not (tag := (wrong or missing).split(";")[0] or self.name(self.given[position])):
             return self.between()
         sides = ("with", "without") if wrong else ("without", "with")

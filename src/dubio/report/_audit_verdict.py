@@ -141,8 +141,8 @@ def specimens_sentence(summary: Summary) -> str:
 def outlier_sentence(summary: Summary) -> str:
     if not (n := summary.get("n_outliers")):
         return ""
-    usual = "every class" if summary.get("target", "label") == "label" else "the rest"
-    sentence = f"{count(n, 'row is', 'rows are')} unlike {usual}."
+    usual = "no class" if summary.get("target", "label") == "label" else "few others"
+    sentence = f"{count(n, 'row resembles', 'rows resemble')} {usual}."
     if sizes := [cluster["n_rows"] for cluster in summary.get("outlier_clusters", ())]:
         alike = "each other" if len(sizes) == 1 else f"each other in {len(sizes)} clusters"
         sentence += f" {sum(sizes):,} of them resemble {alike}, and may be a kind that has no name."

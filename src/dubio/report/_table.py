@@ -84,6 +84,7 @@ def pack_browser(view: View, listing: Listing, summary: Summary, store: Store) -
         "browser": store.add(packed | {"nRows": summary["n_rows"], "alpha": summary.get("alpha")}),
         "opens_on": table["opensOn"],
         "n_held": n_held,
+        "n_settled": data.having("confirmed", "corrected")[held].sum(),
         "n_searched": len(pool) if len(pool) < n_held / 2 or n_held < summary["n_rows"] else None,
         "n_pictured": n_held - (pictures or []).count(None),
     }

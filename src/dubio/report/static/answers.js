@@ -17,8 +17,9 @@ export function browserShelf({ key, content }) {
   };
 }
 
-/** @param {string} sentence */
-export function announce(sentence) {
+/** @param {string} sentence @param {boolean} isMessage one that must be read whole */
+export function announce(sentence, isMessage = false) {
+  byId("last-action").classList.toggle("message", isMessage);
   fill(byId("last-action"), sentence);
 }
 
@@ -32,7 +33,7 @@ export class Answers {
     for (const element of all(".download-answers")) element.addEventListener("click", () => this.#download());
     byId("load").addEventListener("click", () => byId("file").click());
     byId("file").addEventListener("change", async () => {
-      for (const file of control("file").files ?? []) announce(await this.#load(file));
+      for (const file of control("file").files ?? []) announce(await this.#load(file), true);
       control("file").value = "";
     });
     byId("clear").addEventListener("click", () => {
@@ -55,7 +56,9 @@ export class Answers {
     const { decisions, isAudit } = this;
     const [files, nSetAside] = [this.#files(), this.#setAside().length];
     const n = files.reduce((sum, { table }) => sum + table.length - 1, 0);
-    const total = isAudit ? `${counted(n, "decision")} so far` : `${counted(n, "row")} named so far`;
+    const decided = [...decisions.standing, ...this.#passedOn()];
+    const cases = new Set(decided.map(({ group, row, recorded, answer }) => [group || `row ${row}`, recorded, answer].join("\n")));
+    const total = isAudit ? `${counted(cases.size, "decision")} so far` : `${counted(n, "row")} named so far`;
     fill(byId("n-answers"), total, decisions.isUnsaved && ", not yet downloaded", ".");
     for (const element of all(".download-answers")) element.toggleAttribute("disabled", n === 0);
     byId("answers").classList.toggle("active", n > 0);

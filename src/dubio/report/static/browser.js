@@ -78,10 +78,11 @@ export class Browser {
     if (focus) this.table.body.rows[this.current]?.focus();
   }
 
-  /** @param {number} step @param {boolean} focus */
+  /** By keyboard, the table and the evidence then fill the window, and stay put. @param {number} step @param {boolean} focus */
   move(step, focus) {
     const { length } = this.found.lines;
     this.choose(this.view.isFinished ? length - 1 : Math.max(0, Math.min(this.current + step, length - 1)), focus);
+    if (focus) byId("browser").scrollIntoView();
   }
 
   /** Take back the last action, and go to where it was. */
@@ -93,6 +94,7 @@ export class Browser {
     const index = this.#find({ row, isSpecimen: true });
     if (index >= 0) this.choose(index, true);
     else this.reveal(row);
+    byId("browser").scrollIntoView();
   }
 
   /** A function that brings back the decisions and the view as they are now. */
@@ -116,10 +118,7 @@ export class Browser {
       return control("search").select();
     }
     const next = lines.slice(from + 1).find((line) => !isSettled(line) && !rows.of(lines[from]).includes(line.row));
-    if (next) {
-      this.choose(this.#find({ row: next.row, isSpecimen: Boolean(next.members) }), true);
-      return byId("title").scrollIntoView({ block: "nearest" });
-    }
+    if (next) return this.move(this.#find({ row: next.row, isSpecimen: Boolean(next.members) }) - this.current, true);
     this.update({ current: null, isFinished: true });
     byId(byId("no-choice").hidden ? "undo" : "no-choice").focus();
   }

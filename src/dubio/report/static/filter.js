@@ -75,6 +75,9 @@ export function applyFilter(rows, view, live) {
     entries = [...rows.gather(passing)].map(([key, members]) =>
       key < 0 ? { row: members[0] } : { row: representative(rows, key, members), members },
     );
+    const subset = rows.subsets.find((one) => one.title === title);
+    const clearest = rows.specimens?.columns.has("p_value") ? { field: "p_value", ascending: true } : { field: "mislabel_proba", ascending: false };
+    if (!wanted && subset?.specimens && !subset.order) entries = sorted(rows, entries, clearest);
   }
   entries = sorted(rows, entries, view.sort);
   const open = new Set(view.open);

@@ -11,6 +11,7 @@ import { asNumber, canonical, joinTags, tagsIn } from "./spelling.js";
 export class Review {
   /** @type {Line | undefined} */
   line;
+  #listed = "";
 
   /** @param {Rows} rows @param {Decisions} decisions @param {ReviewData} data @param {(decide: () => void) => void} advance decides, and moves on */
   constructor(rows, decisions, data, advance) {
@@ -67,20 +68,22 @@ export class Review {
       fill(byId("question"));
     }
     this.line = line;
-    fill(byId("classes"), ...classesInUse(this.decisions, this.data).map((name) => make("option", { value: name })));
+    const classes = classesInUse(this.decisions, this.data);
+    if (classes.join() !== this.#listed) fill(byId("classes"), ...classes.map((name) => make("option", { value: name })));
+    this.#listed = classes.join();
     if (!line) return;
     byId("review").hidden = !this.#canDecide(line);
     byId("no-review").hidden = this.#canDecide(line);
     const answers = this.answers(line);
     const focused = document.activeElement?.closest("#offers, #toggles") && document.activeElement.id;
     const offers = this.#offers(line).map(({ key, answer, words }) =>
-      button([words, " ", make("kbd", {}, key.toUpperCase())], () => this.#decide(answer), {
+      button([make("kbd", {}, key.toUpperCase()), " ", words], () => this.#decide(answer), {
         id: `offer-${key}`,
         "aria-pressed": String(answers.includes(answer)),
       }),
     );
     const canErase = this.rows.of(line).some((row) => this.decisions.isOwn(row));
-    fill(byId("offers"), ...offers, canErase && button(["Erase ", make("kbd", {}, "Del")], () => this.#decide(null), { id: "erase" }));
+    fill(byId("offers"), ...offers, canErase && button([make("kbd", {}, "Del"), " Erase"], () => this.#decide(null), { id: "erase" }));
     fill(byId("toggles"), ...(this.data.target === "tags" ? this.#toggles(line) : []));
     if (focused) (document.getElementById(focused) ?? offers[0] ?? this.typed).focus();
     fill(byId("outcome"), this.#outcome(line));
