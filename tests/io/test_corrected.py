@@ -1,7 +1,9 @@
 """The corrected copy differs from the user's file in the corrected cells alone."""
 
 import datetime
+import io
 import json
+import zipfile
 
 import openpyxl
 import polars as pl
@@ -70,6 +72,18 @@ def test_other_formats_and_absent_columns_get_no_copy(correct, tmp_path):
     pl.DataFrame({"label": ["a"]}).write_parquet(tmp_path / "a.parquet")
     assert correct((tmp_path / "a.parquet").read_bytes(), {1: "b"}) is None
     assert correct("x,y\n1.5,2\n", {2: "b"}) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"), [(b"<calcPr", b"<x", "corrected.xlsx"), (b"gray125", b"x", None)]
+)
+def test_a_workbook_from_another_program(correct, old, new, name):
+    pl.DataFrame({"label": ["a", "b"], "x": [1.5, 2.5]}).write_excel(plain := io.BytesIO())
+    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(odd := io.BytesIO(), "w") as target:
+        for member in source.namelist():
+            target.writestr(member, source.read(member).replace(old, new))
+    copy = correct(odd.getvalue(), {2: "b"})
+    assert (copy and copy.name) == name
 
 
 def test_a_workbook_keeps_formats_formulas_and_other_sheets(correct, tmp_path):

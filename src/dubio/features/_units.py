@@ -16,7 +16,7 @@ AXIS_UNITS = {
 }
 VALUE_UNITS = {
     "absorbance": r"\babs(orb|\b)|[,;\t]A\s*$",
-    "log(1/R)": r"log\W*(1/r|reflect)",
+    "log(1/R)": r"log[\W_]*(1\W*r|inv|reflect)",
     "transmittance": r"transmi|%\s*t\b",
     "reflectance": r"reflect|%\s*r\b",
     "Kubelka-Munk": "kubelka",

@@ -69,10 +69,7 @@ def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any])
     j, top = positions[column], arranged.turned_at
     cells = {(line - 1, j) if top is None else (top + j, line - 1): new for line, new in changes.items()}
     if isinstance(sheet, Grid):
-        data, macros = path.read_bytes(), path.suffix.lower() == ".xlsm"
-        if sheet.name not in sheets_xml(data):
-            return None
-        return ".xlsm" if macros else ".xlsx", _workbook(data, sheet, cells, macros)
+        return _workbook(path, sheet, cells)
     rows = [
         row for row in arranged.sheet.head[arranged.layout.start :] if len(row) == arranged.layout.n_cells
     ]
@@ -136,11 +133,16 @@ def _json_lines(data: bytes, column: str, changes: Mapping[int, str | float]) ->
     return b"\n".join(lines)
 
 
-def _workbook(data: bytes, grid: Grid, cells: Cells, macros: bool) -> bytes:
+def _workbook(path: Path, grid: Grid, cells: Cells) -> tuple[str, bytes] | None:
     from openpyxl import load_workbook
+    from openpyxl.workbook.properties import CalcProperties
 
-    with warnings.catch_warnings(action="ignore"):
-        book = load_workbook(io.BytesIO(data), keep_vba=macros, rich_text=True)
+    data, macros = path.read_bytes(), path.suffix.lower() == ".xlsm"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            book = load_workbook(io.BytesIO(data), keep_vba=macros, rich_text=True)
+    except Exception:  # it has no one error for another format, or for a style that it does not know
+        return None
     sheet = book[str(grid.name)]
     for (i, j), new in cells.items():
         row, column = i + 1, grid.left + j + 1
@@ -153,12 +155,14 @@ def _workbook(data: bytes, grid: Grid, cells: Cells, macros: bool) -> bytes:
         cell.value = value = _like(cell.value, new)
         if isinstance(value, str) and re.search(FORMULA, value):
             cell.data_type, cell.quotePrefix = "s", True
+    book.calculation = book.calculation or CalcProperties()
     book.calculation.fullCalcOnLoad = True
     book.save(copy := io.BytesIO())
-    old, new_sheets = sheets_xml(data), sheets_xml(copy.getvalue())
-    return with_sheets(
-        copy.getvalue(), {name: _with_results(xml, old.get(name, b"")) for name, xml in new_sheets.items()}
-    )
+    old = sheets_xml(data)
+    sheets = {
+        name: _with_results(xml, old.get(name, b"")) for name, xml in sheets_xml(copy.getvalue()).items()
+    }
+    return ".xlsm" if macros else ".xlsx", with_sheets(copy.getvalue(), sheets)
 
 
 def _with_results(xml: bytes, original: bytes) -> bytes:

@@ -1,8 +1,6 @@
 """Each format's own rules, on files that are written here from its specification."""
 
 import struct
-import sys
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -63,17 +61,6 @@ def test_a_header_line_is_not_compressed_data(jcamp):
 def test_points_at_one_place_are_averaged(jcamp):
     spectra = read_spectra(jcamp("1,10 2,12 3,14\n3,18 5,11 6,20", form="XYPOINTS=(XY..XY)"))
     assert (spectra.axis.tolist(), spectra.values.tolist()) == ([1, 2, 3, 5, 6], [[5, 6, 8, 5.5, 10]])
-
-
-@pytest.mark.parametrize("key", ["a", "a_c", "aria", "t"])
-def test_an_opus_file_gives_its_finished_spectrum(tmp_path, monkeypatch, key):
-    blocks = {
-        name: SimpleNamespace(x=AXIS, y=VALUES + k, label=name) for k, name in enumerate([key, "sm", "rf"])
-    }
-    file = SimpleNamespace(all_data_keys=sorted(blocks, reverse=True), **blocks)
-    monkeypatch.setitem(sys.modules, "brukeropus", SimpleNamespace(read_opus=lambda _: file))
-    (tmp_path / "a.0").write_bytes(b"\n\n\xfe\xfe")
-    np.testing.assert_array_equal(read_spectra(tmp_path / "a.0").values, [VALUES])
 
 
 def spc(old):

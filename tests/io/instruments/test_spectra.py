@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+import struct
 import sys
 
 import numpy as np
@@ -31,8 +32,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def instruments(data_dir):
-    for library in ("openreadout", "wdf", "brukeropus"):
-        pytest.importorskip(library)
+    pytest.importorskip("openreadout")
     return data_dir / "raw" / "instruments"
 
 
@@ -72,6 +72,26 @@ def test_a_file_cut_short_is_named(instruments, tmp_path, name, padded):
     (tmp_path / name).write_bytes(data[:1500] + bytes(100 * padded))
     with pytest.raises(InputError, match=name):
         read_spectra(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "compact", "unit"),
+    [
+        (4, 4, "absorbance"),
+        (19, 0, "absorbance"),
+        (5, 0, "transmittance"),
+        (15, 0, "log(1/R)"),
+        (0, 0, "counts"),
+    ],
+)
+def test_an_opus_file_gives_its_finished_spectrum(instruments, tmp_path, kind, compact, unit):
+    data = bytearray((instruments / "bruker_ftir.0").read_bytes())
+    start, _, n_blocks = struct.unpack_from("<3i", data, 12)
+    codes = np.frombuffer(data, "<u4", 3 * n_blocks, start)[::3]
+    is_absorbance = codes >> 10 & 127 == 4
+    codes[is_absorbance] = codes[is_absorbance] ^ ((4 ^ kind) << 10 | compact << 19) if kind else 0
+    (tmp_path / "a.0").write_bytes(data)
+    assert read_source(tmp_path / "a.0").units == ("1/cm", unit)
 
 
 def test_each_spectrum_of_a_map_is_a_row(instruments, tmp_path):

@@ -1,8 +1,5 @@
 """One instrument file to its spectra, in the file's own order."""
 
-import contextlib
-import io
-import struct
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,30 +11,24 @@ from ...features._spectra import detector_overlap, overlap_note
 from .._overrides import Overrides
 from .._source import DESCRIPTION, Caution, check_width, signature
 from ._openreadout import read_jcamp, read_vendor_file
-from ._scan import Scan, library
+from ._scan import Scan
 from ._spc import read_spc
 from ._text import read_text_scan
 
 TEXT_SUFFIXES = {".txt", ".csv", ".tsv", ".dat", ".asc", ".dpt", ".prn", ".xy", ".gz"}
 JCAMP_SUFFIXES = {".jdx", ".dx", ".jcm", ".jcamp"}
-OPUS_SIGNATURE, WDF_SIGNATURE = b"\n\n\xfe\xfe", b"WDF1"
-# The finished spectrum of an OPUS file, by preference; "sm", the raw single channel, is the last resort.
-OPUS_BLOCKS = ("a", "ra", "atr", "km", "logr", "aria", "t", "r", "arit", "e", "pas", "pw", "sm")
-OPUS_AXES = {"WN": "1/cm", "MI": "µm"}
+VENDOR_SUFFIXES = {".spa", ".spg", ".sp", ".wdf"}
+VENDOR_SIGNATURES = (b"\n\n\xfe\xfe", b"WDF1")  # Bruker's OPUS, and Renishaw's
 MOST_REPEATS = 0.4  # of an axis's points; half would be two spectra, interleaved
 
 
 def binary_reader(path: Path) -> Callable[[Path], list[Scan]] | None:
     """The reader for a file in an instrument's own format, as opposed to plain columns of text."""
     start, suffix = signature(path), path.suffix.lower()
-    if start == WDF_SIGNATURE or suffix == ".wdf":
-        return _wdf
-    if start == OPUS_SIGNATURE:
-        return _opus
+    if suffix in VENDOR_SUFFIXES or start in VENDOR_SIGNATURES:
+        return read_vendor_file
     if suffix == ".spc":
         return read_spc
-    if suffix in (".spa", ".spg", ".sp"):
-        return read_vendor_file
     return read_jcamp if suffix in JCAMP_SUFFIXES or start.upper() == b"##TI" else None
 
 
@@ -49,21 +40,18 @@ def may_be_spectrum(path: Path) -> bool:
 
 def read_scans(path: Path, overrides: Overrides) -> list[Scan]:
     """Every spectrum in a file."""
-    reader = binary_reader(path)
-    if reader is None:
-        scans = [read_text_scan(path, overrides)]
-    else:
-        try:
-            # Libraries print their doubts.
-            with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
-                scans = reader(path)
-        except (InputError, PermissionError):
-            raise
-        except Exception as error:  # the libraries have no error of their own for a damaged file
-            raise InputError(
-                f"It is damaged, or a kind of {path.suffix} file that dubio does not know "
-                f"({quote(str(error) or type(error).__name__)}). Export it again, or as two columns of text."
-            ) from error
+    if (reader := binary_reader(path)) is None:
+        return [_checked(read_text_scan(path, overrides))]
+    try:
+        with np.errstate(all="ignore"):
+            scans = reader(path)
+    except (InputError, PermissionError):
+        raise
+    except Exception as error:  # a damaged file has no one error of its own
+        raise InputError(
+            f"It is damaged, or a kind of {path.suffix} file that dubio does not know "
+            f"({quote(str(error) or type(error).__name__)}). Export it again, or as two columns of text."
+        ) from error
     if not scans:
         raise InputError("It holds no spectrum. Export it again.")
     return [_checked(scan) for scan in scans]
@@ -89,37 +77,3 @@ def _checked(scan: Scan) -> Scan:
             "Its axis has repeated or missing values. Export one spectrum to a file, with the axis first."
         )
     return scan._replace(axis=axis, values=values, notes=notes)
-
-
-def _wdf(path: Path) -> list[Scan]:
-    wdf = library("wdf")
-    with path.open("rb") as stream:
-        _check_wdf_blocks(stream)
-        file = wdf.Wdf()
-        file.open_fd(stream)
-        axis, unit = np.array(file.xlist()), str(file.xlist().units)
-        return [Scan(axis, np.array(spectrum), unit) for spectrum in file]
-
-
-def _check_wdf_blocks(stream: io.BufferedReader) -> None:
-    """The library never returns from a block of size zero, as in a copy that was cut off and padded."""
-    while len(header := stream.read(16)) == 16:
-        (size,) = struct.unpack("<8xQ", header)
-        if size < len(header):
-            raise ValueError("a block has no size")
-        stream.seek(size - len(header), io.SEEK_CUR)
-    stream.seek(0)
-
-
-def _opus(path: Path) -> list[Scan]:
-    file = library("brukeropus").read_opus(str(path))
-    keys = [key for kind in OPUS_BLOCKS for key in sorted(file.all_data_keys) if key.split("_")[0] == kind]
-    if not keys:
-        return []
-    block = getattr(file, keys[0])  # "a" before "a_2" and "a_c", which is compact
-    notes = (f"Of the blocks in an OPUS file, {quote(block.label)} is read.",) * (len(file.all_data_keys) > 1)
-    units = (
-        OPUS_AXES.get(getattr(block, "dxu", ""), ""),
-        "single channel" if keys[0][:2] == "sm" else block.label,
-    )
-    return [Scan(block.x, values, *units, notes) for values in np.atleast_2d(block.y)]

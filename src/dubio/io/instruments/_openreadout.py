@@ -1,4 +1,4 @@
-"""JCAMP-DX, Thermo OMNIC and PerkinElmer files, which openreadout reads and checks."""
+"""JCAMP-DX, Thermo OMNIC, PerkinElmer, Bruker OPUS and Renishaw files, which openreadout reads and checks."""
 
 import re
 from contextlib import suppress
@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..._errors import InputError
-from ..._wording import printable
+from ..._wording import printable, quote
 from .._source import Caution, check_cells, check_width
-from ._scan import Scan, library
+from ._scan import Scan
 
 _PAIRS_AS_XYDATA = re.compile(rb"##\s*XY\s*DATA\s*=(?=\s*\(XY\.\.XY\))", re.IGNORECASE)
 _COMMA_IN_NUMBER = re.compile(rb"(?<=\d),(?=\d)")
@@ -24,6 +24,10 @@ _FAULTS = {
     "truncated": "It has fewer points than its header says, so it may be cut short",
     "npoints_mismatch": "It does not have the number of points that its header says",
 }
+
+
+class MissingExtraError(InputError):
+    """The fault lies with the installation, not the file."""
 
 
 def read_jcamp(path: Path) -> list[Scan]:
@@ -48,11 +52,17 @@ def read_vendor_file(path: Path) -> list[Scan]:
 
 
 def _read(data: bytes, name: str) -> list[Scan]:
-    with library("openreadout").File(data, name=name) as file:
-        traces = [trace for trace in file.traces if _is_spectrum(trace)]
+    try:
+        from openreadout import File
+    except ImportError as error:
+        raise MissingExtraError(
+            "This format needs dubio's instruments extra. Install it with: pip install '.[instruments]'"
+        ) from error
+    with File(data, name=name) as file:
+        traces, notes = _finished(file.traces)
         check_width(max((trace["sample_count"] for trace in traces), default=0))
         check_cells(sum(trace["sample_count"] * trace["sweep_count"] for trace in traces))
-        notes = _checked(file.check()["findings"])
+        notes += _checked(file.check()["findings"])
         scans = []
         for trace in traces:
             index, about = trace["index"], trace["extra"].get("axis", {})
@@ -66,13 +76,23 @@ def _read(data: bytes, name: str) -> list[Scan]:
         return scans
 
 
-def _is_spectrum(trace: dict[str, Any]) -> bool:
-    """Not a table of peaks, nor the interferogram or background that is stored beside a spectrum."""
-    about = trace["extra"]
-    stored_beside = trace["index"] > 0 and (
-        "spectrum_role" in about or "INTERFEROGRAM" in about.get("data_type", "")
-    )
-    return not stored_beside and not about.get("kind", "").startswith("peak")
+def _finished(traces: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
+    """The spectra, without tables of peaks and the interferogram, background and other steps on the way."""
+
+    def rank(trace: dict[str, Any]) -> tuple[bool, bool, bool]:
+        quantity = trace["channels"][-1]["name"]
+        return trace["extra"]["spectrum_role"] == "result", quantity == "absorbance", "raman" in quantity
+
+    traces = [
+        trace
+        for trace in traces
+        if not trace["extra"].get("kind", "").startswith("peak")
+        and not (trace["index"] and "INTERFEROGRAM" in trace["extra"].get("data_type", ""))
+    ]
+    if len(traces) < 2 or "spectrum_role" not in traces[0]["extra"]:
+        return [trace for trace in traces if not trace["index"] or "spectrum_role" not in trace["extra"]], ()
+    best = max((trace for trace in traces if "spectrum_role" in trace["extra"]), key=rank)
+    return [best], (f"Of the spectra that a measurement left, {quote(best['name'])} is read.",)
 
 
 def _checked(findings: list[dict[str, str]]) -> tuple[str, ...]:

@@ -1,12 +1,9 @@
 """What each format's reader gives."""
 
-import importlib
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._errors import InputError
 from ...features._units import Units, read_units
 
 
@@ -20,16 +17,3 @@ class Scan(NamedTuple):
     @property
     def units(self) -> Units:
         return read_units(self.axis_words, self.value_words, self.values)
-
-
-class MissingExtraError(InputError):
-    """The fault lies with the installation, not the file."""
-
-
-def library(name: str) -> ModuleType:
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        raise MissingExtraError(
-            "This format needs dubio's instruments extra. Install it with: pip install '.[instruments]'"
-        ) from error

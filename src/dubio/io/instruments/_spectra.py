@@ -15,7 +15,8 @@ from .._overrides import Overrides, Reading
 from .._source import LABEL_NAMES, Caution, Table, list_files, reading
 from ..side._labels import labels_of_files
 from ._formats import may_be_spectrum, read_scans
-from ._scan import MissingExtraError, Scan
+from ._openreadout import MissingExtraError
+from ._scan import Scan
 
 MIN_OVERLAP = 0.5  # of a typical file's range; less suggests another instrument or another unit
 MOST_FAULTS = 5  # unreadable files whose cause is spelled out
