@@ -94,6 +94,24 @@ def test_a_check_of_one_replicate_settles_its_specimen(table):
         library.audit(frame, group="id", checked=pl.DataFrame({"row": [10, 11], "label": ["01", "02"]}))
 
 
+@pytest.mark.parametrize(
+    ("target", "found", "expected"),
+    [("value", ["100,5", "{}", "?"], 100.5), ("tags", ["(none)", "{}", "?"], None)],
+)
+def test_values_and_tags_go_round_as_labels_do(table, tmp_path, target, found, expected):
+    cells = 2 * pl.col("height") + pl.col("leaf").sin() if target == "value" else pl.col("truth") + ";tree"
+    table.select("id", "height", "girth", y=cells).write_csv(path := tmp_path / "t.csv", float_precision=2)
+    sheet = library.audit(path, **{target: "y"}).to_check[:3]
+    answers = pl.Series(f"checked_{target}", [one.format(sheet[target][1]) for one in found])
+    sheet.with_columns(answers).write_csv(tmp_path / "s.csv", separator=";", decimal_comma=True)
+    result, rows = library.audit(path, **{target: "y"}, checked=tmp_path / "s.csv"), sheet["row"] - 1
+    assert result.rows["status"][rows[:2]].to_list() == ["corrected", "confirmed"]
+    result.save(tmp_path / "out")
+    before, after = (pl.read_csv(one)["y"] for one in (path, tmp_path / "out" / "corrected.csv"))
+    assert after.ne_missing(before).arg_true().to_list() == [rows[0]]
+    assert (after[rows[0]] or None) == expected
+
+
 def test_fit_and_classify_learn_from_rechecks(dubio, results, table, trees):
     table.with_columns(label=pl.col("truth").replace("oak", "tree")).drop("truth").write_csv("t.csv")
     table.filter(truth="oak").select("id", label="truth").write_csv("s.csv")

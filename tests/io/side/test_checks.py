@@ -144,6 +144,7 @@ def test_no_answer_decides_nothing(dataset, table, saved):
         ("row,checked_label\n1,OK\n", "Write the class itself"),
         ("row,label,suggested_label\n1,ash,oak\n", "in a column checked_label"),
         ("row,label,checked_label\n1,elm,ash\n", "not a corrected copy"),
+        ("tree,label\n001,ash\n002,ash\n0O3,ash\n", "there is no '0O3'"),
         ("colour,label\nred,ash\n", "which is which"),
     ],
 )
@@ -189,7 +190,7 @@ def test_values_are_rechecked_as_numbers(dataset, table, saved):
     data = dataset(table, target="height", kind="value")
     sheet = filled(data, {0: "1,5", 1: "-1", 2: "n/a", 3: "2.125", 4: "1 200"})
     assert found(data, saved(sheet, separator=";", decimal_comma=True)) == {0: 1.5, 1: -1, 3: 2.125, 4: 1200}
-    for written, cause in [("<0.5", "no number"), ("high", "no number"), ("1,250", "--decimal")]:
+    for written, cause in [("<0.5", "plain"), ("high", "plain"), ("5%", "plain"), ("1,250", "--decimal")]:
         with pytest.raises(InputError, match=cause):
             found(data, filled(data, {0: written}))
     with pytest.raises(InputError, match="not a corrected copy"):

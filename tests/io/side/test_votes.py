@@ -71,7 +71,7 @@ def test_label_studios_own_task_numbers_are_not_the_tables_ids(dataset, table, l
         )
     )  # fmt: skip
     data = dataset(table.with_columns(image=pl.format("trees/{}.jpg", "id")), id="id", image=("image",))
-    assert cast(data, export) == alone(export) == alone(export, "species") == expected(long)
+    assert cast(data, export) == alone(export, "species") == expected(long)
     with pytest.raises(InputError, match="as votes on other rows would"):
         cast(dataset(table, id="id"), export)
 

@@ -7,18 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from ..._errors import InputError
 from ..._wording import quote_path
 from ...features._alignment import index_of
-from ...features._columns import as_frame, as_text, from_cells
+from ...features._columns import as_frame, as_series, as_text
 from .._overrides import Reading, split_code
-from .._parquet_folder import open_parquet
 from .._source import LABEL_NAMES, Caution, Table, reading
 from .._spreadsheets import TO_CHECK, unguarded
-from ..tables._arrays import typed_table
 from ..tables._cells import blank_codes
 from ..tables._rows import read_sheet
 from ..tables._sheet import arrange, open_file
@@ -56,12 +53,6 @@ class Attachment(NamedTuple):
         codes = [code for at, code in map(split_code, how.overrides.missing) if (at and at.casefold()) in own]
         return blank_codes(self.text(name).to_frame(), codes)[0].to_series()
 
-    def filter(self, mask: pl.Series) -> "Attachment":
-        kept = mask.arg_true().to_numpy()
-        index = [self.index[k] for k in kept] if isinstance(self.index, list) else self.index
-        index = index[kept] if hasattr(index, "dtype") else index
-        return self._replace(frame=self.frame.filter(mask), lines=self.lines.filter(mask), index=index)
-
     def line(self, entry: int) -> str:
         return f"line {self.lines[int(entry)]} of {self.place}"
 
@@ -89,10 +80,10 @@ def read_attachment(
         frame, index = _as_frame(source, what)
         return Attachment.of(frame, what)._replace(index=index)
     own = [name for name in how.text_columns if not str(name).isdecimal()]
-    as_text = (*names, *own, ROW, "id", FINGERPRINT, *(() if numbers else EVERY_COLUMN))
+    spelt = (*names, *own, ROW, "id", FINGERPRINT, *(() if numbers else EVERY_COLUMN))
     overrides = replace(how.overrides, missing=(), samples_in_columns=None)  # a code is no row's number
     with reading(source):
-        table = _read_file(source, Reading(how.sheet, as_text, overrides))
+        table = _read_file(source, Reading(how.sheet, spelt, overrides))
     return Attachment(table.frame, table.source, quote_path(source), notes=table.notes)
 
 
@@ -106,8 +97,6 @@ def column_named(names: Sequence[str], *wanted: str | None) -> str | None:
 
 
 def _read_file(path: Path, how: Reading) -> Table:
-    if path.is_dir() and (parts := open_parquet(path)):
-        return typed_table(parts.collect(), [path], how.text_columns)
     if how.overrides.separator:  # dubio's own sheets have commas, whatever the table has
         with suppress(InputError):
             if (table := _read_sheet(path, how)).frame.width > 1:
@@ -125,22 +114,18 @@ def _read_sheet(path: Path, how: Reading) -> Table:
 
 def _as_frame(source: Any, what: str) -> tuple[pl.DataFrame, Any]:
     """A lone column is the label, and a pandas index with a name is a column too."""
-    if isinstance(source, Mapping):
-        return _lone_column(source.values()), list(source)
-    index = index_of(source)
+    index: Any = list(source) if isinstance(source, Mapping) else index_of(source)
+    source = list(source.values()) if isinstance(source, Mapping) else source
     if isinstance(source, pl.DataFrame | pl.LazyFrame) or hasattr(source, "itertuples"):
         frame = as_frame(source)
-    elif (cells := source if hasattr(source, "shape") else np.asarray(source, object)).shape[1:]:
-        frame = pl.DataFrame([from_cells(f"column_{j + 1}", one.tolist()) for j, one in enumerate(cells.T)])
-    elif cells.shape:
-        frame = _lone_column(cells if index is None else source.astype(object).where(source.notna(), None))
+    elif getattr(source, "ndim", 1) == 2:
+        frame = pl.DataFrame(
+            [as_series(one, len(one), what).alias(f"column_{j}") for j, one in enumerate(source.T, 1)]
+        )
+    elif hasattr(source, "__len__"):
+        frame = as_series(source, len(source), what).to_frame(LABEL_NAMES[0])
     else:
         raise InputError(f"{what} cannot be a {type(source).__name__}. Give a path, or a frame.")
     if getattr(index, "name", None) is not None and str(index.name) not in frame.columns:
         frame = frame.with_columns(as_frame(index.to_frame()))
     return frame, index
-
-
-def _lone_column(cells: Any) -> pl.DataFrame:
-    plain = [None if isinstance(cell, float) and np.isnan(cell) else cell for cell in cells]
-    return from_cells(LABEL_NAMES[0], plain).to_frame()

@@ -1,6 +1,6 @@
 """The sheet of rows to re-check: as it goes out, and as people bring it back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from math import isclose
 from typing import Any
@@ -54,9 +54,10 @@ def read_checks(
     read = _reader(dataset, how, target, exact, classes)
     found: dict[int, tuple[Any, str, str]] = {}
     for source in sources:
-        whole = read_attachment(source, how, "checked", (f"checked_{target}", f"suggested_{target}"))
-        undecided, n_read, notes = [], 0, notes + whole.cautions
-        for position, written, side, entry in _entries(dataset, whole, how, target, notes):
+        side = read_attachment(source, how, "checked", (f"checked_{target}", f"suggested_{target}"))
+        side, answers, (entries, positions, is_sure) = _answers(dataset, side, how, target)
+        undecided, notes = [], notes + side.cautions
+        for entry, position, written in zip(entries, positions.tolist(), answers[entries], strict=True):
             try:
                 answer = read(written)
             except InputError as error:
@@ -64,16 +65,18 @@ def read_checks(
             if answer is None:
                 undecided.append(written)
                 continue
-            first, n_read = found.setdefault(position, (answer, written, side.line(entry))), n_read + 1
+            first = found.setdefault(position, (answer, written, side.line(entry)))
             if first[0] != answer:
                 raise InputError(
                     f"Two re-checks of row {position + 1} conflict: {quote(first[1])} on {first[2]}, and "
                     f"{quote(written)} on {side.line(entry)}. Keep the one that is right."
                 )
         if undecided:
-            notes.append(f"In {whole.place}, read as no answer: {listing(dict.fromkeys(undecided))}.")
-        elif not n_read:
-            notes.append(f"{whole.place} holds no re-check yet. Write what you find in checked_{target}.")
+            notes.append(f"In {side.place}, read as no answer: {listing(dict.fromkeys(undecided))}.")
+        if not len(entries):
+            notes.append(f"{side.place} holds no re-check yet. Write what you find in checked_{target}.")
+        elif not is_sure and side.column(ROW):
+            notes.append(f"{side.place} has no IDs or fingerprints, so the rows must keep their order.")
     if not found:
         return None, notes
     slots = pl.repeat(None, len(dataset), dtype=pl.UInt32, eager=True).scatter([*found], range(len(found)))
@@ -91,27 +94,19 @@ def names_rows(source: Any, how: Reading) -> bool:
         return False
 
 
-def _entries(
-    dataset: Dataset, whole: Attachment, how: Reading, target: str, notes: list[str]
-) -> Iterator[tuple[int, str, Attachment, int]]:
-    """The row and the answer of each line that is filled in, and where that line is."""
-    whole, answer, recorded = _columns(dataset, whole, target)
-    answers = whole.answers(answer, how, dataset.roles.target)
-    if isinstance(whole.frame[answer].dtype, pl.List):
-        answers = answers.set(whole.frame[answer].list.len() == 0, NO_TAGS)
-    side, answers = whole.filter(answers.is_not_null()), answers.drop_nulls()
-    if answers.is_empty():
-        return
+def _answers(
+    dataset: Dataset, side: Attachment, how: Reading, target: str
+) -> tuple[Attachment, pl.Series, Matched]:
+    """Each line's answer as text, and the rows of those that are filled in."""
+    side, answer, recorded = _columns(dataset, side, target)
+    answers = side.answers(answer, how, dataset.roles.target)
+    if isinstance(side.frame[answer].dtype, pl.List):
+        answers = answers.set(side.frame[answer].list.len() == 0, NO_TAGS)
     keys = [name for name in side.frame.columns if name not in (answer, recorded)]
-    matched = match_rows(dataset, side, keys, whole)
-    if not matched.is_sure and side.column(ROW):
-        notes.append(
-            f"{side.place} has no IDs or fingerprints, so it holds only while the rows keep their order."
-        )
+    matched = match_rows(dataset, side, keys, answers.is_not_null())
     if recorded and dataset.roles.target:
         answers = answers.replace(_rewritten(dataset, side, recorded, matched, target))
-    for entry, position in zip(matched.entries.tolist(), matched.positions.tolist(), strict=True):
-        yield position, answers[entry], side, entry
+    return side, answers, matched
 
 
 def _columns(dataset: Dataset, side: Attachment, target: str) -> tuple[Attachment, str, str | None]:
@@ -198,15 +193,16 @@ def _reader(
 
 
 def _number(written: str, decimal: str | None) -> float | None:
-    point, comma, _, is_limit, *_ = spelt_numbers(pl.Series([written])).row(0)
+    point, comma, _, is_limit, is_percent, _ = spelt_numbers(pl.Series([written])).row(0)
     if point is None and comma is None and is_no_answer(written):
         return None
-    if is_limit or (point is None and comma is None):
-        raise InputError(f"the re-check gives {quote(written)}, which is no number. Give one, or a blank.")
+    if is_limit or is_percent or (point is None and comma is None):
+        raise InputError(f"the re-check gives {quote(written)}. Give a plain number, or leave it blank.")
     if point is None or comma is None or point == comma:
         return comma if point is None else point
-    if decimal is None and "," in written:
+    if (decimal or ".") not in written:
         raise InputError(
-            f"{quote(written)} could be {point:g} or {comma:g}. Say which mark is the decimal with --decimal."
+            f"{quote(written)} could be {point:g} or {comma:g}. Write it without a thousands separator, and "
+            "name the decimal mark with --decimal."
         )
     return comma if decimal == "," else point

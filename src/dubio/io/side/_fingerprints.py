@@ -79,7 +79,11 @@ def _spelt_numbers(text: pl.Series) -> pl.Series:
     """What the reader would make of the cells, had no option kept their column as text."""
     numbers = text.str.replace(",", ".").cast(pl.Float64, strict=False)
     odd = (numbers.is_null() & text.str.contains(r"^\D{0,5}\d.{0,30}$")).fill_null(False).arg_true()
-    spelt = spelt_numbers(text[odd]).select(pl.coalesce("point", "comma")).to_series()
+    spelt = (
+        spelt_numbers(text[odd])
+        .select(pl.coalesce("point", "comma") / (1 + 99 * pl.col("percent")))
+        .to_series()
+    )
     return numbers.scatter(odd, spelt)
 
 

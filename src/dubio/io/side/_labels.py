@@ -77,8 +77,6 @@ def _naming_files(source: Any, how: Reading, files: Sequence[str]) -> tuple[Atta
     if isinstance(source, Path) and len(find_names(pl.Series(side.frame.columns), own, files=True)):
         how = how._replace(overrides=replace(how.overrides, header=0))  # its first line names a file
         side = read_attachment(source, how, "labels")
-    elif side.index is not None and side.frame.width == 1:
-        side = side._replace(frame=side.frame.with_columns(file=pl.Series([*map(str, side.index)])))
     columns = side.frame.select(~pl.selectors.float()).columns
     n_named = {name: find_names(side.text(name), own, files=True)[POSITION].n_unique() for name in columns}
     if not any(n_named.values()):
@@ -117,18 +115,18 @@ def _by_name(
     notes = [Caution(f"No sample was found for {listing(absent)}.")] * bool(len(absent))
     if entries.has_nulls():
         notes.append(Caution(f"There is no row for {listing(own.filter(entries.is_null()))}."))
-    return side._replace(
-        frame=side.frame.drop(key).select(pl.all().gather(entries)), notes=(*side.notes, *notes)
-    )
+    return side._replace(frame=_gathered(side.frame.drop(key), entries), notes=(*side.notes, *notes))
+
+
+def _gathered(frame: pl.DataFrame, entries: pl.Series) -> pl.DataFrame:
+    return frame.select(pl.all().gather(entries))  # a null gives a blank row
 
 
 def _in_order(side: Attachment, n_rows: int, index: Any) -> Attachment:
     if side.index is not None and (index is not None or isinstance(side.index, list)):
         entries = entry_of_each_row(side.index, index, n_rows, side.place, partial=True)
         if entries is not None:
-            return side._replace(
-                frame=side.frame.select(pl.all().gather(pl.Series(entries).replace(-1, None)))
-            )
+            return side._replace(frame=_gathered(side.frame, pl.Series(entries).replace(-1, None)))
     if len(side.frame) != n_rows:
         raise InputError(
             f"{side.place} has {count(len(side.frame), 'label')} for {count(n_rows, 'sample')}. Give one "
@@ -143,12 +141,8 @@ def _as_labels(side: Attachment, source: Any, how: Reading) -> Table:
     frame = side.frame.drop(filter(None, map(side.column, (ROW, FINGERPRINT))))
     files = (source,) if isinstance(source, Path) else ()
     if frame.width == 1:
-        name = (
-            frame.columns[0]
-            if frame.columns[0].casefold() in text_names(how.text_columns)
-            else LABEL_NAMES[0]
-        )
-        frame = as_text(frame.to_series()).to_frame(name)
+        is_known = frame.columns[0].casefold() in text_names(how.text_columns)
+        frame = as_text(frame.to_series()).to_frame(None if is_known else LABEL_NAMES[0])
     opening = f"In {quote(source.name) if files else side.place}: "
     return Table(frame, pl.Series(), tuple(type(note)(opening + note) for note in side.notes), files)
 

@@ -21,7 +21,6 @@ from ._fingerprints import fingerprints_match
 from ._names import ENTRY, POSITION, find_names
 
 CHANGED = "The table has changed since the file was made. Give the table that was audited then"
-FILE_NAMES = ("source", "file", "filename", "path", "image")
 
 
 class Key(NamedTuple):
@@ -38,47 +37,58 @@ class Matched(NamedTuple):
     is_sure: bool  # whether a name or a fingerprint vouches for them, and not just the rows' order
 
 
-def match_rows(dataset: Dataset, side: Attachment, columns: Sequence[str], whole: Attachment) -> Matched:
-    """Any of the ``columns`` may be the key. ``whole`` is the attachment with its blank entries too."""
+def match_rows(
+    dataset: Dataset, side: Attachment, columns: Sequence[str], filled: pl.Series | None = None
+) -> Matched:
+    """Any of the ``columns`` may be the key. Only the entries that are ``filled`` need to match."""
+    kept = np.arange(len(side.frame)) if filled is None else np.flatnonzero(filled)
+    part = side._replace(frame=side.frame[kept], lines=side.lines[kept])
     row, marks = column_named(columns, ROW), side.column(FINGERPRINT)
-    if key := find_key(dataset, side, columns):
-        matched = _by_name(dataset, side, key, None if row == key.name else row)
+    if key := find_key(dataset, part, columns):
+        entries, positions = _by_name(dataset, part, key, None if row == key.name else row)
     elif row:
-        matched = Matched(np.arange(len(side.frame)), _row_numbers(dataset, side, row), marks is not None)
+        entries, positions = np.arange(len(kept)), _row_numbers(dataset, part, row)
     else:
-        matched = _by_index(dataset, side, whole)
+        entries, positions = _by_index(dataset, side, kept)
     if marks:
-        entries, given = matched.entries, side.text(marks)
-        same = fingerprints_match(dataset, matched.positions, given[entries])
+        given = part.text(marks)
+        same = fingerprints_match(dataset, positions, given[entries])
         if len(changed := np.setdiff1d(given.is_not_null().arg_true(), entries[same])):
-            number = matched.positions[entries == changed[0]][0] + 1
-            raise side.fault(
+            raise part.fault(
                 changed[0],
-                f"the fingerprint is not that of row {number}. {CHANGED}, or if you are sure of the match, "
-                f"delete the column {FINGERPRINT}.",
+                f"the fingerprint is not that of row {positions[entries == changed[0]][0] + 1}. {CHANGED}, "
+                f"or if you are sure of the match, delete the column {FINGERPRINT}.",
             )
-    return matched
+    return Matched(kept[entries], positions, bool(key or marks))
 
 
 def find_key(dataset: Dataset, side: Attachment, columns: Sequence[str]) -> Key | None:
-    """The IDs if both have them, or else the first column that tells the rows apart."""
+    """The IDs if both have them, or else the column with most names that each find one specimen.
+
+    Beside row numbers, only a column that is named as a key counts.
+    """
     ids, id_name = _ids(dataset)
     if ids is not None and (name := column_named(columns, "id", id_name)):
         return Key(name, ids)
-    has_numbers = column_named(columns, ROW) is not None
-    keys = [key for key in _other_keys(dataset, columns, ids) if key.name.casefold() != ROW]
-    named = [key for key in keys if _is_named_as_key(key, dataset.roles.group)]
-    for key in named if has_numbers else keys:
+
+    def share_found(key: Key) -> float:
         wanted = side.text(key.name).drop_nulls().unique()
         found = find_names(wanted, key.own, files=key.files)
-        if len(wanted) and found[ENTRY].n_unique() == len(wanted) and not _ambiguous(dataset, found).size:
-            return key
+        return (found[ENTRY].n_unique() - len(_ambiguous(dataset, found))) / max(len(wanted), 1)
+
+    keys = [key for key in _other_keys(dataset, columns, ids) if key.name.casefold() != ROW]
+    named = [key for key in keys if _is_named_as_key(key, dataset.roles.group)]
+    has_numbers = column_named(columns, ROW) is not None
+    if (best := max(named if has_numbers else keys, key=share_found, default=None)) and share_found(
+        best
+    ) > 0.5:
+        return best
     return named[0] if named and not has_numbers else None  # so that its fault is reported
 
 
 def _is_named_as_key(key: Key, group: str | None) -> bool:
     is_id = named_like_id(key.name) and not key.name.startswith("unnamed")
-    return is_id or column_named([key.name], "group", group, *(FILE_NAMES if key.files else ())) is not None
+    return is_id or column_named([key.name], "group", group) is not None
 
 
 def _ids(dataset: Dataset) -> tuple[pl.Series | None, str | None]:
@@ -101,8 +111,8 @@ def _other_keys(dataset: Dataset, columns: Sequence[str], ids: pl.Series | None)
     if roles.group and (group := column_named(columns, "group")):
         yield Key(group, dataset.column(roles.group))
     from_files = not dataset.inputs[0].table.source.dtype.is_integer()
-    if source := column_named(columns, *(FILE_NAMES if from_files else FILE_NAMES[:1])):
-        yield Key(source, dataset.origin.cast(pl.String), from_files)
+    if not from_files and (source := column_named(columns, "source")):
+        yield Key(source, dataset.origin.cast(pl.String))
     for name in columns[:1]:
         if ids is not None and not (name.startswith("unnamed") and ids.str.contains(r"^\d+$").all()):
             yield Key(name, ids)
@@ -111,7 +121,7 @@ def _other_keys(dataset: Dataset, columns: Sequence[str], ids: pl.Series | None)
         yield from (Key(name, paths, True) for name in columns)
 
 
-def _by_name(dataset: Dataset, side: Attachment, key: Key, row: str | None) -> Matched:
+def _by_name(dataset: Dataset, side: Attachment, key: Key, row: str | None) -> tuple[np.ndarray, np.ndarray]:
     """A row's number chooses among the rows of one name, and stands in for a blank or rewritten one."""
     names, every = side.text(key.name), np.arange(len(side.frame))
     found = find_names(names, key.own, files=key.files)
@@ -140,7 +150,7 @@ def _by_name(dataset: Dataset, side: Attachment, key: Key, row: str | None) -> M
             "which in a column row, or if they are replicates of one specimen, name their column with "
             "--group.",
         )
-    return Matched(found[ENTRY].to_numpy(), found[POSITION].to_numpy(), True)
+    return found[ENTRY].to_numpy(), found[POSITION].to_numpy()
 
 
 def _ambiguous(dataset: Dataset, found: pl.DataFrame) -> np.ndarray:
@@ -160,9 +170,8 @@ def _numbers(cells: pl.Series, n_rows: int) -> np.ndarray:
     """The positions of rows that are counted from 1, as in rows.csv, and -1 for anything else."""
     digits = cells.str.replace(r"^(\d+)[.,'’\s](\d{3})$", "$1$2").str.replace(",", ".")
     numbers = digits.cast(pl.Float64, strict=False).to_numpy()
-    return np.where(
-        (numbers >= 1) & (numbers <= n_rows) & (numbers == np.floor(numbers)), numbers - 1, -1
-    ).astype(int)
+    is_row = (numbers >= 1) & (numbers <= n_rows) & (numbers == np.floor(numbers))
+    return np.where(is_row, numbers - 1, -1).astype(int)
 
 
 def _row_numbers(dataset: Dataset, side: Attachment, row: str) -> np.ndarray:
@@ -186,26 +195,26 @@ def _row_numbers(dataset: Dataset, side: Attachment, row: str) -> np.ndarray:
     return positions
 
 
-def _by_index(dataset: Dataset, side: Attachment, whole: Attachment) -> Matched:
-    n, keys, every = len(dataset), whole.index, np.arange(len(side.frame))
+def _by_index(dataset: Dataset, side: Attachment, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An index or a dict's keys are those of the table's index, or else its IDs."""
+    n, keys, positions = len(dataset), side.index, np.arange(len(side.frame) + 1)
     is_numbered = keys is not None and all(isinstance(key, int | np.integer) for key in keys)
-    has_index = dataset.index is not None and (is_numbered or dataset.roles.id is None)
-    ids = None if keys is None or has_index else _ids(dataset)[0]
-    if ids is not None and (isinstance(keys, list) or not is_numbered):
-        named = side._replace(frame=pl.DataFrame({"index": [*map(str, side.index)]}))
-        return _by_name(dataset, named, Key("index", ids), None)
-    in_whole = np.searchsorted(whole.lines.to_numpy(), side.lines.to_numpy())
-    if keys is not None and has_index:
-        entry_of_row = entry_of_each_row(keys, dataset.index, n, side.place, partial=True)
-        if entry_of_row is not None:
-            positions = np.full(len(keys) + 1, -1)
+    if keys is not None and dataset.index is not None and (is_numbered or dataset.roles.id is None):
+        if (entry_of_row := entry_of_each_row(keys, dataset.index, n, side.place, partial=True)) is not None:
+            positions[:] = -1
             positions[entry_of_row] = np.arange(n)
-            found = positions[in_whole] >= 0
-            return Matched(every[found], positions[in_whole][found], True)
-    elif len(whole.frame) != n or isinstance(keys, list) or (is_numbered and np.any(np.diff(keys) <= 0)):
+    elif (
+        keys is not None
+        and (isinstance(keys, list) or not is_numbered)
+        and (ids := _ids(dataset)[0]) is not None
+    ):
+        named = Attachment(pl.DataFrame({"key": [*map(str, keys)]})[kept], side.lines[kept], side.place)
+        return _by_name(dataset, named, Key("key", ids), None)
+    elif len(side.frame) != n or isinstance(keys, list) or (is_numbered and np.any(np.diff(keys) <= 0)):
         raise InputError(
-            f"{side.place} has {count(len(whole.frame), 'row')} and the table has {n:,}, and nothing in "
+            f"{side.place} has {count(len(side.frame), 'row')} and the table has {n:,}, and nothing in "
             f"{listing(side.frame.columns)} says which is which. Add a column row as in rows.csv, or the "
             "table's IDs, and name those with --id."
         )
-    return Matched(every, in_whole, has_index and keys is not None)
+    entries = np.flatnonzero(positions[kept] >= 0)
+    return entries, positions[kept[entries]]

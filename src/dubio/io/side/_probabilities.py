@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from ...features._columns import as_numbers
 from ...features._roles import named_like_id
 from .._dataset import Dataset
 from .._overrides import Reading
-from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
+from ._attachment import ROW, Attachment, read_attachment, side_reading
 from ._matching import match_rows
 
 
@@ -25,18 +24,19 @@ def read_pred_probs(dataset: Dataset, source: Any, how: Reading) -> pl.DataFrame
     how = side_reading(how, dataset.inputs[0].table)
     how = how._replace(overrides=replace(how.overrides, decimal=None))  # no probability has thousands
     side = read_attachment(source, how, "pred_probs", [*filter(None, [dataset.roles.id])], numbers=True)
-    side = _with_header(side, classes, len(dataset))
-    named = _class_columns(side, classes)
-    numeric = [one.name for one in side.frame if _holds_shares(one) and not _is_key(side, one.name)]
-    columns = [*named] or numeric
+    side = _with_header(side, len(dataset))
+    shares = [one.name for one in side.frame if _holds_shares(one) and not named_like_id(one.name)]
+    named = _class_columns(side.frame, shares, classes)
+    columns = [*named] or shares
     if not columns:
         raise InputError(
             f"{side.place} has no column of probabilities among {listing(side.frame.columns)}. Give what "
             "predict_proba gives, not scores, logits or percentages, in a column for each class."
         )
+    named_keys = (side.column(ROW), *filter(named_like_id, side.frame.columns))
     others = (one for one in side.frame.drop(columns) if not one.dtype.is_float())
-    keys = [one.name for one in others if _is_key(side, one.name) or not one.is_duplicated().any()]
-    entries, positions, _ = match_rows(dataset, side, keys, side)
+    keys = [one.name for one in others if one.name in named_keys or 2 * one.n_unique() > len(one)]
+    entries, positions, _ = match_rows(dataset, side, keys)
     if len(odd := np.flatnonzero((times := np.bincount(positions, minlength=len(dataset))) != 1)):
         raise InputError(
             f"{side.place} has {count(int(times[odd[0]]), 'line')} for row {odd[0] + 1} of the table. "
@@ -58,7 +58,7 @@ def _classes(labels: pl.Series | None) -> list[str]:
     return [name for k, name in enumerate(classes) if k != code]
 
 
-def _with_header(side: Attachment, classes: list[str], n_rows: int) -> Attachment:
+def _with_header(side: Attachment, n_rows: int) -> Attachment:
     """A header of numbered classes looks like a line of data."""
     if len(side.frame) != n_rows + 1 or not side.frame.columns[0].startswith("column_"):
         return side
@@ -69,43 +69,36 @@ def _with_header(side: Attachment, classes: list[str], n_rows: int) -> Attachmen
     return side._replace(frame=frame[1:], lines=side.lines[1:])
 
 
-def _is_key(side: Attachment, name: str) -> bool:
-    return named_like_id(name) or name in (side.column(ROW), side.column(FINGERPRINT))
-
-
 def _holds_shares(column: pl.Series) -> bool:
     """Scores that are no probabilities count too, so that they are refused as such."""
     return column.dtype.is_float() or (column.dtype.is_integer() and bool(column.is_in([0, 1]).all()))
 
 
-def _class_columns(side: Attachment, classes: list[str]) -> dict[str, str]:
+def _class_columns(frame: pl.DataFrame, shares: list[str], classes: list[str]) -> dict[str, str]:
     """The class of each column that is named after one, as cat or proba_cat is.
 
-    Other columns of numbers are classes that the table lacks, if the rows need them to sum to 1.
+    The other ``shares`` are of classes that the table lacks, if the rows need them to sum to 1.
     """
-    names = side.frame.columns
-    shares = [one.name for one in side.frame if _holds_shares(one) and not _is_key(side, one.name)]
     is_counted = shares == [*map(str, range(len(shares)))]  # as pandas numbers the columns of an array
     if all(name.startswith("column_") for name in shares) or (is_counted and not set(classes) <= set(shares)):
         return {}
-    prefixes = {match[0] for name in names if (match := re.match(r".*?[_.: (]+", name))}
-    prefixes.add(re.sub(r"[^_.: (]*$", "", commonprefix(shares)))  # noqa: RUF071
 
-    def without(prefix: str) -> dict[str, str]:
-        bare = {name: name.removeprefix(prefix) for name in names if name.startswith(prefix)}
-        return {name: one.removesuffix(")") if "(" in prefix else one for name, one in bare.items()}
-
-    def known(bare: dict[str, str]) -> dict[str, str]:
-        found = candidates(bare.values(), classes)
-        return {name: one for (name, one), some in zip(bare.items(), found, strict=True) if some}
-
-    bare = max(map(without, ["", *sorted(prefixes)]), key=lambda bare: len(known(bare)))
-    every = {name: one for name, one in bare.items() if name in shares or name in known(bare)}
-    if not classes or len(known(bare)) < min(2, len(classes)):
-        return {} if classes else every
+    def classes_after(prefix: str) -> dict[str, str]:
+        bare = {name: name.removeprefix(prefix) for name in frame.columns if name.startswith(prefix)}
+        return {
+            name: bare[name]
+            for name, some in zip(bare, candidates(bare.values(), classes), strict=True)
+            if some
+        }
 
     def miss(columns: dict[str, str]) -> float:
-        total = pl.DataFrame([as_numbers(side.frame[name]) for name in columns]).sum_horizontal()
+        total = pl.DataFrame([as_numbers(frame[name]) for name in columns]).sum_horizontal()
         return float(np.abs(total.to_numpy() - 1).mean())
 
-    return min(known(bare), every, key=miss)
+    prefixes = {name[: mark.end()] for name in shares for mark in re.finditer(r"[_.: ]", name)}
+    prefix = max(["", *sorted(prefixes)], key=lambda prefix: len(classes_after(prefix)))
+    known = classes_after(prefix)
+    every = {name: name.removeprefix(prefix) for name in shares if name.startswith(prefix)} | known
+    if len(known) < 2:
+        return {} if classes[1:] else every
+    return min(known, every, key=miss)

@@ -47,19 +47,19 @@ def read_votes(
         columns = [dataset.column(name) for name in dataset.roles.votes]
         return pl.DataFrame([as_exact(one) if exact else one for one in columns]) if columns else None, []
     is_own = any(_is_same(one.given, source) for one in dataset.inputs)
-    whole = _read(source, how if is_own else side_reading(how, dataset.inputs[0].table))
-    ballot = _ballot(whole, label, None if is_own else dataset)
-    said = pl.DataFrame([whole.answers(name, how, dataset.roles.target or label) for name in ballot.labels])
-    withdrawn = _withdrawn(whole, ballot)
+    side = _read(source, how if is_own else side_reading(how, dataset.inputs[0].table))
+    ballot = _ballot(side, label, None if is_own else dataset)
+    said = pl.DataFrame([side.answers(name, how, dataset.roles.target or label) for name in ballot.labels])
+    withdrawn = _withdrawn(side, ballot)
     cast = said.select(pl.any_horizontal(pl.all().is_not_null())).to_series() & ~withdrawn
-    side, said = whole.filter(cast), said.filter(cast)
-    if ballot.annotator and (nameless := side.text(ballot.annotator).is_null()).any():
+    if ballot.annotator and (nameless := side.text(ballot.annotator).is_null() & cast).any():
         raise side.fault(nameless.arg_true()[0], f"a vote has no {quote(ballot.annotator)}. Fill that in.")
     if is_own and ballot.keys:
-        ids = side._replace(frame=side.text(ballot.keys[0]).to_frame("id"))
-        matched = match_rows(dataset, ids, ["id"], whole)
+        matched = match_rows(
+            dataset, side._replace(frame=side.text(ballot.keys[0]).to_frame("id")), ["id"], cast
+        )
     else:
-        matched = match_rows(dataset, side, ballot.keys, whole)
+        matched = match_rows(dataset, side, ballot.keys, cast)
     rows = pl.Series(matched.positions)
     who = _one_spelling(side.text(ballot.annotator))[matched.entries] if ballot.annotator else None
     votes = pl.concat(
@@ -83,9 +83,9 @@ def items_of(
 ) -> tuple[Table, str]:
     """The table of votes that have no other: a row for each item with the columns to ``keep``, and its ID."""
     side = _read(source, how)
-    keys, first = _ballot(side, label, None).keys, pl.repeat(True, len(side.frame), eager=True)
+    keys = _ballot(side, label, None).keys
     ids = side.text(keys[0]) if keys else side.lines.rank().cast(pl.Int64).cast(pl.String)
-    first &= ids.is_first_distinct() & ids.is_not_null()
+    first = ids.is_first_distinct() & ids.is_not_null()
     kept = dict.fromkeys(require_column(side.frame.columns, name, "An option", side.place) for name in keep)
     frame = pl.DataFrame([ids.alias("id"), *(side.frame[name] for name in kept if name != "id")])
     files = (source,) if isinstance(source, Path) else ()
@@ -109,13 +109,13 @@ def _ballot(side: Attachment, label: str | None, dataset: Dataset | None) -> Bal
     vote = side.column(
         label, label and f"Answer.{label}", *(answers if len(answers) == 1 else ()), *VOTE_NAMES
     )
+    if annotator and not vote and dataset and (labels := dataset.labels) is not None:
+        fits = [name for name in names if _spellings(side.text(name)) <= _spellings(labels)]
+        vote = fits[0] if len(fits) == 1 and fits[0] != annotator else None
     rest = [name for name in names if name not in (annotator, vote, FINGERPRINT)]
     item = side.column(*ITEM_NAMES) or next(filter(named_like_id, rest), None)
     if side.column(LABEL_STUDIO[0]):  # whose id is its own number for the task
-        rest = [name for name in rest if name not in LABEL_STUDIO]
-        vote = vote or _likeliest_vote(side, rest, dataset)
-        rest = [name for name in rest if name != vote]
-        key = dataset and find_key(dataset, side, rest)
+        key = dataset and find_key(dataset, side, [name for name in rest if name not in LABEL_STUDIO])
         item, rest = key.name if key else "id", []
     if annotator and vote:
         keys = [*filter(None, [item]), *(name for name in rest if name != item)]
@@ -136,7 +136,7 @@ def _ballot(side: Attachment, label: str | None, dataset: Dataset | None) -> Bal
 def _one_spelling(names: pl.Series) -> pl.Series:
     """Ann and ann are one annotator."""
     first: dict[str, str] = {}
-    distinct = names.unique(maintain_order=True)
+    distinct = names.drop_nulls().unique(maintain_order=True)
     return names.replace(distinct, [first.setdefault(spelling_key(name), name) for name in distinct])
 
 
@@ -153,28 +153,16 @@ def _sharing_classes(side: Attachment, names: list[str]) -> list[str]:
     return shared if names[1:] else names
 
 
-def _likeliest_vote(side: Attachment, names: Sequence[str], dataset: Dataset | None) -> str | None:
-    """The one column that holds the table's classes or, with no table, in which votes on an item differ."""
-    if dataset is not None and (labels := dataset.labels) is not None:
-        fits = [name for name in names if _spellings(side.text(name)) & _spellings(labels)]
-    else:
-        fits = [
-            name for name in names if side.frame.select("id", name).n_unique() > side.frame["id"].n_unique()
-        ]
-    return fits[0] if len(fits) == 1 else None
-
-
 def _of_three(
     side: Attachment, item: str | None, annotator: str | None, vote: str | None, dataset: Dataset | None
 ) -> Ballot:
     """An item's votes agree more than an annotator's do, and there are more items than annotators."""
     rest = [name for name in side.frame.columns if name not in (item, annotator, vote)]
     vote = vote or rest.pop()
-    if not item and not annotator and dataset is not None:
-        item = next((name for name in rest if find_key(dataset, side, [name])), None)
-        both = item and find_key(dataset, side, rest[1:]) and item == rest[0]
-        item, rest = (None, rest) if both or not item else (item, [name for name in rest if name != item])
-    if not item and not annotator:
+    naming = [name for name in rest if dataset and find_key(dataset, side, [name])]
+    if not item and not annotator and len(naming) == 1:
+        rest.sort(key=lambda name: name not in naming)
+    elif not item and not annotator:
         rest.sort(key=lambda name: -side.frame[name].n_unique())
         if _agreement(side.frame, rest[0], vote) <= _agreement(side.frame, rest[1], vote):
             raise InputError(
