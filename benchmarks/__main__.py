@@ -15,6 +15,7 @@ REAL = [
     "copies",
     "review",
     "votes",
+    "values",
     "discovery",
     "batches",
     "samples",

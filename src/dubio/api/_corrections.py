@@ -76,7 +76,7 @@ class Corrections:
 
     def _tag_separator(self) -> str:
         cells = as_text(self.dataset.head[str(self.dataset.roles.target)])
-        return max(TAG_SEPARATORS, key=lambda mark: cells.str.contains(mark, literal=True).sum())
+        return next((mark for mark in TAG_SEPARATORS if cells.str.contains(mark, literal=True).any()), ";")
 
     def _as_read(self, one: Input, rows: np.ndarray, new: pl.Series, *, for_csv: bool = False) -> Any:
         """Where labels came in a file of their own, or from folders' names, a CSV file has those alone."""

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv
 
-LEVELS = np.array([0.1, 0.25, 0.5])  # of the planted errors' scores, at which the two are compared
+LEVELS = np.array([0.1, 0.25, 0.5, 0.75])  # of the planted errors' scores, at which the two are compared
 RISK = 0.005  # at each threshold
 
 
@@ -24,5 +24,5 @@ def possible_share(recorded: np.ndarray, planted: np.ndarray) -> float:
     """
     thresholds = np.quantile(planted, LEVELS, method="lower")
     passed, power = (np.sum(part[:, None] >= thresholds, axis=0) for part in (recorded, planted))
-    upper = betaincinv(passed + 0.5, len(recorded) - passed + 0.5, 0.975)
+    upper = betaincinv(passed + 0.5, len(recorded) - passed + 0.5, 1 - 2 * RISK)
     return float(min(1, np.min(upper * len(planted) / power)))

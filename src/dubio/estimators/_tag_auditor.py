@@ -43,8 +43,8 @@ class TagAuditor(BaseAuditor):
     """Find wrong and missing tags, and tag new rows.
 
     Each tag is judged by the features and by the row's other tags. docs/methods/values-and-tags.md has the
-    model. The parameters are those of `LabelAuditor`, but for ``estimator``. In ``fit``, ``y`` and ``checked``
-    are (n, t) indicators, lists of tags, or tags joined by ``;``, ``|`` or ``,``.
+    model. The parameters are those of `LabelAuditor`, but for ``estimator``. In ``fit``, ``y`` and
+    ``checked`` are (n, t) indicators, lists of tags, or tags joined by ``;``, ``|`` or ``,``.
 
     Attributes
     ----------

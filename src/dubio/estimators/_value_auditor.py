@@ -142,7 +142,9 @@ class ValueAuditor(RegressorMixin, BaseAuditor):
     def _extra_columns(self, result: AuditResult, rows: slice | np.ndarray) -> list[pl.Series]:
         assert result.predicted is not None
         (_, link, reach), predicted = self._summary, result.predicted[rows]
-        low, high = link.interval(link.apply(predicted), reach * result.extra["scale"][rows]).T
+        scale = result.extra["scale"][rows].astype(np.float64)
+        limits = link.interval(link.apply(predicted), reach * scale).T
+        low, high = link.rounded(limits, scale) if np.isfinite(reach) else np.full_like(limits, np.nan)
         numbers = {"probable_value": result.probable[rows], "predicted": predicted}
         numbers |= {"predicted_low": low, "predicted_high": high}
         other = pl.Series(result.extra["swapped"][rows])

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from .._errors import InputError
 from .._wording import count, listing
+from ._class_names import spelling_key
 from ._columns import as_frame, as_series, as_text, check_length
 from ._labels import FEW_CLASSES, MOST_DISTINCT, Labels, factorise, is_exact, match_labels, merge_spellings
 from ._opinions import read_checks
@@ -36,7 +37,8 @@ def whole_names(cells: Sequence[str]) -> set[str]:
     if all(len(some) == 1 for some in pieces):
         return {name for cell in cells for name in split_tags(cell) if "," in name}
     names = {piece.strip() for some in pieces for piece in some}
-    return {name for name in names if not {*split_tags(name)} <= names}
+    keys = {*map(spelling_key, names)}
+    return {name for name in names if not {*map(spelling_key, split_tags(name))} <= keys}
 
 
 def join_tags(name: str, y: np.ndarray, tags: np.ndarray) -> pl.Series:
@@ -64,7 +66,7 @@ def read_tags(y: Any, n_rows: int) -> Labels:
 
 
 def match_tags(values: Any, n_rows: int, tags: np.ndarray) -> Labels:
-    """Re-checks or test rows, in the columns of ``tags`` and then of any new ones. A blank cell stays blank."""
+    """Re-checks or test rows, in the columns of ``tags`` and then of any new ones. A blank stays blank."""
     if (matrix := _from_matrix(values, n_rows)) is not None:
         if len(matrix.classes) != len(tags):
             raise InputError(
@@ -75,7 +77,7 @@ def match_tags(values: Any, n_rows: int, tags: np.ndarray) -> Labels:
             tags, matrix.codes[:, [*map(names.index, tags)]] if {*names} == {*tags} else matrix.codes
         )
     cells = _distinct(as_series(values, n_rows, "sets of tags"))
-    owner, uses = _uses(cells.classes, {*map(str, tags)} | whole_names(cells.classes.tolist()))
+    owner, uses = _uses(cells.classes, {*map(str, tags)})
     given = read_checks(uses, len(uses), tags)
     columns = match_labels(given.classes, tags)
     new = given.classes[columns < 0]
@@ -94,8 +96,10 @@ def _from_matrix(y: Any, n_rows: int) -> Labels | None:
     elif names is not None:
         y = as_frame(y).to_numpy()
     elif isinstance(y, list) and all(isinstance(row, list | tuple | np.ndarray) for row in y):
-        is_matrix = len({*map(len, y)}) == 1 and all(
-            cell in (0, 1) or cell != cell for row in y for cell in row
+        is_matrix = (
+            any(map(len, y))
+            and len({*map(len, y)}) == 1
+            and all(cell in (0, 1) or cell != cell for row in y for cell in row)
         )
         y = np.array(y) if is_matrix else y
     if getattr(y, "ndim", 1) != 2 or (y.shape[1] == 1 and y.dtype.kind in "OU"):
@@ -104,7 +108,7 @@ def _from_matrix(y: Any, n_rows: int) -> Labels | None:
     blank = y != y
     if not np.isin(y[~blank], (0, 1)).all() or (blank.any(axis=1) != blank.all(axis=1)).any():
         raise InputError(
-            "A matrix of tags holds only 0 and 1, or a whole row of NaN where the tags are not known. To give "
+            "A matrix of tags holds only 0 and 1, or a whole row of NaN where they are not known. To give "
             "tags by name or by number, give a list of them for each row."
         )
     tags = np.arange(y.shape[1]) if names is None else np.array([*map(str, names)])

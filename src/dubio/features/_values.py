@@ -15,40 +15,37 @@ from ._odd_numbers import LARGEST, without_codes
 
 
 def read_values(y: Any, n_rows: int) -> Labels:
-    """A cell that is no exact number, such as "<0.5" or -999, is a blank."""
+    """As in a file, a limit like "<0.5" is the limit itself, and a word or a code like -999 is a blank."""
     cells = as_series(y, n_rows, "values")
     values, is_word, is_limit = _numbers(cells)
-    others = is_word | is_limit
-    if np.isnan(values).all() and not others.any():
+    words, limits = (as_text(cells.filter(mask)).unique(maintain_order=True) for mask in (is_word, is_limit))
+    if np.isnan(values).all() and not len(words):
         raise InputError("Every value is blank. Choose the column that holds the numbers.")
-    words = as_text(cells.filter(others)).unique(maintain_order=True)
     if np.isnan(values).all() or not holds_numbers(cells, ~np.isnan(values), is_word):
         raise InputError(
             f"The values are not numbers: they hold {listing(words, most=3)}. To audit classes, use --label "
             "(in Python, LabelAuditor)."
         )
     column, notes = without_codes(values[:, None], [cells.name or "value"], None)
-    if len(words):
-        notes.append(
-            f"Not audited, for lack of an exact number: {count(int(others.sum()), 'value')} such as "
-            f"{listing(words, most=3)}. Those rows are unlabelled, and have a predicted value."
-        )
+    for reading, mask, spelt in (("blank", is_word, words), ("the limit itself", is_limit, limits)):
+        if n_cells := int(mask.sum()):
+            notes.append(f"Read as {reading}: {count(n_cells, 'value')} such as {listing(spelt, most=3)}.")
     if np.nanmin(column) == np.nanmax(column):
         notes.append(f"Every value is {np.nanmin(column):g}, so none can stand out from the others.")
     return Labels(np.empty(0), column[:, 0], tuple(notes))
 
 
 def read_measured(checked: Any, n_rows: int) -> np.ndarray:
-    """Re-checks. One that is a word is refused, since leaving it out would lose someone's work in silence."""
+    """Re-checks. A limit settles nothing. A word is refused, or someone's work would be lost in silence."""
     cells = as_series(checked, n_rows, "re-checks")
-    values, is_word, _ = _numbers(cells)
+    values, is_word, is_limit = _numbers(cells)
     words = as_text(cells.filter(is_word)).unique(maintain_order=True)
     if unread := [word for word in words if not is_no_answer(word)]:
         raise InputError(
             f"A re-check gives {listing(unread, most=3)} in place of a number. Give the value that was "
             "measured, or leave the cell blank."
         )
-    return values
+    return np.where(is_limit, np.nan, values)
 
 
 def _numbers(cells: pl.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -59,7 +56,7 @@ def _numbers(cells: pl.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     else:
         spelt = spelt_numbers(as_text(cells))
         marks = sorted(("point", "comma"), key=lambda mark: spelt[mark].null_count())  # the commoner first
-        values = spelt.select(pl.when(~pl.col("limit")).then(pl.coalesce(marks))).to_series().to_numpy()
+        values = spelt.select(pl.coalesce(marks)).to_series().to_numpy()
         is_word, is_limit = (spelt[kind].fill_null(False).to_numpy() for kind in ("word", "limit"))
     if len(huge := np.flatnonzero(np.abs(values) > LARGEST)):
         raise InputError(

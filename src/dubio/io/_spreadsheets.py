@@ -63,8 +63,12 @@ def unguarded(text: pl.Series) -> pl.Series:
 
 
 def write_csv(path: Path, rows: pl.DataFrame | pl.LazyFrame, decimals: int | None = 6) -> None:
+    """Values keep all their ``decimals``, since their unit may be small."""
+    values = pl.selectors.float() & pl.selectors.matches(
+        r"^((suggested|probable|checked)_)?value$|^predicted"
+    )
     with path.open("wb") as file:
-        guarded(rows.lazy()).sink_csv(file, float_precision=decimals)
+        guarded(rows.lazy()).with_columns(values.cast(pl.String)).sink_csv(file, float_precision=decimals)
 
 
 def write_for_excel(path: Path, table: pl.DataFrame) -> None:

@@ -1,4 +1,4 @@
-"""The flip model for tags: with probability ε a row has lost a tag, gained one, or had one put for another."""
+"""The flip model for tags: with probability ε a row has lost a tag, gained one, or had one replaced."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ SUREST = 20.0  # log odds
 def ratios_of(
     conditionals: Conditionals, sets: Sets, scores: np.ndarray, y: np.ndarray, own: np.ndarray
 ) -> np.ndarray:
-    """(4, n, t) p(true set | x) p(recorded | true set, a kind of error) / p(recorded | x), for nearby true sets.
+    """(4, n, t) p(true set | x) p(recorded | true set, kind of error) / p(recorded | x), for nearby sets.
 
     In turn the true set has this tag too; lacks it; has it in place of any other; has any other in its place.
     """
@@ -35,7 +35,8 @@ def ratios_of(
     row, tag = np.nonzero(y)
     without = y[row]
     without[np.arange(len(row)), tag] = 0
-    moves = odds(row, without) * (1 - y[row]) * (gained / np.maximum(size, 1))[row, tag, None]
+    chosen = appeal[tag, None] / np.maximum(unused[row, tag, None] - appeal, appeal[tag, None]) / size[row]
+    moves = flips[row, tag, None] * odds(row, without) * (1 - y[row]) * chosen
     moved_to = np.zeros(y.shape)
     moved_to[row, tag] = moves.sum(axis=1)
     return np.array([lost, gained, indicator(row, len(y)) @ moves, moved_to])
@@ -60,7 +61,7 @@ class TagModel(NamedTuple):
         return found
 
     def explain(self, scores: np.ndarray, cases: Cases, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's likelihood ratio of being wrong, and (n, t) the chance that each tag is then at fault."""
+        """Each row's likelihood ratio of being wrong, and (n, t) the chance that a tag is then at fault."""
         ratios = self.ratios(scores, cases, y) * self.rates[[0, 1, 2, 2], None, None] / self.rates.sum()
         ratio = ratios[:3].sum(axis=(0, 2))
         return ratio, ratios.sum(axis=0) / ratio[:, None]

@@ -28,6 +28,11 @@ class Link(NamedTuple):
         """(n, 2) from z - reach to z + reach, in the values' own unit."""
         return self.invert(np.column_stack([z - reach, z + reach]))
 
+    def rounded(self, y: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        """Without the decimals that are lost in noise of that scale on z."""
+        shift = 10 ** np.clip(np.ceil(-np.log10(scale / 30 / self.slope(y))), 0, 200)
+        return np.round(y * shift) / shift
+
     def slope(self, y: np.ndarray) -> np.ndarray:
         return 1 / (self.spread * (np.ones_like(y) if np.isinf(self.knee) else np.hypot(y, self.knee)))
 
@@ -42,6 +47,6 @@ def candidate_links(y: np.ndarray) -> list[Link]:
     links = []
     for knee in knees:
         low, high, centre, factor = (float(part[0]) for part in fit_scaling(Link(knee).apply(y)[:, None]))
-        factor = factor or 1.0
+        factor = factor or 1 / (abs(centre) or 1)
         links.append(Link(knee, centre, 1 / factor, (low - centre) * factor, (high - centre) * factor))
     return links

@@ -45,14 +45,14 @@ class ValueNoise(NamedTuple):
     def judge(self, scores: np.ndarray, cases: Cases) -> tuple[Judged, np.ndarray]:
         model, scores, checked = self.model, scores.astype(np.float64), cases.checked
         z, mean, scale = model.link.apply(cases.y), model.mean(scores), model.scale(scores)
-        proba, predicted = model.proba(scores, z), model.link.invert(mean)
+        proba, predicted = model.proba(scores, z), model.link.rounded(model.link.invert(mean), scale)
         agree, differ = _compare(model, scores[checked], cases.take(checked))
         proba[checked] = differ > logsumexp(agree, b=self.repeatability[:, None], axis=0)
         slip, suggested = np.zeros(len(z), np.int8), predicted.copy()
         if (wrong := proba > 0.5).any():
             centre = np.where(checked, model.link.apply(cases.truth), mean)
             slip[wrong], meant = name_slips(model, cases.y[wrong], centre[wrong], scale[wrong])
-            suggested[slip > 0] = meant[slip[wrong] > 0]
+            suggested[slip > 0] = model.link.rounded(meant, scale[wrong] / 100)[slip[wrong] > 0]
         extra = {"scale": scale.astype(np.float32), "slip": slip}
         probable = np.where(wrong, suggested, cases.y)
         return Judged(proba, proba > model.rate, suggested, probable, predicted, extra), np.zeros(1)

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from ._model import ValueModel, log_t
 
-SURE = 0.9  # the posterior from which a slip is named
+SURE = 0.85  # the posterior from which a slip is named
 SWAP_ODDS, NEXT_TO = 0.5, 0.5  # that a wrong value was swapped; and the share of swaps between neighbours
 MOST_PAIRED = 2000  # wrong values; among more, some pair would fit by chance
 
@@ -30,7 +30,7 @@ def _units(small: str, large: str, factor: float, offset: float = 0.0) -> list[S
 SLIPS = (
     Slip("", 1.0, 1.0),  # any other error
     *(
-        Slip(f"{10**power:,} times too {size}: {cause}", 0.1 / power, 10.0 ** (sign * power))
+        Slip(f"{10**power:,} times too {size}: {cause}", 0.2 / power, 10.0 ** (sign * power))
         for power, cause in enumerate(
             ["a moved decimal point"] + 5 * ["a moved decimal point or another unit"], 1
         )

@@ -15,7 +15,7 @@ from ._noise import Residuals, ValueNoise, noise_of, residuals_of
 from ._slips import find_swaps
 
 ENGINE = "values-1"  # change it whenever a saved `ValuePredictor` should be fitted again
-LINEAR_ROUNDS = 2  # of reweighting, before the link is chosen and again after
+LINEAR_ROUNDS = 3  # of reweighting, before the link is chosen and again after
 FEW_STEPS, N_STEPS = 3, 12  # of EM: between members, and for the final model
 DEGREES = 2.5, USUAL_DEGREES, 8.0  # of freedom, that the residual may have
 LINK_PENALTY = 3.0  # nats by which a link must beat the identity
@@ -55,30 +55,23 @@ class ValueTarget:
     def fit_members(
         self, X: np.ndarray, rows: Cases, rng: np.random.Generator, like: ValueMembers | None = None
     ) -> tuple[ValueMembers, np.ndarray]:
-        """Each round gives less weight to the values that look wrong. None is ever replaced."""
+        """Each member gives less weight to the values that look wrong by then. None is ever replaced."""
         design, y = design_of(X, rows.linked, rng), rows.truth
-        fits = [_linear_fit(design, y, link, np.ones(len(y))) for link in candidate_links(y)[:1]]
-        for _ in range(LINEAR_ROUNDS):
-            fits = [_linear_fit(design, y, fits[0].model.link, fits[0].weights)]
         links = candidate_links(y) if self.link is None else [self.link]
-        fits = [_linear_fit(design, y, link, fits[0].weights) for link in links]
+        weights = _linear_fit(design, y, links[0], np.ones(len(y)), LINEAR_ROUNDS).weights
+        fits = [_linear_fit(design, y, link, weights, 1) for link in links]
         fit = max(fits, key=lambda one: one.log_likelihood - LINK_PENALTY * np.isfinite(one.model.link.knee))
         link = self.link = fit.model.link
-        for _ in range(LINEAR_ROUNDS):
-            fit = _linear_fit(design, y, link, fit.weights)
 
         def reweight(held_out: np.ndarray, weights: np.ndarray) -> np.ndarray:
             self.advance(1)
-            weights = fit_model(
-                np.column_stack([held_out[..., 0], np.zeros(len(y))]), y, link, weights, FEW_STEPS
-            ).weights
-            return np.maximum(weights, rows.checked)
+            return np.maximum(_rough_fit(held_out[..., 0], y, link, weights).weights, rows.checked)
 
         targets = link.clip(link.apply(y))[:, None]
-        regressors, held_out = fit_regressors(design, targets, fit.weights, reweight, rng, self.n_jobs)
-        return ValueMembers(regressors), np.column_stack([held_out[..., 0], regressors.remoteness(X)]).astype(
-            np.float32
-        )
+        weights = _linear_fit(design, y, link, fit.weights, LINEAR_ROUNDS).weights
+        regressors, held_out = fit_regressors(design, targets, weights, reweight, rng, self.n_jobs)
+        scores = np.column_stack([held_out[..., 0], regressors.remoteness(X)])
+        return ValueMembers(regressors), scores.astype(np.float32)
 
     def n_sampled(self) -> int:
         return N_SAMPLED
@@ -100,13 +93,21 @@ class ValueTarget:
         return ValuePredictor(fitted.members, noise.model, residuals)
 
 
-def _linear_fit(design: Design, y: np.ndarray, link: Link, weights: np.ndarray) -> Fit:
-    held_out = fit_ridge(design.points, link.clip(link.apply(y))[:, None], weights, design.linked)[1]
-    return fit_model(np.column_stack([held_out, np.zeros(len(y))]), y, link, weights, FEW_STEPS)
+def _rough_fit(members: np.ndarray, y: np.ndarray, link: Link, weights: np.ndarray) -> Fit:
+    return fit_model(np.column_stack([members, np.zeros(len(y))]), y, link, weights, FEW_STEPS)
+
+
+def _linear_fit(design: Design, y: np.ndarray, link: Link, weights: np.ndarray, rounds: int) -> Fit:
+    """Iteratively reweighted, with the linear member alone."""
+    targets = link.clip(link.apply(y))[:, None]
+    for _ in range(rounds):
+        fit = _rough_fit(fit_ridge(design.points, targets, weights, design.linked)[1], y, link, weights)
+        weights = fit.weights
+    return fit
 
 
 def with_swaps(result: AuditResult, model: ValueModel) -> AuditResult:
-    """With the row that each changed values with, or -1, whose value it is then given. It writes to ``result``."""
+    """With the row that each changed values with, or -1. That row's value is written to ``result``."""
     assert result.predicted is not None
     own = np.arange(len(result.y), dtype=np.int32)
     specimen = own if result.specimen is None else result.specimen
