@@ -95,3 +95,16 @@ def run_commands(capsys):
         return lines
 
     return run
+
+
+@pytest.fixture
+def run_python():
+    """Run the Python of a page of the manual, and give the names that it leaves."""
+
+    def run(page):
+        text, names = (Path(__file__).parents[1] / page).read_text(encoding="utf-8"), {}
+        for block in re.findall(r"^```python\n(.*?)^```", text, re.S | re.M):
+            exec(compile(block, page, "exec"), names)
+        return names
+
+    return run

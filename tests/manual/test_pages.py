@@ -31,10 +31,8 @@ def pages_with(language, pattern):
 
 
 @pytest.mark.parametrize("page", pages_with("python", "dubio"))
-def test_a_pages_python_runs_from_top_to_bottom(page, users_files):
-    namespace = {}
-    for block in blocks(page, "python"):
-        exec(compile(block, page, "exec"), namespace)
+def test_a_pages_python_runs_from_top_to_bottom(page, users_files, run_python):
+    namespace = run_python(page)
     assert any(
         getattr(value, "__module__", getattr(value, "__name__", "")).startswith("dubio")
         for value in namespace.values()

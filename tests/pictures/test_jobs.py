@@ -8,6 +8,7 @@ import pytest
 
 import dubio
 from dubio._errors import InputError
+from dubio.features.blocks import _image
 
 MISFILED = "down/0.png"
 
@@ -96,3 +97,10 @@ def test_labels_from_a_file_are_corrected_there_and_move_nothing(pets, model, tm
     dubio.audit(flat, labels=labels, image_model=model, checked=checked).save(out := tmp_path / "out")
     assert not (out / "to-move.csv").exists()
     assert pl.read_csv(out / "corrected.csv").row(0) == ("0.png", "across")
+
+
+def test_the_manuals_example(model, tmp_path, monkeypatch, run_python):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_image, "DEFAULT_IMAGE_MODEL", str(model))
+    rows = run_python("docs/pictures.md")["result"].rows
+    assert rows["source"][rows["mislabel_proba"].arg_max()] == "1/0.png"

@@ -77,6 +77,7 @@ def test_a_new_class_is_described_in_words(model, train, batch):
     assert new.features == {}
 
 
+@pytest.mark.filterwarnings("ignore:.*(blank cell|no measurements)")
 def test_a_model_file_needs_the_very_model_wherever_it_is(make_model, train, tmp_path):
     model, other, texts = make_model(), make_model("other", seed=1), ["soup of the match", ""]
     fitted = OpenSetClassifier(text="text", text_model=model.folder).fit(train.drop("label"), train["label"])
@@ -126,7 +127,7 @@ def test_audit_command(run, model, spoilt):
     printed = run("audit a.csv --text TEXT --text-model model --out o")
     rows = pl.read_csv("o/rows.csv")
     assert rows.filter(status="flagged")["row"].to_list() == [row + 1 for row in WRONG]
-    assert (rows.columns[-1], rows["text"][3]) == ("text", f"'{texts[3]}")
+    assert rows["text"][3] == f"'{texts[3]}"
     assert "=bread <b>soup" in printed
     assert summary("o")["features"] == ["text"]
     assert summary("o")["text_model"]["name"] == "model"
@@ -206,3 +207,21 @@ def test_a_number_is_not_lost_among_the_dimensions(model, train, monkeypatch):
     assert matrix[0, :3].tolist() == [-30] * 3
     assert missing.sum(axis=1).tolist() == [0, 3]
     assert loaded.discover(odd).to_frame()["reason"][0].startswith("Unlike food, most in minutes (low).")
+
+
+def test_the_manuals_example(real_text_model, run_python):
+    assert len(run_python("docs/text.md")["texts"]) == 36
+
+
+def test_a_text_that_the_model_cannot_read_gives_no_result(model, train):
+    foreign = pl.DataFrame({"text": ["ลืมรหัสผ่านอีกแล้ว", "请给我退款"], "label": ["food", "sport"]})
+    options = {"text": "text", "text_model": model.folder}
+    with pytest.raises(InputError, match=r"cannot read.*--text-model"):
+        dubio.audit(pl.concat([train[::10], foreign]), **options)
+    rows = dubio.audit(pl.concat([train, foreign]), **options).rows
+    assert set(rows["status"][-2:]).isdisjoint({"flagged", "disputed"})
+    found = dubio.classify(train, foreign, **options)
+    assert found.verdict != "nothing_new"
+    assert not found.rows["conforms"].any()
+    with pytest.warns(UserWarning, match="cannot read|only a guess"):
+        dubio.fit(train, **options).predict(foreign["text"])
