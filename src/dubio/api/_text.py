@@ -43,6 +43,7 @@ def result_lines(
         largest = sorted(summary["counts"].items(), key=lambda item: -item[1])
         shares = [(label, f"{n:,}", percent(n / summary["n_rows"])) for label, n in largest[:MOST_LISTED]]
         yield from _table(["Class", "Rows", "Share"], shares, len(largest))
+        yield from _new_classes(summary["new_classes"])
         yield from _doubted(rows)
     else:
         yield from _annotators(summary.get("annotators", ()))
@@ -131,6 +132,18 @@ def _annotators(annotators: Sequence[Mapping[str, Any]]) -> Iterator[Line]:
     ]
     header = ["Annotator", "Votes", "Accuracy", "95% interval", "Commonest confusion"]
     return _table(header, table, len(annotators))
+
+
+def _new_classes(classes: Sequence[Mapping[str, Any]]) -> Iterator[Line]:
+    for new in classes[:MOST_LISTED]:
+        yield Line(
+            f"{new['name']} is nearest to {quote(new['nearest_known'])}. "
+            f"Most typical rows: {', '.join(map(str, new['typical_rows']))}."
+            + (f" Telling words: {', '.join(new['words'])}." if new["words"] else "")
+            + "".join(f" For example: {quote(text, 120)}" for text in new["typical_texts"][:1])
+        )
+    if classes:
+        yield Line()
 
 
 def _doubted(rows: pl.DataFrame) -> Iterator[Line]:
