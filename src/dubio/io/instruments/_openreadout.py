@@ -71,7 +71,7 @@ def _read(data: bytes, name: str) -> list[Scan]:
             unit = " ".join(filter(None, map(channel.get, ("name", "unit"))))
             for sweep in range(trace["sweep_count"]):
                 channels = file.read_trace(index, sweep)
-                axis = channels[0] if irregular else file.trace_axis(index)
+                axis: Any = channels[0] if irregular else file.trace_axis(index)
                 scans.append(Scan(axis, channels[int(irregular)], about.get("unit") or "", unit, notes))
         return scans
 
@@ -95,7 +95,7 @@ def _finished(traces: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], tuple
     return [best], (f"Of the spectra that a measurement left, {quote(best['name'])} is read.",)
 
 
-def _checked(findings: list[dict[str, str]]) -> tuple[str, ...]:
+def _checked(findings: list[Any]) -> tuple[str, ...]:
     """Refuse a file that fails its format's own checks. Returns the notes on lesser doubts."""
     for finding in findings:
         if finding["severity"] == "error" and "has no ##END=" not in finding["message"]:  # the count tells

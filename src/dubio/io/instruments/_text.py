@@ -172,7 +172,7 @@ def _parsed(rows: list[Row], lines: list[int], decimal: str | None) -> tuple[Any
     """The axis and the values, by the rules of a table's cells, and the doubts about them."""
     with suppress(ValueError):
         if decimal != "," and not np.isinf(plain := np.array(rows, np.float64)).any():
-            return *plain.T, ()
+            return plain[:, 0], plain[:, 1], ()
     cells = pl.DataFrame(rows, schema={"axis": pl.String, "intensity": pl.String}, orient="row")
     cells = cells.select(pl.all().str.replace(r"^0+(\d)", "$1"))
     has_commas = any("," in cell for row in rows for cell in row)

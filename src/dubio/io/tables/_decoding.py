@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 
 import chardet
@@ -56,7 +56,7 @@ def read_text(path: Path, encoding: str | None) -> tuple[bytes, str]:
 
 
 def _foreign_words(data: bytes) -> bytes:
-    lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), SAMPLE_LINES))
+    lines = b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), SAMPLE_LINES))
     return b" ".join(dict.fromkeys(_FOREIGN_WORD.findall(lines)))
 
 

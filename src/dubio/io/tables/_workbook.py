@@ -53,7 +53,7 @@ def read_workbook(path: Path, sheet: str | int | None, known_names: set[str]) ->
         )
         notes.append(Caution(f"{fault} Open the workbook in a spreadsheet program, and save it."))
     ranges = _MERGE.findall(xml)
-    merges = tuple((*_position(*ends[:2], left), *_position(*ends[2:], left)) for ends in ranges)
+    merges = tuple((*_position(a, b, left), *_position(c, d, left)) for a, b, c, d in ranges)
     return Grid(cells, notes=notes, merges=merges, name=name, left=left)
 
 
