@@ -43,6 +43,18 @@ def test_exact_copies_are_found_among_integers_that_would_not_repeat_by_chance(l
     assert_array_equal(sets_of(X), numbered(original))
 
 
+@pytest.mark.parametrize("original", [np.r_[:400, :400], np.r_[:400, :100], np.r_[:400, :40, :40]])
+def test_copies_on_a_full_grid_are_found_by_their_counts(original):
+    grid = np.random.default_rng(0).permutation(np.indices((5, 5, 4, 4)).reshape(4, -1).T)
+    assert_array_equal(sets_of(grid[original]), numbered(original))
+
+
+def test_chance_repeats_are_seldom_taken_for_copies():
+    rng = np.random.default_rng(0)
+    tables = (rng.integers(k, size=(n, p)) for n in (40, 150, 300) for k in (2, 3, 4, 6) for p in range(1, 7))
+    assert sum(sets_of(X).max() >= 0 for X in tables) <= 2
+
+
 ORDINARY = {
     "coarse integers": lambda rng: rng.integers(4, size=(1000, 5)),
     "two fine integers, each twice": lambda rng: np.tile(rng.integers(100, size=(1000, 2)), 2),

@@ -10,10 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._errors import InputError
 from .._runtime import Advance, RandomState, blas_threads, no_progress, progress, seed_of
-from ..auditing._evidence import Evidence, evidence_of, link, where_rows, without_unmeasured
-from ..auditing._held_out import hold_out
+from ..auditing._evidence import Evidence, evidence_of, where_rows
 from ..auditing._outliers import ALONE, NONE
-from ..auditing._pipeline import Audit, audit, judge_rows
+from ..auditing._pipeline import Audit, audit
 from ..auditing._rechecks import ROUND
 from ..auditing._result import DISPUTED, FLAG_ABOVE, STATUSES, AuditResult
 from ..auditing._target import Target
@@ -23,8 +22,6 @@ from ..stats._groups import filled
 from ._audit_frames import named, specimens_frame
 from ._audit_notes import audit_notes
 from ._base import TableEstimator
-
-GROUPED_AT_ONCE = 2**20  # rows
 
 
 class BaseAuditor(TableEstimator):
@@ -98,10 +95,8 @@ class BaseAuditor(TableEstimator):
 
     def _audit(self, data: Training, evidence: Evidence) -> Self:
         seed = seed_of(self.random_state)
-        with progress("Auditing the labels", None, self.verbose) as advance, blas_threads(1):
-            target = self._target(data, evidence, advance)
-            found = audit(target, data.rows, evidence, data.groups, data.duplicates(), seed)
-            self._state = self._predictor(target, found.fitted, found.noise, seed)
+        with progress("Auditing the labels", None, self.verbose) as advance:
+            found = self._found(data, evidence, seed, advance)
         taught = data.y
         if evidence.votes is not None or evidence.checked.any():
             taught = where_rows(evidence.known, found.result.probable, data.y)
@@ -111,19 +106,21 @@ class BaseAuditor(TableEstimator):
         self.notes_ = [*data.notes, *self._notes(data, evidence, found), *audit_notes(found)]
         return self
 
+    def _found(self, data: Training, evidence: Evidence, seed: int, advance: Advance) -> Audit:
+        """Run the audit, and keep what predicts new rows."""
+        with blas_threads(1):
+            target = self._target(data, evidence, advance)
+            found = audit(target, data.rows, evidence, data.groups, data.duplicates(), seed)
+            self._state = self._predictor(target, found.fitted, found.noise, seed)
+        return found
+
     def _predictor(self, target: Target, fitted: Any, noise: Any, seed: int) -> Any:
         return target.predictor(fitted, noise, np.random.default_rng(seed))
 
     def _refit(self) -> None:
         data, seed, self._state = self._facts.training(), self._facts.seed, None
         if data.encoder.features:
-            evidence, rng = without_unmeasured(evidence_of(data.y), data.rows), np.random.default_rng(seed)
-            evidence = link(evidence, data.groups, data.duplicates())
-            target = self._target(data, evidence, no_progress)
-            with blas_threads(1):
-                scorer, fitted, place = hold_out(target, data.rows, evidence, rng)
-                noise = judge_rows(target, data.rows, evidence, scorer, place, rng)[1]
-                self._state = self._predictor(target, fitted, noise, seed)
+            self._found(data, evidence_of(data.y), seed, no_progress)
 
     def _publish(self, result: AuditResult, summary: Any) -> None:
         """Attributes with an entry for each row are worked out when they are first asked for."""
@@ -163,13 +160,9 @@ class BaseAuditor(TableEstimator):
 
     @property
     def groups_(self) -> pl.DataFrame | None:
-        groups = self._result.groups
-        if groups is None:
+        if self._result.groups is None:
             return None
-        step = 1 + (int(groups.max()) * GROUPED_AT_ONCE) // len(groups)
-        runs = (np.flatnonzero(groups // step == one) for one in range(1 + int(groups.max()) // step))
-        lines = pl.concat(specimens_frame(self._frame(rows), self._column) for rows in runs)
-        return lines.sort("row").drop("row")
+        return specimens_frame(self.to_frame(), self._column).drop("row")
 
     def check_next(self, n: int = ROUND) -> np.ndarray:
         """The positions of ``n`` unchecked rows to re-check next, or of all that are left.

@@ -18,6 +18,7 @@ MOST_SAMPLED, MOST_PAIRED = 4096, 500  # rows, from which the columns are studie
 SKETCH_BYTES, SKETCH_WIDTHS = 2**28, (12, 96)  # of all rows together; columns, for a long table
 MOST_COMPARED, FEWEST_PAIRS = 256, 20  # columns; and the most alike pairs, from which chance is extrapolated
 COMMON = 0.05  # a share of the table past which equal rows are a common value, and no copies
+ROOT_MARGIN = 1.2  # about the root of a count, whose standard deviation is a half
 MOST_REDUNDANCY = 3.0  # how many columns are taken to tell no more than one, at worst
 BY_CHANCE, LEVEL = 0.25, 0.05  # the share of the exact repeats that chance may explain; that of the test
 
@@ -72,9 +73,10 @@ def find_duplicates(
     del points, distinct
     if classes is not None:
         near = _without_classes(near, classes)
-    if exact.size and not _beyond_chance(exact.shape[1], n, sample, shares):
-        exact = exact[:, np.isin(exact[1], near)]
-    exact = exact[:, count_codes(exact[1], n)[exact[1]] < max(MOST_COPIES, COMMON * n)]
+    _, of_set, n_repeats = np.unique(exact[1], return_inverse=True, return_counts=True)
+    are_copies = exact.size > 0 and (_too_even(n_repeats, n) or _too_many(exact.shape[1], n, sample, shares))
+    rare = n_repeats[of_set] < max(MOST_COPIES, COMMON * n)
+    exact = exact[:, rare & (are_copies | np.isin(exact[1], near))]
     sets, (rows, number) = np.full(n, -1, np.int32), _components(np.hstack([exact, near]))
     sets[rows] = number
     return sets
@@ -147,7 +149,19 @@ def _exact_pairs(hashes: np.ndarray) -> np.ndarray:
     return np.hstack(pairs)
 
 
-def _beyond_chance(n_repeats: int, n: int, sample: np.ndarray, shares: np.ndarray) -> bool:
+def _too_even(n_repeats: np.ndarray, n: int) -> bool:
+    """Whether too many rows occur just k times, as in a table that was pasted twice.
+
+    Chance gives a mixture of Poisson counts, in which the log of k! times the number of such rows is convex.
+    """
+    numbers = np.bincount(n_repeats[n_repeats <= MOST_COPIES], minlength=MOST_COPIES + 1)
+    numbers[0] = n - n_repeats.sum() - len(n_repeats)
+    roots, k = np.sqrt(numbers), np.arange(2, MOST_COPIES + 1)
+    least = (roots[1:-1] - ROOT_MARGIN).clip(0) ** 2 * np.sqrt(k / (k + 1))
+    return bool(np.any(least > (roots[:-2] + ROOT_MARGIN) * (roots[2:] + ROOT_MARGIN)))
+
+
+def _too_many(n_repeats: int, n: int, sample: np.ndarray, shares: np.ndarray) -> bool:
     expected = n**2 / 2 * _chance_of_repeat(sample[:MOST_PAIRED], shares)
     expected = min(expected, n**2 / 2 * np.exp(np.log(shares).sum() / MOST_REDUNDANCY))
     return bool(expected <= BY_CHANCE * n_repeats and pdtrc(n_repeats - 1, expected) < LEVEL)

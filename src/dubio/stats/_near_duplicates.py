@@ -4,6 +4,7 @@ Rows are compared within leaves: the whole of a short table, or runs of neighbou
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ MOST_COPIES, FEWEST_SETS = 24, 8  # a set has at most so many rows, and at most 
 MOST_DISTANCES, LEAST_LEAF, N_TREES = 2**24, 64, 3  # of one tree; rows
 BLOCK_DISTANCES = 2**19  # held at once
 GROWTH_RANK = 6  # the dimension is measured out to so many other sets
+MOST_AVERAGED = 2**22  # rows, from which a level's means are taken
 MOST_STUDIED = 1024  # rows, from whose neighbours the spacing is estimated
 
 
@@ -46,27 +48,25 @@ def near_pairs(points: np.ndarray, rows: np.ndarray, rounding: float, rng: np.ra
 
 def _tree_order(points: np.ndarray, rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """The rows by their cell in a tree that halves each node at its mean, along a random direction."""
-    depth, node = int(np.log2(2 * len(rows) / size)), np.zeros(len(points), np.int32)
-    q = points.shape[1]
-    for level in range(depth):
-        one, other = rng.choice(q, 2, replace=q < 2)
-        combine = np.add if one == other or rng.random() < 0.5 else np.subtract
-        along = combine(points[:, one], points[:, other], dtype=np.int32)
-        some = slice(None, None, 1 + len(node) // (32 << level))
-        means = np.bincount(node[some], along[some], 1 << level) / np.bincount(
-            node[some], None, 1 << level
-        ).clip(1)
-        means = np.floor(means).astype(np.int32)
-        for span in spans(len(node)):
-            node[span] += node[span] + (along[span] > means.take(node[span]))
-    del along
-    keys, last = np.empty(len(rows), np.int64), points[:, rng.integers(q)]
+    keys, q = np.zeros(len(rows), np.int64), points.shape[1]
+    for level in range(int(np.log2(2 * len(rows) / size))):
+        pair, sign = rng.choice(q, 2, replace=q < 2), rng.choice([-1, 1]) if q > 1 else 1
+        along = partial(_along, points[:, pair[0]], points[:, pair[1]], np.int32(sign))
+        some = slice(None, None, 1 + len(rows) // min(32 << level, MOST_AVERAGED))
+        sums, counts = (np.bincount(keys[some], weights, 1 << level) for weights in (along(rows[some]), None))
+        means = sums / counts.clip(1)
+        for span in spans(len(rows)):
+            keys[span] += keys[span] + (along(rows[span]) > means.take(keys[span]))
+    last = points[:, rng.integers(q)]
     for span in spans(len(rows)):  # within a cell by one coordinate, so that a leaf's end parts few pairs
-        place = (node[rows[span]].astype(np.int64) << 8) + (last[rows[span]] >> 8 * (last.itemsize - 1))
+        place = (keys[span] << 8) + (last[rows[span]] >> 8 * (last.itemsize - 1))
         keys[span] = place << 32 | rows[span]
-    del node
     keys.sort()
     return keys.astype(np.int32)
+
+
+def _along(one: np.ndarray, other: np.ndarray, sign: np.int32, rows: np.ndarray) -> np.ndarray:
+    return one[rows] + sign * other[rows]
 
 
 def _leaves(order: np.ndarray, size: int) -> Iterator[np.ndarray]:
