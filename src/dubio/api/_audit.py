@@ -142,7 +142,9 @@ def _notable(rows: pl.LazyFrame) -> list[pl.LazyFrame]:
     ]
 
 
-def _with_review(rows: pl.DataFrame, kind: str, given: pl.Series | None, to_check: np.ndarray) -> pl.DataFrame:
+def _with_review(
+    rows: pl.DataFrame, kind: str, given: pl.Series | None, to_check: np.ndarray
+) -> pl.DataFrame:
     """With the re-check that was applied to each row, and its place in the sheet to check."""
     checked = pl.when(pl.col("status").is_in(SETTLED)).then(pl.col(f"suggested_{kind}").cast(pl.String))
     if kind == "value" and given is not None:  # one that confirms is still a measurement of its own

@@ -1,6 +1,7 @@
 """The user's table with the re-checks, and nothing else, changed."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,17 +11,15 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from ..features._columns import as_frame, as_text
-from ..features._source import Source
+from ..features._columns import as_text
+from ..features._source import Source, View
 from ..io._corrected import write_corrected
 from ..io._dataset import Dataset
-from ..io._input import Input
+from ..io._input import Input, is_parquet_table
 from ..io._pictures import files_to_move
 from ..io._results import checksums
 from ..io._spool import gather
 from ..io._spreadsheets import write_csv, write_for_excel
-
-TAG_SEPARATORS = ";|,"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +39,8 @@ class Corrections:
     def tables(self) -> list[Any]:
         """One for each input."""
         return [
-            self._as_read(one, *change) if one.path else self._own_frame(one.given, *change)
-            for one, *change in self._by_input()
+            self._as_read(one, rows, new) if one.path else self._own_frame(one, rows, new)
+            for one, rows, new in self._by_input()
         ]
 
     def write(self, folder: Path) -> None:
@@ -76,7 +75,7 @@ class Corrections:
 
     def _tag_separator(self) -> str:
         cells = as_text(self.dataset.head[str(self.dataset.roles.target)])
-        return next((mark for mark in TAG_SEPARATORS if cells.str.contains(mark, literal=True).any()), ";")
+        return next((mark for mark in ";|," if cells.str.contains(mark, literal=True).any()), ";")
 
     def _as_read(self, one: Input, rows: np.ndarray, new: pl.Series, *, for_csv: bool = False) -> Any:
         """Where labels came in a file of their own, or from folders' names, a CSV file has those alone."""
@@ -86,68 +85,27 @@ class Corrections:
             source = Source.of(
                 source.take(np.arange(len(source))).with_columns(self.rows.select(name).collect())
             )
-        labels_alone = not one.table.source.dtype.is_integer() or (
-            len(one.table.files) > 1 and one.path.is_file()
-        )  # type: ignore[union-attr]
-        if for_csv and labels_alone:
-            kept = (
-                column.name
-                for column in one.table.frame
-                if not column.dtype.is_float() or column.name == name
-            )
-            source = replace(source, view=source.view._replace(only=tuple(kept)))
+        are_apart = not one.table.source.dtype.is_integer() or len(one.table.files) > 1
+        if for_csv and are_apart and not is_parquet_table(one.given):
+            floats = {column.name for column in one.table.frame if column.dtype.is_float()}
+            source = replace(source, view=View(without=frozenset(floats - {name})))
         return gather(source.map(partial(_changed, name, rows, new, for_csv)), lazily=one.is_streamed)
 
-    def _own_frame(self, frame: Any, rows: np.ndarray, new: pl.Series) -> Any:
-        if isinstance(frame, pl.LazyFrame):
-            return self._own_frame(frame.collect(), rows, new).lazy()
-        target = self.dataset.roles.target
+    def _own_frame(self, one: Input, rows: np.ndarray, new: pl.Series) -> Any:
+        frame, target = one.given, self.dataset.roles.target
+        is_polars = isinstance(frame, pl.DataFrame)
         name = next((name for name in frame.columns if str(name) == target), None)
         if name is None:  # the labels came from elsewhere
-            labels = self._as_read(self.dataset.inputs[0], rows, new)[target or "label"]
-            if isinstance(frame, pl.DataFrame):
-                return frame.with_columns(labels)
-            return frame.assign(**{labels.name: labels.to_list()})
-        own = as_frame(frame[[name]]).to_series()
-        if own.dtype.is_nested() or _holds_lists(frame[name]):
+            labels = self._as_read(one, rows, new)[target or "label"]
+            return (
+                frame.with_columns(labels) if is_polars else frame.assign(**{labels.name: labels.to_list()})
+            )
+        cells, values = frame[name].to_list(), self.dataset.in_own_type(new).to_list()
+        if any(isinstance(cell, list | tuple | set | np.ndarray) for cell in cells):
             values = [[tag for tag in cell.split(";") if tag] for cell in new]
-        elif self.dataset.roles.kind == "label":
-            values = in_own_type(self.dataset, new).to_list()
-        else:
-            values = new.to_list()
-        if isinstance(frame, pl.DataFrame):
-            return frame.with_columns(_polars_column(frame[name], rows, values))
-        return _with_pandas_column(frame, name, rows, values)
-
-
-def in_own_type(dataset: Dataset, names: pl.Series) -> pl.Series:
-    """Classes' ``names`` as the user's frames have them, if those are numbers or truth values and all fit."""
-    columns = [
-        one.given.lazy().select(name).collect()[name]
-        if isinstance(one.given, pl.LazyFrame)
-        else one.given[name]
-        for one in dataset.inputs
-        if one.path is None
-        for name in (one.given.collect_schema() if isinstance(one.given, pl.LazyFrame) else one.given.columns)
-        if str(name) == dataset.roles.target
-    ]
-    if not columns or isinstance(first := next((v for v in columns[0] if _is_filled(v)), ""), str):
-        return names
-    if isinstance(first, bool | np.bool_):
-        own = names.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
-    else:
-        own = names.cast(pl.Int64 if isinstance(first, int | np.integer) else pl.Float64, strict=False)
-    return own if own.null_count() == names.null_count() else names
-
-
-def _is_filled(value: Any) -> bool:
-    return isinstance(value, str | int | np.integer | np.bool_) or (
-        isinstance(value, float | np.floating) and value == value
-    )
-
-
-def _holds_lists(column: Any) -> bool:
-    return any(isinstance(cell, list | tuple | set | np.ndarray) for cell in column[:1000])
+        for row, value in zip(rows, values, strict=True):
+            cells[row] = value
+        return (_in_polars if is_polars else _in_pandas)(frame, name, cells, rows)
 
 
 def _changed(
@@ -164,34 +122,24 @@ def _changed(
     )
 
 
-def _polars_column(column: pl.Series, rows: np.ndarray, values: list[Any]) -> pl.Series:
-    """It keeps its type if that can hold the values."""
-    cells, dtype = column.to_list(), column.dtype
-    for row, value in zip(rows, values, strict=True):
-        cells[row] = value
+def _in_polars(frame: pl.DataFrame, name: str, cells: list[Any], rows: np.ndarray) -> pl.DataFrame:
+    """The column keeps its type if that can hold the cells of those rows."""
+    dtype, values = frame[name].dtype, [cells[row] for row in rows]
     if isinstance(dtype, pl.Enum):
         dtype = pl.Enum([*dict.fromkeys([*dtype.categories, *values])])
-    changed = pl.Series(column.name, cells, dtype, strict=False)
-    if changed[rows].to_list() == values or dtype.is_float():
-        return changed
-    return pl.Series(column.name, cells, strict=False)
+    typed = pl.Series(name, cells, dtype, strict=False)
+    fits = dtype.is_float() or typed[rows].to_list() == values
+    return frame.with_columns(typed if fits else pl.Series(name, cells, strict=False))
 
 
-def _with_pandas_column(frame: Any, name: Any, rows: np.ndarray, values: list[Any]) -> Any:
+def _in_pandas(frame: Any, name: Any, cells: list[Any], rows: np.ndarray) -> Any:
     """Likewise."""
-    column, frame = frame[name], frame.copy()
-    cells = column.to_numpy(dtype=object, copy=True)
-    for row, value in zip(rows, values, strict=True):
-        cells[row] = value
-    if column.dtype == "category":
-        column = column.cat.add_categories(
-            [one for one in dict.fromkeys(values) if one not in column.cat.categories]
-        )
-    frame[name] = cells
-    try:
-        typed = frame[name].astype(column.dtype)
-    except (TypeError, ValueError):
-        return frame
-    fits = column.dtype.kind == "f" or typed.iloc[rows].tolist() == values
-    frame[name] = typed if fits else frame[name].infer_objects()
+    dtype, values, frame = frame[name].dtype, [cells[row] for row in rows], frame.copy()
+    if dtype == "category":
+        dtype = type(dtype)([*dict.fromkeys([*dtype.categories, *values])], dtype.ordered)
+    frame[name] = type(frame[name])(cells, frame.index, object)
+    with suppress(TypeError, ValueError):
+        typed = frame[name].astype(dtype)
+        fits = dtype.kind == "f" or typed.iloc[rows].tolist() == values
+        frame[name] = typed if fits else frame[name].infer_objects()
     return frame

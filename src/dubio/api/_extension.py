@@ -96,7 +96,7 @@ def _read_more(facts: Facts, tables: Sequence[Any], options: Options) -> tuple[D
         more = read_batch(tables, options, facts.encoder, facts.origin, labels=options.labels, labelled=True)
         labels = as_classes(unguarded(more.column(str(more.roles.target))), more, options)
     for one in more.inputs if options.group else ():
-        require_column(one.table.frame.columns, options.group, "--group", one.place)
+        require_column(one.table.frame.columns, str(options.group), "--group", one.place)
     return more, labels
 
 

@@ -14,7 +14,6 @@ from ..io._dataset import Dataset
 from ..io._source import looks_like_model
 from ..io.models._file import load
 from ..io.side._checks import read_checks
-from ._corrections import in_own_type
 from ._extension import extended
 from ._options import Options, as_path, takes_options
 from ._reading import as_tables, read_labelled
@@ -56,7 +55,8 @@ def fit_table(dataset: Dataset, options: Options) -> tuple[OpenSetClassifier, Da
     model = OpenSetClassifier(audit=not options.trust_labels, **options.table_parameters(dataset.roles))
     if options.alpha is not None:
         model.set_params(alpha=options.alpha)
-    training, dataset = training_rows(model, dataset, in_own_type(dataset, dataset.labels), options)
+    labels = dataset.in_own_type(dataset.column(str(dataset.roles.target)))
+    training, dataset = training_rows(model, dataset, labels, options)
     checked, notes = read_checks(
         dataset, options.checked, dataset.reading, target="label", exact=is_exact(dataset, options)
     )

@@ -28,12 +28,12 @@ from ._options import Options, as_path
 
 
 def as_tables(arguments: Sequence[Any], what: str) -> list[Any]:
-    """Paths as Paths, and frames as they are."""
+    """Paths as Paths, and frames in memory."""
     if not arguments:
         raise InputError(f"There is no {what}. Give a path, or a pandas or polars frame.")
-    tables = [as_path(one) for one in arguments]
+    tables = [one.collect() if isinstance(one, pl.LazyFrame) else as_path(one) for one in arguments]
     for one in tables:
-        if not isinstance(one, Path | pl.DataFrame | pl.LazyFrame) and not hasattr(one, "itertuples"):
+        if not isinstance(one, Path | pl.DataFrame) and not hasattr(one, "itertuples"):
             raise InputError(
                 f"The {what} cannot be a {type(one).__name__}. Give a path, or a pandas or polars frame in "
                 "which label= names a column. The estimators, such as LabelAuditor, take arrays."

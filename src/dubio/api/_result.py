@@ -15,7 +15,7 @@ from ..io._results import write_results
 from ..report._data import ReportData
 from ..report._html import render_report
 from ..report._verdict import details, headline, next_steps
-from ._corrections import Corrections, in_own_type
+from ._corrections import Corrections
 from ._text import Line, result_lines
 
 NOTEBOOK_FRAME = (
@@ -76,9 +76,10 @@ class Result:
 
         rows = self.rows.lazy().collect()
         columns = {column.name: _pandas_array(column) for column in rows}
-        if self.summary.get("target") == "label":
-            for name in {"label", "suggested_label", "probable_label"} & columns.keys():
-                columns[name] = _pandas_array(in_own_type(self._dataset, rows[name]))
+        for name in (
+            {"label", "suggested_label", "probable_label"} & columns.keys() if self._corrections else ()
+        ):
+            columns[name] = _pandas_array(self._dataset.in_own_type(rows[name]))
         return pd.DataFrame(columns, index=self._dataset.index)
 
     def corrected(self) -> Any:
@@ -105,9 +106,9 @@ class Result:
             groups=self.groups,
             to_check=self.to_check,
             classes=self._shown.classes,
-            changes=corrections and corrections.changes,
+            changes=corrections.changes if corrections else None,
             annotators=self._annotators,
-            corrected=corrections and corrections.write,
+            corrected=corrections.write if corrections else None,
         )
 
     def __str__(self) -> str:

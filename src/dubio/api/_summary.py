@@ -60,7 +60,7 @@ def summarise_validation(validation: Any) -> dict[str, Any] | None:
     """None if there was none, or only one class to choose from."""
     if validation is None:
         return None
-    fields = validation._asdict() if isinstance(validation, tuple) else dict(vars(validation))
+    fields = validation._asdict() if hasattr(validation, "_asdict") else dict(vars(validation))
     if "per_class" in fields:
         fields["per_class"] = [one | {"label": str(one["label"])} for one in fields["per_class"].to_dicts()]
     if (confusion := fields.get("confusion")) is not None:

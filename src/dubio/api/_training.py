@@ -28,15 +28,15 @@ def training_rows(
     if roles.kind == "label":
         conditions = (dataset.column(name) for name in roles.ignore if not looks_like_id(dataset.head[name]))
         notes += (*confounding_notes(conditions, training.y, training.classes, training.groups),)
-    origin = TableOrigin(roles.id, roles.group, roles.ignore, tuple(dataset.inputs[0].table.units))
+    origin = TableOrigin(roles.id, roles.group, roles.ignore, dataset.inputs[0].table.units)
     return training._replace(notes=notes, origin=origin), dataset
 
 
 def is_exact(dataset: Dataset, options: Options) -> bool:
     """Whether every spelling is a class of its own, as it is in a polars frame's Enum."""
     frame = dataset.inputs[0].given
-    types = frame.collect_schema() if isinstance(frame, pl.DataFrame | pl.LazyFrame) else {}
-    return bool(options.exact_labels) or isinstance(types.get(dataset.roles.target), pl.Enum)
+    is_enum = isinstance(frame, pl.DataFrame) and frame.schema.get(dataset.roles.target or "") == pl.Enum
+    return bool(options.exact_labels) or is_enum
 
 
 def as_classes(labels: pl.Series, dataset: Dataset, options: Options) -> pl.Series:

@@ -15,7 +15,7 @@ from ..stats._batch import Batch
 from ._audit_frames import named
 from ._audit_frames import specimens_frame as specimens_frame
 from ._auditor import LabelAuditor
-from ._base import Facts, Predictor, TableEstimator
+from ._base import Facts, TableEstimator
 from ._base import specimen_hashes as specimen_hashes
 from ._base_auditor import BaseAuditor
 from ._batch_result import BatchResult
@@ -54,7 +54,7 @@ def restore(
     audit: AuditResult | None,
     summary: Any,
     cached: Callable[[str, Any], Any],
-    classifier: Predictor | None,
+    classifier: Any,
 ) -> None:
     """Make ``model`` a fitted one.
 

@@ -11,12 +11,15 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing, quote
-from ..features._columns import as_text, row_ids
+from ..features._alignment import index_of
+from ..features._columns import as_text, from_cells, row_ids
 from ..features._encoder import Encoder, in_training_case
 from ..features._source import Part, Runner, Source, View
 from ._column_roles import ColumnRoles
 from ._input import HEAD_ROWS, Input
 from ._overrides import Reading
+
+BLANKS = ("None", "nan", "<NA>")  # of pandas and polars, as text
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +62,8 @@ class Dataset:
 
     def column(self, name: str) -> pl.Series:
         """As text. That of a table in parts is Categorical if its values repeat by role, to stay small."""
-        compact = not self.source.in_memory and name in (
-            self.roles.target,
-            self.roles.group,
-            self.roles.split,
-        )
+        roles = self.roles
+        compact = not self.source.in_memory and name in (roles.target, roles.group, roles.split)
         pieces = self.source.select([name]).map(_as_text)
         return pl.concat(piece.cast(pl.Categorical) if compact else piece for piece in pieces)
 
@@ -74,6 +74,19 @@ class Dataset:
         if name is None or self.roles.kind != "value":
             return None if name is None else self.column(name)
         return pl.concat(self.source.select([name]).map(_as_is), how="vertical_relaxed").to_series()
+
+    def in_own_type(self, names: pl.Series) -> pl.Series:
+        """Classes' ``names`` as the user's frame has them, if those are numbers or booleans and all fit."""
+        frame = self.inputs[0].given
+        name = next((name for name in getattr(frame, "columns", ()) if str(name) == self.roles.target), None)
+        if name is None or self.roles.kind != "label":
+            return names
+        dtype = from_cells("", [cell for cell in frame[name].to_list() if str(cell) not in BLANKS]).dtype
+        if dtype == pl.Boolean:
+            own = names.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+        else:
+            own = names.cast(dtype, strict=False) if dtype.is_numeric() else names
+        return own if own.null_count() == names.null_count() else names
 
     @property
     def groups(self) -> pl.Series | None:
@@ -87,8 +100,8 @@ class Dataset:
     @cached_property
     def index(self) -> Any:
         """The user's own, if every input is a pandas frame."""
-        first, *rest = (getattr(one.given, "iloc", None) and one.given.index for one in self.inputs)
-        return None if any(one is None for one in (first, *rest)) else first.append(rest) if rest else first
+        indexes = [index_of(one.given) for one in self.inputs]
+        return None if any(one is None for one in indexes) else indexes[0].append(indexes[1:])
 
     @cached_property
     def _index_ids(self) -> pl.Series | None:
@@ -113,9 +126,10 @@ class Dataset:
     def identities(self) -> Iterator[pl.DataFrame]:
         """For each part, the columns of the results that lead back to the user's rows."""
         roles = self.roles
-        named = {"id": roles.id, "group": roles.group, "split": roles.split, "image": (*roles.image, None)[0]}
-        named = {title: name for title, name in named.items() if name is not None}
-        cells = self.source.select(named.values()).map(_as_is) if named else [None] * len(self.source.parts)
+        titles = {"id": roles.id, "group": roles.group, "image": (*roles.image, None)[0]}
+        named = {title: name for title, name in titles.items() if name is not None}
+        nothing = [pl.DataFrame()] * len(self.source.parts)
+        cells = self.source.select(named.values()).map(_as_is) if named else nothing
         for span, origin, frame in zip(self.source.spans, self._origins(), cells, strict=True):
             own = {title: as_text(frame[name]) for title, name in named.items()}
             if roles.id is None and self._index_ids is not None:
@@ -151,7 +165,7 @@ def join_inputs(
     notes: Sequence[str] = (),
 ) -> Dataset:
     """Each input has its own ``roles``. A role's column takes the name that it has in the first with one."""
-    first = {
+    first: dict[str, Any] = {
         role: next(filter(None, (getattr(own, role) for own in roles)), None)
         for role in ("target", "id", "group", "split")
     }

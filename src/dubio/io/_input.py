@@ -146,7 +146,7 @@ def _read_part(
     files: ParquetFiles, file: Path, how: Reading, offset: int, length: int, only: Sequence[str] | None
 ) -> pl.DataFrame:
     rows = files.scan(file).slice(offset, length)
-    by_number = any(name.isdecimal() for name in (*how.text_columns, *how.overrides.missing))
+    by_number = any(str(name).isdecimal() for name in (*how.text_columns, *how.overrides.missing))
     if only and set(only) <= set(files.schema) and not by_number:
         rows = rows.select(only)
     return _read_table(files, file, how, rows).frame
