@@ -117,9 +117,7 @@ def read_batch(
     inputs = [
         read_in_parts(given, name, how, len(embedded), f"{name}/" if tables[1:] else "")
         if streamed
-        else read_whole(
-            given, name, how, labels, encoder.features if encoder.named else (), Units(*origin.units)
-        )
+        else read_whole(given, name, how, labels, encoder.features if encoder.named else (), origin.units)
         for given, name in zip(tables, input_names(tables), strict=True)
     ]
     roles = [batch_roles(one.table, wanted, encoder) for one in inputs]

@@ -16,6 +16,7 @@ from ._inputs import learn_encoder
 from ._labels import Labels, encode_labels, factorise
 from ._request import NO_REQUEST, Request
 from ._source import Source, encode_source
+from ._units import NO_UNITS, Units
 
 UNCHECKED = -2
 MOST_STUDIED, LEAST_PER_CLASS = 100_000, 30  # rows from which the encoder is learnt
@@ -27,7 +28,7 @@ class TableOrigin(NamedTuple):
     id: str | None = None  # the names of columns, never their values
     group: str | None = None
     ignore: tuple[str, ...] = ()
-    units: tuple[str | None, str | None] = (None, None)  # of a spectrum's axis, and of its values
+    units: Units = NO_UNITS
 
 
 class Training(NamedTuple):
