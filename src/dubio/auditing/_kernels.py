@@ -8,7 +8,7 @@ of a sample of them (Nyström), and nothing of size n × n is formed.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, cho_factor, cho_solve, lapack
+from scipy.linalg import blas, lapack
 
 from ..stats._groups import blocks
 
@@ -118,11 +118,3 @@ def fit_kernel(
     else:
         coefficients, held_out = landmark_ridge(cross, landmarks, targets, ridge, groups)
     return KernelRidge(kernel.power, kernel.rate, coefficients), held_out
-
-
-def refit_kernel(kernel: Kernel, replicates: float, squared: np.ndarray, targets: np.ndarray) -> KernelRidge:
-    """`fit_kernel` where every row is a landmark, and nothing needs holding out."""
-    gram = similarity(squared, kernel.power, kernel.rate)
-    gram[np.diag_indices_from(gram)] += kernel.ridge * replicates
-    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return KernelRidge(kernel.power, kernel.rate, cho_solve(factor, targets, check_finite=False))

@@ -1,13 +1,22 @@
-"""Which specimens to re-check next, and what re-checks say of the share of wrong labels."""
+"""Which specimens to re-check next, and what re-checks say of the share of wrong labels.
+
+The checks are a stratified sample. The strata are levels of suspicion that no check has moved, and within
+one every row is as likely to be chosen. So the interval holds whatever the noise model believes.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
 from ..stats._groups import rank_within
 
 ROUND = 30  # specimens
-FLOOR, ROOT = 0.02, 0.5  # of a specimen's chance to be chosen
+DISPUTED_FROM = 0.1  # the probability of being wrong
+LEVELS = np.array([0.02, DISPUTED_FROM, 0.3, 0.6])  # the probabilities between the strata
+INTENSITY = np.array([1.0, 1.3, 2.0, 2.5, 2.5])  # of sampling in each; about Neyman's, but no stratum starves
+FEWEST_CHECKS = 2  # that can speak for a stratum
+GOLDEN = (5**0.5 - 1) / 2  # any run of its multiples is spread evenly between whole numbers
 
 
 class Specimens(NamedTuple):
@@ -18,6 +27,8 @@ class Specimens(NamedTuple):
     weight: np.ndarray  # how many rows it stands for
     groups: np.ndarray | None
     wrong: np.ndarray  # 1 or 0 if it was re-checked, otherwise -1
+    stratum: np.ndarray
+    likeness: np.ndarray  # specimens that are alike are near in its order
 
 
 class Outlook(NamedTuple):
@@ -29,29 +40,65 @@ class Outlook(NamedTuple):
     width_next: float  # of the interval after it
 
 
-def rate_interval(specimens: Specimens, bounds: tuple[float, float]) -> tuple[float, float]:
-    """The noise model's bounds, within what the re-checks have settled."""
-    share = specimens.weight / specimens.weight.sum()
-    least, most = share @ (specimens.wrong == 1), share @ (specimens.wrong != 0)
-    low, high = np.clip(bounds, least, min(most, 1))
-    return float(low), float(high)
+def suspicion(proba: np.ndarray) -> np.ndarray:
+    """The strata, from probabilities that knew of no re-check."""
+    return np.searchsorted(LEVELS, proba, side="right").astype(np.int8)
 
 
 def choose(specimens: Specimens, n: int, seed: int) -> np.ndarray:
-    """Which ``n`` specimens to check next, the most pressing first. A longer list extends a shorter one.
+    """Which ``n`` specimens to check next. A longer list extends a shorter one, and any start is a sample.
 
-    It is a sequential Poisson sample. Chances that grow as the root of the probability narrow the interval
-    most and find many errors, and evenly spread random numbers cover every level of suspicion.
+    The specimens are laid end to end, by stratum and likeness, and hit by an evenly spread sequence.
     """
-    if not len(unchecked := np.flatnonzero(specimens.wrong < 0)):
-        return unchecked
-    proba, sizes = specimens.proba[unchecked], specimens.weight[unchecked]
-    spread, start = np.empty(len(proba)), np.random.default_rng(seed).random()
-    spread[np.argsort(-proba, kind="stable")] = (start + np.arange(len(proba)) * (5**0.5 - 1) / 2) % 1
-    order = unchecked[np.argsort(spread / (sizes * (proba + FLOOR * proba.mean() + 1e-12) ** ROOT))]
-    if specimens.groups is not None:  # one whose labels differ holds several specimens; the others come first
+    order, done = np.lexsort((specimens.likeness, specimens.stratum)), specimens.wrong >= 0
+    ends = np.cumsum((specimens.weight * INTENSITY[specimens.stratum])[order])
+    steps = np.count_nonzero(done) + np.arange(4 * len(order))
+    hit = order[np.searchsorted(ends, ends[-1] * ((np.random.default_rng(seed).random() + steps * GOLDEN) % 1))]
+    turn = len(steps) + np.arange(len(order))
+    np.minimum.at(turn, hit, np.arange(len(steps)))
+    order = np.argsort(turn)
+    order = order[~done[order]]
+    if specimens.groups is not None and len(order):  # one whose labels differ holds several specimens
         order = order[np.argsort(rank_within(specimens.groups[order]), kind="stable")]
     return order[:n]
+
+
+def rate_interval(specimens: Specimens, bounds: tuple[float, float]) -> tuple[float, float]:
+    """What the re-checks show, within those of the noise model's ``bounds`` that they have not refuted."""
+    share, wrong = specimens.weight / specimens.weight.sum(), specimens.wrong
+    (low, high), least, most = bounds, share @ (wrong == 1), min(share @ (wrong != 0), 1)
+    unforeseen = (wrong == 1) & (specimens.stratum < suspicion(np.array(DISPUTED_FROM)))
+    if np.any(wrong == 0):
+        bottom, top = _sampled_interval(specimens)
+        low = max(low, bottom) if low < top else bottom
+        high = top if unforeseen.any() or bottom > high else min(high, top)
+    else:  # corrections alone were chosen by their outcome, and say nothing of the rest
+        high += share @ unforeseen
+    low, high = np.clip((low, high), least, most)
+    return float(low), float(high)
+
+
+def _sampled_interval(specimens: Specimens) -> tuple[float, float]:
+    """Jeffreys' limits, on the size of a simple random sample that is as precise (Korn and Graubard).
+
+    The bottom is at 2.5% and the top at 95%, as the noise model's are.
+    """
+    share, wrong = specimens.weight / specimens.weight.sum(), specimens.wrong
+    rest, checks, errors = (np.bincount(specimens.stratum, one, len(INTENSITY)) for one in (share * (wrong < 0), wrong >= 0, wrong == 1))
+    for level in range(len(INTENSITY) - 1):  # a stratum with too few checks joins the next more suspect one
+        if checks[level] < FEWEST_CHECKS and rest[level] * checks.sum() < FEWEST_CHECKS * 2:
+            for values in (rest, checks, errors):
+                values[level : level + 2] = 0, values[level : level + 2].sum()
+    known, sampled = share @ (wrong == 1), (checks >= FEWEST_CHECKS) & (rest > 0)
+    unknown = rest[~sampled].sum()
+    if not sampled.any():
+        return known, known + unknown
+    size, checks, errors = rest[sampled].sum(), checks[sampled], errors[sampled]
+    weights, smoothed = rest[sampled] / size, (errors + 0.25) / (checks + 0.5)
+    rate, typical = weights @ (errors / checks), weights @ smoothed
+    n = typical * (1 - typical) / (weights**2 @ (smoothed * (1 - smoothed) / checks))
+    low, high = betaincinv(n * rate + 0.5, n * (1 - rate) + 0.5, [0.025, 0.95])
+    return known + size * low * (rate > 0), known + size * high + unknown
 
 
 def outlook(specimens: Specimens, interval: tuple[float, float], seed: int) -> Outlook:

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._flips import Flips
-
 FLOOR = 0.1  # added to a class share before its log is taken, since shares near zero are mostly noise
 LOWEST_LOGIT = -200.0  # below the best class; keeps every likelihood positive
 
@@ -16,15 +14,11 @@ LOWEST_LOGIT = -200.0  # below the best class; keeps every likelihood positive
 class Scores(NamedTuple):
     """What the members say about n rows."""
 
-    logits: np.ndarray  # (a, k, n) log odds of the true classes, up to a factor
+    logits: np.ndarray  # (a, k, n) log odds of the classes, up to a factor
     shares: np.ndarray  # (b, k, n) estimates of p(recorded label | x)
 
     def take(self, rows: np.ndarray | slice) -> "Scores":
         return Scores(self.logits[..., rows], self.shares[..., rows])
-
-    def lines(self) -> np.ndarray:
-        """As the pipeline holds them, (n, (a + b) k)."""
-        return np.concatenate(self, dtype=np.float32).reshape(-1, self.logits.shape[2]).T
 
     def with_shares(self, shares: np.ndarray) -> "Scores":
         """With one more member, whose class shares are (n, k)."""
@@ -38,13 +32,15 @@ class Blend(NamedTuple):
     bias: np.ndarray  # (k,)
 
 
-def blend_terms(scores: Scores, unmixed: Flips) -> np.ndarray:
-    """(a + b, k, n) the logits, then the logs of the shares once the pairs of ``unmixed`` are undone."""
-    a, k, n = scores.logits.shape
-    terms = np.empty((a + len(scores.shares), k, n))
-    terms[:a] = scores.logits
-    np.log(np.maximum(unmixed.unmix(scores.shares), 0) + FLOOR, out=terms[a:])
-    return terms
+def blend_terms(scores: Scores) -> np.ndarray:
+    """(a + b, k, n) the logits, then the logs of the shares."""
+    return np.concatenate([scores.logits, np.log(np.maximum(scores.shares, 0) + FLOOR)], dtype=np.float64)
+
+
+def typical_leads(terms: np.ndarray) -> np.ndarray:
+    """(a + b,) by how much each member's best class leads its second: the unit of its weight."""
+    top = np.sort(terms[..., :: 1 + terms.shape[2] // 2000], axis=1)[:, -2:]
+    return np.maximum(np.mean(top[:, -1] - top[:, 0], axis=1), 0.01)
 
 
 def blend_proba(blend: Blend, terms: np.ndarray) -> np.ndarray:

@@ -15,9 +15,9 @@ from ...stats._groups import deal_folds, group_numbers, groups_per_class, renumb
 from .._evidence import evidence_of, link
 from .._held_out import hold_out
 from .._pipeline import conclude, judge_rows
-from ._blend import Blend, Scores, blend_proba, blend_terms
-from ._flips import NO_FLIPS
-from ._target import Classifier, ClassTarget, unpack
+from ._blend import Blend, Scores, blend_proba, blend_terms, typical_leads
+from ._target import Classifier, ClassTarget
+from ._lines import unpack
 
 MOST_CELLS, FEWEST_ROWS = 300_000, 1000  # rows × classes, to which the blend is fitted
 WEIGHT_SCALE = 6.0  # of the prior on a weight, in its member's typical lead of one class over the next
@@ -60,7 +60,7 @@ def learn_classifier(
     groups = group_numbers(groups, len(y))
     checked = np.flatnonzero(groups_per_class(y, groups, k)[y] > 1)  # the others' class is never seen
     sample = np.sort(rng.permutation(checked)[: max(MOST_CELLS // k, FEWEST_ROWS)])
-    wrong, flips, unmixed = np.zeros(len(y), bool), np.eye(k), NO_FLIPS
+    wrong, flips = np.zeros(len(y), bool), np.eye(k)
     target, rows = ClassTarget(k, n_jobs, advance), ArrayBatch(X, n_jobs=n_jobs)
     sure = np.zeros(len(y), bool) if recorded is None or not audited else recorded >= -1
     evidence = evidence_of(y if recorded is None else np.where(sure, recorded, y), np.where(sure, y, -1))
@@ -76,12 +76,10 @@ def learn_classifier(
             found, noise, sums = judge_rows(target, rows, evidence, scorer, place, rng)
             result = conclude(evidence, found, noise.bounds(sums), 0)
             if result.verdict == "errors_found":
-                classifier = target.predictor(fitted, noise, rng)
-                assert classifier is not None
-                wrong, members, unmixed = result.flagged & ~sure, classifier.members, classifier.unmixed
+                wrong = result.flagged & ~sure
                 flips += (noise.flip_matrix - flips) * result.noise_rate_interval[0] / result.noise_rate
         if is_fitted := len(np.unique(y[sample])) > 1:
-            terms, likelihood = blend_terms(held_out(sample), unmixed), flips[:, y[sample]]
+            terms, likelihood = blend_terms(held_out(sample)), flips[:, y[sample]]
             weights = replicate_weights(groups[sample], y[sample])
             blend, lapse = fit_blend(terms, likelihood, weights)
         else:  # nothing could be held out, so the members count alike
@@ -91,13 +89,13 @@ def learn_classifier(
             )
         predicted = np.concatenate(
             [
-                blend_proba(blend, blend_terms(held_out(rows), unmixed)).argmax(axis=0)
+                blend_proba(blend, blend_terms(held_out(rows))).argmax(axis=0)
                 for rows in np.split(np.arange(len(y)), range(CHUNK_ROWS, len(y), CHUNK_ROWS))
             ]
         )
         if is_fitted and len(np.unique(groups[sample])) < MANY_SPECIMENS:
             predicted[sample] = _cross_fitted(terms, likelihood, weights, y[sample], groups[sample], rng)
-    return Learnt(Calibrated(Classifier(members, blend, unmixed), lapse), predicted, wrong)
+    return Learnt(Calibrated(Classifier(members, blend), lapse), predicted, wrong)
 
 
 def fit_blend(terms: np.ndarray, likelihood: np.ndarray, weights: np.ndarray) -> tuple[Blend, float]:
@@ -105,9 +103,7 @@ def fit_blend(terms: np.ndarray, likelihood: np.ndarray, weights: np.ndarray) ->
 
     terms : (m, k, n) held out. likelihood : (k, n) p(recorded label | class). weights : (n,).
     """
-    m, k, _ = terms.shape
-    top = np.sort(terms, axis=1)[:, -2:]
-    leads = np.maximum(np.mean(top[:, 1] - top[:, 0], axis=1), 0.01)
+    (m, k, _), leads = terms.shape, typical_leads(terms)
     scales, by_chance = np.repeat([WEIGHT_SCALE, BIAS_SCALE], [m, k]), likelihood.mean(axis=0)
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,54 +1,101 @@
-"""How a true class becomes a recorded label."""
+"""The most probable blend and flip rates, given held-out scores and the recorded labels.
+
+Class c is recorded as y with a probability proportional to [c = y] + slip + pairs[c, y]. With no pairs this
+is eq. 2 of the outlier-network paper.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
+
+from ...stats._groups import indicator
+from ._blend import Blend, blend_proba, typical_leads
+
+# A weight is measured in its member's typical lead, so the sum of the weights, the sharpness, is about the
+# log odds that the blend gives a typical row.
+WEIGHT_SCALE, BIAS_SCALE = 4.0, 0.75
+SLIP_DECAY = 4.0  # of the prior on k × slip
+PAIR_COST, SMALL_PAIR = 0.7, 0.03  # a pair costs PAIR_COST × log(1 + odds / SMALL_PAIR) nats
+MOST_ODDS = 0.9  # past 1, two classes would have swapped names
+STEPS = (5.0, 3.0, 0.5)  # the optimiser's units for weights, biases and the roots of odds
 
 
-class Flips(NamedTuple):
-    """A class may be mistaken for a particular other one; then the label may be redrawn at random.
+class Kinds(NamedTuple):
+    """Which errors a fit allows. The powers are of its prior, and keep it from settling on none."""
 
-    With no pairs this is eq. 2 of the outlier-network paper, and ``random`` is its βc.
-    """
-
-    random: float  # chance that the label is redrawn from all k classes, the true one included
-    source: np.ndarray  # (m,) the true class of each pair
-    target: np.ndarray  # (m,) what it is mistaken for
-    rates: np.ndarray  # (m,) how often
-
-    def kept(self, k: int) -> np.ndarray:
-        """(k,) the share of each class that no pair takes."""
-        return 1.0 - np.bincount(self.source, self.rates, k)
-
-    def columns(self, y: np.ndarray, k: int) -> np.ndarray:
-        """(k, n) p(label y | true class). For y = 0..k-1 this is the flip matrix."""
-        columns = np.full((k, len(y)), self.random / k)
-        columns[y, np.arange(len(y))] += (1 - self.random) * self.kept(k)[y]
-        pair, row = np.nonzero(self.target[:, None] == y)
-        columns[self.source[pair], row] += (1 - self.random) * self.rates[pair]
-        return columns
-
-    def moves(self, y: np.ndarray) -> np.ndarray:
-        """(m, n) the derivative of p(label y | the pair's source) by the pair's rate."""
-        return (1 - self.random) * (1.0 * (self.target[:, None] == y) - (self.source[:, None] == y))
-
-    def unmix(self, shares: np.ndarray) -> np.ndarray:
-        """Undo the pairs in (..., k, n) shares of the recorded labels."""
-        if not len(self.rates):
-            return shares
-        involved, (source, target) = np.unique([self.source, self.target], return_inverse=True)
-        mixing = np.diag(self.kept(shares.shape[-2])[involved])
-        mixing[target, source] = self.rates
-        unmixed = shares.copy()
-        unmixed[..., involved, :] = np.linalg.inv(mixing) @ shares[..., involved, :]
-        return unmixed
-
-    def select(self, pairs: np.ndarray) -> "Flips":
-        return Flips(self.random, self.source[pairs], self.target[pairs], self.rates[pairs])
+    slip_power: float  # 0 for no slips
+    sharpness_power: float
+    pairs: bool
 
 
-def uniform_flips(random: float) -> Flips:
-    return Flips(random, np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))
+OVERLAP, SLIPS, PAIRS = Kinds(0, 0, False), Kinds(2, 0, False), Kinds(0.5, 3, True)
 
 
-NO_FLIPS = uniform_flips(0.0)
+class FlipFit(NamedTuple):
+    blend: Blend
+    slip: float
+    pairs: np.ndarray | None  # (k, k)
+    log_likelihood: float
+
+
+def confusion(best: np.ndarray, y: np.ndarray, k: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """(k, k) the rows that look like one class and are labelled as another."""
+    return np.bincount(best * k + y, weights, k * k).reshape(k, k)
+
+
+def fit_flips(terms: np.ndarray, y: np.ndarray, kinds: Kinds, near: FlipFit | None = None) -> FlipFit:
+    """From (m, k, n) held-out terms. The climb starts from the blend of ``near``."""
+    (m, k, _), leads = terms.shape, typical_leads(terms)
+    centred = (terms - terms.mean(axis=1, keepdims=True)) / leads[:, None, None]
+    flat, by_label = centred.reshape(m, -1), indicator(y, k).astype(np.float64)
+    counts = confusion(centred.sum(axis=0).argmax(axis=0), y, k)
+    cells = np.nonzero((counts >= 2) & ~np.eye(k, dtype=bool) & kinds.pairs)
+    seen = 0.7 * np.minimum(counts[cells] / np.maximum(np.diag(counts), 1)[cells[0]], 1)
+
+    def unpack(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        weights, bias, roots = np.split(values * units, [m, m + k])
+        pairs = np.zeros((k, k))
+        pairs[cells] = roots[1:] ** 2
+        return weights, bias, roots, pairs
+
+    def likelihood(values: np.ndarray) -> tuple[float, np.ndarray]:
+        weights, bias, roots, pairs = unpack(values)
+        flips = np.eye(k) + roots[0] ** 2 / k + pairs
+        flips /= (totals := flips.sum(axis=1, keepdims=True))
+        proba = blend_proba(Blend(weights, bias), centred)
+        each = np.einsum("kn,kn->n", proba, columns := flips[:, y]) + 1e-12
+        by_flip = (by_label @ (proba / each).T).T
+        by_flip = (by_flip - np.sum(by_flip * flips, axis=1, keepdims=True)) / totals
+        pull = proba * (columns / each - 1)
+        by_root = 2 * roots * np.append(by_flip.sum() / k, by_flip[cells])
+        return np.log(each).sum(), np.concatenate([flat @ pull.ravel(), pull.sum(axis=1), by_root])
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        (value, slopes), (prior, pulls) = likelihood(values), _log_prior(kinds, *unpack(values)[:3])
+        return -(value + prior), -(slopes + pulls) * units
+
+    units = np.repeat(STEPS, [m, k, 1 + len(seen)])
+    blend = [np.full(m, 6 / m), np.zeros(k)] if near is None else [near.blend.weights * leads, near.blend.bias]
+    slips = (0.005, 3.0) if kinds.slip_power else (0.0, 0.0)  # a root of zero has no slope to leave by
+    bounds = np.array([(0, np.inf)] * m + [(-np.inf, np.inf)] * k + [slips] + [(0.01, MOST_ODDS**0.5)] * len(seen))
+    start = np.clip(np.concatenate([*blend, [0.3], np.sqrt(seen)]), *bounds.T) / units
+    options = {"ftol": 1e-6, "maxiter": 150}
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds / units[:, None], options=options).x
+    weights, bias, roots, pairs = unpack(best)
+    return FlipFit(Blend(weights / leads, bias), roots[0] ** 2 / k, pairs if kinds.pairs else None, likelihood(best)[0])
+
+
+def _log_prior(kinds: Kinds, weights: np.ndarray, bias: np.ndarray, roots: np.ndarray) -> tuple[float, np.ndarray]:
+    """With its gradient."""
+    slips, pairs, sharpness = roots[0] ** 2 + 1e-9, roots[1:] ** 2, weights.sum() + 1e-3
+    value = (
+        kinds.sharpness_power * np.log(sharpness)
+        - (weights @ weights / WEIGHT_SCALE**2 + bias @ bias / BIAS_SCALE**2) / 2
+        + kinds.slip_power * np.log(slips)
+        - SLIP_DECAY * np.log1p(slips)
+        - PAIR_COST * np.log1p(pairs / SMALL_PAIR).sum()
+    )
+    by_odds = np.append(kinds.slip_power / slips - SLIP_DECAY / (1 + slips), -PAIR_COST / (SMALL_PAIR + pairs))
+    by_weight = kinds.sharpness_power / sharpness - weights / WEIGHT_SCALE**2
+    return value, np.concatenate([by_weight, -bias / BIAS_SCALE**2, 2 * roots * by_odds])

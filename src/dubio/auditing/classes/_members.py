@@ -9,27 +9,27 @@ import numpy as np
 from ..._runtime import Advance, thread_map
 from ...stats._groups import deal_folds, specimens
 from ...stats._neighbours import squared_distances
+from ...stats._scaling import Scaling, fit_scaling
 from .._forest import Forest, forest_shares, grow_pair, join, n_pairs
 from .._kernels import (
     KERNELS,
     KernelRidge,
     choose_landmarks,
     fit_kernel,
-    refit_kernel,
     similarity,
 )
 from .._metric import (
     METRIC_COMPONENTS,
-    Scaling,
-    fit_scaling,
     leading_axes,
     local_metric,
     sample_neighbours,
 )
-from ._blend import Scores
-from ._likelihood import best_fit, pose
-from ._linear import Linear, Sums, class_sums, discriminants, fit_linear, n_folds
+from ._blend import Scores, blend_terms
+from ._flips import SLIPS, fit_flips
+from ._naive_bayes import NaiveBayes, fit_naive_bayes, silent
+from ._linear import SHRINKAGES, Linear, class_sums, discriminants, fit_linear, n_folds
 
+N_LOGITS = len(SHRINKAGES) + 1
 BLOCK_ROWS = 256  # scored at once by the flexible members, so that their temporaries stay in cache
 # The flexible members take a hundred times longer to score a row than the linear ones, so they are
 # dropped where enough specimens show that they add nothing.
@@ -42,6 +42,7 @@ class Members(NamedTuple):
 
     scaling: Scaling
     linear: tuple[Linear, ...]
+    bayes: NaiveBayes
     projection: np.ndarray  # (p, d) from standardised columns to the kernels' space
     landmarks: np.ndarray  # (m, d)
     kernels: tuple[KernelRidge, ...]
@@ -67,7 +68,8 @@ def fit_members(
     Z = scaling.apply(X)
     axes = leading_axes(Z, rng)
     points = Z @ axes
-    linear = partial(fit_linear, points, y, n_classes, deal_folds(y, groups, n_folds(*points.shape), rng))
+    folds = deal_folds(y, groups, n_folds(*points.shape), rng)
+    linear = partial(fit_linear, points, y, n_classes, folds)
     points = points[:, :METRIC_COMPONENTS]
     sample, neighbours = sample_neighbours(points, groups, rng)
     metric = local_metric(points, sample, neighbours)
@@ -77,6 +79,7 @@ def fit_members(
     targets = (y[:, None] == np.arange(n_classes)).astype(np.float32)
     n_specimens = specimens(y, groups).max() + 1
     replicates = len(y) / n_specimens  # which add no information, so the smoothing grows with them
+    bayes, bayes_logits = fit_naive_bayes(Z, y, n_classes, folds, replicates)
     columns = np.argsort(rng.normal(size=len(Z)) @ Z)  # an order that does not depend on the table's
     Z = Z[:, columns].astype(np.float32, order="C")
     tasks: list[Callable[[], Any]] = [
@@ -92,7 +95,7 @@ def fit_members(
         done.append(result)
         advance(1)
     fits, logits = done.pop(0)
-    plain = _plain(scaling, axes, fits)
+    plain, logits = _plain(scaling, axes, fits, bayes), np.concatenate([logits, bayes_logits[None]], dtype=np.float32)
     plain_scores = Scores(logits.mT, np.zeros((0, n_classes, len(y)), np.float32))
     kernels, shares = zip(*done[: len(KERNELS)], strict=True)
     forest, votes = join([tree for pair in done[len(KERNELS) :] for tree in pair], n_classes)
@@ -103,7 +106,7 @@ def fit_members(
         if _fitness(scores.take(rows), y[rows]) - _fitness(plain_scores.take(rows), y[rows]) < LEAST_GAIN:
             return plain, plain_scores
     projection = axes[:, :METRIC_COMPONENTS] @ metric
-    return Members(scaling, plain.linear, projection, points[landmarks], kernels, forest), scores
+    return Members(scaling, plain.linear, bayes, projection, points[landmarks], kernels, forest), scores
 
 
 def linear_members(X: np.ndarray, y: np.ndarray, n_classes: int, rng: np.random.Generator) -> Members:
@@ -111,40 +114,23 @@ def linear_members(X: np.ndarray, y: np.ndarray, n_classes: int, rng: np.random.
     scaling = fit_scaling(X)
     Z = scaling.apply(X)
     axes = leading_axes(Z, rng)
-    return _plain(scaling, axes, discriminants(class_sums(Z @ axes, y, n_classes)))
+    return _plain(scaling, axes, discriminants(class_sums(Z @ axes, y, n_classes)), silent(n_classes))
 
 
-def _plain(scaling: Scaling, axes: np.ndarray, fits: list[Linear]) -> Members:
+def _plain(scaling: Scaling, axes: np.ndarray, fits: list[Linear], bayes: NaiveBayes) -> Members:
     linear = tuple(Linear(axes @ fit.coefficients, fit.intercept) for fit in fits)
-    return Members(scaling, linear, np.zeros((len(axes), 0)), np.zeros((0, 0)), (), None)
-
-
-def refit_members(
-    members: Members,
-    X: np.ndarray,
-    targets: np.ndarray,
-    replicates: float,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-) -> Members:
-    """The discriminants and kernels, refitted to (n, k) soft labels. Every row must be a landmark."""
-    Z = members.scaling.apply(X)
-    axes = leading_axes(Z, rng)
-    points = Z @ axes
-    fits = discriminants(Sums(targets.sum(axis=0), targets.T @ points, points.T @ points))
-    squared, targets = squared_distances(members.landmarks, members.landmarks), targets.astype(np.float32)
-    kernels = thread_map(lambda kernel: refit_kernel(kernel, replicates, squared, targets), KERNELS, n_jobs)
-    return members._replace(linear=_plain(members.scaling, axes, fits).linear, kernels=tuple(kernels))
+    return Members(scaling, linear, bayes, np.zeros((len(axes), 0)), np.zeros((0, 0)), (), None)
 
 
 def _fitness(scores: Scores, y: np.ndarray) -> float:
     """The mean log likelihood of the labels under the best blend."""
-    return float(np.log(best_fit(pose(scores, y)).joint.sum(axis=0)).mean())
+    return fit_flips(blend_terms(scores), y, SLIPS).log_likelihood / len(y)
 
 
 def score_rows(members: Members, X: np.ndarray, n_classes: int) -> Scores:
     Z = members.scaling.apply(X)
-    logits = np.array([fit.coefficients.T @ Z.T + fit.intercept[:, None] for fit in members.linear])
+    linear = (fit.coefficients.T @ Z.T + fit.intercept[:, None] for fit in members.linear)
+    logits = np.array([*linear, members.bayes.logits(Z).T])
     if members.forest is None:
         return Scores(logits, np.zeros((0, n_classes, len(X))))
     shares = np.empty((len(members.kernels) + 1, len(X), n_classes))

@@ -1,143 +1,111 @@
-"""What a few re-checked specimens say about all the others. docs/methods/rechecks.md has the model.
+"""What a few re-checked specimens say of all the others.
 
-The odds that a label is wrong are the sum of two terms: the audit's own, rescaled, and those of errors
-that pass for overlap, which are a logistic regression on the evidence against the label. The model is
-conditional on that evidence, so it does not matter whether the evidence guided the choice of checks.
+They correct the noise model's log odds, and may show a cluster that is always misnamed. Both are conditional
+on the scores, so it does not matter that the scores guided the choice of checks.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import expit, logit
 
-from ...stats._smc import resample, sample_posterior
-from ._findings import Cases, Findings, Judged
-from ._interval import central_interval
+from ._belief import Belief
 
-# The prior, in log odds. A pair is a mean and a standard deviation.
-RESCALING = 1.0  # of the audit's own odds
-INTERCEPT = (-1.2, 2.0)
-LOG_SLOPE = (np.log(0.7), 0.4)
-BEND = 0.3  # of each stretch of the evidence, away from the straight line
-LOG_PAIR_SPREAD = (np.log(0.6), 0.9)  # of the offsets for pairs of classes
-PAST_THE_BOUND = 0.05  # the factor for a rate above the top of the interval without checks
-
-KNOTS = np.array([-6.0, -3.0, 0.0, 3.0])
-FARTHEST = 9.0  # log odds; the evidence is not trusted to mean more
-MAX_PAIRS = 40
-N_SHARED = 4  # the parameters before the bends and the pairs
-N_PARTICLES, N_DRAWS = 1500, 300
-MOST_SAMPLED = 2000  # specimens from which a particle's rate is estimated
-BLOCK = 2048
+# The prior's standard deviations, in log odds: of the level of the proved errors, and of the others; of the
+# slope; and of the level for each label, and for each pair of a label and its rival.
+SCALES = (0.7, 2.0, 0.2, 0.5, 0.8)
+LEAST = 1e-3  # no probability is taken to be further from a half
+MISNAMED_ODDS = 0.003  # that a given cluster is misnamed
+MISNAMED_SHARE = 0.95  # of its rows
+WHOLE_LABEL = 5  # like corrections, with no confirmation, after which the cluster is the whole label
 
 
-class Covariates(NamedTuple):
-    """Of m specimens."""
+class Misnamed(NamedTuple):
+    """The rows of one label on one side of a plane."""
 
-    odds: np.ndarray  # that the label is wrong, by the audit's proven kinds of error
-    doubt: np.ndarray
-    pair: np.ndarray  # 0 for any but the commonest pairs of label and rival
+    label: int
+    truth: int
+    normal: np.ndarray
+    offset: float
+    proba: float
 
-    def take(self, positions: np.ndarray | slice) -> "Covariates":
-        return Covariates(*(field[positions] for field in self))
-
-
-class Rechecked(NamedTuple):
-    """What the re-checks did."""
-
-    n_used: int  # those that spoke for other specimens too
-    of: Covariates
-    draws: np.ndarray | None  # from the posterior, if any were used
-    wrong: np.ndarray  # (m,) 1 or 0 for a re-checked specimen, otherwise -1
+    def inside(self, points: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return (y == self.label) * expit(points @ self.normal + self.offset)
 
 
-def with_rechecks(
-    found: Findings, cases: Cases, truth: np.ndarray, rng: np.random.Generator
-) -> tuple[Findings, Rechecked]:
-    """Judge every specimen again, given that the class of some is known: ``truth``, or -1."""
-    of, wrong = covariates(found.rows, cases.label), np.where(truth >= 0, truth != cases.label, np.int8(-1))
-    telling = np.where(cases.weight > 0, wrong, -1)
-    judged, (low, high), draws = found.rows, found.noise_rate_interval, None
-    if np.any(telling == 0):
-        draws = posterior(of, telling, cases.weight, high, rng)
-        proba, (low, high) = predict(draws, of, wrong, cases.weight)
-        if not np.any(telling == 1):  # checks that found nothing must not accuse through the prior alone
-            low, proba = min(low, found.noise_rate_interval[0]), np.minimum(proba, judged.mislabel_proba)
-        judged = judged._replace(mislabel_proba=proba)
-    elif np.any(telling == 1):  # a list of corrections, chosen by their outcome, says nothing of the rest
-        low, high = (
-            max(low, cases.share(wrong == 1)),
-            min(high + cases.share((wrong == 1) & ~judged.disputed), 1),
-        )
-    judged = judged.knowing(truth, cases.label)
-    found = found._replace(rows=judged, noise_rate=cases.share(judged.mislabel_proba), interval=(low, high))
-    return found, Rechecked(0 if draws is None else int(np.sum(telling >= 0)), of, draws, wrong)
+class Rechecks(NamedTuple):
+    pairs: np.ndarray  # those that were checked, as label × k + rival, in order
+    coefficients: np.ndarray
+    misnamed: tuple[Misnamed, ...] = ()
+
+    def update(self, belief: Belief, y: np.ndarray, points: np.ndarray) -> Belief:
+        """``points`` is (n, d), the rows' leading components."""
+        own, before = (y, np.arange(len(y))), belief.wrong(y)
+        odds, design = _design(belief, y, self.pairs)
+        wrong, proba = expit(odds + design @ self.coefficients), belief.proba.copy()
+        wrong *= np.minimum(before / LEAST, 1)
+        proba[own] = 0
+        proba *= wrong / (proba.sum(axis=0) + 1e-300)
+        proba[own] = 1 - wrong
+        for cluster in self.misnamed:
+            moved = cluster.proba * MISNAMED_SHARE * cluster.inside(points, y)
+            proba *= 1 - moved
+            proba[cluster.truth] += moved
+        return belief._replace(proba=proba)
 
 
-def covariates(judged: Judged, label: np.ndarray) -> Covariates:
-    cell = label * (judged.rival.max() + 1) + judged.rival
-    weights = np.bincount(cell, judged.mislabel_proba)
-    commonest = np.argsort(-weights, kind="stable")[: min(MAX_PAIRS, np.count_nonzero(weights))]
-    pair = np.zeros(len(weights), np.int8)
-    pair[commonest] = 1 + np.arange(len(commonest))
-    proven = np.minimum(judged.proven, np.float32(1 - np.exp(-FARTHEST)))
-    odds, doubt = proven / (1 - proven), np.clip(judged.doubt, -FARTHEST, FARTHEST)
-    return Covariates(odds.astype(np.float32, copy=False), doubt.astype(np.float32, copy=False), pair[cell])
+def fit_rechecks(belief: Belief, y: np.ndarray, points: np.ndarray, truth: np.ndarray) -> Rechecks | None:
+    """``truth`` is a re-checked class or -1. None for a list of corrections, which says nothing of the rest."""
+    if not np.any(truth == y):
+        return None
+    k, rows = len(belief.proba), np.flatnonzero(truth >= 0)
+    checked = Belief(*(field[..., rows] for field in belief))
+    misnamed, in_cluster = [], np.zeros(len(y))
+    for label, true in np.unique(np.column_stack([y, truth])[rows][(truth != y)[rows]], axis=0):
+        if (cluster := _misnamed(belief, y, points, truth, label, true)).proba > 0.05:
+            misnamed.append(cluster)
+            in_cluster = np.maximum(in_cluster, cluster.proba * cluster.inside(points, y))
+    pairs = np.unique(y[rows] * k + checked.rival(y[rows]))
+    (odds, design), wrong, weights = _design(checked, y[rows], pairs), (truth != y)[rows], 1 - in_cluster[rows]
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        after = odds + design @ values
+        value = weights @ (np.logaddexp(0, after) - wrong * after) + values @ values / 2
+        return value, design.T @ (weights * (expit(after) - wrong)) + values
+
+    best = minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
+    return Rechecks(pairs, best, tuple(misnamed))
 
 
-def error_odds(draws: np.ndarray, of: Covariates) -> np.ndarray:
-    """(m, draws) the odds that each label is wrong, from standard normal parameters."""
-    rescaling, intercept, slope, spread = draws[:, :N_SHARED].T
-    bends, pairs = np.split(draws[:, N_SHARED:].T, [len(KNOTS)])
-    level = INTERCEPT[0] + INTERCEPT[1] * intercept
-    offsets = level + np.exp(LOG_PAIR_SPREAD[0] + LOG_PAIR_SPREAD[1] * spread) * np.vstack([0 * level, pairs])
-    design = np.column_stack([of.doubt, np.exp(-0.5 * ((of.doubt[:, None] - KNOTS) / 2) ** 2)])
-    coefficients = np.vstack([np.exp(LOG_SLOPE[0] + LOG_SLOPE[1] * slope), BEND * bends])
-    odds = design.astype(np.float32) @ coefficients.astype(np.float32)
-    odds += offsets.astype(np.float32)[of.pair]
-    np.exp(np.clip(odds, -30, 30, out=odds), out=odds)
-    odds += of.odds[:, None] * np.exp(RESCALING * rescaling).astype(np.float32)
-    return odds
+def _design(belief: Belief, y: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
+    """The log odds of an error, and a column for each standard normal correction to them."""
+    (k, n), wrong = belief.proba.shape, np.clip(belief.wrong(y), LEAST, 1 - LEAST)
+    odds, proved, pair = logit(wrong), np.minimum(belief.proved / wrong, 1), y * k + belief.rival(y)
+    place = np.minimum(np.searchsorted(pairs, pair), len(pairs) - 1)
+    values = np.column_stack([proved, 1 - proved, odds + 1, np.ones(n), pairs[place] == pair]) * SCALES
+    columns = np.column_stack([np.tile([0, 1, 2], (n, 1)), 3 + y, 3 + k + place])
+    return odds, sparse.csr_array((values.ravel(), columns.ravel(), 5 * np.arange(n + 1)), (n, 3 + k + len(pairs)))
 
 
-def error_proba(draws: np.ndarray, of: Covariates) -> np.ndarray:
-    odds = error_odds(draws, of)
-    return odds / (1 + odds)
-
-
-def posterior(
-    of: Covariates, wrong: np.ndarray, sizes: np.ndarray, bound: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Draws of the parameters. ``wrong`` is 1 or 0 for a specimen that was re-checked, otherwise -1."""
-    checked, d = of.take(wrong >= 0), N_SHARED + len(KNOTS) + int(of.pair.max())
-    errors = wrong[wrong >= 0] == 1
-
-    def log_likelihood(draws: np.ndarray) -> np.ndarray:
-        odds = error_odds(draws, checked)
-        return np.log(odds[errors]).sum(axis=0, dtype=float) - np.log1p(odds).sum(axis=0, dtype=float)
-
-    if len(errors):
-        particles = sample_posterior(log_likelihood, N_PARTICLES, d, rng)
-    else:
-        particles = rng.normal(size=(N_DRAWS, d))
-    sample = rng.choice(len(sizes), min(MOST_SAMPLED, len(sizes)), replace=False)
-    rates = sizes[sample] / sizes[sample].sum() @ error_proba(particles, of.take(sample))
-    return particles[resample(softmax(np.log(PAST_THE_BOUND) * (rates > bound)), N_DRAWS, rng)]
-
-
-def predict(
-    draws: np.ndarray, of: Covariates, wrong: np.ndarray, sizes: np.ndarray
-) -> tuple[np.ndarray, tuple[float, float]]:
-    """Each label's probability of being wrong, and the central 95% of the share of rows that are."""
-    share, proba = sizes / sizes.sum(), np.maximum(wrong, 0).astype(float)
-    known, unchecked = share @ proba, np.flatnonzero(wrong < 0)
-    means, variances = np.full(len(draws), known), np.zeros(len(draws))
-    for block in np.split(unchecked, range(BLOCK, len(unchecked), BLOCK)):
-        chances = error_proba(draws, of.take(block))
-        proba[block] = chances.mean(axis=1)
-        means += share[block] @ chances
-        variances += share[block] ** 2 @ (chances * (1 - chances))
-    low, high = central_interval(np.full(len(draws), 1 / len(draws)), means, np.sqrt(variances))
-    most = known + share[unchecked].sum()
-    low = known if low < known + 0.5 * share @ share else low  # under half a specimen is none
-    return proba, (float(min(low, most)), float(np.clip(high, known, most)))
+def _misnamed(belief: Belief, y: np.ndarray, points: np.ndarray, truth: np.ndarray, label: int, true: int) -> Misnamed:
+    """Split a label's rows by 2-means from those that proved to be ``true``, and weigh the checks on their side."""
+    rows = np.flatnonzero(y == label)
+    points, truth, inside = points[rows], truth[rows], truth[rows] == true
+    normal, offset = np.zeros(points.shape[1]), 9.0  # all of the label's rows
+    for _ in range(0 if inside.sum() >= WHOLE_LABEL and not np.any(truth == label) else 10):
+        if inside.all():
+            break
+        centres = points[inside].mean(axis=0), points[~inside].mean(axis=0)
+        step = centres[0] - centres[1]
+        along = (points - np.mean(centres, axis=0)) @ step
+        spread = np.mean((along - np.where(inside, 0.5, -0.5) * (step @ step)) ** 2) + 1e-12
+        normal = step * (step @ step) / spread  # the log odds of two normals with one variance
+        offset = -np.mean(centres, axis=0) @ normal
+        inside = np.where(truth >= 0, truth == true, along > 0)
+    weights, checked = expit(points @ normal + offset)[truth >= 0], truth[truth >= 0]
+    usual = np.maximum(belief.proba[checked, rows[truth >= 0]], LEAST)
+    misnamed = MISNAMED_SHARE * (checked == true) + (1 - MISNAMED_SHARE) * usual
+    evidence = np.log(1 - weights + weights * misnamed / usual).sum()
+    return Misnamed(label, true, normal, offset, expit(np.log(MISNAMED_ODDS) + evidence))

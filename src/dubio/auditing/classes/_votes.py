@@ -1,7 +1,7 @@
-"""Several annotators' labels, combined with held-out probabilities. docs/methods/votes.md has the model.
+"""Several annotators' labels, as further evidence of each specimen's class. See docs/methods/audit.md.
 
 Each annotator has a confusion matrix, as in Dawid and Skene (1979), shrunk towards the crowd's. A vote is
-weighed by a matrix that was estimated without its own item. Only the cells that hold a vote are stored.
+weighed by a matrix that was estimated without its own specimen. Only the cells that hold a vote are stored.
 """
 
 from typing import NamedTuple
@@ -9,17 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize_scalar
-from scipy.special import betaincinv, logsumexp, softmax
+from scipy.special import logsumexp, softmax
 
 from ...stats._groups import indicator, renumber
-from ._findings import Cases, Findings, Judged
-from ._interval import rate_interval, totals
 
 CONFUSION_PRIOR = 6.0  # votes on each class, by which an annotator's matrix leans on the expected one
 SKILL_PRIOR = 10.0  # votes by which an annotator's accuracy leans on the crowd's
-LEAST_SHARED = 10  # specimens
 ROUNDS = 8
-SHARED = 0.6  # the correlation between the evidence of two votes on one item
 FLOOR = 0.03  # of a held-out probability
 
 
@@ -37,17 +33,6 @@ class Votes(NamedTuple):
         return sparse.csr_array((np.ones(len(self.row), np.float32), cells), shape=shape)
 
 
-class Annotators(NamedTuple):
-    """One entry for each annotator."""
-
-    n_votes: np.ndarray
-    accuracy: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    true_class: np.ndarray  # of the commonest confusion, or -1 where less than one is expected
-    mistaken_for: np.ndarray
-
-
 class Ballots(NamedTuple):
     """Votes on specimens. What one annotator says of a specimen's rows has the weight of one vote."""
 
@@ -55,13 +40,50 @@ class Ballots(NamedTuple):
     annotator: np.ndarray
     label: np.ndarray
     weight: np.ndarray
-    n_votes: np.ndarray  # (annotators,) as cast
 
-    def likeliest(self, fallback: np.ndarray, k: int) -> np.ndarray:
-        """Each specimen's class by the votes alone, or its ``fallback`` if it has none."""
-        m = len(fallback)
-        log_odds = weigh_votes(self, np.ones((m, k)) / k, np.full(m, -1))
-        return np.where(np.bincount(self.item, minlength=m) > 0, log_odds.argmax(axis=1), fallback)
+    def take(self, votes: np.ndarray) -> "Ballots":
+        return Ballots._make(field[votes] for field in self)
+
+    def tally(self, m: int, k: int) -> np.ndarray:
+        """(m, k)"""
+        return np.bincount(self.item * k + self.label, self.weight, m * k).reshape(m, k)
+
+
+class Crowd(NamedTuple):
+    """Expected counts of votes by their specimens' true class."""
+
+    cells: np.ndarray  # annotator × k + label, in order
+    counts: np.ndarray  # (cells, k)
+    seen: np.ndarray  # (annotators, k)
+    hits: np.ndarray  # (annotators,)
+    confusion: np.ndarray  # (k, k) p(label = row | class = column), of all annotators together
+    shares: np.ndarray  # (k,) of the classes, in logs
+    trust: float  # the power of the held-out probabilities
+
+    def evidence(self, cast: Ballots, belief: np.ndarray) -> np.ndarray:
+        """(m, k) log p(votes | class), with each specimen's own ``belief`` taken out of the counts."""
+        (item, who, said, weight), (m, k) = cast, belief.shape
+        cell = np.minimum(np.searchsorted(self.cells, who * k + said), len(self.cells) - 1)
+        own, each, kept = belief[item] * weight[:, None], np.arange(len(item)), np.diag(self.confusion)
+        # An annotator's odds of being right are the crowd's for that class, times a factor of their own.
+        total = self.seen.sum(axis=1)
+        usual = ((self.seen @ kept + 0.5) / (total + 1))[who]
+        hits = np.maximum(self.hits[who] - own[each, said], 0)
+        right = (hits + SKILL_PRIOR * usual) / (np.maximum(total[who] - weight, hits) + SKILL_PRIOR)
+        factor = right / (1 - right) * (1 - usual) / usual
+        chance = CONFUSION_PRIOR * self.confusion[said]
+        chance[each, said] *= factor
+        chance /= 1 + (factor[:, None] - 1) * kept
+        chance += np.maximum(self.counts[cell] * (self.cells[cell] == who * k + said)[:, None] - own, 0)
+        chance /= np.maximum(self.seen[who] - own, 0) + CONFUSION_PRIOR
+        return sparse.csc_array((weight, item, np.arange(len(item) + 1)), (m, len(item))) @ np.log(chance)
+
+    def log_odds(self, cast: Ballots, proba: np.ndarray) -> np.ndarray:
+        """(m, k) of each class, given the held-out ``proba`` and votes that are taken to be independent."""
+        before, belief = self.shares + self.trust * (np.log(proba + FLOOR) - self.shares), _shares(cast, *proba.shape)
+        for _ in range(3):
+            belief = softmax(log_odds := before + self.evidence(cast, belief), axis=1)
+        return log_odds
 
 
 def majority(votes: Votes, n: int, k: int) -> np.ndarray:
@@ -81,53 +103,36 @@ def majority(votes: Votes, n: int, k: int) -> np.ndarray:
 def ballots(votes: sparse.csr_array, k: int) -> Ballots:
     """From counts, with a line for each specimen and a column for each annotator and label."""
     counts = votes.tocoo()
-    (annotator, label), n_annotators = np.divmod(counts.col.astype(np.intp), k), votes.shape[1] // k
-    cell = renumber(counts.row.astype(np.intp) * n_annotators + annotator)
-    weight = counts.data / np.bincount(cell, counts.data)[cell]
-    return Ballots(counts.row, annotator, label, weight, np.bincount(annotator, counts.data).astype(int))
+    item, (annotator, label) = counts.row.astype(np.intp), np.divmod(counts.col.astype(np.intp), k)
+    cell = renumber(item * votes.shape[1] + annotator)
+    return Ballots(item, annotator, label, counts.data / np.bincount(cell, counts.data)[cell])
 
 
-def weigh_votes(cast: Ballots, proba: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """(m, k) each class's log odds, given the votes and the held-out ``proba``.
-
-    ``truth`` is a specimen's re-checked class or -1. It teaches about the annotators, and does not enter
-    that specimen's own odds.
-    """
-    (m, k), (item, who, said, weight, n_votes) = proba.shape, cast
-    each, known = np.arange(len(item)), np.flatnonzero(truth >= 0)
-    cells, cell = np.unique(who * k + said, return_inverse=True)
-    by_item, by_cell = (
-        indicator(codes, n).multiply(weight).tocsr() for codes, n in ((item, m), (cell, len(cells)))
-    )
-    of_annotator, of_label = indicator(cells // k, len(n_votes)), indicator(cells % k, k)
+def fit_crowd(
+    cast: Ballots, n_annotators: int, proba: np.ndarray, truth: np.ndarray, rounds: int = ROUNDS
+) -> tuple[Crowd, np.ndarray]:
+    """By EM, with each specimen's (m, k) belief. ``truth`` is its re-checked class or -1."""
+    (m, k), known, belief = proba.shape, np.flatnonzero(truth >= 0), _shares(cast, *proba.shape)
+    cells, cell = np.unique(cast.annotator * k + cast.label, return_inverse=True)
+    by_cell = sparse.csr_array((cast.weight, (cell, cast.item)), (len(cells), m))
+    of_annotator, of_label = indicator(cells // k, n_annotators), indicator(cells % k, k)
     features, trust = np.log(proba + FLOOR), 0.0
-    belief = by_item @ indicator(said, k).T.toarray() + 1e-3 / k
-    for done in range(ROUNDS):
+    for done in range(rounds):
         belief[known] = truth[known, None] == np.arange(k)
-        belief /= belief.sum(axis=1, keepdims=True)
-        own = belief[item]
-        counts = by_cell @ own  # (cells, k) how often the annotator said that label, of each true class
-        seen, crowd = of_annotator @ counts, of_label @ counts + (np.eye(k) + 1 / k) / 2
-        crowd /= crowd.sum(axis=0)
-        own *= weight[:, None]
-        # An annotator's odds of being right are the crowd's for that class, times a factor of their own.
-        hits, expected, total = np.bincount(who, own[each, said]), seen @ np.diag(crowd), seen.sum(axis=1)
-        usual = (expected + 0.5) / (total + 1)
-        right = (hits[who] - own[each, said] + SKILL_PRIOR * usual[who]) / (total[who] - weight + SKILL_PRIOR)
-        factor = (right / (1 - right) * ((1 - usual) / usual)[who])[:, None]
-        prior = crowd[said]
-        prior[each, said] *= factor[:, 0]
-        prior /= 1 + (factor - 1) * np.diag(crowd)
-        chance = (np.maximum(counts[cell] - own, 0) + CONFUSION_PRIOR * prior) / (
-            seen[who] - own + CONFUSION_PRIOR
-        )
-        evidence = by_item @ np.log(chance)
-        shares = np.log(belief.mean(axis=0) + 1 / m)
+        counts, shares = by_cell @ belief, np.log(belief.mean(axis=0) + 1 / m)
+        confusion = of_label @ counts + (np.eye(k) + 1 / k) / 2
+        hits = of_annotator @ counts[np.arange(len(cells)), cells % k]
+        crowd = Crowd(cells, counts, of_annotator @ counts, hits, confusion / confusion.sum(axis=0), shares, trust)
+        evidence = crowd.evidence(cast, belief)
         if done % 3 == 0 and np.ptp(features):
             trust = _trust(features - shares, shares, evidence)
-        log_odds = shares + trust * (features - shares) + evidence
-        belief = softmax(log_odds, axis=1)
-    return log_odds
+        belief = softmax(shares + trust * (features - shares) + evidence, axis=1)
+    return crowd._replace(trust=trust), belief
+
+
+def _shares(cast: Ballots, m: int, k: int) -> np.ndarray:
+    tally = cast.tally(m, k) + 1e-3 / k
+    return tally / tally.sum(axis=1, keepdims=True)
 
 
 def _trust(tilt: np.ndarray, shares: np.ndarray, evidence: np.ndarray) -> float:
@@ -139,64 +144,3 @@ def _trust(tilt: np.ndarray, shares: np.ndarray, evidence: np.ndarray) -> float:
         return float(np.sum(logsumexp(before, axis=1) - logsumexp(before + evidence[some], axis=1)))
 
     return float(minimize_scalar(loss, bounds=(0, 1.5), options={"xatol": 0.02}).x)
-
-
-def with_votes(
-    found: Findings, cases: Cases, cast: Ballots, proba: np.ndarray, truth: np.ndarray
-) -> tuple[Findings, Annotators]:
-    """Judge again the specimens that have votes. ``proba`` is (k, m), held out."""
-    independent, n_cast = weigh_votes(cast, proba.T, truth), np.bincount(cast.item, cast.weight, len(truth))
-    voted, n_cast = n_cast > 0, np.maximum(n_cast, 1)[:, None]
-    log_odds = independent / (1 + SHARED * (n_cast - 1))
-    belief, own = softmax(log_odds, axis=1), (np.arange(len(truth)), cases.label)
-    others = log_odds.copy()
-    others[own] = -1e9
-    wrong, rival = 1 - belief[own], others.argmax(axis=1)
-    by_votes = Judged(
-        mislabel_proba=wrong,
-        proven=wrong,
-        doubt=logsumexp(others, axis=1) - log_odds[own],
-        rival=rival,
-        rival_share=softmax(others, axis=1).max(axis=1),
-        predicted=found.rows.predicted,
-        outvoted=belief.argmax(axis=1) != cases.label,
-    )
-    judged = Judged(*(np.where(voted, *pair) for pair in zip(by_votes, found.rows, strict=True)))
-    # Votes that err together are worth no more than one of them. The top of the interval allows for that.
-    lone = 1 - softmax(independent / n_cast, axis=1)[own]
-    # An annotator who seldom shares a specimen cannot be judged by the others, and so vouches for nothing.
-    shared = np.bincount(cast.annotator, cast.weight * (n_cast[cast.item, 0] > 1.5))
-    tested = (
-        np.bincount(cast.item, shared[cast.annotator] >= LEAST_SHARED, len(truth)) + (n_cast[:, 0] > 1.5) > 0
-    )
-    by_features = found.rows.disputed | (found.interval[1] == 1)
-    sums = totals(judged.proven[None], np.where(tested, np.maximum(lone, wrong), by_features), cases.weight)
-    interval = rate_interval(sums, np.ones(1), np.zeros(1))
-    found = found._replace(rows=judged, noise_rate=cases.share(judged.mislabel_proba), interval=interval)
-    known, beliefs = truth >= 0, (belief, softmax(independent, axis=1))
-    for one in beliefs:
-        one[known] = truth[known, None] == np.arange(one.shape[1])
-    # How far these annotators err together is not known, so their intervals hold either way.
-    together, apart = (rate_annotators(cast, one) for one in beliefs)
-    low, high = np.minimum(together.low, apart.low), np.maximum(together.high, apart.high)
-    return found, together._replace(accuracy=(2 * together.accuracy + apart.accuracy) / 3, low=low, high=high)
-
-
-def rate_annotators(cast: Ballots, belief: np.ndarray) -> Annotators:
-    """From (m, k) probabilities of each specimen's true class."""
-    (item, who, said, weight, n_votes), k = cast, belief.shape[1]
-    right = belief[item, said]
-    hits, total = np.bincount(who, weight * right), np.bincount(who, weight)
-    accuracy = hits / total
-    # The interval is Jeffreys', on as many votes as would give the variance that doubt about the truth adds.
-    variance = accuracy * (1 - accuracy)
-    n = total * (variance + 1e-9) / (variance + np.bincount(who, weight * right * (1 - right)) / total + 1e-9)
-    low, high = (betaincinv(n * accuracy + 0.5, n * (1 - accuracy) + 0.5, tail) for tail in (0.025, 0.975))
-    cells, cell = np.unique(who * k + said, return_inverse=True)
-    counts = indicator(cell, len(cells)) @ (weight[:, None] * belief[item])
-    counts[np.arange(len(cells)), cells % k] = 0
-    order = np.lexsort((-counts.max(axis=1), cells // k))
-    worst = order[np.searchsorted(cells // k, np.arange(len(n_votes)))]
-    some = counts[worst].max(axis=1) >= 1
-    confusion = (np.where(some, codes, -1) for codes in (counts[worst].argmax(axis=1), cells[worst] % k))
-    return Annotators(n_votes, accuracy, np.minimum(low, accuracy), np.maximum(high, accuracy), *confusion)

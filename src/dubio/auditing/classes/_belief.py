@@ -1,0 +1,93 @@
+"""Each specimen's true class, given its held-out scores and its label."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from ._blend import Blend, typical_leads
+from ._noise import PRIORS, either, hard_rows, pairs, slips, unexplained
+from ._signs import Table, read_rows, read_table
+
+CHANCE_SKILL = 3.0  # nats; scores that gain no more over the classes' shares may be of no use at all
+USUAL_RATE = 0.05  # of wrong labels, where the scores say nothing
+UNVOUCHED = 0.5  # the most that can be said against the label of a class that is too small to learn
+
+
+class Belief(NamedTuple):
+    """Of n labels."""
+
+    proba: np.ndarray  # (k, n) p(true class | all the evidence so far)
+    proved: np.ndarray  # (n,) p(wrong), counting only the kinds of error that the table proves it has
+    possible: np.ndarray  # (n,) the same, were no disagreement due to overlap
+
+    def wrong(self, y: np.ndarray) -> np.ndarray:
+        return np.clip(1 - self.proba[y, np.arange(len(y))], 0, 1)
+
+    def rival(self, y: np.ndarray) -> np.ndarray:
+        """The most probable class but the recorded one."""
+        return np.where(np.arange(len(self.proba))[:, None] == y, -1, self.proba).argmax(axis=0)
+
+
+class LabelNoise(NamedTuple):
+    """The noise model of one table. Classes that are too small to learn take no part in it."""
+
+    learnt: np.ndarray  # (k,) bool
+    blend: Blend  # of all k classes, for rows whose label is not known
+    table: Table | None = None  # None if fewer than two classes were learnt, or the scores say nothing
+    left: float = 0.0  # the share of rows that disagree, and not through slips or pairs
+
+    @property
+    def trust(self) -> float:
+        """The chance that the scores know anything of the classes."""
+        return 0.0 if self.table is None else float(expit(2 * (self.table.skill - CHANCE_SKILL)))
+
+    def belief(self, terms: np.ndarray, features: np.ndarray, y: np.ndarray) -> Belief:
+        """``features`` is (k, n), the blend of the terms."""
+        (_, k, n), inside, trust = terms.shape, self.learnt[y], self.trust
+        own, others = (y, np.arange(n)), features.copy()
+        agreed = (others.argmax(axis=0) == y) | (not terms.any())
+        wrong = np.where(agreed | inside, USUAL_RATE * (k > 1), UNVOUCHED)
+        proved, possible = np.zeros(n), np.where(inside | agreed, 1.0 * (trust < 0.5 and k > 1), 1.0)
+        others[own] = 0
+        others /= others.sum(axis=0) + 1e-300
+        if self.table is not None and inside.any():
+            classes, rows = np.flatnonzero(self.learnt), np.flatnonzero(inside)
+            some = terms if self.learnt.all() else terms[:, classes][..., rows]
+            found = self._judged(self.table, some, np.searchsorted(classes, y[rows]))
+            wrong[rows] += trust * (found.proba.sum(axis=0) - wrong[rows])
+            proved[rows], possible[rows] = trust * found.proved, np.maximum(possible[rows], found.possible)
+            others[:, rows] *= 1e-6
+            others[np.ix_(classes, rows)] += (1 - 1e-6) * found.proba / found.proba.sum(axis=0)
+        others *= wrong
+        others[own] = 1 - wrong
+        return Belief(others, proved, possible)
+
+    def _judged(self, table: Table, terms: np.ndarray, y: np.ndarray) -> Belief:
+        """With nothing for the recorded class."""
+        signs, source, errors = read_rows(table, terms, y)
+        slip, pair, hard = slips(signs, PRIORS), pairs(signs, PRIORS), hard_rows(signs, PRIORS, self.left)
+        errors *= slip.proba + hard.proba + 1e-12
+        errors[source, np.arange(len(y))] += pair.proba
+        wrong = either(slip.proba, pair.proba, hard.proba) + 1e-12
+        possible = (signs.doubt > 0) | signs.disagrees | (wrong > 0.5)
+        return Belief(errors * (wrong / errors.sum(axis=0)), either(slip.proved, pair.proved), possible)
+
+
+def fit_label_noise(
+    terms: np.ndarray, y: np.ndarray, groups: np.ndarray, learnt: np.ndarray, variety: float
+) -> LabelNoise:
+    """From (m, k, n) held-out terms. Labels in one of the ``groups`` may err together."""
+    (_, k, _), classes, rows = terms.shape, np.flatnonzero(learnt), np.flatnonzero(learnt[y])
+    if len(np.unique(y[rows])) < 2 or not terms.any():
+        return LabelNoise(learnt, Blend(1 / typical_leads(terms), np.zeros(k)))
+    terms, y = terms[:, classes][..., rows], np.searchsorted(classes, y[rows])
+    table = read_table(terms, y, groups[rows], variety)
+    signs = read_rows(table, terms, y)[0]
+    slip, pair = slips(signs, PRIORS), pairs(signs, PRIORS)
+    # The blend moves from that of mere overlap as far as the errors that another fit finds are believed.
+    paired = pair.proba.sum() / (pair.struck.sum() + 1)
+    shares = np.append((1 - paired) * np.array([1 - slip.present[0], slip.present[0]]), paired)
+    bias = np.zeros(k)
+    weights, bias[classes] = (shares @ np.array(field) for field in zip(*(fit.blend for fit in table[:3]), strict=True))
+    return LabelNoise(learnt, Blend(weights, bias), table, (unexplained(signs, PRIORS).sum() + 0.5) / len(y))
