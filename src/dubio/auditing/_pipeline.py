@@ -12,7 +12,7 @@ from ..stats._groups import indicator, random_rows, spans
 from ._evidence import Evidence, link, shares_code, where_rows, without_unmeasured
 from ._held_out import Scorer, hold_out, known_strata
 from ._outliers import Pool, find_outliers
-from ._rechecks import outlook, rate_interval
+from ._rechecks import outlook, rate_interval, sampling_key
 from ._result import (
     CONFIRMED,
     CORRECTED,
@@ -168,6 +168,10 @@ def _arrays(judged: Judged) -> list[np.ndarray]:
 def _judge(noise: NoiseModel, scores: np.ndarray, cases: Cases) -> tuple[Judged, np.ndarray]:
     """With labels in the type of the recorded ones, and a re-check as the last word."""
     judged, sums = noise.judge(scores, cases)
+    if "sampling_key" not in judged.extra:
+        unchecked = cases._replace(checked=np.zeros(len(scores), bool), truth=cases.y)
+        before = noise.judge(scores, unchecked)[0] if cases.checked.any() else judged
+        judged.extra["sampling_key"] = sampling_key(before.mislabel_proba)
     flagged, kind = judged.mislabel_proba > FLAG_ABOVE, cases.y.dtype
     return judged._replace(
         mislabel_proba=judged.mislabel_proba.astype(np.float32),

@@ -12,8 +12,9 @@ from scipy.special import betaincinv
 from ..stats._groups import rank_within
 
 ROUND = 30  # specimens
-DISPUTED_FROM = 0.1  # the probability of being wrong
-LEVELS = np.array([0.02, DISPUTED_FROM, 0.3, 0.6])  # the probabilities between the strata
+LEVELS = np.array([0.02, 0.1, 0.3, 0.6])  # the probabilities of an error between the strata
+UNSUSPECTED = 2  # so many of them hold the labels that the noise model takes to be right
+PLACES = 50  # within each
 INTENSITY = np.array([1.0, 1.3, 2.0, 2.5, 2.5])  # of sampling in each; about Neyman's, but no stratum starves
 FEWEST_CHECKS = 2  # that can speak for a stratum
 GOLDEN = (5**0.5 - 1) / 2  # any run of its multiples is spread evenly between whole numbers
@@ -27,8 +28,12 @@ class Specimens(NamedTuple):
     weight: np.ndarray  # how many rows it stands for
     groups: np.ndarray | None
     wrong: np.ndarray  # 1 or 0 if it was re-checked, otherwise -1
-    stratum: np.ndarray
-    likeness: np.ndarray  # specimens that are alike are near in its order
+    key: np.ndarray  # as `sampling_key` gives it
+    label: np.ndarray  # a code of its class, if it has one
+
+    @property
+    def stratum(self) -> np.ndarray:
+        return self.key // PLACES
 
 
 class Outlook(NamedTuple):
@@ -40,17 +45,18 @@ class Outlook(NamedTuple):
     width_next: float  # of the interval after it
 
 
-def suspicion(proba: np.ndarray) -> np.ndarray:
-    """The strata, from probabilities that knew of no re-check."""
-    return np.searchsorted(LEVELS, proba, side="right").astype(np.int8)
+def sampling_key(proba: np.ndarray, place: np.ndarray | float = 0.0) -> np.ndarray:
+    """One byte: the stratum, from probabilities that knew of no re-check, and a standardised place within it."""
+    within = np.clip(np.round(PLACES * (0.5 + place / 6)), 0, PLACES - 1)
+    return (PLACES * np.searchsorted(LEVELS, proba, side="right") + within).astype(np.uint8)
 
 
 def choose(specimens: Specimens, n: int, seed: int) -> np.ndarray:
     """Which ``n`` specimens to check next. A longer list extends a shorter one, and any start is a sample.
 
-    The specimens are laid end to end, by stratum and likeness, and hit by an evenly spread sequence.
+    The specimens are laid end to end, by stratum, label and place, and hit by an evenly spread sequence.
     """
-    order, done = np.lexsort((specimens.likeness, specimens.stratum)), specimens.wrong >= 0
+    order, done = np.lexsort((specimens.key, specimens.label, specimens.stratum)), specimens.wrong >= 0
     ends = np.cumsum((specimens.weight * INTENSITY[specimens.stratum])[order])
     steps = np.count_nonzero(done) + np.arange(4 * len(order))
     hit = order[np.searchsorted(ends, ends[-1] * ((np.random.default_rng(seed).random() + steps * GOLDEN) % 1))]
@@ -67,7 +73,7 @@ def rate_interval(specimens: Specimens, bounds: tuple[float, float]) -> tuple[fl
     """What the re-checks show, within those of the noise model's ``bounds`` that they have not refuted."""
     share, wrong = specimens.weight / specimens.weight.sum(), specimens.wrong
     (low, high), least, most = bounds, share @ (wrong == 1), min(share @ (wrong != 0), 1)
-    unforeseen = (wrong == 1) & (specimens.stratum < suspicion(np.array(DISPUTED_FROM)))
+    unforeseen = (wrong == 1) & (specimens.stratum < UNSUSPECTED)
     if np.any(wrong == 0):
         bottom, top = _sampled_interval(specimens)
         low = max(low, bottom) if low < top else bottom

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..stats._groups import count_codes, filled, spans
 from ._outliers import NONE
-from ._rechecks import Outlook, Specimens, choose
+from ._rechecks import Outlook, Specimens, choose, sampling_key
 
 FLAG_ABOVE = 0.5 + 1e-9
 DISPUTE_FROM = 0.1  # the least probability of a label that is called disputed
@@ -71,7 +71,9 @@ class AuditResult(NamedTuple):
         if step > 1:
             sizes[~checked] *= (np.count_nonzero(recorded) - sizes[checked].sum()) / sizes[~checked].sum()
         groups = None if self.groups is None else self.groups[first]
-        return Specimens(first, proba, sizes, groups, np.where(checked, proba > FLAG_ABOVE, np.int8(-1)))
+        key = self.extra["sampling_key"][first] if "sampling_key" in self.extra else sampling_key(proba)
+        label = self.y[first] if self.y.ndim == 1 and self.y.dtype.kind == "i" else np.zeros(len(first))
+        return Specimens(first, proba, sizes, groups, np.where(checked, proba > FLAG_ABOVE, np.int8(-1)), key, label)
 
     def check_next(self, n: int) -> np.ndarray:
         """The first row of each of ``n`` specimens."""

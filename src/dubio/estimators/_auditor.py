@@ -14,8 +14,10 @@ from ..auditing._evidence import Evidence
 from ..auditing._pipeline import Audit
 from ..auditing._result import AuditResult
 from ..auditing._target import Target
-from ..auditing.classes._target import ENGINE, Classifier, ClassTarget, unpack
-from ..auditing.classes._votes import Annotators
+from ..auditing.classes._judge import Sums
+from ..auditing.classes._lines import unpack
+from ..auditing.classes._panel import Annotators
+from ..auditing.classes._target import ENGINE, Classifier, ClassTarget
 from ..features._alignment import aligned
 from ..features._training import Training
 from ._audit_frames import named
@@ -25,7 +27,7 @@ from ._base_auditor import BaseAuditor
 from ._evidence import gather_evidence, majority_labels
 from ._own_model import fit_own
 from ._pred_probs import pred_probs_notes
-from ._validation import Scored, Validation, score_predictions, validation_of
+from ._validation import Scored, Validation, score_predictions, validation_of, with_true_accuracy
 
 
 class ClassSummary(NamedTuple):
@@ -76,8 +78,10 @@ class LabelAuditor(TableClassifier, BaseAuditor):
         and otherwise the row's own label.
     probable_labels_ : (n,)
         Each row's most probable true class, given all the evidence.
+    training_weights_ : (n,)
+        The probability of that class. Train on ``probable_labels_`` with these as the ``sample_weight``.
     outliers_ : (n,) bool
-        Rows that resemble no class, so that relabelling would not help.
+        Rows that resemble no class.
     duplicates_ : (n,)
         The number of each row's set of exact or near duplicates, or -1. A set is held out together.
     noise_rate_ : float
@@ -202,10 +206,17 @@ class LabelAuditor(TableClassifier, BaseAuditor):
         scored, predicted = None, found.result.predicted
         if predicted is not None and (data.encoder.features or found.noise.given):
             scored = score_predictions(data._replace(groups=found.linked), predicted[data.y >= 0])
+            sums = Sums._make(found.sums)
+            scored = with_true_accuracy(scored, sums.predicted / sums.rows, found.result)
         return ClassSummary(found.noise.flip_matrix, scored, None, found.noise.annotators)
 
     def _notes(self, data: Training, evidence: Evidence, found: Audit) -> list[str]:
         notes = small_class_notes(data, found.result.suggested, found.linked)
+        if evidence.votes is not None and evidence.votes.nnz and found.noise.panel is None:
+            notes.append(
+                "The votes agree with the labels, or with each other, no better than by chance, so they were "
+                "not used. Check that they belong to these rows."
+            )
         if evidence.scores is not None:
             _, X, rows, held_out, positions = found.fitted
             members = (lambda some: unpack(held_out[some], len(data.classes))) if X.shape[1] else None
@@ -218,7 +229,8 @@ class LabelAuditor(TableClassifier, BaseAuditor):
         return named(name, y, self.classes_)
 
     def _extra_columns(self, result: AuditResult, rows: slice | np.ndarray) -> list[pl.Series]:
-        return [self._series("probable_label", result.probable[rows])]
+        weights = pl.Series("training_weight", _weights(result, rows))
+        return [self._series("probable_label", result.probable[rows]), weights]
 
     @cached_property
     def suggested_labels_(self) -> np.ndarray:
@@ -227,6 +239,10 @@ class LabelAuditor(TableClassifier, BaseAuditor):
     @cached_property
     def probable_labels_(self) -> np.ndarray:
         return self.classes_[self._result.probable]
+
+    @cached_property
+    def training_weights_(self) -> np.ndarray:
+        return _weights(self._result, slice(None))
 
     @property
     def flip_matrix_(self) -> np.ndarray:
@@ -252,3 +268,11 @@ class LabelAuditor(TableClassifier, BaseAuditor):
                 "confused_with": self._series("", annotators.mistaken_for),
             }
         )
+
+
+def _weights(result: AuditResult, rows: slice | np.ndarray) -> np.ndarray:
+    """An audit by dubio 1.x kept only the probability that the recorded label is wrong."""
+    if "percent_sure" in result.extra:
+        return result.extra["percent_sure"][rows] / 100
+    wrong = result.mislabel_proba[rows].astype(np.float64)
+    return np.maximum(wrong, 1 - wrong).round(2)

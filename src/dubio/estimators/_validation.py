@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import betaincinv, fdtrc
 
+from ..auditing._result import AuditResult
 from ..features._training import Training
 from ..stats._groups import (
     count_codes,
@@ -31,6 +32,8 @@ class Validation:
     ----------
     accuracy, interval : float, and a pair of them
         The share of rows predicted as recorded, and its 95% interval, which allows for replicates.
+    true_accuracy, true_interval : the same, or None but after an audit
+        Against the probable true labels. The interval allows for doubt about the share of wrong labels.
     confusion : (c, c)
         Entry i, j counts the rows recorded as class i and predicted as j.
     per_class : polars frame
@@ -44,6 +47,8 @@ class Validation:
     confusion: np.ndarray = field(repr=False)
     per_class: pl.DataFrame = field(repr=False)
     features: dict[str, float] = field(repr=False)
+    true_accuracy: float | None = None
+    true_interval: tuple[float, float] | None = None
 
 
 class Scored(NamedTuple):
@@ -53,6 +58,8 @@ class Scored(NamedTuple):
     interval: tuple[float, float]
     n_specimens: np.ndarray  # (c,)
     features: dict[str, float]
+    true_accuracy: float | None = None
+    true_interval: tuple[float, float] | None = None
 
 
 def score_predictions(data: Training, predicted: np.ndarray) -> Scored:
@@ -76,6 +83,15 @@ def score_predictions(data: Training, predicted: np.ndarray) -> Scored:
     return Scored(confusion, share_interval(predicted == y, groups), groups_per_class(y, groups, k), features)
 
 
+def with_true_accuracy(scored: Scored, expected: float, audit: AuditResult) -> Scored:
+    """The gain over the recorded labels' accuracy is taken to grow with the share of them that are wrong."""
+    accuracy = np.trace(scored.confusion) / scored.confusion.sum()
+    slope = np.clip((expected - accuracy) / (audit.noise_rate + 1e-9), -1, 1)
+    by_rate = np.sort(slope * (np.array(audit.noise_rate_interval) - audit.noise_rate))
+    low, high = np.clip(expected + np.hypot(np.array(scored.interval) - accuracy, by_rate) * [-1, 1], 0, 1)
+    return scored._replace(true_accuracy=float(expected), true_interval=(float(low), float(high)))
+
+
 def validation_of(scored: Scored | None, classes: np.ndarray) -> Validation | None:
     if scored is None:
         return None
@@ -93,9 +109,8 @@ def validation_of(scored: Scored | None, classes: np.ndarray) -> Validation | No
         },
         nan_to_null=True,
     )
-    return Validation(
-        float(hits.sum() / total), scored.interval, confusion.copy(), per_class, dict(scored.features)
-    )
+    accuracy, true = float(hits.sum() / total), (scored.true_accuracy, scored.true_interval)
+    return Validation(accuracy, scored.interval, confusion.copy(), per_class, dict(scored.features), *true)
 
 
 def share_interval(hit: np.ndarray, groups: np.ndarray) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from scipy.special import betaincinv
 
 from ...stats._groups import indicator, renumber
 from ...stats._projection import with_fixed_signs
-from .._rechecks import DISPUTED_FROM, suspicion
+from .._rechecks import sampling_key
 from .._target import Cases, Judged
 from ._belief import Belief, LabelNoise, fit_label_noise
 from ._blend import blend_proba, blend_terms
@@ -45,15 +45,15 @@ class ClassNoise(NamedTuple):
         if self.panel is not None:
             belief = self.panel.update(belief, cases, features)[0]
         place = np.einsum("nd,nd->n", points, self.spread[y, :-1]) + self.spread[y, -1]
-        extra = {"suspicion": suspicion(belief.wrong(y)), "place": np.clip(32 * place, -127, 127).astype(np.int8)}
+        extra = {"sampling_key": sampling_key(belief.wrong(y), place)}
         belief = self.with_rechecks(belief, cases, points)
         wrong, predicted = belief.wrong(y), features.argmax(axis=0)
-        extra["weight"] = belief.proba.max(axis=0).astype(np.float16)
+        extra["percent_sure"] = np.round(100 * belief.proba.max(axis=0)).astype(np.uint8)
         sizes, proved = cases.weight.astype(np.float64), np.minimum(belief.proved, wrong)
         right, doubt = belief.proba[predicted, np.arange(len(y))], proved * (1 - proved)
         sums = [sizes @ each for each in (np.ones(len(y)), sizes, belief.possible, proved, sizes * doubt, doubt, right)]
         probable = belief.proba.argmax(axis=0)
-        return Judged(wrong, wrong >= DISPUTED_FROM, belief.rival(y), probable, predicted, extra), np.array(sums)
+        return Judged(wrong, belief.possible > 0.5, belief.rival(y), probable, predicted, extra), np.array(sums)
 
     def before_votes(self, scores: np.ndarray, y: np.ndarray) -> tuple[Belief, np.ndarray]:
         """And (k, n) the classes' probabilities by the scores alone."""
