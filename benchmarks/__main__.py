@@ -10,6 +10,8 @@ from .verdict import conclude
 
 REAL = [
     "papers",
+    "wide",
+    "priors",
     "audit",
     "honesty",
     "copies",

@@ -1,0 +1,94 @@
+"""Fit the noise model's priors to two thirds of the wide tables, and print them for `_noise.PRIORS`.
+
+`benchmarks.wide` scores them on the other third.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.optimize import minimize
+
+from dubio.auditing._evidence import evidence_of, link
+from dubio.auditing._held_out import hold_out
+from dubio.auditing.classes._blend import blend_terms
+from dubio.auditing.classes._lines import unpack
+from dubio.auditing.classes._noise import PRIORS, Priors, either, hard_rows, pairs, slips, unexplained
+from dubio.auditing.classes._signs import Signs, read_rows, read_table
+from dubio.auditing.classes._target import ClassTarget
+from dubio.stats._batch import ArrayBatch
+from dubio.stats._duplicates import find_duplicates
+
+from . import data, wide
+from .data import Case, Dataset
+from .verdict import Target
+
+RIDGE = 2e-5  # keeps a coefficient finite where the tables do not bound it
+
+
+def variants(one: Dataset, rng: np.random.Generator) -> Iterator[Case]:
+    """The table as it is, with all kinds of error at once, with two classes confused, and cut short."""
+    name, X, truth = one
+    yield Case(name, X, truth, truth)
+    y = data.flip_borderline(X, truth, rng.uniform(0.03, 0.15), rng)
+    y = np.where(rng.random(len(y)) < 0.6, wide.one_way(y, rng), y)
+    yield Case(name, X, data.flip_uniform(y, rng.uniform(0, 0.08), rng), truth)
+    if truth.max() > 1:
+        both = rng.choice(truth.max() + 1, 2, replace=False, p=np.bincount(truth) / len(truth))
+        swapped = np.isin(truth, both) & (rng.random(len(truth)) < rng.uniform(0.1, 0.3))
+        yield Case(name, X, np.where(swapped, both.sum() - truth, truth), truth)
+    _, X, truth = data.sample(one, rng.integers(60, 200), rng)
+    common = np.bincount(truth)[truth] >= 5
+    X, truth = X[common], np.unique(truth[common], return_inverse=True)[1]
+    yield Case(name, X, truth, truth)
+    yield Case(name, X, data.flip_uniform(truth, rng.uniform(0.03, 0.15), rng), truth)
+
+
+def distinct_classes(rng: np.random.Generator) -> Case:
+    """Few public tables are as easy as a lab's can be, or have so few errors."""
+    k = rng.choice([2, 3, 5, 10, 20])
+    truth = np.repeat(np.arange(k), rng.choice([8, 12, 15, 30, 60] if k < 10 else [15, 30]))
+    X = rng.uniform(2, 5) * rng.normal(size=(k, 10))[truth] + rng.normal(size=(len(truth), 10))
+    wrong = rng.permutation(len(truth)) < rng.choice([1, 2, max(len(truth) // 15, 1)])
+    return Case("simulated", X, (truth + wrong) % k, truth)
+
+
+def training_cases() -> list[Case]:
+    sets, rng = wide.fitted_and_unseen()[0], np.random.default_rng(0)
+    cases = [case for seed in (101, 102) for _, case in wide.cases(sets, seed)]
+    return cases + [case for one in sets for case in variants(one, rng)] + [distinct_classes(rng) for _ in sets]
+
+
+def held_out(case: Case) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
+    """The arguments of `read_table`, and which labels are wrong."""
+    rows, target = ArrayBatch(case.X), ClassTarget(case.truth.max() + 1, n_jobs=1)
+    evidence = link(evidence_of(case.y), None, find_duplicates(rows, classes=case.y))
+    fitted = hold_out(target, rows, evidence, np.random.default_rng(0))[1]
+    terms, wrong = blend_terms(unpack(fitted.held_out, target.k)), (case.y != case.truth)[fitted.positions]
+    return terms, fitted.rows.y, fitted.rows.linked, target.variety, wrong
+
+
+def fit_priors(tables: list[tuple[Signs, np.ndarray]]) -> Priors:
+    """By the log loss, in which every table counts alike."""
+    signs = Signs._make(np.hstack(field) for field in zip(*(signs for signs, _ in tables), strict=True))
+    wrong, sizes = np.hstack([one for _, one in tables]), np.array([len(one) for _, one in tables])
+    table, ends = np.repeat(np.arange(len(tables)), sizes), np.cumsum([len(part) for part in PRIORS])
+
+    def loss(values: np.ndarray) -> float:
+        priors = Priors._make(np.split(values, ends[:-1]))
+        left = (np.bincount(table, unexplained(signs, priors)) + 0.5) / sizes
+        kinds = slips(signs, priors), pairs(signs, priors), hard_rows(signs, priors, left[table])
+        proba = np.clip(either(*(kind.proba for kind in kinds)), 1e-4, 1 - 1e-4)
+        losses = np.bincount(table, -np.log(np.where(wrong, proba, 1 - proba))) / sizes
+        return 100 * (losses.mean() + RIDGE * values @ values)
+
+    best = minimize(loss, np.hstack(PRIORS), method="BFGS", options={"gtol": 2e-3}).x
+    return Priors._make(tuple(part.round(2).tolist()) for part in np.split(best, ends[:-1]))
+
+
+def run() -> list[Target]:
+    tables = []
+    for terms, y, linked, variety, wrong in map(held_out, training_cases()):
+        tables.append((read_rows(read_table(terms, y, linked, variety), terms, y)[0], wrong))
+    print(priors := fit_priors(tables))
+    moved = np.abs(np.hstack(priors) - np.hstack(PRIORS)).max()
+    return [Target("largest change from the priors in use", moved, "<=", 0.2)]
