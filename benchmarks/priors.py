@@ -55,7 +55,9 @@ def distinct_classes(rng: np.random.Generator) -> Case:
 def training_cases() -> list[Case]:
     sets, rng = wide.fitted_and_unseen()[0], np.random.default_rng(0)
     cases = [case for seed in (101, 102) for _, case in wide.cases(sets, seed)]
-    return cases + [case for one in sets for case in variants(one, rng)] + [distinct_classes(rng) for _ in sets]
+    return (
+        cases + [case for one in sets for case in variants(one, rng)] + [distinct_classes(rng) for _ in sets]
+    )
 
 
 def held_out(case: Case) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:

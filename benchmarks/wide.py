@@ -35,7 +35,9 @@ def cases(sets: list[Dataset], seed: int) -> Iterator[tuple[str, Case]]:
             "one-way": one_way(truth, rng),
             "hard rows": data.flip_borderline(X, truth, rng.uniform(0.05, 0.2), rng),
         }
-        yield from ((kind, Case(name, X, y, truth)) for kind, y in recorded.items() if np.sum(y != truth) >= 5)
+        yield from (
+            (kind, Case(name, X, y, truth)) for kind, y in recorded.items() if np.sum(y != truth) >= 5
+        )
 
 
 def figures(kind: str, case: Case) -> Iterator[dict[str, object]]:

@@ -59,7 +59,9 @@ def choose(specimens: Specimens, n: int, seed: int) -> np.ndarray:
     order, done = np.lexsort((specimens.key, specimens.label, specimens.stratum)), specimens.wrong >= 0
     ends = np.cumsum((specimens.weight * INTENSITY[specimens.stratum])[order])
     steps = np.count_nonzero(done) + np.arange(4 * len(order))
-    hit = order[np.searchsorted(ends, ends[-1] * ((np.random.default_rng(seed).random() + steps * GOLDEN) % 1))]
+    hit = order[
+        np.searchsorted(ends, ends[-1] * ((np.random.default_rng(seed).random() + steps * GOLDEN) % 1))
+    ]
     turn = len(steps) + np.arange(len(order))
     np.minimum.at(turn, hit, np.arange(len(steps)))
     order = np.argsort(turn)
@@ -90,7 +92,10 @@ def _sampled_interval(specimens: Specimens) -> tuple[float, float]:
     The bottom is at 2.5% and the top at 95%, as the noise model's are.
     """
     share, wrong = specimens.weight / specimens.weight.sum(), specimens.wrong
-    rest, checks, errors = (np.bincount(specimens.stratum, one, len(INTENSITY)) for one in (share * (wrong < 0), wrong >= 0, wrong == 1))
+    rest, checks, errors = (
+        np.bincount(specimens.stratum, one, len(INTENSITY))
+        for one in (share * (wrong < 0), wrong >= 0, wrong == 1)
+    )
     for level in range(len(INTENSITY) - 1):  # a stratum with too few checks joins the next more suspect one
         if checks[level] < FEWEST_CHECKS and rest[level] * checks.sum() < FEWEST_CHECKS * 2:
             for values in (rest, checks, errors):

@@ -73,7 +73,9 @@ class AuditResult(NamedTuple):
         groups = None if self.groups is None else self.groups[first]
         key = self.extra["sampling_key"][first] if "sampling_key" in self.extra else sampling_key(proba)
         label = self.y[first] if self.y.ndim == 1 and self.y.dtype.kind == "i" else np.zeros(len(first))
-        return Specimens(first, proba, sizes, groups, np.where(checked, proba > FLAG_ABOVE, np.int8(-1)), key, label)
+        return Specimens(
+            first, proba, sizes, groups, np.where(checked, proba > FLAG_ABOVE, np.int8(-1)), key, label
+        )
 
     def check_next(self, n: int) -> np.ndarray:
         """The first row of each of ``n`` specimens."""

@@ -89,5 +89,7 @@ def fit_label_noise(
     paired = pair.proba.sum() / (pair.struck.sum() + 1)
     shares = np.append((1 - paired) * np.array([1 - slip.present[0], slip.present[0]]), paired)
     bias = np.zeros(k)
-    weights, bias[classes] = (shares @ np.array(field) for field in zip(*(fit.blend for fit in table[:3]), strict=True))
+    weights, bias[classes] = (
+        shares @ np.array(field) for field in zip(*(fit.blend for fit in table[:3]), strict=True)
+    )
     return LabelNoise(learnt, Blend(weights, bias), table, (unexplained(signs, PRIORS).sum() + 0.5) / len(y))

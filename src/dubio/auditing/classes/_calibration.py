@@ -16,8 +16,8 @@ from .._evidence import evidence_of, link
 from .._held_out import hold_out
 from .._pipeline import conclude, judge_rows
 from ._blend import Blend, Scores, blend_proba, blend_terms, typical_leads
-from ._target import Classifier, ClassTarget
 from ._lines import unpack
+from ._target import Classifier, ClassTarget
 
 MOST_CELLS, FEWEST_ROWS = 300_000, 1000  # rows × classes, to which the blend is fitted
 WEIGHT_SCALE = 6.0  # of the prior on a weight, in its member's typical lead of one class over the next

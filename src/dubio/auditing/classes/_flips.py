@@ -76,17 +76,27 @@ def fit_flips(terms: np.ndarray, y: np.ndarray, kinds: Kinds, near: FlipFit | No
         return -(value + prior), -(slopes + pulls) * units
 
     units = np.repeat(STEPS, [m, k, 1 + len(seen)])
-    blend = [np.full(m, 6 / m), np.zeros(k)] if near is None else [near.blend.weights * leads, near.blend.bias]
+    blend = (
+        [np.full(m, 6 / m), np.zeros(k)] if near is None else [near.blend.weights * leads, near.blend.bias]
+    )
     slips = (0.005, 3.0) if kinds.slip_power else (0.0, 0.0)  # a root of zero has no slope to leave by
-    bounds = np.array([(0, np.inf)] * m + [(-np.inf, np.inf)] * k + [slips] + [(0.01, MOST_ODDS**0.5)] * len(seen))
+    bounds = np.array(
+        [(0, np.inf)] * m + [(-np.inf, np.inf)] * k + [slips] + [(0.01, MOST_ODDS**0.5)] * len(seen)
+    )
     start = np.clip(np.concatenate([*blend, [0.3], np.sqrt(seen)]), *bounds.T) / units
     options = {"ftol": 1e-6, "maxiter": 150}
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds / units[:, None], options=options).x
+    best = minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds / units[:, None], options=options
+    ).x
     weights, bias, roots, pairs = unpack(best)
-    return FlipFit(Blend(weights / leads, bias), roots[0] ** 2 / k, pairs if kinds.pairs else None, likelihood(best)[0])
+    return FlipFit(
+        Blend(weights / leads, bias), roots[0] ** 2 / k, pairs if kinds.pairs else None, likelihood(best)[0]
+    )
 
 
-def _log_prior(kinds: Kinds, weights: np.ndarray, bias: np.ndarray, roots: np.ndarray) -> tuple[float, np.ndarray]:
+def _log_prior(
+    kinds: Kinds, weights: np.ndarray, bias: np.ndarray, roots: np.ndarray
+) -> tuple[float, np.ndarray]:
     """With its gradient."""
     slips, pairs, sharpness = roots[0] ** 2 + 1e-9, roots[1:] ** 2, weights.sum() + 1e-3
     value = (
@@ -96,6 +106,8 @@ def _log_prior(kinds: Kinds, weights: np.ndarray, bias: np.ndarray, roots: np.nd
         - SLIP_DECAY * np.log1p(slips)
         - PAIR_COST * np.log1p(pairs / SMALL_PAIR).sum()
     )
-    by_odds = np.append(kinds.slip_power / slips - SLIP_DECAY / (1 + slips), -PAIR_COST / (SMALL_PAIR + pairs))
+    by_odds = np.append(
+        kinds.slip_power / slips - SLIP_DECAY / (1 + slips), -PAIR_COST / (SMALL_PAIR + pairs)
+    )
     by_weight = kinds.sharpness_power / sharpness - weights / WEIGHT_SCALE**2
     return value, np.concatenate([by_weight, -bias / BIAS_SCALE**2, 2 * roots * by_odds])

@@ -51,9 +51,14 @@ class ClassNoise(NamedTuple):
         extra["percent_sure"] = np.round(100 * belief.proba.max(axis=0)).astype(np.uint8)
         sizes, proved = cases.weight.astype(np.float64), np.minimum(belief.proved, wrong)
         right, doubt = belief.proba[predicted, np.arange(len(y))], proved * (1 - proved)
-        sums = [sizes @ each for each in (np.ones(len(y)), sizes, belief.possible, proved, sizes * doubt, doubt, right)]
+        sums = [
+            sizes @ each
+            for each in (np.ones(len(y)), sizes, belief.possible, proved, sizes * doubt, doubt, right)
+        ]
         probable = belief.proba.argmax(axis=0)
-        return Judged(wrong, belief.possible > 0.5, belief.rival(y), probable, predicted, extra), np.array(sums)
+        return Judged(wrong, belief.possible > 0.5, belief.rival(y), probable, predicted, extra), np.array(
+            sums
+        )
 
     def before_votes(self, scores: np.ndarray, y: np.ndarray) -> tuple[Belief, np.ndarray]:
         """And (k, n) the classes' probabilities by the scores alone."""
@@ -84,7 +89,10 @@ def fit_class_noise(
     terms = blend_terms(unpack(scores[some], k, given=given))
     labels = fit_label_noise(terms, y[some], renumber(cases.linked[some]), learnt, variety)
     noise = ClassNoise(labels, given, _spread(points[some], y[some], k), np.eye(k))
-    (belief, features), truth = noise.before_votes(scores, y), np.where(cases.checked, cases.truth.astype(np.intp), -1)
+    (belief, features), truth = (
+        noise.before_votes(scores, y),
+        np.where(cases.checked, cases.truth.astype(np.intp), -1),
+    )
     if cases.votes is not None and cases.votes.nnz:
         panel, apart = fit_panel(belief, cases, features, truth), belief.proba
         if panel is not None:
@@ -92,7 +100,9 @@ def fit_class_noise(
         annotators = rate_annotators(cases.votes, _knowing(belief.proba, cases).T, _knowing(apart, cases).T)
         noise = noise._replace(panel=panel, annotators=annotators)
     noise = noise._replace(rechecks=fit_rechecks(belief, y, points, np.where(cases.weight > 0, truth, -1)))
-    counts = (indicator(y, k) @ (noise.with_rechecks(belief, cases, points).proba * cases.weight).T).T + 1e-9 * np.eye(k)
+    counts = (
+        indicator(y, k) @ (noise.with_rechecks(belief, cases, points).proba * cases.weight).T
+    ).T + 1e-9 * np.eye(k)
     return noise._replace(flip_matrix=counts / counts.sum(axis=1, keepdims=True))
 
 

@@ -26,8 +26,8 @@ from .._metric import (
 )
 from ._blend import Scores, blend_terms
 from ._flips import SLIPS, fit_flips
-from ._naive_bayes import NaiveBayes, fit_naive_bayes, silent
 from ._linear import SHRINKAGES, Linear, class_sums, discriminants, fit_linear, n_folds
+from ._naive_bayes import NaiveBayes, fit_naive_bayes, silent
 
 N_LOGITS = len(SHRINKAGES) + 1
 BLOCK_ROWS = 256  # scored at once by the flexible members, so that their temporaries stay in cache
@@ -95,7 +95,10 @@ def fit_members(
         done.append(result)
         advance(1)
     fits, logits = done.pop(0)
-    plain, logits = _plain(scaling, axes, fits, bayes), np.concatenate([logits, bayes_logits[None]], dtype=np.float32)
+    plain, logits = (
+        _plain(scaling, axes, fits, bayes),
+        np.concatenate([logits, bayes_logits[None]], dtype=np.float32),
+    )
     plain_scores = Scores(logits.mT, np.zeros((0, n_classes, len(y)), np.float32))
     kernels, shares = zip(*done[: len(KERNELS)], strict=True)
     forest, votes = join([tree for pair in done[len(KERNELS) :] for tree in pair], n_classes)

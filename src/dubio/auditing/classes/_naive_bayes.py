@@ -35,7 +35,9 @@ def fit_naive_bayes(
     n_folds = min(folds.max() + 1, max(MOST_CELLS // (width * k), 5))
     folds = folds % n_folds
     cells = (folds[:, None] * width + bins.indices.reshape(len(y), -1)) * k + y[:, None]
-    counts = np.bincount(cells.ravel(), minlength=n_folds * width * k).reshape(n_folds, -1, BINS, k) / replicates
+    counts = (
+        np.bincount(cells.ravel(), minlength=n_folds * width * k).reshape(n_folds, -1, BINS, k) / replicates
+    )
     whole, held_out = counts.sum(axis=0), np.empty((len(y), k))
     for fold, table in enumerate(_table(whole - counts)):
         held_out[folds == fold] = bins[folds == fold] @ table
@@ -52,7 +54,9 @@ def _edges(column: np.ndarray) -> np.ndarray:
     last = np.arange(len(values) - 1)
     if len(values) > BINS:
         last = np.unique(np.searchsorted(np.cumsum(counts)[:-2], len(column) * np.arange(1, BINS) / BINS))
-    return np.append((values[last] + values[last + 1]) / 2, np.full(BINS - 1 - len(last), np.finfo(float).max))
+    return np.append(
+        (values[last] + values[last + 1]) / 2, np.full(BINS - 1 - len(last), np.finfo(float).max)
+    )
 
 
 def _bins(Z: np.ndarray, edges: np.ndarray) -> sparse.csr_array:

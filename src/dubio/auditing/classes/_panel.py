@@ -46,18 +46,28 @@ class Panel(NamedTuple):
         by_crowd, lone = _split(cast, self.tested, m)
         proba = belief.proba * _lone_likelihood(lone, y, k, self.copied, self.accuracy)
         proba /= proba.sum(axis=0)
-        wrong, overruled = 1 - proba[y, np.arange(m)], np.bincount(lone.item, lone.label != y[lone.item], m) > 0
+        wrong, overruled = (
+            1 - proba[y, np.arange(m)],
+            np.bincount(lone.item, lone.label != y[lone.item], m) > 0,
+        )
         proved = np.where(overruled & (wrong > 0.5), wrong, np.minimum(belief.proved, wrong))
         possible = np.maximum(belief.possible, overruled)
         if not by_crowd.any():
             return Belief(proba, proved, possible), proba
         cast = _with_label(cast, cases, len(self.tested)) if self.label_votes else cast
-        log_odds, n_cast = self.crowd.log_odds(cast, features.T).T, np.maximum(np.bincount(cast.item, cast.weight, m), 1)
+        log_odds, n_cast = (
+            self.crowd.log_odds(cast, features.T).T,
+            np.maximum(np.bincount(cast.item, cast.weight, m), 1),
+        )
         # Annotators err on the same hard rows. At worst, all of a specimen's votes are worth only one.
-        apart, together, as_one = (softmax(log_odds / (1 + alike * (n_cast - 1)), axis=0) for alike in (0, SHARED, 1))
+        apart, together, as_one = (
+            softmax(log_odds / (1 + alike * (n_cast - 1)), axis=0) for alike in (0, SHARED, 1)
+        )
         wrong, at_worst = (1 - one[y, np.arange(m)] for one in (together, as_one))
         voted = together, wrong, np.maximum(wrong, at_worst)
-        belief = Belief._make(np.where(by_crowd, *both) for both in zip(voted, (proba, proved, possible), strict=True))
+        belief = Belief._make(
+            np.where(by_crowd, *both) for both in zip(voted, (proba, proved, possible), strict=True)
+        )
         return belief, np.where(by_crowd, apart, proba)
 
 
@@ -70,17 +80,23 @@ def fit_panel(belief: Belief, cases: Cases, features: np.ndarray, truth: np.ndar
     compared = (n_cast > 0) & (cases.weight > 0)
     dissents = np.bincount(cast.annotator, (cast.label != y[cast.item]) & compared[cast.item], n_annotators)
     is_source = (dissents == 0) & (np.bincount(cast.annotator, minlength=n_annotators) > compared.sum() / 2)
-    label_votes = not is_source.any() and bool(np.any((tally[np.arange(m), y] < tally.max(axis=1) - 1e-6)[compared]))
+    label_votes = not is_source.any() and bool(
+        np.any((tally[np.arange(m), y] < tally.max(axis=1) - 1e-6)[compared])
+    )
     if label_votes:
         at_chance = _at_chance(y[compared, None] == np.arange(k), tally[compared] / n_cast[compared, None])
     else:
         others = cast.take(n_cast[cast.item] > 1.5)
         others = others.take(np.unique(others.item, return_index=True)[1])
         said = (others.label[:, None] == np.arange(k)) * others.weight[:, None]
-        at_chance = _at_chance(said > 0, (tally[others.item] - said) / (n_cast[others.item] - others.weight)[:, None])
+        at_chance = _at_chance(
+            said > 0, (tally[others.item] - said) / (n_cast[others.item] - others.weight)[:, None]
+        )
     if at_chance:
         return None
-    tested = np.bincount(cast.annotator, cast.weight * (n_cast[cast.item] > 1.5), n_annotators) >= LEAST_SHARED
+    tested = (
+        np.bincount(cast.annotator, cast.weight * (n_cast[cast.item] > 1.5), n_annotators) >= LEAST_SHARED
+    )
     lone = _split(cast, tested, m)[1]
     known = np.where(truth >= 0, np.arange(k)[:, None] == truth, belief.proba)
 
@@ -89,9 +105,13 @@ def fit_panel(belief: Belief, cases: Cases, features: np.ndarray, truth: np.ndar
         each = np.sum(known * _lone_likelihood(lone, y, k, *values), axis=0)
         return -float(np.log(each).sum() + np.log(values[1] * (1 - values[1])))
 
-    copied, accuracy = minimize(loss, [0.5, 0.8], bounds=[(0, 0.999), (1 / (k + 1), 0.999)]).x if len(lone.item) else (0, 1)
+    copied, accuracy = (
+        minimize(loss, [0.5, 0.8], bounds=[(0, 0.999), (1 / (k + 1), 0.999)]).x if len(lone.item) else (0, 1)
+    )
     cast = _with_label(cast, cases, n_annotators) if label_votes else cast
-    return Panel(fit_crowd(cast, n_annotators + 1, features.T, truth)[0], tested, label_votes, copied, accuracy)
+    return Panel(
+        fit_crowd(cast, n_annotators + 1, features.T, truth)[0], tested, label_votes, copied, accuracy
+    )
 
 
 def _split(cast: Ballots, tested: np.ndarray, m: int) -> tuple[np.ndarray, Ballots]:
@@ -127,7 +147,9 @@ def rate_annotators(votes: sparse.csr_array, together: np.ndarray, apart: np.nda
     k = together.shape[1]
     n_votes, cast = votes.sum(axis=0).reshape(-1, k).sum(axis=1).astype(int), ballots(votes, k)
     (first, *ends), (second, *other_ends) = (_accuracy(cast, one, len(n_votes)) for one in (together, apart))
-    cells, cell = np.unique(np.append(cast.annotator * k + cast.label, k * np.arange(len(n_votes))), return_inverse=True)
+    cells, cell = np.unique(
+        np.append(cast.annotator * k + cast.label, k * np.arange(len(n_votes))), return_inverse=True
+    )
     counts = indicator(cell[: len(cast.item)], len(cells)) @ (cast.weight[:, None] * together[cast.item])
     counts[np.arange(len(cells)), cells % k] = 0
     order = np.lexsort((-counts.max(axis=1), cells // k))
@@ -138,10 +160,15 @@ def rate_annotators(votes: sparse.csr_array, together: np.ndarray, apart: np.nda
     return Annotators(n_votes, (2 * first + second) / 3, low, high, *confusion)
 
 
-def _accuracy(cast: Ballots, belief: np.ndarray, n_annotators: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _accuracy(
+    cast: Ballots, belief: np.ndarray, n_annotators: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """With Jeffreys' interval, on as many votes as would give the variance that doubt about the truth adds."""
     right = belief[cast.item, cast.label]
-    total, hits, doubt = (np.bincount(cast.annotator, cast.weight * one, n_annotators) for one in (1, right, right * (1 - right)))
+    total, hits, doubt = (
+        np.bincount(cast.annotator, cast.weight * one, n_annotators)
+        for one in (1, right, right * (1 - right))
+    )
     accuracy = (hits + 1e-9) / (total + 2e-9)
     variance = accuracy * (1 - accuracy) + 1e-9
     n = total * variance / (variance + doubt / (total + 1e-9))

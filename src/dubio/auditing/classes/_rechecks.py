@@ -68,7 +68,11 @@ def fit_rechecks(belief: Belief, y: np.ndarray, points: np.ndarray, truth: np.nd
             misnamed.append(cluster)
             in_cluster = np.maximum(in_cluster, cluster.proba * cluster.inside(points, y))
     pairs = np.unique(y[rows] * k + checked.rival(y[rows]))
-    (odds, design), wrong, weights = _design(checked, y[rows], pairs), (truth != y)[rows], 1 - in_cluster[rows]
+    (odds, design), wrong, weights = (
+        _design(checked, y[rows], pairs),
+        (truth != y)[rows],
+        1 - in_cluster[rows],
+    )
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         after = odds + design @ values
@@ -86,10 +90,14 @@ def _design(belief: Belief, y: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarra
     place = np.minimum(np.searchsorted(pairs, pair), len(pairs) - 1)
     values = np.column_stack([proved, 1 - proved, odds + 1, np.ones(n), pairs[place] == pair]) * SCALES
     columns = np.column_stack([np.tile([0, 1, 2], (n, 1)), 3 + y, 3 + k + place])
-    return odds, sparse.csr_array((values.ravel(), columns.ravel(), 5 * np.arange(n + 1)), (n, 3 + k + len(pairs)))
+    return odds, sparse.csr_array(
+        (values.ravel(), columns.ravel(), 5 * np.arange(n + 1)), (n, 3 + k + len(pairs))
+    )
 
 
-def _misnamed(belief: Belief, y: np.ndarray, points: np.ndarray, truth: np.ndarray, label: int, true: int) -> Misnamed:
+def _misnamed(
+    belief: Belief, y: np.ndarray, points: np.ndarray, truth: np.ndarray, label: int, true: int
+) -> Misnamed:
     """Split a label's rows by 2-means from those that proved to be ``true``, and weigh the checks on their side."""
     rows = np.flatnonzero(y == label)
     points, truth, inside = points[rows], truth[rows], truth[rows] == true

@@ -20,7 +20,10 @@ from ._votes import ballots, fit_crowd
 
 ENGINE = "audit-4"  # change it whenever a saved `Classifier` should be fitted again
 MAX_FITTED_CELLS = 10_000_000  # rows × classes; past this, only the linear members fit in memory
-MAX_CELLS, MAX_SAMPLED = 600_000, 6000  # specimens × classes, and specimens, that the noise model is fitted to
+MAX_CELLS, MAX_SAMPLED = (
+    600_000,
+    6000,
+)  # specimens × classes, and specimens, that the noise model is fitted to
 MAX_VOTED_CELLS = 4_000_000  # the same with votes, since each annotator must be seen often enough
 LINEAR_FOLDS = 5
 FEWEST_SPECIMENS = 3  # of a class that can be learnt
@@ -36,7 +39,9 @@ class ClassMembers(NamedTuple):
     view: Linear  # to a row's leading components
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        scores = silent_scores(self.k, len(X)) if self.builtin is None else score_rows(self.builtin, X, self.k)
+        scores = (
+            silent_scores(self.k, len(X)) if self.builtin is None else score_rows(self.builtin, X, self.k)
+        )
         return self.lines(X, scores, None if self.own is None else self.own.proba(X))
 
     def lines(self, X: np.ndarray, scores: Scores, own: np.ndarray | None) -> np.ndarray:
@@ -100,9 +105,14 @@ class ClassTarget:
     ) -> tuple[ClassMembers, HeldOut]:
         k, y, linked = self.k, _taught(rows, self.k) if X.shape[1] else rows.y, rows.linked
         first = first_rows(specimens(rows.y, linked))
-        self.sizes = self.sizes + np.array([count_codes(rows.y[first], k), groups_per_class(rows.y, linked, k)])
+        self.sizes = self.sizes + np.array(
+            [count_codes(rows.y[first], k), groups_per_class(rows.y, linked, k)]
+        )
         own, shares = (None, None) if self.fit_own is None else self.fit_own(X, y, linked, rng)
-        members, scores = ClassMembers(k, None, own, _view(X) if like is None else like.view), silent_scores(k, len(X))
+        members, scores = (
+            ClassMembers(k, None, own, _view(X) if like is None else like.view),
+            silent_scores(k, len(X)),
+        )
         if X.shape[1]:
             self.variety = min(len(first_copies(X)) / len(first), 1)
         if X.shape[1] and self.builtin:
@@ -112,7 +122,9 @@ class ClassTarget:
                 fits = [linear_members(X[fold != one], y[fold != one], k, rng) for one in folds]
                 members = members._replace(builtin=linear_members(X, y, k, rng))
                 return members, CrossFitted(members, fits, X, fold, shares)
-            builtin, scores = fit_members(X, y, k, linked, rng, self.n_jobs, self.advance, flexible=like is not None)
+            builtin, scores = fit_members(
+                X, y, k, linked, rng, self.n_jobs, self.advance, flexible=like is not None
+            )
             members = members._replace(builtin=builtin)
         return members, members.lines(X, scores, shares)
 

@@ -80,7 +80,10 @@ class Crowd(NamedTuple):
 
     def log_odds(self, cast: Ballots, proba: np.ndarray) -> np.ndarray:
         """(m, k) of each class, given the held-out ``proba`` and votes that are taken to be independent."""
-        before, belief = self.shares + self.trust * (np.log(proba + FLOOR) - self.shares), _shares(cast, *proba.shape)
+        before, belief = (
+            self.shares + self.trust * (np.log(proba + FLOOR) - self.shares),
+            _shares(cast, *proba.shape),
+        )
         for _ in range(3):
             belief = softmax(log_odds := before + self.evidence(cast, belief), axis=1)
         return log_odds
@@ -122,7 +125,9 @@ def fit_crowd(
         counts, shares = by_cell @ belief, np.log(belief.mean(axis=0) + 1 / m)
         confusion = of_label @ counts + (np.eye(k) + 1 / k) / 2
         hits = of_annotator @ counts[np.arange(len(cells)), cells % k]
-        crowd = Crowd(cells, counts, of_annotator @ counts, hits, confusion / confusion.sum(axis=0), shares, trust)
+        crowd = Crowd(
+            cells, counts, of_annotator @ counts, hits, confusion / confusion.sum(axis=0), shares, trust
+        )
         evidence = crowd.evidence(cast, belief)
         if done % 3 == 0 and np.ptp(features):
             trust = _trust(features - shares, shares, evidence)
