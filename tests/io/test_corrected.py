@@ -12,14 +12,14 @@ import xlsxwriter
 
 from dubio import read_table
 from dubio.io._corrected import write_corrected
-from dubio.io._overrides import Overrides, Reading
+from dubio.io._overrides import Reading
 
 
 @pytest.fixture
 def correct(tmp_path):
     def correct(content, changes, column="label", **overrides):
         (path := tmp_path / "table").write_bytes(content if isinstance(content, bytes) else content.encode())
-        name = write_corrected(tmp_path, path, Reading(overrides=Overrides(**overrides)), column, changes)
+        name = write_corrected(tmp_path, path, Reading(**overrides), column, changes)
         return name and tmp_path / name
 
     return correct

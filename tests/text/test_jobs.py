@@ -15,6 +15,7 @@ from dubio import LabelAuditor, OpenSetClassifier
 from dubio._errors import InputError
 from dubio.features import _inputs
 from dubio.features.pretrained._text import TextModel
+from dubio.io._overrides import Reading
 from dubio.io._table import read_source
 
 WEATHER = {"rain", "snow", "wind", "cloud", "storm", "frost", "fog", "thunder"}
@@ -169,7 +170,7 @@ PROSE = [
 def test_commas_and_numbers_in_prose_split_nothing(tmp_path, separator, labels):
     table = pl.DataFrame({"text": PROSE} | ({"label": labels} if labels else {}))
     table.write_csv(tmp_path / "a.csv", separator=separator)
-    frame = read_source(tmp_path / "a.csv", text_columns=["text"]).frame
+    frame = read_source(tmp_path / "a.csv", how=Reading(text_columns=["text"])).frame
     assert (frame.columns, frame["text"].to_list()) == (table.columns, PROSE)
 
 
@@ -178,7 +179,7 @@ def test_a_very_long_text_is_read_whole(tmp_path):
         {"text": [*PROSE, 'a "word",\n' * 20_000 + "end", *PROSE], "label": list("ab" * 6)[1:]}
     )
     table.write_csv(tmp_path / "a.csv")
-    assert read_source(tmp_path / "a.csv", text_columns=["text"]).frame.equals(table)
+    assert read_source(tmp_path / "a.csv", how=Reading(text_columns=["text"])).frame.equals(table)
 
 
 def test_votes_and_rechecks_go_with_text_and_embed_nothing_again(run, model, train, spoilt, monkeypatch):

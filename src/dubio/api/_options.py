@@ -15,7 +15,7 @@ from .._wording import quote
 from ..estimators._preprocessor import SpectraPreprocessor
 from ..features._spectra import PRESETS, Steps
 from ..io._column_roles import ColumnRoles
-from ..io._overrides import Overrides, Reading
+from ..io._overrides import Reading
 
 Returned = TypeVar("Returned")
 
@@ -125,10 +125,15 @@ class Options:
         )
 
     def reading(self) -> Reading:
-        overrides = Overrides.parse(
-            self.separator, self.decimal, self.header, self.missing, self.samples_in_columns, self.encoding
+        layout = (
+            self.separator,
+            self.decimal,
+            self.header,
+            self.missing,
+            self.samples_in_columns,
+            self.encoding,
         )
-        return Reading(self.sheet, self.roles().as_text, overrides)
+        return Reading(self.sheet, self.roles().as_text, *layout).parsed()
 
     def preprocessing(self) -> str | SpectraPreprocessor | None:
         """A preset, single steps, or a preset with steps changed."""

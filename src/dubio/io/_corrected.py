@@ -61,7 +61,7 @@ def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any])
     if isinstance(sheet := open_file(path, reading), Table):
         if column not in sheet.frame.columns:
             return None
-        return ".jsonl", _json_lines(read_text(path, reading.overrides.encoding)[0], column, changes)
+        return ".jsonl", _json_lines(read_text(path, reading.encoding)[0], column, changes)
     arranged = orient(arrange(sheet, reading), reading)
     table, positions = read_sheet(arranged, path, reading)
     if column not in positions:
@@ -76,7 +76,7 @@ def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any])
     marks = (
         proven_mark(row[k] for row in rows) for k in [j, *sorted(arranged.layout.numeric)] if k < len(rows[0])
     )
-    mark = reading.overrides.decimal or next(filter(None, marks), ".")
+    mark = reading.decimal or next(filter(None, marks), ".")
     own = set(table.frame[column].unique())  # which become no more live than they were
 
     def spelt(new: str | float) -> str:
@@ -86,7 +86,7 @@ def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any])
             f"'{new}" if re.search(FORMULA, new) and not re.match(HARMLESS, new) and new not in own else new
         )
 
-    data, encoding = read_text(path, reading.overrides.encoding)
+    data, encoding = read_text(path, reading.encoding)
     data = _delimited(data, sheet, {place: spelt(new) for place, new in cells.items()})
     return ".csv", data.decode().encode(encoding if encoding.startswith("utf") else "utf-8-sig")
 

@@ -81,19 +81,9 @@ def read_whole(
 ) -> Input:
     """``features`` and ``units`` are those that a batch should have."""
     if isinstance(given, Path):
-        table = read_source(
-            given,
-            sheet=how.sheet,
-            labels=labels,
-            text_columns=how.text_columns,
-            overrides=how.overrides,
-            features=features,
-            units=units,
-        )
+        table = read_source(given, how, labels, features, units)
     else:
-        table = frame_table(
-            given, labels=labels, text_columns=how.text_columns, overrides=how.overrides, units=units
-        )
+        table = frame_table(given, how, labels, units)
     return whole_input(given, name, table)
 
 
@@ -146,7 +136,7 @@ def _read_part(
     files: ParquetFiles, file: Path, how: Reading, offset: int, length: int, only: Sequence[str] | None
 ) -> pl.DataFrame:
     rows = files.scan(file).slice(offset, length)
-    by_number = any(str(name).isdecimal() for name in (*how.text_columns, *how.overrides.missing))
+    by_number = any(str(name).isdecimal() for name in (*how.text_columns, *how.missing))
     if only and set(only) <= set(files.schema) and not by_number:
         rows = rows.select(only)
     return _read_table(files, file, how, rows).frame
@@ -154,4 +144,4 @@ def _read_part(
 
 def _read_table(files: ParquetFiles, file: Path, how: Reading, rows: pl.LazyFrame) -> Table:
     with reading(file), parquet_faults():
-        return frame_table(rows.collect(), text_columns=how.text_columns, overrides=how.overrides)
+        return frame_table(rows.collect(), how)

@@ -14,10 +14,10 @@ from ..features._alignment import index_of
 from ..features._columns import as_frame
 from ..features._spectra import MIN_POINTS, axis_value
 from ..features._units import NO_UNITS, Units, convert_axis, convert_values, unit_of_names
-from ._overrides import NO_OVERRIDES, Overrides, Reading
+from ._overrides import DEFAULTS, Reading
 from ._parquet_folder import open_parquet
 from ._pictures import pictures_table
-from ._source import Table, TextColumns, cautions, looks_like_model, reading
+from ._source import Table, cautions, looks_like_model, reading
 from .instruments._formats import binary_reader
 from .instruments._spectra import points_frame, spectra_table
 from .instruments._text import is_one_spectrum
@@ -66,8 +66,8 @@ def read_table(
     encoding : str, optional
         Such as "cp1250" or "gbk", for text that is not plainly Unicode.
     """
-    overrides = Overrides.parse(separator, decimal, header, missing, samples_in_columns, encoding)
-    table = read_source(path, sheet=sheet, labels=labels, overrides=overrides)
+    how = Reading(sheet, (), separator, decimal, header, missing, samples_in_columns, encoding).parsed()
+    table = read_source(path, how, labels)
     warn_of(table.notes)
     if table.image is not None:
         paths = [str(Path(path, name).absolute()) for name in table.source]
@@ -83,11 +83,8 @@ def warn_of(notes: Iterable[str]) -> None:
 
 def read_source(
     path: str | os.PathLike[str],
-    *,
-    sheet: str | int | None = None,
+    how: Reading = DEFAULTS,
     labels: Any = None,
-    text_columns: TextColumns = (),
-    overrides: Overrides = NO_OVERRIDES,
     features: Collection[str] = (),
     units: Units = NO_UNITS,
 ) -> Table:
@@ -96,9 +93,8 @@ def read_source(
     ``text_columns`` stay as the file spells them. ``features`` and ``units`` are those of training.
     """
     path, labels = Path(path), Path(labels) if isinstance(labels, str | os.PathLike) else labels
-    how = Reading(sheet, text_columns, overrides)
     with reading(path):
-        if path.is_dir() and (pictures := pictures_table(path, labels, text_columns, features)):
+        if path.is_dir() and (pictures := pictures_table(path, labels, how.text_columns, features)):
             return pictures
         table, names = _read_rows(path, how, features)
     if table is None:
@@ -106,22 +102,15 @@ def read_source(
     elif labels is not None:
         table = with_labels(table, labels, how, names)
     with reading(path):
-        return _finished(table, overrides, units)
+        return _finished(table, how, units)
 
 
-def frame_table(
-    frame: Any,
-    *,
-    labels: Any = None,
-    text_columns: TextColumns = (),
-    overrides: Overrides = NO_OVERRIDES,
-    units: Units = NO_UNITS,
-) -> Table:
+def frame_table(frame: Any, how: Reading = DEFAULTS, labels: Any = None, units: Units = NO_UNITS) -> Table:
     """A pandas or polars frame, read as a Parquet file of it would be."""
-    table = typed_table(as_frame(frame), (), text_columns)
+    table = typed_table(as_frame(frame), (), how.text_columns)
     if labels is not None:
-        table = with_labels(table, labels, Reading(None, text_columns, overrides), index=index_of(frame))
-    return _finished(table, overrides, units)
+        table = with_labels(table, labels, how, index=index_of(frame))
+    return _finished(table, how, units)
 
 
 def _read_rows(path: Path, how: Reading, features: Collection[str]) -> tuple[Table | None, list[str]]:
@@ -141,9 +130,9 @@ def _read_rows(path: Path, how: Reading, features: Collection[str]) -> tuple[Tab
     return table, names.to_list() if named and names.drop_nulls().n_unique() == len(names) else []
 
 
-def _finished(table: Table, overrides: Overrides, wanted: Units) -> Table:
+def _finished(table: Table, how: Reading, wanted: Units) -> Table:
     """With the user's codes blank, and any spectra in the units of training where both are known."""
-    frame, notes = blank_codes(table.frame, overrides.missing)
+    frame, notes = blank_codes(table.frame, how.missing)
     points = [c.name for c in frame if c.dtype.is_numeric() and axis_value(c.name) is not None]
     own = Units(table.units.axis or unit_of_names(points), table.units.values)
     units = Units(own.axis and (wanted.axis or own.axis), own.values and (wanted.values or own.values))

@@ -11,6 +11,7 @@ import pytest
 from dubio import read_spectra, read_table
 from dubio._errors import InputError
 from dubio.features._spectra import spectral_axis
+from dubio.io._overrides import Reading
 from dubio.io._table import read_source
 
 AXIS = np.arange(400.0, 480.0, 2.0)
@@ -142,7 +143,7 @@ def test_a_table_of_file_names(folder, content):
 
 def test_other_columns_come_along_and_gaps_are_named(folder, tmp_path):
     (tmp_path / "l.csv").write_text("file,class,patient,age\n001,a,7,31\n003,b,8,45\n004,b,9,50\n")
-    table = read_source(folder, labels=tmp_path / "l.csv", text_columns=["patient"])
+    table = read_source(folder, labels=tmp_path / "l.csv", how=Reading(text_columns=["patient"]))
     assert table.frame[:, :3].rows() == [("a", "7", 31), (None, None, None), ("b", "8", 45)]
     assert table.notes == (
         "In 'l.csv': No sample was found for '004'.",
@@ -152,7 +153,7 @@ def test_other_columns_come_along_and_gaps_are_named(folder, tmp_path):
 
 def test_a_table_takes_the_place_of_subfolders(folder, tmp_path):
     (tmp_path / "l.csv").write_text("file,site\n001,p\n002,p\n003,q\n")
-    table = read_source(folder, labels=tmp_path / "l.csv", text_columns=["site"])
+    table = read_source(folder, labels=tmp_path / "l.csv", how=Reading(text_columns=["site"]))
     assert table.frame.columns[:2] == ["site", "400"]
 
 

@@ -7,7 +7,7 @@ import pytest
 from dubio.io._column_roles import ColumnRoles, training_roles
 from dubio.io._dataset import join_inputs
 from dubio.io._input import read_in_parts, read_whole
-from dubio.io._overrides import Overrides, Reading
+from dubio.io._overrides import Reading
 
 
 @pytest.fixture(autouse=True)
@@ -28,9 +28,9 @@ def table():
 def dataset():
     """Read a frame or a path as a job would."""
 
-    def read(given, overrides=Overrides(), in_parts=False, **roles):  # noqa: B008
+    def read(given, overrides=Reading(), in_parts=False, **roles):  # noqa: B008
         wanted = ColumnRoles(**roles)
-        how = Reading(None, wanted.as_text, overrides)
+        how = overrides._replace(text_columns=wanted.as_text)
         one = read_in_parts(given, "table", how, 0) if in_parts else read_whole(given, "table", how)
         return join_inputs([one], [training_roles(one.table, wanted, (), one.place)[0]], how, map)
 

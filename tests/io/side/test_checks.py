@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from dubio._errors import InputError
-from dubio.io._overrides import Overrides
+from dubio.io._overrides import Reading
 from dubio.io._spreadsheets import write_workbook
 from dubio.io.side._checks import read_checks, sheet_to_check
 from dubio.io.side._fingerprints import fingerprints
@@ -128,7 +128,7 @@ def test_classes_that_a_spreadsheet_merged_are_refused(dataset, table):
 
 def test_no_answer_decides_nothing(dataset, table, saved):
     sheet = saved("row,checked_label\n1,oak\n2,?\n3,NA\n4,-\n5,\n6,unsure\n7,9\n9,elm\n")
-    assert found(dataset(table, Overrides(missing=("9",))), sheet) == {0: "oak", 8: "elm"}
+    assert found(dataset(table, Reading(missing=("9",))), sheet) == {0: "oak", 8: "elm"}
     assert found(
         dataset(table.with_columns(pl.col("label").replace("oak", "NA"))), saved("row,label\n1,NA\n")
     ) == {0: "NA"}
@@ -181,7 +181,7 @@ def test_a_series_or_a_dict_goes_by_the_frames_index(dataset, table, id):
 
 def test_the_tables_separator_and_encoding_reach_the_sheet(dataset, table, saved):
     table = table.with_columns(pl.col("label").replace({"ash": "ясень", "elm": "вяз"}))
-    data = dataset(saved(table, "t.csv", "cp1251", separator="|"), Overrides("|", encoding="cp1251"))
+    data = dataset(saved(table, "t.csv", "cp1251", separator="|"), Reading(separator="|", encoding="cp1251"))
     for text in ("row|label\n1|вяз\n", "row,label\n1,вяз\n"):
         assert found(data, saved(text, encoding="cp1251")) == found(data, saved(text)) == {0: "вяз"}
 

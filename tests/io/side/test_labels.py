@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from dubio._errors import InputError
-from dubio.io._overrides import Overrides
+from dubio.io._overrides import Reading
 from dubio.io._table import frame_table, read_source, read_table
 
 
@@ -40,9 +40,7 @@ def test_a_specimens_label_goes_to_its_replicates_and_the_rest_are_blank(table, 
 
 def test_the_readers_options_reach_the_labels(table, saved):
     source = saved("id,label\n001,вяз\n002,-9\n", encoding="cp1251")
-    found = frame_table(
-        table.drop("label"), labels=source, overrides=Overrides(missing=("-9",), encoding="cp1251")
-    )
+    found = frame_table(table.drop("label"), labels=source, how=Reading(missing=("-9",), encoding="cp1251"))
     assert found.frame["label"][:2].to_list() == ["вяз", None]
 
 

@@ -11,7 +11,7 @@ from dubio.features._source import Part
 from dubio.io._column_roles import ColumnRoles
 from dubio.io._dataset import join_inputs
 from dubio.io._input import Input
-from dubio.io._overrides import Overrides, Reading
+from dubio.io._overrides import Reading
 from dubio.io.side._votes import items_of, read_votes
 
 
@@ -77,7 +77,7 @@ def test_label_studios_own_task_numbers_are_not_the_tables_ids(dataset, table, l
 
 
 def test_a_code_for_no_vote_blanks_votes_and_not_rows(dataset, table, saved):
-    data = dataset(table, Overrides(missing=("2",)))
+    data = dataset(table, Reading(missing=("2",)))
     assert cast(data, saved("row,annotator,label\n1,2,ash\n2,1,ash\n2,2,2\n")) == [
         (0, "2", "ash"),
         (1, "1", "ash"),

@@ -11,6 +11,7 @@ import xlsxwriter
 
 from dubio import _limits, read_table
 from dubio._errors import InputError
+from dubio.io._overrides import Reading
 from dubio.io._table import read_source
 
 CLEAN = {"label": ["a", "b", "a"], "x": [1.5, 2.5, 3.5], "y": [4, 5, 7]}
@@ -22,7 +23,7 @@ def read(tmp_path):
     def read(content, **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_source(path, **options)
+        return read_source(path, Reading(**options))
 
     return read
 
@@ -104,7 +105,7 @@ def test_an_unnamed_row_of_totals_is_known_by_its_sums(read):
 
 
 def test_the_seeds_file_has_no_header_and_stray_tabs(data_dir):
-    frame = read_source(data_dir / "raw" / "seeds_dataset.txt", text_columns=[8]).frame
+    frame = read_source(data_dir / "raw" / "seeds_dataset.txt", Reading(text_columns=[8])).frame
     assert frame.columns == [f"column_{j}" for j in range(1, 9)]
     assert frame["column_8"].to_list() == ["1"] * 70 + ["2"] * 70 + ["3"] * 70
     np.testing.assert_array_equal(frame[:, :7], np.loadtxt(data_dir / "raw" / "seeds_dataset.txt")[:, :7])

@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 from dubio import read_table
 from dubio._errors import InputError
 from dubio.features._columns import as_text
-from dubio.io._overrides import Overrides
+from dubio.io._overrides import Reading
 from dubio.io._parquet_folder import open_parquet
 from dubio.io._table import frame_table, read_source
 
@@ -31,9 +31,9 @@ COLUMNS = {
 @pytest.mark.parametrize("make", [pd.DataFrame, lambda data: pl.LazyFrame(data, strict=False)])
 def test_a_frame_is_read_as_its_parquet_file_is(tmp_path, make):
     pl.DataFrame(COLUMNS, strict=False).write_parquet(tmp_path / "t.parquet")
-    options = {"text_columns": ["codes"], "overrides": Overrides(missing=("n=-1",))}
-    frame = frame_table(make(COLUMNS), **options).frame
-    assert_frame_equal(frame, read_source(tmp_path / "t.parquet", **options).frame)
+    how = Reading(text_columns=["codes"], missing=("n=-1",))
+    frame = frame_table(make(COLUMNS), how).frame
+    assert_frame_equal(frame, read_source(tmp_path / "t.parquet", how).frame)
     assert frame.row(0)[:-1] == ("1", 2**60 + 1, True, 1, 1.5, ["a", "b"], [1])
     assert frame.row(1) == (None, None, False, None, None, [], [1, 2], None)
 

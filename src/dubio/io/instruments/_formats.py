@@ -8,7 +8,7 @@ import numpy as np
 from ..._errors import InputError
 from ..._wording import quote
 from ...features._spectra import detector_overlap, overlap_note
-from .._overrides import Overrides
+from .._overrides import Reading
 from .._source import DESCRIPTION, Caution, check_width, signature
 from ._openreadout import read_jcamp, read_vendor_file
 from ._scan import Scan
@@ -38,10 +38,10 @@ def may_be_spectrum(path: Path) -> bool:
     return is_text or path.suffix[1:].isdecimal() or binary_reader(path) is not None
 
 
-def read_scans(path: Path, overrides: Overrides) -> list[Scan]:
+def read_scans(path: Path, how: Reading) -> list[Scan]:
     """Every spectrum in a file."""
     if (reader := binary_reader(path)) is None:
-        return [_checked(read_text_scan(path, overrides))]
+        return [_checked(read_text_scan(path, how))]
     try:
         with np.errstate(all="ignore"):
             scans = reader(path)

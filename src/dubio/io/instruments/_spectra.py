@@ -11,7 +11,7 @@ from ..._errors import InputError
 from ..._wording import count, listing, quote, quote_path
 from ...features._spectra import resample
 from ...features._units import Units, convert_axis, convert_values
-from .._overrides import Overrides, Reading
+from .._overrides import Reading
 from .._source import LABEL_NAMES, Caution, Table, list_files, reading
 from ..side._labels import labels_of_files
 from ._formats import may_be_spectrum, read_scans
@@ -47,10 +47,10 @@ def gather(path: Path, labels: Any, how: Reading) -> tuple[np.ndarray, np.ndarra
             for file in list_files(path)
             if not (isinstance(labels, Path) and file.resolve() == labels.resolve())
         ]
-        (scans, notes), root = _read_folder(path, paths, how.overrides), path
+        (scans, notes), root = _read_folder(path, paths, how), path
     else:
         with reading(path):
-            scans, notes, root = {path.name: read_scans(path, how.overrides)}, [], path.parent
+            scans, notes, root = {path.name: read_scans(path, how)}, [], path.parent
     scans, units = _in_common_units(scans, root)
     files = list(scans)
     about = _describe(files) if labels is None else labels_of_files(labels, files, how)
@@ -104,7 +104,7 @@ def _scan_notes(scans: dict[str, list[Scan]]) -> list[str]:
 
 
 def _read_folder(
-    folder: Path, paths: list[Path], overrides: Overrides
+    folder: Path, paths: list[Path], how: Reading
 ) -> tuple[dict[str, list[Scan]], list[str]]:
     scans, faults, others = {}, {}, []
     for path in paths:
@@ -113,7 +113,7 @@ def _read_folder(
         try:
             with reading(path):
                 expected = may_be_spectrum(path)
-                scans[name] = read_scans(path, overrides)
+                scans[name] = read_scans(path, how)
         except InputError as error:
             if isinstance(error.__cause__, MissingExtraError):
                 raise

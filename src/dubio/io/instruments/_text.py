@@ -14,7 +14,7 @@ from ..._errors import InputError
 from ..._wording import quote
 from ...features._cell_types import MISSING_NUMBER
 from ...features._spectra import axis_value, detector_overlap, joined_axis
-from .._overrides import Overrides, Reading
+from .._overrides import Reading
 from .._source import Caution, Table, cautions, line_list, text_positions
 from ..tables._cells import is_number
 from ..tables._column_types import Body, type_columns
@@ -40,13 +40,13 @@ _CELLS = [re.compile(rf'"[^"]*"|[^"\r{gaps}]+') for gaps in (";\t", ";\t ", ";\t
 _NOT_FINITE = re.compile(r"(#?nan|[-+]?inf)$", re.IGNORECASE)
 
 
-def read_text_scan(path: Path, overrides: Overrides) -> Scan:
-    encoding = overrides.encoding or "latin-1"  # any will do for the numbers
-    overrides = Overrides(decimal=overrides.decimal, encoding=encoding)
-    data = read_text(path, overrides.encoding)[0]
-    scan, fault = two_columns(data, overrides.decimal)
+def read_text_scan(path: Path, how: Reading) -> Scan:
+    encoding = how.encoding or "latin-1"  # any will do for the numbers
+    overrides = Reading(decimal=how.decimal, encoding=encoding)
+    data = read_text(path, how.encoding)[0]
+    scan, fault = two_columns(data, how.decimal)
     if scan is None or fault:
-        scan = _export(path, overrides) if len(data) <= MAX_SPECTRUM_BYTES else None
+        scan = _export(path, how) if len(data) <= MAX_SPECTRUM_BYTES else None
     if scan is None:
         raise InputError(fault)
     return scan
@@ -54,20 +54,20 @@ def read_text_scan(path: Path, overrides: Overrides) -> Scan:
 
 def is_one_spectrum(arranged: Arranged, path: Path, how: Reading, features: Collection[str]) -> bool:
     """Whether columns of text are an axis and its intensities, not measurements of many samples."""
-    sheet, layout, overrides = arranged.sheet, arranged.layout, how.overrides
+    sheet, layout, overrides = arranged.sheet, arranged.layout, how
     if not isinstance(sheet, Delimited) or len(sheet.data) > MAX_SPECTRUM_BYTES:
         return False
     names = ["column_1", "column_2"] if layout.header is None else sheet.head[layout.header]
     is_table = text_positions(names, how.text_columns) or (features and set(features) <= set(names))
-    if is_table or overrides.samples_in_columns is not None:
+    if is_table or how.samples_in_columns is not None:
         return False
     if len(layout.numeric) > 2:
-        return is_export(names) and _export(path, overrides) is not None
+        return is_export(names) and _export(path, how) is not None
     if len(layout.numeric) != 2 or sum(map(bool, sheet.head[-1])) > 2:
         return False
     if layout.header == 0 and not any(map(AXIS_WORD.search, chain(*sheet.head[: layout.start]))):
         return False
-    scan = two_columns(sheet.data, overrides.decimal)[0]
+    scan = two_columns(sheet.data, how.decimal)[0]
     return bool(scan and len(np.unique(scan.values)) >= MIN_SPECTRUM_POINTS and joined_axis(scan.axis))
 
 
@@ -90,8 +90,8 @@ def _signal(name: str) -> int | None:
     return None if rank is not None and rank > 3 and _OTHER_READING.search(name) else rank
 
 
-def _export(path: Path, overrides: Overrides) -> Scan | None:
-    how = Reading(overrides=overrides)
+def _export(path: Path, how: Reading) -> Scan | None:
+    how = overrides
     try:
         sheet = open_file(path, how)
         table = sheet if isinstance(sheet, Table) else read_sheet(arrange(sheet, how), path, how)[0]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +16,7 @@ from .._overrides import Reading, split_code
 from .._source import LABEL_NAMES, Caution, Table, reading
 from .._spreadsheets import TO_CHECK, unguarded
 from ..tables._cells import blank_codes
-from ..tables._rows import read_sheet
-from ..tables._sheet import arrange, open_file
+from ..tables._read import read_rows
 
 ROW, FINGERPRINT = "row", "fingerprint"
 EVERY_COLUMN = range(1, 1000)
@@ -50,7 +48,7 @@ class Attachment(NamedTuple):
     def answers(self, name: str, how: Reading, target: str | None) -> pl.Series:
         """Likewise, and blank where --missing gives a code for every column, this one or the ``target``."""
         own = {None, name.casefold(), (target or name).casefold()}
-        codes = [code for at, code in map(split_code, how.overrides.missing) if (at and at.casefold()) in own]
+        codes = [code for at, code in map(split_code, how.missing) if (at and at.casefold()) in own]
         return blank_codes(self.text(name).to_frame(), codes)[0].to_series()
 
     def line(self, entry: int) -> str:
@@ -65,8 +63,8 @@ def side_reading(how: Reading, table: Table | None = None) -> Reading:
 
     A side file is too short to tell its encoding by, so it has the table's unless it is Unicode.
     """
-    encoding = how.overrides.encoding or (table and table.encoding)
-    return Reading(None, how.text_columns, replace(how.overrides, header=None, encoding=encoding))
+    encoding = how.encoding or (table and table.encoding)
+    return how._replace(sheet=None, header=None, encoding=encoding)
 
 
 def read_attachment(
@@ -81,9 +79,9 @@ def read_attachment(
         return Attachment.of(frame, what)._replace(index=index)
     own = [name for name in how.text_columns if not str(name).isdecimal()]
     spelt = (*names, *own, ROW, "id", FINGERPRINT, *(() if numbers else EVERY_COLUMN))
-    overrides = replace(how.overrides, missing=(), samples_in_columns=None)  # a code is no row's number
+    how = how._replace(text_columns=spelt, missing=(), samples_in_columns=None)  # a code is no row's number
     with reading(source):
-        table = _read_file(source, Reading(how.sheet, spelt, overrides))
+        table = _read_file(source, how)
     return Attachment(table.frame, table.source, quote_path(source), notes=table.notes)
 
 
@@ -97,19 +95,18 @@ def column_named(names: Sequence[str], *wanted: str | None) -> str | None:
 
 
 def _read_file(path: Path, how: Reading) -> Table:
-    if how.overrides.separator:  # dubio's own sheets have commas, whatever the table has
+    if how.separator:  # dubio's own sheets have commas, whatever the table has
         with suppress(InputError):
             if (table := _read_sheet(path, how)).frame.width > 1:
                 return table
-    return _read_sheet(path, how._replace(overrides=replace(how.overrides, separator=None)))
+    return _read_sheet(path, how._replace(separator=None))
 
 
 def _read_sheet(path: Path, how: Reading) -> Table:
     try:
-        sheet = open_file(path, how._replace(sheet=how.sheet or TO_CHECK))  # as in results.xlsx
+        return read_rows(path, how._replace(sheet=how.sheet or TO_CHECK))  # as in results.xlsx
     except InputError:
-        sheet = open_file(path, how)
-    return sheet if isinstance(sheet, Table) else read_sheet(arrange(sheet, how), path, how)[0]
+        return read_rows(path, how)
 
 
 def _as_frame(source: Any, what: str) -> tuple[pl.DataFrame, Any]:

@@ -172,7 +172,7 @@ def _reader(
 ) -> Callable[[str], Any]:
     """What turns a written answer into a class, a number or a list of tags, or None for no answer."""
     if target == "value":
-        return lambda written: _number(written, how.overrides.decimal)
+        return lambda written: _number(written, how.decimal)
     if classes is None:
         labels = dataset.labels
         classes = [] if labels is None else as_text(labels.unique()).drop_nulls().sort().to_list()

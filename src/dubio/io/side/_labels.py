@@ -5,7 +5,6 @@ of files, by a row's number, by a pandas index or, failing those, by position.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,10 @@ from ..._errors import InputError
 from ..._wording import count, listing, quote
 from ...features._alignment import entry_of_each_row
 from ...features._columns import as_text
-from .._overrides import Overrides, Reading
+from .._overrides import Reading
 from .._source import LABEL_NAMES, Caution, Table, reading, signature, text_names
 from ..tables._arrays import NUMPY_SIGNATURE, load_array
-from ..tables._column_types import as_written
-from ..tables._sheet import open_file
+from ..tables._read import read_list
 from ._attachment import FINGERPRINT, ROW, Attachment, column_named, read_attachment, side_reading
 from ._names import ENTRY, POSITION, find_names
 
@@ -75,7 +73,7 @@ def _naming_files(source: Any, how: Reading, files: Sequence[str]) -> tuple[Atta
     own = pl.Series(files)
     side = read_attachment(source, how, "labels")
     if isinstance(source, Path) and len(find_names(pl.Series(side.frame.columns), own, files=True)):
-        how = how._replace(overrides=replace(how.overrides, header=0))  # its first line names a file
+        how = how._replace(header=0)  # its first line names a file
         side = read_attachment(source, how, "labels")
     columns = side.frame.select(~pl.selectors.float()).columns
     n_named = {name: find_names(side.text(name), own, files=True)[POSITION].n_unique() for name in columns}
@@ -159,11 +157,8 @@ def _bare_list(source: Any, how: Reading, n_rows: int) -> Attachment | None:
                     f"It holds {array.dtype} values in the shape {array.shape}. Save one label per row."
                 )
             return Attachment.of(pl.DataFrame({LABEL_NAMES[0]: array.ravel().tolist()}), source)
-        own = Overrides(encoding=how.overrides.encoding)
-        sheet = open_file(source, Reading(None, how.text_columns, own), spaces=False)
-    if isinstance(sheet, Table) or any(any(row[1:]) for row in sheet.head) or not any(map(any, sheet.head)):
-        return None
-    labels = as_written(sheet.grid().cells.to_series())
+        if (labels := read_list(source, how)) is None:
+            return None
     first, last = labels[0] or "", max(labels.is_not_null().arg_true(), default=0) + 1
     is_one_more = last == n_rows + 1 and (labels == first).sum() == 1
     if not is_one_more and first.casefold() not in text_names(how.text_columns):

@@ -1,7 +1,6 @@
 """Class probabilities from the user's own model, in the order of the table's rows."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ def read_pred_probs(dataset: Dataset, source: Any, how: Reading) -> pl.DataFrame
     """Columns named after the classes or, where the source names none, an array in their sorted order."""
     classes = _classes(dataset.labels)
     how = side_reading(how, dataset.inputs[0].table)
-    how = how._replace(overrides=replace(how.overrides, decimal=None))  # no probability has thousands
+    how = how._replace(decimal=None)  # no probability has thousands
     side = read_attachment(source, how, "pred_probs", [*filter(None, [dataset.roles.id])], numbers=True)
     side = _with_header(side, len(dataset))
     shares = [one.name for one in side.frame if _holds_shares(one) and not named_like_id(one.name)]

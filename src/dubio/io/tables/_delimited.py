@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from ..._errors import InputError
-from .._overrides import Overrides
+from .._overrides import Reading
 from .._source import Caution, check_cells, check_width, line_list
 from ._cells import PADDING, is_number, proven_mark
 from ._column_types import Body
@@ -40,9 +40,9 @@ class Delimited:
     declared: Declared | None = None
     encoding: str | None = None  # unless it is Unicode
 
-    def __init__(self, data: bytes, overrides: Overrides, names: Collection[str], spaces: bool) -> None:
+    def __init__(self, data: bytes, how: Reading, names: Collection[str], spaces: bool) -> None:
         """``names`` are columns to expect, in lower case. ``spaces`` may separate the cells, or may not."""
-        separator, self._decimal = overrides.separator, overrides.decimal
+        separator, self._decimal = how.separator, how.decimal
         if declared := _SEP_LINE.match(data):
             data, separator = data[declared.end() :], separator or declared[1].decode()
         separator = separator or _find_separator(data, spaces, names)
@@ -54,7 +54,7 @@ class Delimited:
         self.separator = "\t" if self.spaced else separator
         self.notes = ["Any run of spaces or tabs is read as one separator."] * self.spaced
         self.closed_up: list[int] = []  # the lines whose doubled tabs are read as one
-        self.head, self._first_line = _head(io.BytesIO(self.data), self.separator, overrides.header or 0)
+        self.head, self._first_line = _head(io.BytesIO(self.data), self.separator, how.header or 0)
         check_width(max(map(len, self.head), default=0))
 
     def grid(self) -> Grid:

@@ -21,7 +21,7 @@ def read_matlab(path: Path, reading: Reading) -> Table:
     variables, text_columns, in_columns = (
         _variables(path),
         reading.text_columns,
-        reading.overrides.samples_in_columns,
+        reading.samples_in_columns,
     )
     name = _matrix_name(variables, reading.sheet)
     matrix = variables[name]

@@ -45,9 +45,9 @@ def read_sheet(arranged: Arranged, path: Path, reading: Reading) -> tuple[Table,
     if body.cells.is_empty():
         raise InputError("It has a header but no rows of data. Export it again with its rows.")
 
-    cells, code_notes = blank_codes(body.cells, reading.overrides.missing + codes)
+    cells, code_notes = blank_codes(body.cells, reading.missing + codes)
     named = {cells.columns[j] for j in text_positions(cells.columns, text_columns)}
-    decimal = "." if sheet.declared else reading.overrides.decimal
+    decimal = "." if sheet.declared else reading.decimal
     frame, cell_notes = type_columns(body._replace(cells=cells), named, sheet.separator, decimal)
     lines = body.lines.alias("source")
     if ends_in_sums(frame):

@@ -34,23 +34,23 @@ class Arranged(NamedTuple):
 
 def open_file(path: Path, reading: Reading, *, spaces: bool = True) -> Table | Sheet:
     """As its first bytes say. A format that carries its own types is a table at once."""
-    known, overrides = text_names(reading.text_columns), reading.overrides
+    known = text_names(reading.text_columns)
     if parquet := open_parquet(path):
         table = typed_table(parquet.collect(), list(parquet.lengths), reading.text_columns)
         return table._replace(notes=parquet.notes + table.notes)
     if (start := signature(path)) == NUMPY_SIGNATURE:
-        return read_numpy(path, reading.text_columns, overrides.samples_in_columns)
+        return read_numpy(path, reading.text_columns, reading.samples_in_columns)
     if start == b"MATL" and path.suffix.lower() == ".mat":
         return read_matlab(path, reading)
     if start in SIGNATURES:
         return read_workbook(path, reading.sheet, known)
-    data, encoding = read_text(path, overrides.encoding)
+    data, encoding = read_text(path, reading.encoding)
     if JSON_START.match(data) or (data and {".jsonl", ".ndjson"}.intersection(path.suffixes)):
         return read_json_lines(data, path, reading.text_columns)
-    sheet = read_arff(data.decode()) if ARFF_START.match(data) else Delimited(data, overrides, known, spaces)
-    if overrides.header is None:
+    sheet = read_arff(data.decode()) if ARFF_START.match(data) else Delimited(data, reading, known, spaces)
+    if reading.header is None:
         sheet.declared = sheet.declared or orange_header(sheet.head)
-    if not overrides.encoding and not encoding.startswith("utf"):
+    if not reading.encoding and not encoding.startswith("utf"):
         sheet.encoding = encoding
         note = f"The text is read as {encoding}. If its letters look wrong, name another with --encoding."
         sheet.notes.insert(0, note if encoding == WESTERN else Caution(note))
@@ -61,15 +61,15 @@ def arrange(sheet: Sheet, reading: Reading) -> Arranged:
     """The sheet as the file has it."""
     if sheet.declared:
         return Arranged(sheet, stated_layout(sheet.head, sheet.declared.header, sheet.declared.start))
-    if (line := reading.overrides.header) is not None:
+    if (line := reading.header) is not None:
         return Arranged(sheet, stated_layout(sheet.head, line - 1 if line else None))
     return Arranged(sheet, find_layout(sheet.head, text_names(reading.text_columns)))
 
 
 def orient(arranged: Arranged, reading: Reading, features: Collection[str] = ()) -> Arranged:
     """The sheet with a sample in each row. ``features`` are the names that training used."""
-    sheet, known, line = arranged.sheet, text_names(reading.text_columns), reading.overrides.header
-    if (in_columns := False if sheet.declared else reading.overrides.samples_in_columns) is None:
+    sheet, known, line = arranged.sheet, text_names(reading.text_columns), reading.header
+    if (in_columns := False if sheet.declared else reading.samples_in_columns) is None:
         in_columns = _has_samples_in_columns(sheet.head, arranged.layout, known, features)
     if not in_columns:
         return arranged
