@@ -15,14 +15,14 @@ from ..._wording import quote
 from ...features._cell_types import MISSING_NUMBER
 from ...features._spectra import axis_value, detector_overlap, joined_axis
 from .._overrides import Reading
-from .._source import Caution, Table, cautions, line_list, text_positions
+from .._source import Caution, cautions, line_list, text_positions
 from ..tables._cells import is_number
 from ..tables._column_types import Body, type_columns
 from ..tables._decoding import read_text
 from ..tables._delimited import Delimited
 from ..tables._layout import Row
-from ..tables._rows import read_sheet
-from ..tables._sheet import AXIS_WORD, Arranged, arrange, open_file
+from ..tables._read import read_rows
+from ..tables._sheet import AXIS_WORD, Arranged
 from ._scan import Scan
 
 MAX_HEADER_PAIRS = 2  # lines of a text file's header that may happen to be two numbers
@@ -41,8 +41,7 @@ _NOT_FINITE = re.compile(r"(#?nan|[-+]?inf)$", re.IGNORECASE)
 
 
 def read_text_scan(path: Path, how: Reading) -> Scan:
-    encoding = how.encoding or "latin-1"  # any will do for the numbers
-    overrides = Reading(decimal=how.decimal, encoding=encoding)
+    how = Reading(decimal=how.decimal, encoding=how.encoding or "latin-1")  # any will do for the numbers
     data = read_text(path, how.encoding)[0]
     scan, fault = two_columns(data, how.decimal)
     if scan is None or fault:
@@ -54,7 +53,7 @@ def read_text_scan(path: Path, how: Reading) -> Scan:
 
 def is_one_spectrum(arranged: Arranged, path: Path, how: Reading, features: Collection[str]) -> bool:
     """Whether columns of text are an axis and its intensities, not measurements of many samples."""
-    sheet, layout, overrides = arranged.sheet, arranged.layout, how
+    sheet, layout = arranged.sheet, arranged.layout
     if not isinstance(sheet, Delimited) or len(sheet.data) > MAX_SPECTRUM_BYTES:
         return False
     names = ["column_1", "column_2"] if layout.header is None else sheet.head[layout.header]
@@ -91,10 +90,8 @@ def _signal(name: str) -> int | None:
 
 
 def _export(path: Path, how: Reading) -> Scan | None:
-    how = overrides
     try:
-        sheet = open_file(path, how)
-        table = sheet if isinstance(sheet, Table) else read_sheet(arrange(sheet, how), path, how)[0]
+        table = read_rows(path, how)
     except InputError:
         return None
     if not is_export(table.frame.columns):
