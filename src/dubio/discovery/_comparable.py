@@ -1,41 +1,24 @@
-"""Training rows made ready for distances: copies dropped, categories completed, columns in one unit."""
+"""Training rows made ready for distances: categories completed, columns in one unit."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from ..stats._groups import class_means, rank_within
+from ..stats._groups import class_means
 from ..stats._projection import standardise
 from ._class_shape import RIDGES, likeliest_ridge
+from ._sample import Sample
 
 RIDGE_FACTOR = 10.0  # times the likeliest ridge, since thin directions fit well but tell classes apart badly
 LEVEL_RIDGE = 0.02  # a category's level that a class never showed counts as one seen in 1 row of 50
 FARTHEST = 1e12  # scaled values are capped here, so that their products fit in single precision
 
 
-class Rows(NamedTuple):
-    X: np.ndarray  # (n, p) as `with_other_levels` gives them
-    missing: np.ndarray  # (n, p)
-    label: np.ndarray  # (n,)
-    group: np.ndarray  # (n,)
+def fit_units(rows: Sample, ridges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(p,) each column's centre, and a scale under which its ridge is 1. It is infinite for an unused column.
 
-    def take(self, rows: np.ndarray) -> "Rows":
-        return Rows(*(field[rows] for field in self))
-
-
-class Scaling(NamedTuple):
-    centre: np.ndarray  # (p,)
-    scale: np.ndarray  # (p,) the square root of the ridge; infinite for a column that was never measured
-
-    def apply(self, X: np.ndarray) -> np.ndarray:
-        return standardise(X, self.centre, self.scale, FARTHEST)
-
-
-def fit_scaling(rows: Rows, ridges: np.ndarray) -> Scaling:
-    """A column's unit is its mean range within the classes.
-
-    Failing that, it is the first that is not 0 of its range between them, its size, and the others' unit.
+    The ridge is in units of the column's mean range within the classes. Failing that, the unit is the first
+    that is not 0 of its range between them, its size, and the others' unit.
     """
     order = np.argsort(rows.label, kind="stable")
     values = np.where(rows.missing, np.nan, rows.X)[order]
@@ -49,18 +32,16 @@ def fit_scaling(rows: Rows, ridges: np.ndarray) -> Scaling:
     between = np.where(highest - lowest > 1e-12 * np.abs(highest), highest - lowest, np.abs(highest))
     unit = np.where(unit > 0, unit, between)
     unit[unit == 0] = np.median(unit[unit > 0]) if (unit > 0).any() else 1
-    return Scaling(
-        np.nan_to_num(lowest / 2 + highest / 2), np.where(unit > 0, unit, np.inf) * np.sqrt(ridges)
-    )
+    return np.nan_to_num(lowest / 2 + highest / 2), np.where(unit > 0, unit, np.inf) * np.sqrt(ridges)
 
 
-def fit_ridges(rows: Rows, n_numeric: int) -> np.ndarray:
+def fit_ridges(rows: Sample, n_numeric: int) -> np.ndarray:
     """(p,) what is added to each column's variance, in squared units.
 
     Beside categories, the numbers' ridge is at most their mean variance, or the levels would drown them.
     """
     ridges = np.full(rows.X.shape[1], LEVEL_RIDGE)
-    Z = fit_scaling(rows, np.ones(1)).apply(rows.X)[:, :n_numeric]
+    Z = standardise(rows.X, *fit_units(rows, np.ones(1)), FARTHEST)[:, :n_numeric]
     Z = Z[:, np.ptp(Z, axis=0) > 0]
     ridges[:n_numeric] = RIDGE_FACTOR * likeliest_ridge(Z[rows.label == k] for k in np.unique(rows.label))
     within = Z - class_means(Z, rows.label)[rows.label]
@@ -88,25 +69,6 @@ def n_measured(missing: np.ndarray, levels: Sequence[int]) -> np.ndarray:
     """(n,) in the user's columns, of which a category is one."""
     width = missing.shape[1]
     return np.sum(~missing[:, np.append(np.arange(width - sum(levels)), _starts(width, levels))], axis=1)
-
-
-def without_copies(X: np.ndarray, label: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The rows less their copies, and whether the table is so coarse that rows repeat by chance.
-
-    It is, if it has more pairs of rows than its columns' values have combinations. Indicators are not
-    counted, since few of their combinations occur. Only whole repeats of the table are then copies.
-    """
-    seen: dict[tuple[int, bytes], int] = {}
-    code = np.array([seen.setdefault((label[row], X[row].tobytes()), len(seen)) for row in rows])
-    copies, rank = np.bincount(code), rank_within(code)
-    once = rows[rank < copies[code] // np.gcd.reduce(copies)]
-    log_combinations = 0.0
-    for column in X.T:
-        n_values = len(np.unique(column[once]))
-        log_combinations += np.log(n_values) if n_values > 2 else 0
-        if log_combinations > 2 * np.log(len(once)) - np.log(2):
-            return rows[rank == 0], False
-    return once, True
 
 
 def _starts(width: int, levels: Sequence[int]) -> np.ndarray:

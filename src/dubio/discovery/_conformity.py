@@ -6,39 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime import thread_map
-from ..stats._conformal import TIE, Calibration, calibrate, conformal_p, fit_tail, top_up
-from ..stats._groups import (
-    class_means,
-    deal_folds,
-    group_numbers,
-    groups_per_class,
-    rank_within,
-    renumber,
-    stratified_sample,
-)
+from ..stats._conformal import TIE, Calibration, calibrate, conformal_p
+from ..stats._groups import class_means, deal_folds, groups_per_class, rank_within, renumber
 from ..stats._neighbours import squared_distances
+from ..stats._projection import standardise
 from ._class_shape import Covariance, Shape, distances, fit_covariance, fit_shape, leans, offsets_from
-from ._comparable import (
-    FARTHEST,
-    Rows,
-    Scaling,
-    fit_ridges,
-    fit_scaling,
-    n_measured,
-    with_other_levels,
-    without_copies,
-)
+from ._comparable import FARTHEST, fit_ridges, fit_units, n_measured, with_other_levels
+from ._sample import Sample
 
-ENGINE = "conformity-3"  # change it whenever a saved `Conformity` should be fitted again
-MOST_ROWS, LEAST_PER_CLASS = 20_000, 15
 MOST_PER_COVARIANCE, WIDE = 2000, 600  # rows; only WIDE of them where there are more columns than that
 AXIS_CELLS, FEWEST_AXES = 2**21, 10  # the axes of all classes together, which a model file holds
 MOST_AXES = 100  # of one class; along the rest it varies as all classes do
 FEWEST_FOLDS, MOST_FOLDS, FOLD_WORK = 5, 20, 2e9  # as many as so many multiplications allow
 SHARED_WEIGHT = 0.5  # of the covariance within all classes, beside a class's own
-ENOUGH_SPECIMENS = 100  # a class with fewer makes up the number with the other classes' scores
 FEWEST_SPECIMENS = 3  # a class with fewer is taken to be spread as the nearest other class is
-GROSS = 5.0  # times the distance within which nine members in ten lie: a faulty row, and no member
+FAULTY = 30.0  # times the distance within which nine members in ten lie: a typo or a code, and no specimen
 MATCHED = (0.5, 0.95)  # the quantiles at which a lean is as unusual as a distance
 LEAST_MEASURED = 0.5  # of the columns that a typical training row has
 
@@ -57,12 +39,12 @@ class LeanScale(NamedTuple):
 
 class Conformity(NamedTuple):
     levels: tuple[int, ...]  # how many indicators each category has; they are the last columns
-    scaling: Scaling
+    centre: np.ndarray  # (p + categories,)
+    scale: np.ndarray  # likewise; infinite for a column that plays no part
     shared: Covariance
     shapes: tuple[Shape, ...]  # (c,)
     lean_scale: LeanScale
     calibrations: tuple[Calibration, ...]  # (c,)
-    tail: np.ndarray
     n_specimens: np.ndarray  # (c,) each class's own
     least_measured: float  # columns that a row needs to be judged
 
@@ -79,54 +61,40 @@ class Whitened(NamedTuple):
 
 
 def learn_conformity(
-    X: np.ndarray,
-    missing: np.ndarray | None,
-    label: np.ndarray,
-    groups: np.ndarray | None,
+    rows: Sample,
     levels: Sequence[int],
+    idle: Sequence[bool],
     rng: np.random.Generator,
     n_jobs: int | None = None,
 ) -> tuple[Conformity, int]:
-    """Model the rows whose label is not -1, of which each class has one. Also counts the faulty rows."""
-    chosen, discrete = without_copies(
-        X,
-        label,
-        stratified_sample(label, MOST_ROWS, LEAST_PER_CLASS, np.random.default_rng(rng.integers(2**31))),
-    )
-    chosen = rng.permutation(chosen)
-    chosen = chosen[rank_within(label[chosen]) < _most_rows(X)]
-    missing = np.zeros((len(chosen), X.shape[1]), bool) if missing is None else missing[chosen]
-    least = max(LEAST_MEASURED * float(np.median(n_measured(missing, levels))), 1)
-    group = group_numbers(None if groups is None else groups[chosen], len(chosen))
-    X, gaps = with_other_levels(X[chosen], missing, levels)
-    rows = Rows(X, gaps, label[chosen], group)
-    n_numeric, n_classes = missing.shape[1] - sum(levels), label.max() + 1
-    n_specimens = groups_per_class(rows.label, group, n_classes)
+    """Each class must have a row. The categories that are ``idle`` play no part. Also counts faulty rows."""
+    order = rng.permutation(len(rows.X))
+    rows = rows.take(order[rank_within(rows.label[order]) < _most_rows(rows.X)])
+    least = max(LEAST_MEASURED * float(np.median(n_measured(rows.missing, levels))), 1)
+    n_numeric, n_classes = rows.X.shape[1] - sum(levels), rows.label.max() + 1
+    unused = np.concatenate([np.zeros(n_numeric), np.repeat(idle, levels), idle]) > 0
+    rows = Sample(*with_other_levels(rows.X, rows.missing, levels), rows.label, renumber(rows.group))
+    n_specimens = groups_per_class(rows.label, rows.group, n_classes)
     if n_specimens.max() < FEWEST_SPECIMENS:  # replicates are then all there is to learn from
-        rows = rows._replace(group=np.arange(len(group)))
+        rows = rows._replace(group=np.arange(len(rows.X)))
 
-    ridges = fit_ridges(rows, n_numeric)
+    ridges = np.where(unused, np.inf, fit_ridges(rows, n_numeric))
     distance, lean = _held_out(rows, ridges, rng, n_jobs)
-    faulty = np.zeros(len(distance), bool) if discrete else _gross(distance, rows.label)
-    if faulty.any():
+    if (faulty := _faulty(distance, rows.label)).any():
         rows = rows.take(~faulty)
-        ridges = fit_ridges(rows, n_numeric)
+        ridges = np.where(unused, np.inf, fit_ridges(rows, n_numeric))
         distance, lean = _held_out(rows, ridges, rng, n_jobs)
     lean_scale = _fit_lean_scale(distance, lean, rows.label)
     scores = np.maximum(distance, lean_scale.apply(lean, rows.label))
 
-    scaling, shared, shapes = _fit(rows, ridges, np.arange(n_classes))
+    units, shared, shapes = _fit(rows, ridges, np.arange(n_classes))
     own = {
         int(k): calibrate(scores[scored], rows.group[scored])
         for k in np.flatnonzero(groups_per_class(rows.label, rows.group, n_classes) >= FEWEST_SPECIMENS)
         if (scored := (rows.label == k) & ~np.isnan(scores)).any()
     }
-    tail = fit_tail([*own.values()] or [_NO_CALIBRATION])
-    topped_up = dict(zip(own, top_up([*own.values()], ENOUGH_SPECIMENS), strict=True)) if own else {}
-    lent, calibrations = zip(*(_borrowed(k, shapes, topped_up) for k in range(n_classes)), strict=True)
-    conformity = Conformity(
-        tuple(levels), scaling, shared, lent, lean_scale, calibrations, tail, n_specimens, least
-    )
+    lent, calibrations = zip(*(_borrowed(k, shapes, own) for k in range(n_classes)), strict=True)
+    conformity = Conformity(tuple(levels), *units, shared, lent, lean_scale, calibrations, n_specimens, least)
     return conformity, int(faulty.sum())
 
 
@@ -135,7 +103,8 @@ def whitened(conformity: Conformity, X: np.ndarray, missing: np.ndarray | None) 
     if missing is not None:
         sparse = n_measured(missing, levels) < conformity.least_measured
     X, missing = with_other_levels(X, missing, levels)
-    return Whitened(conformity.shared.whiten(conformity.scaling.apply(X)), missing, sparse)
+    Z = standardise(X, conformity.centre, conformity.scale, FARTHEST)
+    return Whitened(conformity.shared.whiten(Z), missing, sparse)
 
 
 def p_values(conformity: Conformity, rows: Whitened) -> np.ndarray:
@@ -150,6 +119,17 @@ def p_values_for(conformity: Conformity, rows: Whitened, label: np.ndarray) -> n
         own = np.flatnonzero(label == k)
         p[own] = _p_value(conformity, rows.take(own), k)
     return p
+
+
+def best_p_values(conformity: Conformity, rows: Whitened, tested: np.ndarray, alpha: float) -> np.ndarray:
+    """(n,) each row's largest p-value, which is valid for "it is of some known class".
+
+    ``tested`` holds its p-value for one class. Above alpha that clears the row, and is kept to save work.
+    """
+    best, doubtful = tested.copy(), np.flatnonzero(tested <= alpha)
+    if len(doubtful) and len(conformity.shapes) > 1:
+        best[doubtful] = np.maximum(best[doubtful], p_values(conformity, rows.take(doubtful)).max(axis=1))
+    return best
 
 
 def nearest_mean(conformity: Conformity, rows: Whitened) -> np.ndarray:
@@ -188,7 +168,7 @@ def blends(
         gaps = np.array([conformity.shapes[other].mean - shape.mean for other in shape.rivals])
         share[own] = lean / np.diag(gaps @ shape.towards)[best]
         leant, rest = (
-            conformal_p(conformity.calibrations[k], conformity.tail, scores)
+            conformal_p(conformity.calibrations[k], scores)
             for scores in (
                 conformity.lean_scale.apply(lean, k),
                 distances(shape, offsets - share[own, None] * gaps[best]),
@@ -201,10 +181,7 @@ def blends(
 def reach(conformity: Conformity, level: float) -> float:
     """How many times as far as its typical member a row must lie from the typical class, for p ≤ level."""
     factors = np.geomspace(1, 1e6, 600)
-    passed = [
-        np.sum(conformal_p(one, conformity.tail, factors * one.quantile(0.5)) > level)
-        for one in conformity.calibrations
-    ]
+    passed = [np.sum(conformal_p(one, factors * one.median) > level) for one in conformity.calibrations]
     return float(np.append(factors, np.inf)[int(np.median(passed))])
 
 
@@ -213,16 +190,16 @@ def _p_value(conformity: Conformity, rows: Whitened, k: int) -> np.ndarray:
     missing = None if rows.missing is None else rows.missing & ~rows.sparse[:, None]
     offsets = offsets_from(shape, conformity.shared, rows.W, missing)
     scores = np.maximum(distances(shape, offsets), conformity.lean_scale.apply(leans(shape, offsets), k))
-    return np.where(rows.sparse, np.nan, conformal_p(conformity.calibrations[k], conformity.tail, scores))
+    return np.where(rows.sparse, np.nan, conformal_p(conformity.calibrations[k], scores))
 
 
 def _most_rows(X: np.ndarray) -> int:
     return MOST_PER_COVARIANCE if X.shape[1] <= WIDE else WIDE
 
 
-def _fit(rows: Rows, ridges: np.ndarray, classes: np.ndarray) -> tuple[Scaling, Covariance, list[Shape]]:
-    scaling, n_classes = fit_scaling(rows, ridges), rows.label.max() + 1
-    Z = scaling.apply(rows.X)
+def _fit(rows: Sample, ridges: np.ndarray, classes: np.ndarray) -> tuple[tuple, Covariance, list[Shape]]:
+    units, n_classes = fit_units(rows, ridges), rows.label.max() + 1
+    Z = standardise(rows.X, *units, FARTHEST)
     shared = Covariance(np.zeros((Z.shape[1], 0)), np.zeros(0))
     if n_classes > 1:
         first = slice(_most_rows(Z))
@@ -235,10 +212,10 @@ def _fit(rows: Rows, ridges: np.ndarray, classes: np.ndarray) -> tuple[Scaling, 
         others = np.where(np.arange(n_classes)[:, None] == k, np.nan, means)
         return fit_shape(W[rows.label == k], rows.missing[rows.label == k], others, most_axes)
 
-    return scaling, shared, [shape(k) for k in classes]
+    return units, shared, [shape(k) for k in classes]
 
 
-def _held_out(rows: Rows, ridges: np.ndarray, rng: np.random.Generator, n_jobs: int | None) -> np.ndarray:
+def _held_out(rows: Sample, ridges: np.ndarray, rng: np.random.Generator, n_jobs: int | None) -> np.ndarray:
     """(2, n) each row's distance and lean, in a fit that never saw its specimen; NaN if that lacks the class.
 
     A row with gaps counts as if they were like its other cells, so that complete rows are not judged
@@ -252,10 +229,10 @@ def _held_out(rows: Rows, ridges: np.ndarray, rng: np.random.Generator, n_jobs: 
 
     def score(held: np.ndarray) -> None:
         classes = np.intersect1d(rows.label[held], rows.label[~held])
-        scaling, shared, shapes = _fit(rows.take(~held), ridges, classes)
+        units, shared, shapes = _fit(rows.take(~held), ridges, classes)
         for k, shape in zip(classes, shapes, strict=True):
             own = held & (rows.label == k)
-            W, missing = shared.whiten(scaling.apply(rows.X[own])), rows.missing[own]
+            W, missing = shared.whiten(standardise(rows.X[own], *units, FARTHEST)), rows.missing[own]
             share = np.maximum(np.sum(~missing & shape.measured, axis=1), 1) / max(shape.measured.sum(), 1)
             offsets = offsets_from(shape, shared, W, missing)
             scores[:, own] = np.array([distances(shape, offsets), leans(shape, offsets)]) / np.sqrt(share)
@@ -278,10 +255,10 @@ def _fit_lean_scale(distance: np.ndarray, lean: np.ndarray, label: np.ndarray) -
     return LeanScale(slope, unit * (far[0] - slope * leant[0]))
 
 
-def _gross(scores: np.ndarray, label: np.ndarray) -> np.ndarray:
+def _faulty(scores: np.ndarray, label: np.ndarray) -> np.ndarray:
     limits = np.full(label.max() + 1, np.inf)
     for k in np.unique(label[~np.isnan(scores)]):
-        limits[k] = GROSS * np.nanquantile(scores[label == k], 0.9) or np.inf
+        limits[k] = FAULTY * np.nanquantile(scores[label == k], 0.9, method="lower") or np.inf
     return scores > limits[label]
 
 

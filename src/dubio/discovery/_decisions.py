@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 KNOWN, STRAY = -1, -2
+SURE = 0.5 + 1e-6  # the least probability of a novel row
 
 
 class Decisions(NamedTuple):
@@ -33,3 +34,14 @@ def decisions(kind: np.ndarray, novelty: np.ndarray, proba: np.ndarray, p_value:
         proba.max(axis=1).astype(np.float32),
         p_value,
     )
+
+
+def with_strays(rows: Decisions, fit: np.ndarray, threshold: float) -> Decisions:
+    """A row is a stray if its largest p-value, ``fit``, is NaN or at most the threshold.
+
+    Its odds of that are taken as (threshold / fit)², which average about the threshold over ordinary rows.
+    """
+    stray = ~(fit > threshold)
+    novelty = np.fmax(rows.novelty_proba, 1 / (1 + (fit / np.float32(threshold)) ** 2))
+    rows.kind[stray], novelty[stray] = STRAY, np.maximum(novelty[stray], SURE)
+    return rows._replace(novelty_proba=novelty)

@@ -1,80 +1,86 @@
-"""From a batch of any size to its `Findings`, in a few passes that each return a bounded summary."""
+"""From a batch of any size to a decision on each row: search a sample, label every row, test for strays."""
+
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime import Advance, no_progress
 from ..stats._batch import Batch
-from ..stats._conformal import benjamini_hochberg, count_levels
-from ..stats._sample import Sample, uniform_sample
-from ._assignment import Findings, NewClasses, Searched
-from ._class_mixture import components, fit_mixture
-from ._conformity import Conformity, whitened
-from ._counts import ClassCounts, count_classes
-from ._drift import Drift, find_drift
-from ._known import Known, most_rows
-from ._permutation import FEWEST_ROWS, LEVEL
-from ._pool import Pool, distinct, pool_with
-from ._rare import in_clumps
+from ..stats._conformal import benjamini_hochberg
+from ._conformity import whitened
+from ._decisions import KNOWN, Decisions, with_strays
+from ._findings import NewClasses, Searched, decide, findings_of
+from ._grouping import FEWEST_ROWS
+from ._known import Classifier, Known, most_rows
+from ._pool import draw_strata, pool_of
+from ._remote import remote_classes
+from ._sample import Sample, at_most, sample_of
 from ._search import search
-from ._stray_test import largest_p_values
+
+PER_REFERENCE_ROW, LEAST_SAMPLED = 4, 400  # rows of the batch; more add next to no evidence
+MOST_SUSPECTS = 300
+
+
+class Explored(NamedTuple):
+    rows: Decisions
+    threshold: float  # the p-value up to which a row is a stray
+    searched: Searched
+    new: NewClasses | None
 
 
 def explore(
     known: Known,
-    conformity: Conformity,
-    axis: np.ndarray | None,
+    classifier: Classifier,
+    controls: Sample | None,
     batch: Batch,
+    specimens: np.ndarray,
+    claimed: np.ndarray,
     alpha: float,
     rng: np.random.Generator,
-    advance: Advance = no_progress,
-) -> tuple[Findings, ClassCounts]:
-    """Find what the batch holds. ``axis`` is that of any spectrum, and ``advance`` is told of each pass."""
-    sample = uniform_sample(batch, most_rows(known.X.shape[1], known.label.max() + 1), rng)
-    sample = distinct(known, conformity, sample, rng)
-    drift = find_drift(known, conformity, axis, sample)
-    if drift is not None:
-        sample = sample._replace(X=drift.undo(sample.X))
-    advance(1)
-    if len(sample.X) < FEWEST_ROWS:
-        return Findings(drift), count_classes(Findings(drift), conformity, alpha, batch)
-    findings, pool = _searched(known, conformity, drift, sample, len(sample.X), rng)
-    counts = count_classes(findings, conformity, alpha, batch)
-    advance(1)
-    if len(sample.X) == batch.n_rows:
-        return findings, counts
+) -> Explored:
+    """``specimens`` (n,) is equal for rows that count once, and -1 for those that repeat a training row.
 
-    # A class too rare to show in the sample fits badly, and the search is run again with it in view.
-    worst = counts.worst_known.rows.join(counts.worst_new.rows)
-    rare = worst.take(in_clumps(pool, conformity, worst) & ~np.isin(worst.groups, sample.groups))
-    if len(rare.X) >= FEWEST_ROWS:
-        sample = sample.join(distinct(known, conformity, rare, rng))
-        again, _ = _searched(
-            known, conformity, drift, sample.take(np.argsort(sample.position)), batch.n_rows, rng
+    ``claimed`` (n,) is the class against which to test each row, or -1 for the likeliest.
+    """
+    training, conformity = known.rows if controls is None else known.rows.join(controls), known.conformity
+    reference = np.arange(len(training.X)) >= (0 if controls is None else len(known.rows.X))
+
+    def distinct(position: np.ndarray) -> Searched:
+        """One row of each specimen that can be judged, labelled with its stratum."""
+        rows = sample_of(batch, position, specimens)
+        proba = classifier.proba(rows.X)
+        kept = rows._replace(label=proba.argmax(axis=1)).one_per_specimen(rng)
+        kept = kept[
+            (specimens[position] >= 0)[kept] & ~whitened(conformity, rows.X, rows.missing).sparse[kept]
+        ]
+        rows = rows.take(kept)._replace(label=draw_strata(proba[kept], known.sizes, rng))
+        return Searched(rows, position[kept], np.full(len(kept), KNOWN), np.zeros(len(kept)))
+
+    def label(searched: Searched) -> tuple[Decisions, np.ndarray, NewClasses | None]:
+        findings = findings_of(training, searched, conformity)
+        parts, fits = zip(
+            *batch.map(partial(decide, findings, classifier, conformity, alpha), claimed), strict=True
         )
-        if len(again.evidence) > len(findings.evidence):
-            findings, counts = again, count_classes(again, conformity, alpha, batch)
-            advance(1)
-    return findings, counts
+        return Decisions(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(fits), findings.new
 
+    searched = distinct(at_most(most_rows(training.X.shape[1], len(known.sizes)), batch.n_rows, rng))
+    most = max(PER_REFERENCE_ROW * int(reference.sum()), LEAST_SAMPLED)
+    searched = searched.take(at_most(most, len(searched.kind), rng))
+    if len(searched.kind) >= FEWEST_ROWS:
+        pool = pool_of(training, reference, searched.rows, conformity, rng)
+        kind, proba = search(pool, rng)
+        searched = searched._replace(kind=kind[pool.in_batch], novelty_proba=proba[pool.in_batch])
+    rows, fit, new = label(searched)
 
-def _searched(
-    known: Known,
-    conformity: Conformity,
-    drift: Drift | None,
-    sample: Sample,
-    n_tried: int,
-    rng: np.random.Generator,
-) -> tuple[Findings, Pool]:
-    """``n_tried`` counts the rows from which any of the sample's were picked for fitting badly."""
-    pool = pool_with(known, conformity, sample, rng)
-    p = largest_p_values(conformity, whitened(conformity, sample.X, sample.missing), LEVEL)
-    levels = count_levels(p, LEVEL)
-    levels[-1] += n_tried - len(p)
-    stray = np.append(np.zeros(len(known.X), bool), p <= benjamini_hochberg(levels, LEVEL)[0])
-    new, novelty_proba, evidence, reach = search(pool, stray, rng)
-    searched = Searched(pool.position, new[pool.in_batch], novelty_proba[pool.in_batch])
-    if not evidence:
-        return Findings(drift, searched), pool
-    classes = np.where(new < 0, pool.stratum, pool.label.max() + 1 + new)
-    mixture = fit_mixture(pool.Z, pool.label, classes, components(pool.Z, classes), np.ones(len(new)))
-    return Findings(drift, searched, NewClasses(pool.space, mixture, reach), evidence), pool
+    unfit = np.flatnonzero(fit <= alpha)
+    if len(unfit) >= FEWEST_ROWS:
+        suspects = distinct(np.sort(unfit[np.argsort(fit[unfit], kind="stable")[:MOST_SUSPECTS]]))
+        suspects = suspects.take(~np.isin(suspects.position, searched.position[searched.kind >= 0]))
+        others = searched.rows.X[~np.isin(searched.position, suspects.position)]
+        kind = remote_classes(suspects.rows, training, others, conformity)
+        if np.any(kind >= 0):
+            first = max(searched.kind.max(initial=-1), -1) + 1
+            remote = suspects._replace(kind=first + kind, novelty_proba=np.ones(len(kind))).take(kind >= 0)
+            rows, fit, new = label(searched := searched.join(remote))
+    threshold = benjamini_hochberg(fit[~np.isnan(fit)], alpha)
+    return Explored(with_strays(rows, fit, threshold), threshold, searched, new)

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from ..stats._neighbours import nearest
 
-N_NEIGHBOURS = 12
+N_NEIGHBOURS = 16
 N_STEPS = 10
 SURVIVAL = 0.5  # of a walk, each time it meets a training row
 N_FOLDS = 20
@@ -14,12 +14,15 @@ N_FOLDS = 20
 def affinities(Z: np.ndarray, groups: np.ndarray | None = None, longest: float = np.inf) -> sparse.csr_array:
     """(n, n) symmetric weights between neighbours from different groups, and less than ``longest`` apart.
 
-    They fall with the neighbour's rank, and with how many rows claim either end: in many dimensions a
-    few central rows are everyone's neighbours.
+    They fall by a factor of e from the nearest neighbour to the middle one, so a far clump is cut off from
+    the rest. They also fall with how many rows claim either end: in many dimensions a few central rows are
+    everyone's neighbours.
     """
     positions, distances = nearest(Z.astype(np.float32), N_NEIGHBOURS, groups)
     n, k = positions.shape
-    weights = (distances < longest) / np.sqrt(np.arange(1, k + 1))
+    beyond = np.minimum(distances, np.finfo(np.float32).max)
+    beyond -= beyond.min(axis=1, keepdims=True)
+    weights = np.exp(-beyond / (beyond[:, [k // 2]] + 1e-9)) * (distances < longest)
     W = sparse.csr_array((weights.ravel(), positions.ravel(), k * np.arange(n + 1)), shape=(n, n))
     W = W + W.T + 1e-9 * sparse.eye_array(n)
     root = sparse.diags_array(1 / np.sqrt(W.sum(axis=1)))
@@ -44,19 +47,3 @@ def held_out_isolation(P: sparse.csr_array, in_batch: np.ndarray, rng: np.random
     fold = rng.permutation(len(in_batch)) % N_FOLDS
     survival = isolation(P, in_batch[:, None] | (fold[:, None] == np.arange(N_FOLDS)))
     return survival[np.arange(len(fold)), fold].astype(float)
-
-
-def spread_labels(P: sparse.csr_array, label: np.ndarray) -> np.ndarray:
-    """(n,) the labels, with each -1 replaced by its likeliest class, whatever the batch's class shares.
-
-    Walks meet a class's training rows in proportion to their density. Each class is then weighted by
-    the ratio of batch to training rows around them, which a new class nearby hardly moves.
-    """
-    in_batch = label < 0
-    reached = (label[:, None] == np.arange(label.max() + 1)).astype(np.float32)
-    from_batch = P[in_batch]
-    for _ in range(N_STEPS):
-        reached[in_batch] = from_batch @ reached
-    beside = (P @ in_batch)[~in_batch]
-    batch, training = (np.bincount(label[~in_batch], share) + 0.5 for share in (beside, 1 - beside))
-    return (reached * (batch / training)).argmax(axis=1)

@@ -26,24 +26,18 @@ class Instrument(NamedTuple):
         return Instrument(self.axis, -self.shift, 1 / self.gain, -self.offset / self.gain).apply(X)
 
 
-class InstrumentFit(NamedTuple):
-    instrument: Instrument
-    label: np.ndarray  # (n,) the class that fits each row best
-    nearest: np.ndarray  # (n,) a mask of the half of the rows that fit best, which leaves out a new class
-    estimates: np.ndarray  # (n, 3) each row's own gain less 1, offset and shift
-
-
 def fit_instrument(
     axis: np.ndarray, means: np.ndarray, X: np.ndarray, whiten: Callable[[np.ndarray], np.ndarray]
-) -> InstrumentFit:
+) -> tuple[Instrument, np.ndarray, np.ndarray]:
     """Generalised least squares of each row on its class's mean, by Gauss and Newton's steps in the shift.
 
-    ``whiten`` is linear, and makes the spread within classes the same in every direction.
+    ``whiten`` is linear, and makes the spread within classes the same in every direction. Also gives each
+    row's class, and a mask of the half of the rows that fit best, which leaves out a new class.
     """
     W, step = whiten(X), float(np.median(np.diff(np.sort(axis))))
     spectral = np.arange(X.shape[1]) < len(axis)
 
-    def regress(shift: float) -> tuple[float, InstrumentFit]:
+    def regress(shift: float) -> tuple[float, Instrument, np.ndarray, np.ndarray]:
         before, at, after = (Instrument(axis, shift + by * step).apply(means) for by in (-1, 0, 1))
         effects = np.stack(
             [at * spectral, np.broadcast_to(spectral, at.shape), (after - before) / (2 * step)], 1
@@ -58,11 +52,9 @@ def fit_instrument(
         gain, offset, further = own[nearest].mean(axis=0)
         further = np.clip(further / max(1 + gain, 1e-9), -step, step)
         instrument = Instrument(axis, float(shift + further), float(1 + gain), float(offset))
-        return float(np.median(least)), InstrumentFit(
-            instrument, label, nearest, own + np.array([0, 0, shift])
-        )
+        return float(np.median(least)), instrument, label, nearest
 
-    fit = min(map(regress, step * np.arange(-MOST_POINTS, MOST_POINTS + 1, 2)), key=lambda one: one[0])[1]
+    fit = min(map(regress, step * np.arange(-MOST_POINTS, MOST_POINTS + 1, 2)), key=lambda one: one[0])
     for _ in range(N_STEPS):
-        fit = regress(fit.instrument.shift)[1]
-    return fit
+        fit = regress(fit[1].shift)
+    return fit[1:]

@@ -8,9 +8,11 @@ from scipy.stats import betabinom
 from .._errors import InputError
 from .._wording import count, listing
 from ..discovery._conformity import Conformity, Whitened, blends, deviations, p_values
-from ..discovery._decisions import Decisions
-from ..features._encoder import Encoder
+from ..discovery._decisions import KNOWN, Decisions
 from ..features._labels import factorise, match_labels
+from ..stats._conformal import benjamini_hochberg
+from ..stats._groups import first_rows
+from ._base import Facts
 from ._discovery import largest_columns
 
 TOO_SPARSE = "Too few measurements to judge."
@@ -70,47 +72,50 @@ def read_claims(claimed: Any, classes: np.ndarray, n_rows: int) -> Claims:
     return Claims(np.append(code, -1).astype(np.int32)[given.codes], names, len(classes))
 
 
-def untested_notes(unknown: Any) -> list[str]:
-    return []
+def too_many_fail(
+    rows: Decisions, claimed: np.ndarray, specimens: np.ndarray, n_trained: np.ndarray, alpha: float
+) -> bool:
+    """Whether more specimens' claims fail than alpha explains, or a few fail by far.
 
-
-def too_many_fail(rows: Decisions, claimed: np.ndarray, n_specimens: np.ndarray, alpha: float) -> bool:
-    """Whether more of these independent rows' claims fail than alpha explains, or a few fail by far.
-
-    Rows that share a calibration of g specimens fail at a rate that is Beta with mean alpha and weight g + 1,
-    so their count is beta-binomial. A few gross failures show in Simes's test.
+    Claims that share a calibration of g specimens fail at a rate that is Beta with mean alpha and weight
+    g + 1, so their count is beta-binomial. A few gross failures show in Simes's test. A specimen is judged
+    by its row with the upper median p-value, as in groups.csv.
     """
-    rows, claimed = rows.take(claimed >= 0), claimed[claimed >= 0]
-    if not len(claimed):
+    tested = np.flatnonzero(claimed >= 0)
+    if not len(tested):
         return False
-    weight = 1 / np.sum(
-        (np.bincount(claimed, minlength=len(n_specimens)) / len(claimed)) ** 2 / (n_specimens + 1)
-    )
-    n_failed = np.sum(~rows.conforming(alpha))
-    by_chance = betabinom.sf(n_failed - 1, len(claimed), alpha * weight, (1 - alpha) * weight)
-    return bool(by_chance <= alpha + 1e-9)
+    p = np.where(rows.kind[tested] == KNOWN, np.nan_to_num(rows.p_value[tested]), alpha)
+    cells = specimens[tested].astype(np.int64) * len(n_trained) + claimed[tested]
+    order = np.lexsort((p, cells))
+    starts = first_rows(cells[order])
+    middle = order[(starts + np.append(starts[1:], len(order))) // 2]
+    p, shares = p[middle], np.bincount(claimed[tested[middle]], minlength=len(n_trained)) / len(middle)
+    weight = 1 / np.sum(shares**2 / (n_trained + 1))
+    by_chance = betabinom.sf(np.sum(p <= alpha) - 1, len(p), alpha * weight, (1 - alpha) * weight)
+    return bool(by_chance <= alpha + 1e-9 or p.min() <= benjamini_hochberg(p, alpha))
 
 
 def reasons(
+    facts: Facts,
     conformity: Conformity,
-    classes: np.ndarray,
-    encoder: Encoder,
     rows: Whitened,
-    label: np.ndarray,
+    decided: Decisions,
+    claimed: np.ndarray,
+    new_names: list[str],
     alpha: float,
-) -> np.ndarray:
-    """(n,) sentences on where each row departs from the class ``label``, and which classes it fits."""
-    found = np.full(len(label), TOO_SPARSE, object)
-    judged = np.flatnonzero(~rows.sparse)
+) -> list[str]:
+    """For each row, where it departs from its claim or else its nearest class, and what it was taken for."""
+    found, judged = [TOO_SPARSE] * len(claimed), np.flatnonzero(~rows.sparse)
     if not len(judged):
         return found
-    rows, label, n_numeric = rows.take(judged), label[judged], encoder.n_numeric
+    encoder, classes, rows = facts.encoder, facts.classes, rows.take(judged)
+    label = np.where(claimed >= 0, claimed, decided.nearest_known)[judged]
     parts, p = deviations(conformity, rows, label), p_values(conformity, rows)
     parts, titles = encoder.in_own_columns(parts)
+    n_numeric, n_signed = encoder.n_numeric, encoder.describe().embedded.start
     parts[:, n_numeric:] = np.maximum(parts[:, n_numeric:], 0)  # name a row's own level, not those it lacks
     largest = largest_columns(parts, 0 if encoder.axis is None else len(encoder.axis), MOST_NAMED)
     names = [*titles, *(f"{one.column} (unseen value)" for one in encoder.categories)]
-    n_signed = encoder.describe().embedded.start
     findings = zip(judged, label, parts, largest, p, *blends(conformity, rows, label, alpha), strict=True)
     for row, k, part, columns, fit, rival, share in findings:
         named = [
@@ -118,11 +123,18 @@ def reasons(
             for j in columns
             if j >= 0 and abs(part[j]) >= LEAST_PART * abs(part[columns[0]])
         ]
+        said = [f"Unlike {classes[k]}{', most in ' * bool(named)}{', '.join(named)}."] * bool(fit[k] <= alpha)
+        if rival >= 0 and share < 1 and fit[rival] <= alpha:
+            said.append(f"Lies {share:.0%} of the way towards {classes[rival]} or a class like it.")
         fitting = [str(classes[j]) for j in np.argsort(-fit, kind="stable")[:MOST_NAMED] if fit[j] > alpha]
-        where = f", most in {', '.join(named)}" if named else ""
-        is_between = rival >= 0 and share < 1 and fit[rival] <= alpha
-        leans = (
-            f" Lies {share:.0%} of the way towards {classes[rival]} or a class like it." if is_between else ""
-        )
-        found[row] = f"Unlike {classes[k]}{where}.{leans} Fits {', '.join(fitting) or 'no known class'}."
+        if (kind := decided.kind[row]) >= 0:
+            said.append(f"One of the new class {new_names[kind]}.")
+        elif kind != KNOWN:
+            said.append("Probably new, but in no one new class." if fitting else "Fits no known class.")
+        else:
+            nearest = (
+                f"Nearest to {classes[decided.nearest_known[row]]}, and not so far out as to be a stray."
+            )
+            said.append(f"Fits {', '.join(fitting)}." if fitting else nearest)
+        found[row] = " ".join(said)
     return found

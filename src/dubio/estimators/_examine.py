@@ -1,170 +1,189 @@
 """From a batch of encoded rows to its result, in the user's terms."""
 
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from ..discovery._assignment import Findings, assign, corrected
-from ..discovery._conformity import Conformity, p_values_for, whitened
-from ..discovery._decisions import KNOWN, STRAY, Decisions, decisions
-from ..discovery._drift import Drift
-from ..discovery._explore import explore
-from ..discovery._known import Known
-from ..discovery._space import column_scales
-from ..discovery._stray_test import largest_p_values, stray_proba, stray_threshold
-from ..features._encoder import Encoded, Encoder
-from ..features._labels import match_labels
-from ..stats._batch import ArrayBatch, Batch, Chunk
-from ..stats._groups import class_means
-from ._base import Facts, Predictor
+from ..discovery._conformity import p_values_for, whitened
+from ..discovery._decisions import KNOWN, STRAY
+from ..discovery._excess import log_bayes_factor
+from ..discovery._explore import Explored, explore
+from ..discovery._sample import at_most, sample_of
+from ..discovery._shift import MOST_ROWS, Unshifted, find_shift
+from ..features._encoder import Encoder
+from ..stats._batch import ArrayBatch, Batch
+from ..stats._duplicates import find_duplicates, join_sets, seen_before
+from ..stats._groups import class_means, count_codes, spans
 from ._batch_result import BatchResult
 from ._brand import BrandClassifier
 from ._claims import Claims, reasons, too_many_fail
-from ._discovery import NewClass, telling_features, unused_name
-from ._drift_notes import drift_note
-from ._p_value_notes import stray_notes
+from ._classify_notes import NOT_CONVERGED, few_control_notes, shift_note, stray_notes
+from ._discovery import N_TYPICAL, NewClass, telling_features, unused_name
+from ._learning import Learnt
 
-NOT_CONVERGED = (
-    "BRAND's sampler has not converged, so another seed may give another answer. The classes are probably "
-    "far from Gaussian: leave out --method brand."
-)
-
-
-class Learnt(NamedTuple):
-    classes: np.ndarray
-    encoder: Encoder
-    classifier: Predictor
-    conformity: Conformity
-    known: Known
+MOST_EXPLAINED = 2000  # rows whose reasons are worked out at once
 
 
 def examine_batch(
-    learnt: Learnt,
-    batch: Batch,
-    claims: Claims | None,
-    controls: tuple[Encoded, Any] | None,
-    alpha: float,
-    rng: np.random.Generator,
+    learnt: Learnt, batch: Batch, claims: Claims | None, alpha: float, rng: np.random.Generator
 ) -> BatchResult:
-    classes, encoder, _, conformity, known = learnt
-    scale = column_scales(known.X)[1]
-    scale = np.where(np.isfinite(scale), scale, conformity.scaling.scale[: len(scale)])
-    n_spectral, means = 0 if encoder.axis is None else len(encoder.axis), class_means(known.X, known.label)
-    summary, moved = None, None
-    if controls is not None:
-        label = match_labels(controls[1], classes)
-        gaps = (controls[0].X - means[label])[label >= 0]
-        moved, whole = Drift(None, gaps.mean(axis=0), 0.0), batch.take(np.arange(batch.n_rows))
-        batch = ArrayBatch(moved.undo(whole.X), whole.groups, missing=whole.missing)
-        sizes = np.linalg.norm((known.X - means[known.label]) / scale, axis=1).mean()
-        far = np.linalg.norm(gaps / scale, axis=1) / sizes
-        label = label[label >= 0]
-        summary = {
-            "n_rows": len(label),
-            "classes": {
-                str(classes[k]): {"n": int(np.sum(label == k)), "distance": float(far[label == k].mean())}
-                for k in np.unique(label)
-            },
-            "features": telling_features(encoder.names, moved.offset / scale, n_spectral),
-        }
-    findings, counts = explore(known, conformity, encoder.axis, batch, alpha, rng)
-    threshold, _ = stray_threshold(counts.suspects, alpha)
-    order = [n for n in np.argsort([-one.size for one in counts.classes]) if counts.classes[n].size]
+    (facts, classifier, known, _, controls, shift), notes = learnt, []
+    specimens, repeats = _specimens(learnt, batch)
+    if controls is None:
+        sample = sample_of(batch, at_most(MOST_ROWS, batch.n_rows, rng), specimens)
+        shift = find_shift(known, facts.encoder.axis, sample.take(sample.one_per_specimen(rng)), alpha)
+        if shift is not None:
+            notes.append(shift_note(shift, _moved(learnt, shift.offset), facts.encoder.steps is not None))
+    else:
+        notes += few_control_notes(len(controls.X), alpha)
+    batch = batch if shift is None else Unshifted(batch, shift)
     claimed = np.full(batch.n_rows, -1, np.int16) if claims is None else claims.tested()
-    parts = batch.map(partial(_decide, learnt, findings, threshold, alpha), claimed)
-    rows = Decisions(*map(np.concatenate, zip(*parts, strict=True)))
-    kind, new_classes = rows.kind.copy(), []
-    for rank, number in enumerate(order):
-        rows.kind[kind == number] = rank
-        tally, evidence = counts.classes[number], findings.evidence[number]
-        nearest = np.ma.masked_array(known.X / scale, known.missing)[known.label == evidence.nearest]
-        mean = tally.total / np.maximum(tally.n_measured, 1) / scale
-        gaps = ((mean - nearest.mean(axis=0)) / np.maximum(nearest.std(axis=0), 0.01)).filled(0)
-        gaps[tally.n_measured < tally.size / 4] = 0
-        new_classes.append(
-            NewClass(
-                unused_name(f"new-{rank + 1}", classes),
-                tally.size,
-                evidence.nats,
-                classes.tolist()[evidence.nearest],
-                telling_features(encoder.names, encoder.without_embeddings(gaps), n_spectral),
-                tuple(position for _, position in tally.typical),
-            )
-        )
-    drift = findings.drift
-    notes = [] if drift is None else [drift_note(drift, encoder, scale)]
-    notes += stray_notes(conformity, counts.suspects, alpha, nothing_new=bool(np.all(rows.kind == KNOWN)))
-    result = BatchResult(classes, rows, tuple(new_classes), tuple(notes), controls=summary)
-    result = replace(result, adjust=None if drift is None else drift.undo)
-    result = _with_claims(result, learnt, batch, claims, alpha)
-    result = replace(result, needs_controls=controls is None and bool(np.mean(rows.kind != KNOWN) > 0.5))
-    return result if moved is None else replace(result, adjust=moved.undo)
+    found = explore(known, classifier, controls, batch, np.where(repeats, -1, specimens), claimed, alpha, rng)
+
+    sizes = count_codes(
+        np.maximum(found.rows.kind, -1), int(found.searched.kind.max(initial=-1).clip(-1)) + 1
+    )
+    order = np.argsort(-sizes, kind="stable")
+    new_classes = tuple(
+        _describe(learnt, found, number, f"new-{rank}", int(sizes[number]))
+        for rank, number in enumerate(order[: np.count_nonzero(sizes)], 1)
+    )
+    kind = np.append(np.argsort(order), [STRAY, KNOWN]).astype(np.int16)[found.rows.kind]
+    result = BatchResult(
+        facts.classes,
+        found.rows._replace(kind=kind),
+        new_classes,
+        (*notes, *stray_notes(known.conformity, found)),
+        repeats=repeats,
+        adjust=None if shift is None else shift.undo,
+        controls=_summarise_controls(learnt),
+        needs_controls=controls is None and bool(np.mean(kind != KNOWN) > 0.5),
+    )
+    return _explained(result, learnt, batch, specimens, claims, alpha)
 
 
 def examine_by_brand(
-    brand: BrandClassifier,
-    facts: Facts,
-    learnt: Learnt,
-    batch: Batch,
-    claims: Claims | None,
-    controls: tuple[Encoded, Any] | None,
-    alpha: float,
+    brand: BrandClassifier, learnt: Learnt, batch: Batch, claims: Claims | None, alpha: float
 ) -> BatchResult:
     """BRAND sorts the rows, and the conformal test judges their claims."""
-    n, conformity = learnt.encoder.n_numeric, learnt.conformity
+    facts, conformity, n = learnt.facts, learnt.known.conformity, learnt.facts.encoder.n_numeric
     if not n:
         raise InputError("--method brand needs numeric columns, and the training table has none. Add some.")
-    if controls is not None:
-        raise InputError("BRAND cannot adjust to controls. Leave out --method brand, or --controls.")
+    specimens, repeats = _specimens(learnt, batch)
     X, _, groups, missing = batch.take(np.arange(batch.n_rows))
     brand.fit(facts.X[:, :n], facts.classes[facts.y])
-    result, doubts = brand._examine(X[:, :n].astype(float), groups, learnt.encoder.names[:n])
+    result, doubts = brand._examine(X[:, :n].astype(float), groups, facts.encoder.names[:n])
     claimed = np.full(len(X), -1) if claims is None else claims.tested()
     tested = np.where(claimed >= 0, claimed, result.rows.nearest_known)
     rows = result.rows._replace(p_value=p_values_for(conformity, whitened(conformity, X, missing), tested))
     notes = [NOT_CONVERGED] if doubts else []
-    if learnt.encoder.categories:
+    if facts.encoder.categories:
         notes.append("BRAND models numbers only, so the categories played no part in sorting the rows.")
-    return _with_claims(
-        replace(result, rows=rows, notes=(*notes, *result.notes)), learnt, batch, claims, alpha
+    result = replace(result, rows=rows, notes=(*notes, *result.notes), repeats=repeats)
+    return _explained(result, learnt, batch, specimens, claims, alpha)
+
+
+def _specimens(learnt: Learnt, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """(n,) codes that are equal for replicates and duplicates, and whether each row repeats a training row."""
+    facts, n_trained = learnt.facts, len(learnt.facts.X)
+    sets = find_duplicates(
+        ArrayBatch(facts.X, missing=facts.missing), batch, signature=facts.encoder.signature
     )
+    linked = join_sets(getattr(batch, "groups", None), sets[n_trained:])
+    return np.arange(batch.n_rows, dtype=np.int32) if linked is None else linked, seen_before(sets, n_trained)
 
 
-def _decide(
-    learnt: Learnt, findings: Findings, threshold: float, alpha: float, chunk: Chunk, claimed: np.ndarray
-) -> Decisions:
-    X = corrected(findings, chunk.X)
-    assigned, proba = assign(findings, X, chunk.start), learnt.classifier.proba(X)
-    rows = whitened(learnt.conformity, X, chunk.missing)
-    p_value = p_values_for(learnt.conformity, rows, np.where(claimed >= 0, claimed, proba.argmax(axis=1)))
-    best = largest_p_values(learnt.conformity, rows, alpha)
-    stray = rows.sparse | ((assigned.kind == KNOWN) & (best <= threshold))
-    novelty = np.maximum(assigned.novelty_proba, stray_proba(best, threshold))
-    return decisions(np.where(stray, STRAY, assigned.kind), novelty, proba, p_value)
-
-
-def _with_claims(
-    result: BatchResult, learnt: Learnt, batch: Batch, claims: Claims | None, alpha: float
+def _explained(
+    result: BatchResult,
+    learnt: Learnt,
+    batch: Batch,
+    specimens: np.ndarray,
+    claims: Claims | None,
+    alpha: float,
 ) -> BatchResult:
-    rows, conformity = result.rows, learnt.conformity
-    claimed = np.full(batch.n_rows, -1) if claims is None else claims.tested()
-    explained = np.flatnonzero((rows.kind == STRAY) | ((claimed >= 0) & ~rows.conforming(alpha)))
-    reason = pl.repeat(None, batch.n_rows, dtype=pl.String, eager=True)
-    if len(explained):
-        chunk, tested = batch.take(explained), np.where(claimed >= 0, claimed, rows.nearest_known)[explained]
-        W = whitened(conformity, chunk.X if result.adjust is None else result.adjust(chunk.X), chunk.missing)
-        said = reasons(conformity, learnt.classes, learnt.encoder, W, tested, alpha)
-        reason = reason.scatter(explained, said.tolist())
+    """With the claims judged, and a reason for each stray and each claim that fails."""
+    rows, conformity = result.rows, learnt.known.conformity
+    claimed = np.full(batch.n_rows, -1, np.int16) if claims is None else claims.tested()
+    wanted = np.flatnonzero((rows.kind == STRAY) | ((claimed >= 0) & ~rows.conforming(alpha)))
+    reason, names = (
+        pl.repeat(None, batch.n_rows, dtype=pl.String, eager=True),
+        [new.name for new in result.new_classes],
+    )
+    if len(wanted):
+        (X, _, _, missing), said = batch.take(wanted), []
+        for span in spans(len(wanted), MOST_EXPLAINED):
+            W = whitened(conformity, X[span], None if missing is None else missing[span])
+            said += reasons(
+                learnt.facts, conformity, W, rows.take(wanted[span]), claimed[wanted[span]], names, alpha
+            )
+        reason = reason.scatter(wanted, said)
     return replace(
         result,
         notes=(*result.notes, *([] if claims is None else claims.notes())),
         alpha=alpha,
         claims=claims,
-        false_claims=too_many_fail(rows, claimed, conformity.n_specimens, alpha),
+        false_claims=too_many_fail(rows, claimed, specimens, conformity.n_specimens, alpha),
         reasons=reason,
-        repeats=np.zeros(batch.n_rows, bool),
     )
+
+
+def _describe(learnt: Learnt, found: Explored, number: int, name: str, size: int) -> NewClass:
+    """From those of its rows that were searched."""
+    assert found.new is not None
+    training, searched, classes = learnt.known.rows, found.searched, learnt.facts.classes
+    kind = found.rows.kind[searched.position]
+    members = searched.take(kind == number if np.any(kind == number) else searched.kind == number)
+    host = int(np.bincount(found.rows.nearest_known[members.position]).argmax())
+    best, novelty, _ = found.new.judge(training.X)
+    inside = np.array([np.sum((best == number) & (novelty > 0.5)), len(members.kind)])
+    beside = np.array([np.sum(novelty <= 0.5), np.sum(kind == KNOWN)])
+    if beside[1] == 0:  # with no known rows to give a ratio, the batch is held to be as large as training
+        beside[1] = beside[0]
+    own, usual = (
+        np.ma.masked_array(*rows[:2]) for rows in (members.rows, training.take(training.label == host))
+    )
+    spread = _spreads(learnt)
+    gaps = (
+        (own.mean(axis=0) - usual.mean(axis=0)) / spread / np.maximum((usual / spread).std(axis=0), 0.1)
+    ).filled(0)
+    gaps[own.count(axis=0) < len(own) / 4] = 0
+    typical = np.argsort(found.new.judge(members.rows.X)[2], kind="stable")[:N_TYPICAL]
+    return NewClass(
+        unused_name(name, classes),
+        size,
+        log_bayes_factor(inside, beside),
+        classes.tolist()[host],
+        _telling(learnt.facts.encoder, learnt.facts.encoder.without_embeddings(gaps)),
+        tuple(members.position[typical].tolist()),
+    )
+
+
+def _summarise_controls(learnt: Learnt) -> dict[str, Any] | None:
+    """The key ``controls`` of summary.json."""
+    if learnt.controls is None or learnt.shift is None:
+        return None
+    known, sizes = np.unique(learnt.controls.label, return_counts=True)
+    classes = {str(learnt.facts.classes[k]): {"n": int(n)} for k, n in zip(known, sizes, strict=True)}
+    return {"n_rows": int(sizes.sum()), "classes": classes, "features": _moved(learnt, learnt.shift.offset)}
+
+
+def _moved(learnt: Learnt, offset: np.ndarray) -> dict[str, float]:
+    """The largest parts of an offset, in standard deviations within the classes."""
+    encoder = learnt.facts.encoder
+    parts, names = encoder.in_own_columns((offset / _spreads(learnt))[None])
+    return telling_features(names, parts[0], 0 if encoder.axis is None else len(encoder.axis))
+
+
+def _telling(encoder: Encoder, gaps: np.ndarray) -> dict[str, float]:
+    return telling_features(encoder.names, gaps, 0 if encoder.axis is None else len(encoder.axis))
+
+
+def _spreads(learnt: Learnt) -> np.ndarray:
+    """(p,) standard deviations within the classes, with the p-values' own scale where there is none."""
+    X, _, label, _ = learnt.known.rows
+    scale = learnt.known.conformity.scale[: X.shape[1]]
+    spread = ((X - class_means(X, label)[label]) / scale).std(axis=0)
+    return np.where(spread > 1e-9, spread, 1) * scale

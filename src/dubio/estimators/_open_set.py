@@ -11,31 +11,33 @@ from .._runtime import RandomState, blas_threads, map_rows, progress
 from .._wording import count
 from ..auditing.classes._calibration import Calibrated, learn_classifier
 from ..auditing.classes._target import ENGINE as AUDIT_ENGINE
-from ..discovery._conformity import ENGINE as CONFORMITY_ENGINE
-from ..discovery._conformity import Conformity, learn_conformity, p_values, whitened
-from ..discovery._known import ENGINE, Known, learn_known
+from ..discovery._conformity import p_values, whitened
+from ..discovery._known import ENGINE, ROWS_PER_CLASS, Classifier, Known, rows_to_keep
+from ..discovery._sample import sample_of
 from ..features._encoder import Encoded
 from ..features._labels import group_codes
 from ..features._training import Training
 from ..stats._batch import ArrayBatch, Batch
-from ._base import Predictor, TableClassifier
+from ..stats._groups import group_numbers, stratified_sample
+from ._base import TableClassifier
 from ._batch_result import BatchResult
 from ._brand import BrandClassifier
 from ._claims import Claims, read_claims
+from ._classify_notes import few_specimen_notes
 from ._discovery import Discovery
-from ._examine import Learnt, examine_batch, examine_by_brand
-from ._p_value_notes import few_specimen_notes
+from ._examine import examine_batch, examine_by_brand
+from ._learning import Learnt, conformity_of, with_controls
 from ._specimens import as_column
-from ._texts import in_words, needing_no_text, with_texts
+from ._texts import in_words, with_texts
 from ._validation import Scored, Validation, score_predictions, validation_of
 
+MOST_ROWS = 20_000  # from which the p-values are learnt
 MUCH_OVERLAP = 0.2  # share of the trusted training rows that the features give to another class
 
 
 class OpenSetState(NamedTuple):
     classifier: Calibrated | None  # None for one class
     scored: Scored | None = None  # None if a model file came with no rows
-    conformity: Conformity | None = None  # likewise
     known: Known | None = None  # likewise
     seed: int = 0  # so that a batch always gets the same answer
 
@@ -88,7 +90,7 @@ class OpenSetClassifier(TableClassifier):
         What was decided about the training data, such as how many labels were set aside.
     """
 
-    _engine, _state_type = f"{AUDIT_ENGINE} {CONFORMITY_ENGINE} {ENGINE}", OpenSetState
+    _engine, _state_type = f"{AUDIT_ENGINE} {ENGINE}", OpenSetState
 
     def __init__(
         self,
@@ -139,66 +141,61 @@ class OpenSetClassifier(TableClassifier):
 
     def _learn(self, data: Training) -> list[str]:
         """Fit the state, and return the notes on it."""
-        streams, k = np.random.default_rng(self._facts.seed).spawn(4), len(data.classes)
-        classifier, scored, conformity, known, notes = None, None, None, None, []
-        wrong, labelled, overlap, n_outliers = np.zeros(len(data.y), dtype=bool), data.y >= 0, 0.0, 0
+        rng, k, labelled = np.random.default_rng(self._facts.seed), len(data.classes), data.y >= 0
+        if not labelled.any():
+            self._state = OpenSetState(None)
+            return []
+        data, classifier, notes = data._replace(groups=data.linked()), None, []
+        wrong, predicted = np.zeros(len(data.y), dtype=bool), data.y[labelled]
         with progress("Learning the known classes", None, self.verbose) as advance, blas_threads(1):
-            if labelled.any():
-                predicted = data.y[labelled]
-                if k > 1:
-                    classifier, predicted, wrong[labelled] = learn_classifier(
-                        *data.labelled(),
-                        k,
-                        streams[0],
-                        audited=self.audit,
-                        recorded=None if data.recorded is None else data.recorded[labelled],
-                        n_jobs=self.n_jobs,
-                        advance=advance,
-                    )
-                wrong &= np.isin(data.y, data.y[~wrong])  # a class that would have no rows left keeps them
-                overlap = np.mean((predicted != data.y[labelled])[~wrong[labelled]])
-                scored = score_predictions(data, predicted)
-            trusted, levels = (
-                np.where(wrong, -1, data.y),
-                [len(one.levels) for one in data.encoder.categories],
-            )
-            if labelled.any():
-                conformity, n_outliers = learn_conformity(
-                    data.X, data.missing, trusted, data.groups, levels, streams[1], self.n_jobs
+            if k > 1:
+                classifier, predicted, wrong[labelled] = learn_classifier(
+                    *data.labelled(),
+                    k,
+                    rng.spawn(1)[0],
+                    audited=self.audit,
+                    recorded=None if data.recorded is None else data.recorded[labelled],
+                    n_jobs=self.n_jobs,
+                    advance=advance,
                 )
-                conformity = needing_no_text(conformity, data.encoder)
-                known = learn_known(data.X, data.missing, trusted, data.groups, self._facts.seed)
-        self._state = OpenSetState(classifier, scored, conformity, known, int(streams[3].integers(2**31)))
+            wrong &= np.isin(data.y, data.y[~wrong])  # a class that would have no rows left keeps them
+            trusted = stratified_sample(np.where(wrong, -1, data.y), MOST_ROWS, ROWS_PER_CLASS, rng)
+            rows = sample_of(data.rows, trusted, group_numbers(data.groups, len(data.y)))
+            rows = rows._replace(label=data.y[trusted])
+            conformity, n_faulty = conformity_of(rows, data.encoder, rng, self.n_jobs)
+            known = Known(rows_to_keep(rows, rng), np.bincount(data.y[labelled]), conformity)
+        self._state = OpenSetState(
+            classifier, score_predictions(data, predicted), known, int(rng.integers(2**31))
+        )
+        overlap = np.mean((predicted != data.y[labelled])[~wrong[labelled]])
         if wrong.any():
             notes.append(
                 f"Set aside {count(wrong.sum(), 'training label')} of {np.sum(data.y >= 0):,} as probably "
                 "wrong. An audit of the training data lists them. To keep them, use --trust-labels "
                 "(audit=False in Python)."
             )
-        if n_outliers:
-            notes.append(f"Set aside {count(n_outliers, 'training row')} far from all the others.")
+        if n_faulty:
+            notes.append(f"Set aside {count(n_faulty, 'training row')} far from all the others.")
         if overlap > MUCH_OVERLAP:
             notes.append(
                 f"The known classes overlap: the measurements favour another class for {overlap:.0%} of the "
                 "training rows. Expect about that share of a batch to be given the wrong known class."
             )
-        return notes + (
-            [] if conformity is None else few_specimen_notes(conformity, data.classes, self.alpha)
-        )
+        return notes + few_specimen_notes(conformity, data.classes, self.alpha)
 
-    def _predictor(self) -> Predictor:
+    def _predictor(self) -> Classifier:
         return self._state.classifier or OneClass()
 
     def _proba(self, X: np.ndarray) -> np.ndarray:
         return map_rows(self._predictor().proba, X, self.n_jobs)
 
-    def _conformity(self) -> Conformity:
-        if self._state.conformity is None:
+    def _known(self) -> Known:
+        if self._state.known is None:
             raise InputError(
                 "This model was saved by dubio 1.0.0 from only categories, and holds no rows to compare "
                 "with. Fit it again, or use predict, which needs none."
             )
-        return self._state.conformity
+        return self._state.known
 
     def p_values(self, X: Any) -> np.ndarray:
         """(n, c) were the row a new specimen of that class, the chance of being at least this unlike it.
@@ -206,7 +203,7 @@ class OpenSetClassifier(TableClassifier):
         Each row is judged alone. One with under half the usual measurements gets NaN.
         """
         X, _, missing = self._encode(X)
-        conformity, rows = self._conformity(), ArrayBatch(X, None, self.n_jobs, missing=missing)
+        conformity, rows = self._known().conformity, ArrayBatch(X, None, self.n_jobs, missing=missing)
         return np.vstack(
             [*rows.map(lambda chunk: p_values(conformity, whitened(conformity, chunk.X, chunk.missing)))]
         )
@@ -244,12 +241,13 @@ class OpenSetClassifier(TableClassifier):
         method: str = "default",
     ) -> BatchResult:
         self._check_settings()
-        conformity = self._conformity()
-        assert self._state.known is not None
-        learnt = Learnt(self.classes_, self._facts.encoder, self._predictor(), conformity, self._state.known)
-        rng = np.random.default_rng(self._state.seed)
+        learnt = Learnt(self._facts, self._predictor(), self._known(), self.n_jobs)
+        rng, alpha = np.random.default_rng(self._state.seed), float(self.alpha)
         if method == "brand":
+            if controls is not None:
+                raise InputError("BRAND cannot adjust to controls. Leave out --method brand, or --controls.")
             brand = BrandClassifier(n_jobs=self.n_jobs, random_state=self._state.seed, verbose=self.verbose)
-            return examine_by_brand(brand, self._facts, learnt, batch, claims, controls, float(self.alpha))
+            return examine_by_brand(brand, learnt, batch, claims, alpha)
         with progress("Looking for new classes", None, self.verbose), blas_threads(1):
-            return examine_batch(learnt, batch, claims, controls, float(self.alpha), rng)
+            learnt = learnt if controls is None else with_controls(learnt, *controls, rng)
+            return examine_batch(learnt, batch, claims, alpha, rng)

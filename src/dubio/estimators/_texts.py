@@ -5,18 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from ..discovery._conformity import LEAST_MEASURED, Conformity
 from ..features._encoder import Encoder
 from ..features._words import telling_words
 from ._discovery import NewClass
-
-
-def needing_no_text(conformity: Conformity, encoder: Encoder) -> Conformity:
-    """A blank text is hundreds of missing cells, but it leaves a row's other columns to judge by."""
-    if encoder.text is None:
-        return conformity
-    least = conformity.least_measured - LEAST_MEASURED * encoder.text.means.size
-    return conformity._replace(least_measured=max(least, 1.0))
 
 
 def with_texts(rows: pl.DataFrame, encoder: Encoder, X: Any) -> pl.DataFrame:

@@ -1,0 +1,95 @@
+"""What the search of a sample found, and what that says of any row of the batch."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from ..stats._batch import Chunk
+from ..stats._conformal import Calibration, calibrate, conformal_p
+from ._conformity import Conformity, best_p_values, p_values_for, whitened
+from ._decisions import KNOWN, STRAY, Decisions, decisions
+from ._known import Classifier
+from ._mixture import Mixture, fit_mixture
+from ._sample import Sample
+from ._space import Space, discriminants, principal_space
+
+
+class Searched(NamedTuple):
+    """The rows of the batch that were judged with their neighbours in view."""
+
+    rows: Sample
+    position: np.ndarray  # (m,) in the batch
+    kind: np.ndarray  # (m,) as in `Decisions`
+    novelty_proba: np.ndarray  # (m,)
+
+    def take(self, some: np.ndarray) -> "Searched":
+        return Searched(self.rows.take(some), *(field[some] for field in self[1:]))
+
+    def join(self, other: "Searched") -> "Searched":
+        """Where both hold a row, the other's word stands."""
+        own = self.take(~np.isin(self.position, other.position))
+        return Searched(own.rows.join(other.rows), *map(np.append, own[1:], other[1:]))
+
+
+class NewClasses(NamedTuple):
+    space: Space
+    mixture: Mixture
+    calibration: Calibration  # of the distances of their own rows
+
+    def judge(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(n,) the likeliest new class, the probability of novelty, and the distance from the new classes."""
+        mixture = self.mixture
+        log_joint = mixture.log_joint(mixture.squares(self.space.apply(X)))
+        best = mixture.new[mixture.new >= 0][log_joint[mixture.new >= 0].argmax(axis=0)]
+        return best, expit(mixture.log_odds(log_joint)), mixture.distance(log_joint)
+
+
+class Findings(NamedTuple):
+    """Of bounded size, and all that `decide` needs."""
+
+    position: np.ndarray  # these three as in `Searched`
+    kind: np.ndarray
+    novelty_proba: np.ndarray
+    new: NewClasses | None
+
+
+def findings_of(training: Sample, searched: Searched, conformity: Conformity) -> Findings:
+    if np.all(searched.kind < 0):
+        return Findings(*searched[1:], None)
+    classed = searched.take(searched.kind != STRAY)
+    rows, new = training.join(classed.rows), np.append(np.full(len(training.X), KNOWN), classed.kind)
+    space = principal_space(rows.X, conformity)
+    classes = np.where(new < 0, rows.label, rows.label.max() + 1 + new)
+    space = space.turned(discriminants(space.apply(rows.X), classes))
+    in_batch = np.arange(len(new)) >= len(training.X)
+    mixture, log_joint = fit_mixture(space.apply(rows.X), rows.label, new, in_batch)
+    distance = mixture.distance(log_joint[:, new >= 0])
+    return Findings(*searched[1:], NewClasses(space, mixture, calibrate(distance, rows.group[new >= 0])))
+
+
+def decide(
+    findings: Findings,
+    classifier: Classifier,
+    conformity: Conformity,
+    alpha: float,
+    chunk: Chunk,
+    claimed: np.ndarray,
+) -> tuple[Decisions, np.ndarray]:
+    """The decisions before any row is tested as a stray, and (n,) the p-values for that test.
+
+    Each is for "the row is of some class, known or new", and is NaN if too little was measured.
+    """
+    n, proba = len(chunk.X), classifier.proba(chunk.X)
+    kind, novelty, of_new = np.full(n, KNOWN), np.zeros(n), np.zeros(n)
+    if findings.new is not None:
+        best, novelty, distance = findings.new.judge(chunk.X)
+        kind, of_new = np.where(novelty > 0.5, best, KNOWN), conformal_p(findings.new.calibration, distance)
+    here = (findings.position >= chunk.start) & (findings.position < chunk.start + n)
+    searched = findings.position[here] - chunk.start
+    kind[searched], novelty[searched] = findings.kind[here], findings.novelty_proba[here]
+
+    rows = whitened(conformity, chunk.X, chunk.missing)
+    p_value = p_values_for(conformity, rows, np.where(claimed >= 0, claimed, proba.argmax(axis=1)))
+    fit = best_p_values(conformity, rows, np.maximum(p_value, of_new * (kind != KNOWN)), alpha)
+    return decisions(kind, novelty, proba, p_value), fit.astype(np.float32)

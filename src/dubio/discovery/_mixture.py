@@ -1,0 +1,72 @@
+"""Each class, known or new, as a mixture of Student t components that share a prior covariance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..stats._groups import class_means, first_rows
+from ._grouping import clusters
+
+MOST_AXES = 64  # a full covariance for each component costs the square of this
+ROWS_PER_COMPONENT, MOST_COMPONENTS = 60, 6  # of one class
+TAIL = 10.0  # degrees of freedom: real classes have heavier tails than a Gaussian
+BLUR = 0.01  # of the mean variance, which stops a collapse onto tied values
+
+
+class Mixture(NamedTuple):
+    mean: np.ndarray  # (k, d)
+    whitener: np.ndarray  # (k, d, d) of each component's scatter, the prior's included
+    size: np.ndarray  # (k,) rows
+    weight: np.ndarray  # (k,) of each of those rows in the batch
+    new: np.ndarray  # (k,) the number of the component's class among the new ones, or -1
+
+    def squares(self, Z: np.ndarray) -> np.ndarray:
+        """(k, n) squared distances, in units of each component's scatter."""
+        offsets = ((Z[:, :MOST_AXES] - mean) @ whitener for mean, whitener in zip(*self[:2], strict=True))
+        return np.array([np.einsum("nd,nd->n", offset, offset) for offset in offsets])
+
+    def log_joint(self, squares: np.ndarray, own: np.ndarray | int = 0) -> np.ndarray:
+        """(k, n) up to a constant. Where ``own`` is set, the row is left out of its component."""
+        d, size = self.mean.shape[1], self.size[:, None]
+        others = np.maximum(size - own, 1e-9)
+        left = np.maximum(1 - own * squares * size / others, 1e-9)  # Sherman and Morrison
+        precision = (others + _prior_rows(d)) / (1 + 1 / others)
+        squares = squares * (size / others) ** 2 / left * precision
+        log_height = np.log(np.einsum("kdd->kd", self.whitener)).sum(axis=1)[:, None]
+        log_height = log_height + (d * np.log(precision) - np.log(left)) / 2
+        return np.log(self.weight[:, None] * others) + log_height - (TAIL + d) / 2 * np.log1p(squares / TAIL)
+
+    def log_odds(self, log_joint: np.ndarray) -> np.ndarray:
+        """(n,) of novelty. Large odds rest on the tails, where the model is least right, and are tempered."""
+        joint = np.exp(log_joint - log_joint.max(axis=0))
+        novel, known = (np.log(side @ joint + 1e-300) for side in (self.new >= 0, self.new < 0))
+        return 2 * np.arcsinh((novel - known) / 2)
+
+    def distance(self, log_joint: np.ndarray) -> np.ndarray:
+        """(n,) from the likeliest new component. Far from it, this grows as the Mahalanobis distance does."""
+        peak = self.log_joint(np.zeros((len(self.mean), 1)))[self.new >= 0].max()
+        return np.exp((peak - log_joint[self.new >= 0].max(axis=0)) / (TAIL + self.mean.shape[1]))
+
+
+def fit_mixture(
+    Z: np.ndarray, label: np.ndarray, new: np.ndarray, in_batch: np.ndarray
+) -> tuple[Mixture, np.ndarray]:
+    """Also the (k, n) held-out `log_joint`. A row is of its ``new`` class or, where that is -1, its label."""
+    Z, classes = Z[:, :MOST_AXES], np.where(new < 0, label, label.max() + 1 + new)
+    (n, d), component = Z.shape, np.full(len(Z), -1)
+    for own in classes == np.unique(classes)[:, None]:
+        k = min(own.sum() // ROWS_PER_COMPONENT + 1, MOST_COMPONENTS)
+        component[own] = component.max() + 1 + clusters(Z[own], k)
+    mean, first = class_means(Z, component), first_rows(component)
+    offsets, members = Z - mean[component], component == np.arange(len(mean))[:, None]
+    prior = offsets.T @ offsets / max(n - len(mean), 1)
+    prior += (BLUR * np.trace(prior) / d + 1e-12) * np.eye(d)
+    scatter = np.array([offsets[own].T @ offsets[own] for own in members]) + _prior_rows(d) * prior
+    whitener = np.linalg.inv(np.linalg.cholesky(scatter)).transpose(0, 2, 1)
+    weight = (np.bincount(classes, in_batch) + 0.5)[classes[first]] / np.bincount(classes)[classes[first]]
+    mixture = Mixture(mean, whitener, members.sum(axis=1), weight, new[first])
+    return mixture, mixture.log_joint(mixture.squares(Z), members)
+
+
+def _prior_rows(d: int) -> int:
+    return 2 * d + 5

@@ -1,0 +1,32 @@
+"""Classes too small for the permutation test, or too rare to show in a sample, that lie far from all else."""
+
+import numpy as np
+
+from ..stats._groups import class_radius
+from ..stats._neighbours import nearest, squared_distances
+from ._conformity import Conformity, whitened
+from ._grouping import FEWEST_ROWS, propose_classes
+from ._sample import Sample
+
+VALLEY = 30.0  # the volume of the empty ball around a clump, over the clump's own
+
+
+def remote_classes(
+    suspects: Sample, training: Sample, others: np.ndarray, conformity: Conformity
+) -> np.ndarray:
+    """(m,) the class of each suspect that lies in a clump, clear of training and the ``others``, or -1.
+
+    The tail of a class is no clump: where it is dense, it hugs the rows that fit. Half of a class's fewest
+    rows may be among the others without hiding it.
+    """
+    found = np.full(len(suspects.X), -1)
+    if len(found) < FEWEST_ROWS:
+        return found
+    W, rest = (whitened(conformity, X, None).W for X in (suspects.X, np.vstack([training.X, others])))
+    radius = class_radius(rest[: len(training.X)], training.label)
+    clumps = W[np.column_stack([np.arange(len(W)), nearest(W, FEWEST_ROWS - 1).positions])]
+    spread = np.sqrt(clumps.var(axis=1, ddof=1).sum(axis=1))
+    gap = np.sqrt(np.sort(squared_distances(clumps.mean(axis=1), rest), axis=1)[:, : FEWEST_ROWS // 2].max(1))
+    apart = gap > np.maximum(spread * VALLEY ** (1 / W.shape[1]), radius)
+    found[apart] = propose_classes(W[apart], suspects.group[apart], len(W), radius)[0]
+    return found

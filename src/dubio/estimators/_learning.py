@@ -1,0 +1,87 @@
+"""Fitting what classify judges a batch by: from the training rows, and again beside a batch's controls."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._errors import InputError
+from .._wording import count, listing
+from ..auditing.classes._calibration import learn_classifier
+from ..discovery._conformity import FEWEST_SPECIMENS, LEAST_MEASURED, Conformity, learn_conformity, whitened
+from ..discovery._controls import adjust_to
+from ..discovery._known import Classifier, Known
+from ..discovery._sample import Sample, sample_of
+from ..discovery._shift import Shift
+from ..features._encoder import Encoded, Encoder
+from ..features._labels import factorise, match_labels
+from ..stats._batch import ArrayBatch
+from ..stats._duplicates import find_duplicates
+from ..stats._groups import first_alike, renumber
+from ._base import Facts
+
+
+class Learnt(NamedTuple):
+    facts: Facts
+    classifier: Classifier
+    known: Known
+    n_jobs: int | None
+    controls: Sample | None = None  # with the shift undone
+    shift: Shift | None = None
+
+
+def conformity_of(
+    rows: Sample, encoder: Encoder, rng: np.random.Generator, n_jobs: int | None
+) -> tuple[Conformity, int]:
+    """Also counts the faulty rows.
+
+    A category that says little of the classes, such as the operator, is no sign of novelty. A blank text is
+    hundreds of missing cells, but it leaves a row's other columns to judge by.
+    """
+    idle = [not one.informative for one in encoder.categories]
+    idle = idle if encoder.n_numeric or not all(idle) else [False] * len(idle)
+    levels = [len(one.levels) for one in encoder.categories]
+    conformity, n_faulty = learn_conformity(rows, levels, idle, rng, n_jobs)
+    if encoder.text is not None:
+        least = conformity.least_measured - LEAST_MEASURED * encoder.text.means.size
+        conformity = conformity._replace(least_measured=max(least, 1.0))
+    return conformity, n_faulty
+
+
+def with_controls(learnt: Learnt, encoded: Encoded, labels: Any, rng: np.random.Generator) -> Learnt:
+    """The classes as they are measured now."""
+    encoder, k = learnt.facts.encoder, len(learnt.known.sizes)
+    controls = _read_controls(learnt, encoded, labels)
+    shift, controls, rows = adjust_to(learnt.known.rows, controls, encoder.n_numeric, rng)
+    classifier = learnt.classifier
+    if k > 1:
+        classifier = learn_classifier(
+            rows.X, rows.label, rows.group, k, rng, audited=False, n_jobs=learnt.n_jobs
+        )[0]
+    known = Known(
+        learnt.known.rows, np.bincount(rows.label), conformity_of(rows, encoder, rng, learnt.n_jobs)[0]
+    )
+    controls = controls.take(controls.one_per_specimen(rng))
+    return learnt._replace(classifier=classifier, known=known, controls=controls, shift=shift)
+
+
+def _read_controls(learnt: Learnt, encoded: Encoded, labels: Any) -> Sample:
+    """Those that have a label, and enough measurements."""
+    (X, _, missing), classes = encoded, learnt.facts.classes
+    given = factorise(labels, len(X), "labels of the controls")
+    code = match_labels(given.classes, classes)
+    if np.any(code < 0):
+        raise InputError(
+            f"The controls must be of known classes, but training has no {listing(given.classes[code < 0])}. "
+            f"Its classes are {listing(classes)}."
+        )
+    batch, label = ArrayBatch(X, missing=missing), np.append(code, -1)[given.codes]
+    usable = np.flatnonzero((label >= 0) & ~whitened(learnt.known.conformity, X, missing).sparse)
+    specimens = first_alike(find_duplicates(batch, signature=learnt.facts.encoder.signature, classes=label))
+    if (n := len(np.unique(specimens[usable]))) < FEWEST_SPECIMENS:
+        raise InputError(
+            f"It takes at least {FEWEST_SPECIMENS} controls to tell drift from the spread between specimens, and "
+            f"{count(n, 'distinct one')} had a class and measurements. Add some; twenty serve well."
+        )
+    return sample_of(batch, usable, specimens)._replace(
+        label=label[usable], group=renumber(specimens[usable])
+    )
