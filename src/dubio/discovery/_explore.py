@@ -11,7 +11,7 @@ from ._conformity import whitened
 from ._decisions import KNOWN, Decisions, with_strays
 from ._findings import NewClasses, Searched, decide, findings_of
 from ._grouping import FEWEST_ROWS
-from ._known import Classifier, Known, most_rows
+from ._known import Known, Predictor, most_rows
 from ._pool import draw_strata, pool_of
 from ._remote import remote_classes
 from ._sample import Sample, at_most, sample_of
@@ -30,7 +30,7 @@ class Explored(NamedTuple):
 
 def explore(
     known: Known,
-    classifier: Classifier,
+    classifier: Predictor,
     controls: Sample | None,
     batch: Batch,
     specimens: np.ndarray,
@@ -77,10 +77,10 @@ def explore(
         suspects = distinct(np.sort(unfit[np.argsort(fit[unfit], kind="stable")[:MOST_SUSPECTS]]))
         suspects = suspects.take(~np.isin(suspects.position, searched.position[searched.kind >= 0]))
         others = searched.rows.X[~np.isin(searched.position, suspects.position)]
-        kind = remote_classes(suspects.rows, training, others, conformity)
+        kind = remote_classes(suspects.rows, fit[suspects.position] <= benjamini_hochberg(fit, alpha), training, others, conformity)
         if np.any(kind >= 0):
             first = max(searched.kind.max(initial=-1), -1) + 1
             remote = suspects._replace(kind=first + kind, novelty_proba=np.ones(len(kind))).take(kind >= 0)
             rows, fit, new = label(searched := searched.join(remote))
-    threshold = benjamini_hochberg(fit[~np.isnan(fit)], alpha)
+    threshold = benjamini_hochberg(fit, alpha)
     return Explored(with_strays(rows, fit, threshold), threshold, searched, new)

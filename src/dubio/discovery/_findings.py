@@ -9,7 +9,7 @@ from ..stats._batch import Chunk
 from ..stats._conformal import Calibration, calibrate, conformal_p
 from ._conformity import Conformity, best_p_values, p_values_for, whitened
 from ._decisions import KNOWN, STRAY, Decisions, decisions
-from ._known import Classifier
+from ._known import Predictor
 from ._mixture import Mixture, fit_mixture
 from ._sample import Sample
 from ._space import Space, discriminants, principal_space
@@ -70,7 +70,7 @@ def findings_of(training: Sample, searched: Searched, conformity: Conformity) ->
 
 def decide(
     findings: Findings,
-    classifier: Classifier,
+    classifier: Predictor,
     conformity: Conformity,
     alpha: float,
     chunk: Chunk,

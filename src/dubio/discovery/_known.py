@@ -14,7 +14,7 @@ MOST_CELLS = 2**24  # which lowers that number for very wide tables
 ROWS_PER_CLASS = 30  # and these raise it for very many classes
 
 
-class Classifier(Protocol):
+class Predictor(Protocol):
     def proba(self, X: np.ndarray) -> np.ndarray:
         """(n, c) class probabilities of a chunk of encoded rows."""
 

@@ -12,21 +12,22 @@ VALLEY = 30.0  # the volume of the empty ball around a clump, over the clump's o
 
 
 def remote_classes(
-    suspects: Sample, training: Sample, others: np.ndarray, conformity: Conformity
+    suspects: Sample, stray: np.ndarray, training: Sample, others: np.ndarray, conformity: Conformity
 ) -> np.ndarray:
     """(m,) the class of each suspect that lies in a clump, clear of training and the ``others``, or -1.
 
-    The tail of a class is no clump: where it is dense, it hugs the rows that fit. Half of a class's fewest
-    rows may be among the others without hiding it.
+    The tail of a class is no clump: where it is dense, it hugs the rows that fit. A clump has the fewest rows
+    of a class if they are ``stray``, and otherwise twice as many. Half that many may be among the others.
     """
-    found = np.full(len(suspects.X), -1)
-    if len(found) < FEWEST_ROWS:
-        return found
+    found, apart = np.full(len(stray), -1), np.zeros(len(stray), bool)
     W, rest = (whitened(conformity, X, None).W for X in (suspects.X, np.vstack([training.X, others])))
     radius = class_radius(rest[: len(training.X)], training.label)
-    clumps = W[np.column_stack([np.arange(len(W)), nearest(W, FEWEST_ROWS - 1).positions])]
-    spread = np.sqrt(clumps.var(axis=1, ddof=1).sum(axis=1))
-    gap = np.sqrt(np.sort(squared_distances(clumps.mean(axis=1), rest), axis=1)[:, : FEWEST_ROWS // 2].max(1))
-    apart = gap > np.maximum(spread * VALLEY ** (1 / W.shape[1]), radius)
+    for size, rows in ((FEWEST_ROWS, np.flatnonzero(stray)), (2 * FEWEST_ROWS, np.arange(len(W)))):
+        if len(rows) >= size:
+            clumps = W[np.column_stack([rows, rows[nearest(W[rows], size - 1).positions]])]
+            spread = np.sqrt(clumps.var(axis=1).sum(axis=1))
+            squares = np.sort(squared_distances(clumps.mean(axis=1), rest), axis=1)
+            gap = np.sqrt(squares[:, : FEWEST_ROWS // 2 + 1].max(axis=1))
+            apart[rows] |= gap > np.maximum(spread * VALLEY ** (1 / W.shape[1]), radius)
     found[apart] = propose_classes(W[apart], suspects.group[apart], len(W), radius)[0]
     return found

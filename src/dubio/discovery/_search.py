@@ -13,7 +13,7 @@ from ._pool import Pool
 
 
 def search(pool: Pool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """(n,) each row's new class, KNOWN, or STRAY if it lies between new classes; and its chance of novelty."""
+    """(n,) each row's new class, KNOWN, or STRAY between new classes; and its chance of novelty."""
     walks = pool.walk, pool.blind_walk
     score = _standard(sum(np.log(held_out_isolation(walk, pool.in_batch, rng)) for walk in walks))
     proposal, clear, proba = _proposed(pool, score)

@@ -45,6 +45,10 @@ class Unshifted(Batch):
     shift: Shift
 
     @property
+    def groups(self) -> np.ndarray | None:
+        return self.batch.groups
+
+    @property
     def n_rows(self) -> int:
         return self.batch.n_rows
 

@@ -2,7 +2,7 @@
 
 import warnings
 from hashlib import blake2b
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -25,11 +25,6 @@ from ._preprocessor import steps_for
 MOST_KEPT_ROWS, MOST_KEPT_CELLS = 25_000, 2**23  # no engine learns from much more
 LEAST_KEPT_PER_CLASS = 15
 MOST_HELD_ROWS = 200_000  # of a longer table, a classifier holds a sample
-
-
-class Predictor(Protocol):
-    def proba(self, X: np.ndarray) -> np.ndarray:
-        """(n, c) class probabilities of a chunk of encoded rows."""
 
 
 class Facts(NamedTuple):

@@ -87,12 +87,12 @@ def examine_by_brand(
 
 
 def _specimens(learnt: Learnt, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-    """(n,) codes that are equal for replicates and duplicates, and whether each row repeats a training row."""
+    """(n,) codes, equal for replicates and duplicates, and whether each row repeats a training row."""
     facts, n_trained = learnt.facts, len(learnt.facts.X)
     sets = find_duplicates(
         ArrayBatch(facts.X, missing=facts.missing), batch, signature=facts.encoder.signature
     )
-    linked = join_sets(getattr(batch, "groups", None), sets[n_trained:])
+    linked = join_sets(batch.groups, sets[n_trained:])
     return np.arange(batch.n_rows, dtype=np.int32) if linked is None else linked, seen_before(sets, n_trained)
 
 

@@ -9,7 +9,7 @@ from .._wording import count, listing
 from ..auditing.classes._calibration import learn_classifier
 from ..discovery._conformity import FEWEST_SPECIMENS, LEAST_MEASURED, Conformity, learn_conformity, whitened
 from ..discovery._controls import adjust_to
-from ..discovery._known import Classifier, Known
+from ..discovery._known import Known, Predictor
 from ..discovery._sample import Sample, sample_of
 from ..discovery._shift import Shift
 from ..features._encoder import Encoded, Encoder
@@ -22,7 +22,7 @@ from ._base import Facts
 
 class Learnt(NamedTuple):
     facts: Facts
-    classifier: Classifier
+    classifier: Predictor
     known: Known
     n_jobs: int | None
     controls: Sample | None = None  # with the shift undone
@@ -79,8 +79,8 @@ def _read_controls(learnt: Learnt, encoded: Encoded, labels: Any) -> Sample:
     specimens = first_alike(find_duplicates(batch, signature=learnt.facts.encoder.signature, classes=label))
     if (n := len(np.unique(specimens[usable]))) < FEWEST_SPECIMENS:
         raise InputError(
-            f"It takes at least {FEWEST_SPECIMENS} controls to tell drift from the spread between specimens, and "
-            f"{count(n, 'distinct one')} had a class and measurements. Add some; twenty serve well."
+            f"It takes at least {FEWEST_SPECIMENS} controls to tell drift from the spread between "
+            f"specimens, and {count(n, 'distinct one')} had a class and measurements. Add some."
         )
     return sample_of(batch, usable, specimens)._replace(
         label=label[usable], group=renumber(specimens[usable])

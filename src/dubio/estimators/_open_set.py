@@ -12,7 +12,7 @@ from .._wording import count
 from ..auditing.classes._calibration import Calibrated, learn_classifier
 from ..auditing.classes._target import ENGINE as AUDIT_ENGINE
 from ..discovery._conformity import p_values, whitened
-from ..discovery._known import ENGINE, ROWS_PER_CLASS, Classifier, Known, rows_to_keep
+from ..discovery._known import ENGINE, ROWS_PER_CLASS, Known, Predictor, rows_to_keep
 from ..discovery._sample import sample_of
 from ..features._encoder import Encoded
 from ..features._labels import group_codes
@@ -183,7 +183,7 @@ class OpenSetClassifier(TableClassifier):
             )
         return notes + few_specimen_notes(conformity, data.classes, self.alpha)
 
-    def _predictor(self) -> Classifier:
+    def _predictor(self) -> Predictor:
         return self._state.classifier or OneClass()
 
     def _proba(self, X: np.ndarray) -> np.ndarray:

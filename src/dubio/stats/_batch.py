@@ -25,6 +25,10 @@ class Chunk(NamedTuple):
 
 class Batch(Protocol):
     @property
+    def groups(self) -> np.ndarray | None:
+        """(n,) dense codes."""
+
+    @property
     def n_rows(self) -> int: ...
 
     def take(self, rows: np.ndarray) -> Chunk:
