@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dubio.discovery._conformity import learn_conformity, p_values_for, whitened
-from dubio.discovery._stray_test import Suspects, largest_p_values, stray_threshold
-from dubio.stats._conformal import count_levels
+from dubio.discovery._conformity import learn_conformity, p_values, p_values_for, whitened
+from dubio.discovery._sample import Sample
+from dubio.stats._conformal import benjamini_hochberg
 
 LEVELS = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75])
 NOISES = {
@@ -24,15 +24,16 @@ def draw(rng, sizes, n_columns=6, noise="normal", replicates=1, blank=0.0):
     groups = np.repeat(np.arange(len(label)), replicates)
     X = X[groups] + 0.1 * rng.normal(size=(len(groups), n_columns))
     missing = rng.random(X.shape) < blank
-    return np.where(missing, 0, X), missing, label[groups], groups
+    return Sample(np.where(missing, 0, X), missing, label[groups], groups)
 
 
 def rejection_rates(sizes, grouped=True, **design):
     """(trials, levels), of the first class's new specimens."""
     rng, rates = np.random.default_rng(0), []
     for _ in range(15):
-        X, missing, label, groups = draw(rng, sizes, **design)
-        conformity, _ = learn_conformity(X, missing, label, groups if grouped else None, [], rng, 1)
+        rows = draw(rng, sizes, **design)
+        rows = rows if grouped else rows._replace(group=np.arange(len(rows.X)))
+        conformity, _ = learn_conformity(rows, [], [], rng, 1)
         X, missing, label, _ = draw(rng, [300], **design)
         p = p_values_for(conformity, whitened(conformity, X, missing), label)
         rates.append(np.mean(p[:, None] <= LEVELS, axis=0))
@@ -70,10 +71,10 @@ def test_replicates_taken_for_specimens_reject_far_too_many():
 def test_strays_keep_their_false_discovery_rate():
     rng, false_shares = np.random.default_rng(0), []
     for _ in range(20):
-        conformity, _ = learn_conformity(*draw(rng, [100, 100], noise="skewed"), [], rng, 1)
+        conformity, _ = learn_conformity(draw(rng, [100, 100], noise="skewed"), [], [], rng, 1)
         batch = np.vstack([draw(rng, [10, 170], noise="skewed")[0], 1000 * rng.normal(size=(20, 6))])
-        p = largest_p_values(conformity, whitened(conformity, batch, None), 0.1)
-        _, n_strays = stray_threshold(Suspects(count_levels(p, 0.1), 0), 0.1)
+        p = p_values(conformity, whitened(conformity, batch, None)).max(axis=1)
+        n_strays = np.sum(p <= benjamini_hochberg(p, 0.1))
         assert n_strays >= 20
         false_shares.append(1 - 20 / n_strays)
     assert 0.02 < np.mean(false_shares) <= 0.1 + 2 * stats.sem(false_shares)
@@ -92,7 +93,9 @@ def test_idle_categories_neither_hide_an_odd_number_nor_count_against_a_tiny_cla
 
     rng, levels, label, rates = np.random.default_rng(0), [2, 3, 4], np.repeat([0, 1, 2], [60, 60, 2]), []
     for _ in range(4):
-        conformity, _ = learn_conformity(rows(label), None, label, None, levels, rng, 1)
+        X = rows(label)
+        training = Sample(X, np.zeros(X.shape, bool), label, np.arange(len(X)))
+        conformity, _ = learn_conformity(training, levels, [True] * 3, rng, 1)
         rates.append([rejected(0, shift=5), rejected(2, shift=0)])
     odd, genuine = np.mean(rates, axis=0)
     assert odd > 0.8

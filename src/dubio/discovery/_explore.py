@@ -77,7 +77,13 @@ def explore(
         suspects = distinct(np.sort(unfit[np.argsort(fit[unfit], kind="stable")[:MOST_SUSPECTS]]))
         suspects = suspects.take(~np.isin(suspects.position, searched.position[searched.kind >= 0]))
         others = searched.rows.X[~np.isin(searched.position, suspects.position)]
-        kind = remote_classes(suspects.rows, fit[suspects.position] <= benjamini_hochberg(fit, alpha), training, others, conformity)
+        kind = remote_classes(
+            suspects.rows,
+            fit[suspects.position] <= benjamini_hochberg(fit, alpha),
+            training,
+            others,
+            conformity,
+        )
         if np.any(kind >= 0):
             first = max(searched.kind.max(initial=-1), -1) + 1
             remote = suspects._replace(kind=first + kind, novelty_proba=np.ones(len(kind))).take(kind >= 0)
