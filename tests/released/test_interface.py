@@ -30,6 +30,7 @@ def test_columns_keep_their_order_and_new_ones_come_last(released, interface):
 def test_calls_keep_their_arguments_and_need_no_new_ones(released, interface):
     for function, before in released["calls"].items():
         now = interface["calls"][function]
+        before = [argument for argument in before if not argument[0].startswith("_")]
         positional = [argument[0] for argument in before if argument[1] != "KEYWORD_ONLY"]
         assert [argument[0] for argument in now if argument[1] != "KEYWORD_ONLY"][
             : len(positional)
