@@ -42,7 +42,7 @@ class TagCounts(NamedTuple):
 class TagAuditor(BaseAuditor):
     """Find wrong and missing tags, and tag new rows.
 
-    Each tag is judged by the features and by the row's other tags. docs/methods/values-and-tags.md has the
+    Each tag is judged by the features and by the row's other tags. docs/methods/values.md has the
     model. The parameters are those of `LabelAuditor`, but for ``estimator``. In ``fit``, ``y`` and
     ``checked`` are (n, t) indicators, lists of tags, or tags joined by ``;``, ``|`` or ``,``.
 

@@ -44,7 +44,7 @@ class ValueSummary(NamedTuple):
 class ValueAuditor(RegressorMixin, BaseAuditor):
     """Find wrong values of a numeric target, and predict new rows as if there had been none.
 
-    Each row is judged by regressors that never saw its value. docs/methods/values-and-tags.md has the model.
+    Each row is judged by regressors that never saw its value. docs/methods/values.md has the model.
     The parameters are those of `LabelAuditor`, but for ``estimator``. In ``fit``, ``checked`` holds second
     measurements, which confirm a value if they agree with it within the noise.
 
