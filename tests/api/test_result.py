@@ -73,6 +73,8 @@ def test_a_pandas_frame_keeps_its_index_and_its_types(spoilt):
     before.loc["tree 4", "label"] = 10
     pd.testing.assert_frame_equal(result.corrected(), before)
     assert dubio.fit(frame).classes_.tolist() == [2, 3, 10]
+    first = dubio.fit(frame[frame["label"] < 10])
+    assert dubio.fit(first, frame[frame["label"] == 10]).classes_.tolist() == [2, 3, 10]
 
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["oak", "elm", "ash"])])
@@ -103,6 +105,7 @@ def test_classify_leaves_the_model_as_it_was(spoilt, trees):
     ("keywords", "error", "message"),
     [
         ({"lable": "label"}, TypeError, "Did you mean 'label'"),
+        ({"strict": True}, TypeError, "needs_action"),
         ({"alpha": 0.1}, TypeError, "has no option 'alpha'"),
         ({"label": ["a", "b"]}, ValueError, "a column's name or number"),
         ({"label": "label", "value": "leaf"}, ValueError, "one target"),
@@ -114,6 +117,11 @@ def test_classify_leaves_the_model_as_it_was(spoilt, trees):
 def test_bad_options_are_named(spoilt, keywords, error, message):
     with pytest.raises(error, match=message):
         dubio.audit(spoilt, **keywords)
+
+
+def test_an_empty_frame_is_named(spoilt):
+    with pytest.raises(ValueError, match="The table is a frame with no rows"):
+        dubio.audit(spoilt[:0])
 
 
 def test_an_array_is_sent_to_the_estimators():

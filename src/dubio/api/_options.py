@@ -22,6 +22,7 @@ Returned = TypeVar("Returned")
 COLUMNS = ("label", "value", "tags", "id", "group", "split")
 LISTS_OF_NAMES = ("ignore", "keep", "text", "image", "missing")
 HOW_IT_RUNS = ("jobs", "scheduler", "verbose")
+INSTEAD = {"out": "Save what it returns.", "strict": "Test the result's needs_action."}
 # The options that only some of the jobs take.
 OF_JOB = {
     "audit": ("value", "tags", "split", "votes", "pred_probs", "method", "scheduler"),
@@ -179,8 +180,8 @@ def takes_options(job: Callable[..., Returned]) -> Callable[..., Returned]:
     def checked(*arguments: Any, **keywords: Any) -> Returned:
         for name in keywords.keys() - options.keys() - set(own):
             close = get_close_matches(name, [*options], n=1)
-            hint = f" Did you mean {quote(close[0])}?" if close else ""
-            raise TypeError(f"{job.__name__}() has no option {quote(name)}.{hint}")
+            hint = INSTEAD.get(name) or (f"Did you mean {quote(close[0])}?" if close else "")
+            raise TypeError(f"{job.__name__}() has no option {quote(name)}. {hint}".strip())
         return job(*arguments, **keywords)
 
     own = {name: one for name, one in signature(job).parameters.items() if one.kind != one.VAR_KEYWORD}
@@ -202,7 +203,7 @@ def _column(option: str, value: Any) -> str:
     if not isinstance(value, str | Integral):
         raise InputError(
             f"{option} takes a column's name or number, not a {type(value).__name__}. "
-            "Make it a column of the table."
+            f"Make it a column of the table{', or give it as labels' * (option == 'label')}."
         )
     return str(value)
 

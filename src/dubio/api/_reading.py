@@ -38,6 +38,8 @@ def as_tables(arguments: Sequence[Any], what: str) -> list[Any]:
                 f"The {what} cannot be a {type(one).__name__}. Give a path, or a pandas or polars frame in "
                 "which label= names a column. The estimators, such as LabelAuditor, take arrays."
             )
+        if not isinstance(one, Path) and not len(one):
+            raise InputError(f"The {what} is a frame with no rows. Give one that has some.")
     return tables
 
 
