@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dubio import OpenSetClassifier
 from dubio.features._alignment import aligned
 
 X = pd.DataFrame({"x": [1, 2, 3]}, index=["c", "a", "b"])
@@ -42,3 +43,19 @@ def test_an_index_that_only_counts_is_no_key():
 def test_what_does_not_fit_the_index_is_refused(given, partial, cause):
     with pytest.raises(ValueError, match=cause):
         aligned(given, "y", X, partial=partial)
+
+
+def test_claims_groups_and_controls_follow_their_rows():
+    rng = np.random.default_rng(0)
+    labels = pd.Series(np.repeat(["ash", "elm"], 60)).sample(frac=1, random_state=0)
+    frame = pd.DataFrame(rng.normal(size=(120, 3)) + 9 * (labels == "elm").to_numpy()[:, None], labels.index)
+    model = OpenSetClassifier(random_state=0).fit(frame[:80], labels[:80])
+
+    def found(order):
+        claimed, controls = order(labels[80:100]), (frame[100:], order(labels[100:]))
+        return model.discover(frame[80:100], claimed=claimed, groups=claimed, controls=controls)
+
+    expected, result = found(pd.Series.to_numpy), found(pd.Series.sort_index)
+    assert result.conforms.mean() >= 0.9
+    assert result.groups.equals(expected.groups)
+    np.testing.assert_array_equal(result.p_value, expected.p_value)

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._errors import InputError
 from .._runtime import RandomState, blas_threads, generator, progress
 from ..discovery._decisions import KNOWN, STRAY, decisions
+from ..features._alignment import aligned
 from ..features._labels import group_codes
 from ..papers.brand._classes import Cluster, supported_clusters
 from ..papers.brand._model import BrandPrior, Posterior, fit_class, known_prior, novel_prior
@@ -176,7 +177,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         Doubts about the sampler are raised as ``ConvergenceWarning`` and kept in the result's notes.
         The verdict is then never "nothing_new".
         """
-        rows = self._rows(batch)
+        rows, groups = self._rows(batch), aligned(groups, "groups", batch)
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(rows.shape[1])])
         result, doubts = self._examine(rows, group_codes(groups, len(rows)), names)
         for doubt in doubts:

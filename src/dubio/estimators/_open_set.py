@@ -14,6 +14,7 @@ from ..auditing.classes._target import ENGINE as AUDIT_ENGINE
 from ..discovery._conformity import p_values, whitened
 from ..discovery._known import ENGINE, ROWS_PER_CLASS, Known, Predictor, rows_to_keep
 from ..discovery._sample import sample_of
+from ..features._alignment import aligned
 from ..features._encoder import Encoded
 from ..features._labels import group_codes
 from ..features._training import Training
@@ -218,11 +219,12 @@ class OpenSetClassifier(TableClassifier):
         ``controls=(X, y)`` are samples of known classes that were measured as the batch was. They adjust
         for another instrument or day.
         """
+        groups, claimed = aligned(groups, "groups", batch), aligned(claimed, "claimed", batch, partial=True)
         X, notes, missing = self._encode(batch)
         if controls is not None:
             if not (isinstance(controls, tuple | list) and len(controls) == 2):
                 raise InputError("controls must be a pair. Give the samples and their classes, as (X, y).")
-            controls = self._encode(controls[0]), controls[1]
+            controls = self._encode(controls[0]), aligned(controls[1], "The controls' y", controls[0])
         rows = ArrayBatch(X, group_codes(groups, len(X)), self.n_jobs, missing=missing)
         claims = None if claimed is None else read_claims(claimed, self.classes_, len(X))
         result = self._examine(rows, claims, controls)
