@@ -23,7 +23,7 @@ REAL = [
     "samples",
     "text",
     "images",
-    "ablation",
+    "lots",
     "speed",
 ]
 SIMULATED = ["scale", "stream", "stream_audit"]

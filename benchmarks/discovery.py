@@ -72,6 +72,29 @@ def hidden_classes(sets: list[data.Dataset], seed: int, repeats: int = 3) -> lis
     ]
 
 
+def wide(seed: int = 0) -> list[Target]:
+    """The tables of `data.wide` that have three classes of twenty rows. Every third is set aside."""
+    sets, targets = [one for one in data.wide() if np.sum(np.bincount(one.y) >= 20) >= 3], []
+    for part, is_aside in (("tuned", False), ("set aside", True)):
+        rows = [
+            row
+            for index, whole in enumerate(sets)
+            if (index % 3 == 2) == is_aside
+            for repeat in range(2)
+            for row in trial(whole, np.random.default_rng([seed, index, repeat]))
+        ]
+        figures = [
+            against_peers(rows, "novel rows: F1", margin=0.2),
+            against_peers(rows, "novel rows: AUROC", margin=0.09),
+            against_peers(rows, "all rows: adjusted Rand index", margin=0.12),
+            at_most(rows, "nothing new: share called novel", 0.01, "knn"),
+            at_most(rows, "nothing new, one class dominates: share called novel", 0.01, "knn"),
+            at_most(rows, "nothing new: batches given a new class", 0.05, "knn"),
+        ]
+        targets += [one._replace(name=f"{part}, {one.name}") for one in figures]
+    return targets
+
+
 def published() -> list[Target]:
     """The literature's scenarios. Each peer figure is the best R package's on the same files."""
     from dubio import OpenSetClassifier

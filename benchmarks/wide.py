@@ -1,11 +1,11 @@
-"""The audit on tables that no constant was fitted to, with errors of a kind and rate drawn at random."""
+"""Both jobs on tables that no constant was fitted to, with errors of a kind and rate drawn at random."""
 
 from collections.abc import Iterator
 
 import numpy as np
 from sklearn.metrics import average_precision_score, f1_score
 
-from . import data, honesty, peers
+from . import data, discovery, honesty, peers
 from .data import Case, Dataset
 from .verdict import Target, against_peers, at_least, at_most
 
@@ -75,4 +75,5 @@ def run() -> list[Target]:
         against_peers(rows, "all kinds: F1", margin=-0.02),
         at_least(rows, "all kinds: Brier skill", 0.41),
         at_least(rows, "all kinds: interval covers the rate", 0.92),
+        *discovery.wide(),
     ]

@@ -4,13 +4,13 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import betaln, expit
 
-from ._pool import Pool
+from ._pool import Pooled
 
 IMAGINED_ROWS = 3  # of training, by which each class's ratio is drawn towards that of all classes
 TIE_BREAK = 0.01
 
 
-def novelty_proba(score: np.ndarray, pool: Pool) -> np.ndarray:
+def novelty_proba(score: np.ndarray, pool: Pooled) -> np.ndarray:
     """(n,) among the batch's rows with such a score, the share that the known classes do not account for.
 
     A reference row stands for as many known rows of the batch as its class's ratio says. The share of the
@@ -23,7 +23,7 @@ def novelty_proba(score: np.ndarray, pool: Pool) -> np.ndarray:
     return (1 - TIE_BREAK) * excess + TIE_BREAK * expit(score - np.quantile(score[pool.reference], 0.95))
 
 
-def class_ratios(score: np.ndarray, pool: Pool) -> np.ndarray:
+def class_ratios(score: np.ndarray, pool: Pooled) -> np.ndarray:
     """(c,) the batch's rows for each reference row, counted below the latter's median, after Storey."""
     label, n_classes = pool.rows.label, pool.rows.label.max() + 1
     medians = np.full(n_classes, np.median(score[pool.reference]))

@@ -10,7 +10,7 @@ from ..stats._conformal import Calibration, calibrate, conformal_p
 from ._conformity import Conformity, best_p_values, p_values_for, whitened
 from ._decisions import KNOWN, STRAY, Decisions, decisions
 from ._known import Predictor
-from ._mixture import Mixture, fit_mixture
+from ._mixture import ClassMixture, fit_mixture
 from ._sample import Sample
 from ._space import Space, discriminants, principal_space
 
@@ -34,7 +34,7 @@ class Searched(NamedTuple):
 
 class NewClasses(NamedTuple):
     space: Space
-    mixture: Mixture
+    mixture: ClassMixture
     calibration: Calibration  # of the distances of their own rows
 
     def judge(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ TAIL = 10.0  # degrees of freedom: real classes have heavier tails than a Gaussi
 BLUR = 0.01  # of the mean variance, which stops a collapse onto tied values
 
 
-class Mixture(NamedTuple):
+class ClassMixture(NamedTuple):
     mean: np.ndarray  # (k, d)
     whitener: np.ndarray  # (k, d, d) of each component's scatter, the prior's included
     size: np.ndarray  # (k,) rows
@@ -50,7 +50,7 @@ class Mixture(NamedTuple):
 
 def fit_mixture(
     Z: np.ndarray, label: np.ndarray, new: np.ndarray, in_batch: np.ndarray
-) -> tuple[Mixture, np.ndarray]:
+) -> tuple[ClassMixture, np.ndarray]:
     """Also the (k, n) held-out `log_joint`. A row is of its ``new`` class or, where that is -1, its label."""
     Z, classes = Z[:, :MOST_AXES], np.where(new < 0, label, label.max() + 1 + new)
     (n, d), component = Z.shape, np.full(len(Z), -1)
@@ -64,7 +64,7 @@ def fit_mixture(
     scatter = np.array([offsets[own].T @ offsets[own] for own in members]) + _prior_rows(d) * prior
     whitener = np.linalg.inv(np.linalg.cholesky(scatter)).transpose(0, 2, 1)
     weight = (np.bincount(classes, in_batch) + 0.5)[classes[first]] / np.bincount(classes)[classes[first]]
-    mixture = Mixture(mean, whitener, members.sum(axis=1), weight, new[first])
+    mixture = ClassMixture(mean, whitener, members.sum(axis=1), weight, new[first])
     return mixture, mixture.log_joint(mixture.squares(Z), members)
 
 

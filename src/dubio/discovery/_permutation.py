@@ -9,14 +9,14 @@ import numpy as np
 
 from ._graph import isolation
 from ._grouping import FEWEST_ROWS
-from ._pool import Pool
+from ._pool import Pooled
 
 LEVEL = 0.03  # the chance that a batch with nothing new is given a class
 N_PERMUTATIONS = 299
 N_SIZES = 8  # at which the most isolated rows are compared
 
 
-def passing(pool: Pool, proposal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def passing(pool: Pooled, proposal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A mask of the proposed classes that pass. ``proposal`` (n,) numbers them, with -1 for other rows.
 
     While the remaining proposals together pass, the strongest is accepted, and the j-th step has j times

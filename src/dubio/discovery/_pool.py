@@ -16,7 +16,7 @@ JITTER = 0.001  # standard deviations, so that chance and not the order of the r
 EM_STEPS = 50
 
 
-class Pool(NamedTuple):
+class Pooled(NamedTuple):
     rows: Sample  # the batch's come last, labelled with their strata
     in_batch: np.ndarray  # (n,)
     reference: np.ndarray  # (n,) the labelled rows that were measured as the batch was
@@ -39,7 +39,7 @@ def draw_strata(proba: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) 
 
 def pool_of(
     training: Sample, reference: np.ndarray, sample: Sample, conformity: Conformity, rng: np.random.Generator
-) -> Pool:
+) -> Pooled:
     rows = training.join(sample)
     in_batch = np.arange(len(rows.X)) >= len(training.X)
     if rows.missing.any():
@@ -50,7 +50,7 @@ def pool_of(
     # Whitening within the strata shrinks the direction of a large new class, which the plain axes keep.
     blind = np.hstack([part / np.linalg.norm(part) for part in (A, A @ discriminants(A, rows.label))])
     walks = (transitions(affinities(points, rows.group)) for points in (Z, blind * np.sqrt(len(A))))
-    return Pool(rows, in_batch, np.append(reference, np.zeros(len(sample.X), bool)), Z, *walks)
+    return Pooled(rows, in_batch, np.append(reference, np.zeros(len(sample.X), bool)), Z, *walks)
 
 
 def _filled_alike(rows: Sample, in_batch: np.ndarray, rng: np.random.Generator) -> np.ndarray:

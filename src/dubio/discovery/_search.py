@@ -9,10 +9,10 @@ from ._graph import held_out_isolation
 from ._grouping import propose_classes
 from ._mixture import fit_mixture
 from ._permutation import LEVEL, passing
-from ._pool import Pool
+from ._pool import Pooled
 
 
-def search(pool: Pool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def search(pool: Pooled, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """(n,) each row's new class, KNOWN, or STRAY between new classes; and its chance of novelty."""
     walks = pool.walk, pool.blind_walk
     score = _standard(sum(np.log(held_out_isolation(walk, pool.in_batch, rng)) for walk in walks))
@@ -30,7 +30,7 @@ def _standard(score: np.ndarray) -> np.ndarray:
     return score / (score.std() + 1e-12)
 
 
-def _proposed(pool: Pool, score: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _proposed(pool: Pooled, score: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(n,) as `propose_classes` gives them for the probably novel rows; and each row's probability."""
     proba = novelty_proba(score, pool)
     proposal, clear, novel = (

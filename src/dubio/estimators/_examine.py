@@ -22,21 +22,21 @@ from ._brand import BrandClassifier
 from ._claims import Claims, reasons, too_many_fail
 from ._classify_notes import NOT_CONVERGED, few_control_notes, shift_note, stray_notes
 from ._discovery import N_TYPICAL, NewClass, telling_features, unused_name
-from ._learning import Learnt
+from ._learning import Reference
 
 MOST_EXPLAINED = 2000  # rows whose reasons are worked out at once
 
 
 def examine_batch(
-    learnt: Learnt, batch: Batch, claims: Claims | None, alpha: float, rng: np.random.Generator
+    reference: Reference, batch: Batch, claims: Claims | None, alpha: float, rng: np.random.Generator
 ) -> BatchResult:
-    (facts, classifier, known, _, controls, shift), notes = learnt, []
-    specimens, repeats = _specimens(learnt, batch)
+    (facts, classifier, known, _, controls, shift), notes = reference, []
+    specimens, repeats = _specimens(reference, batch)
     if controls is None:
         sample = sample_of(batch, at_most(MOST_ROWS, batch.n_rows, rng), specimens)
         shift = find_shift(known, facts.encoder.axis, sample.take(sample.one_per_specimen(rng)), alpha)
         if shift is not None:
-            notes.append(shift_note(shift, _moved(learnt, shift.offset), facts.encoder.steps is not None))
+            notes.append(shift_note(shift, _moved(reference, shift.offset), facts.encoder.steps is not None))
     else:
         notes += few_control_notes(len(controls.X), alpha)
     batch = batch if shift is None else Unshifted(batch, shift)
@@ -48,7 +48,7 @@ def examine_batch(
     )
     order = np.argsort(-sizes, kind="stable")
     new_classes = tuple(
-        _describe(learnt, found, number, f"new-{rank}", int(sizes[number]))
+        _describe(reference, found, number, f"new-{rank}", int(sizes[number]))
         for rank, number in enumerate(order[: np.count_nonzero(sizes)], 1)
     )
     kind = np.append(np.argsort(order), [STRAY, KNOWN]).astype(np.int16)[found.rows.kind]
@@ -59,20 +59,20 @@ def examine_batch(
         (*notes, *stray_notes(known.conformity, found)),
         repeats=repeats,
         adjust=None if shift is None else shift.undo,
-        controls=_summarise_controls(learnt),
+        controls=_summarise_controls(reference),
         needs_controls=controls is None and bool(np.mean(kind != KNOWN) > 0.5),
     )
-    return _explained(result, learnt, batch, specimens, claims, alpha)
+    return _explained(result, reference, batch, specimens, claims, alpha)
 
 
 def examine_by_brand(
-    brand: BrandClassifier, learnt: Learnt, batch: Batch, claims: Claims | None, alpha: float
+    brand: BrandClassifier, reference: Reference, batch: Batch, claims: Claims | None, alpha: float
 ) -> BatchResult:
     """BRAND sorts the rows, and the conformal test judges their claims."""
-    facts, conformity, n = learnt.facts, learnt.known.conformity, learnt.facts.encoder.n_numeric
+    facts, conformity, n = reference.facts, reference.known.conformity, reference.facts.encoder.n_numeric
     if not n:
         raise InputError("--method brand needs numeric columns, and the training table has none. Add some.")
-    specimens, repeats = _specimens(learnt, batch)
+    specimens, repeats = _specimens(reference, batch)
     X, _, groups, missing = batch.take(np.arange(batch.n_rows))
     brand.fit(facts.X[:, :n], facts.classes[facts.y])
     result, doubts = brand._examine(X[:, :n].astype(float), groups, facts.encoder.names[:n])
@@ -83,12 +83,12 @@ def examine_by_brand(
     if facts.encoder.categories:
         notes.append("BRAND models numbers only, so the categories played no part in sorting the rows.")
     result = replace(result, rows=rows, notes=(*notes, *result.notes), repeats=repeats)
-    return _explained(result, learnt, batch, specimens, claims, alpha)
+    return _explained(result, reference, batch, specimens, claims, alpha)
 
 
-def _specimens(learnt: Learnt, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+def _specimens(reference: Reference, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     """(n,) codes, equal for replicates and duplicates, and whether each row repeats a training row."""
-    facts, n_trained = learnt.facts, len(learnt.facts.X)
+    facts, n_trained = reference.facts, len(reference.facts.X)
     sets = find_duplicates(
         ArrayBatch(facts.X, missing=facts.missing), batch, signature=facts.encoder.signature
     )
@@ -98,14 +98,14 @@ def _specimens(learnt: Learnt, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
 
 def _explained(
     result: BatchResult,
-    learnt: Learnt,
+    reference: Reference,
     batch: Batch,
     specimens: np.ndarray,
     claims: Claims | None,
     alpha: float,
 ) -> BatchResult:
     """With the claims judged, and a reason for each stray and each claim that fails."""
-    rows, conformity = result.rows, learnt.known.conformity
+    rows, conformity = result.rows, reference.known.conformity
     claimed = np.full(batch.n_rows, -1, np.int16) if claims is None else claims.tested()
     wanted = np.flatnonzero((rows.kind == STRAY) | ((claimed >= 0) & ~rows.conforming(alpha)))
     reason, names = (
@@ -117,7 +117,7 @@ def _explained(
         for span in spans(len(wanted), MOST_EXPLAINED):
             W = whitened(conformity, X[span], None if missing is None else missing[span])
             said += reasons(
-                learnt.facts, conformity, W, rows.take(wanted[span]), claimed[wanted[span]], names, alpha
+                reference.facts, conformity, W, rows.take(wanted[span]), claimed[wanted[span]], names, alpha
             )
         reason = reason.scatter(wanted, said)
     return replace(
@@ -130,10 +130,10 @@ def _explained(
     )
 
 
-def _describe(learnt: Learnt, found: Explored, number: int, name: str, size: int) -> NewClass:
+def _describe(reference: Reference, found: Explored, number: int, name: str, size: int) -> NewClass:
     """From those of its rows that were searched."""
     assert found.new is not None
-    training, searched, classes = learnt.known.rows, found.searched, learnt.facts.classes
+    training, searched, classes = reference.known.rows, found.searched, reference.facts.classes
     kind = found.rows.kind[searched.position]
     members = searched.take(kind == number if np.any(kind == number) else searched.kind == number)
     host = int(np.bincount(found.rows.nearest_known[members.position]).argmax())
@@ -145,7 +145,7 @@ def _describe(learnt: Learnt, found: Explored, number: int, name: str, size: int
     own, usual = (
         np.ma.masked_array(*rows[:2]) for rows in (members.rows, training.take(training.label == host))
     )
-    spread = _spreads(learnt)
+    spread = _spreads(reference)
     gaps = (
         (own.mean(axis=0) - usual.mean(axis=0)) / spread / np.maximum((usual / spread).std(axis=0), 0.1)
     ).filled(0)
@@ -156,24 +156,28 @@ def _describe(learnt: Learnt, found: Explored, number: int, name: str, size: int
         size,
         log_bayes_factor(inside, beside),
         classes.tolist()[host],
-        _telling(learnt.facts.encoder, learnt.facts.encoder.without_embeddings(gaps)),
+        _telling(reference.facts.encoder, reference.facts.encoder.without_embeddings(gaps)),
         tuple(members.position[typical].tolist()),
     )
 
 
-def _summarise_controls(learnt: Learnt) -> dict[str, Any] | None:
+def _summarise_controls(reference: Reference) -> dict[str, Any] | None:
     """The key ``controls`` of summary.json."""
-    if learnt.controls is None or learnt.shift is None:
+    if reference.controls is None or reference.shift is None:
         return None
-    known, sizes = np.unique(learnt.controls.label, return_counts=True)
-    classes = {str(learnt.facts.classes[k]): {"n": int(n)} for k, n in zip(known, sizes, strict=True)}
-    return {"n_rows": int(sizes.sum()), "classes": classes, "features": _moved(learnt, learnt.shift.offset)}
+    known, sizes = np.unique(reference.controls.label, return_counts=True)
+    classes = {str(reference.facts.classes[k]): {"n": int(n)} for k, n in zip(known, sizes, strict=True)}
+    return {
+        "n_rows": int(sizes.sum()),
+        "classes": classes,
+        "features": _moved(reference, reference.shift.offset),
+    }
 
 
-def _moved(learnt: Learnt, offset: np.ndarray) -> dict[str, float]:
+def _moved(reference: Reference, offset: np.ndarray) -> dict[str, float]:
     """The largest parts of an offset, in standard deviations within the classes."""
-    encoder = learnt.facts.encoder
-    parts, names = encoder.in_own_columns((offset / _spreads(learnt))[None])
+    encoder = reference.facts.encoder
+    parts, names = encoder.in_own_columns((offset / _spreads(reference))[None])
     return telling_features(names, parts[0], 0 if encoder.axis is None else len(encoder.axis))
 
 
@@ -181,9 +185,9 @@ def _telling(encoder: Encoder, gaps: np.ndarray) -> dict[str, float]:
     return telling_features(encoder.names, gaps, 0 if encoder.axis is None else len(encoder.axis))
 
 
-def _spreads(learnt: Learnt) -> np.ndarray:
+def _spreads(reference: Reference) -> np.ndarray:
     """(p,) standard deviations within the classes, with the p-values' own scale where there is none."""
-    X, _, label, _ = learnt.known.rows
-    scale = learnt.known.conformity.scale[: X.shape[1]]
+    X, _, label, _ = reference.known.rows
+    scale = reference.known.conformity.scale[: X.shape[1]]
     spread = ((X - class_means(X, label)[label]) / scale).std(axis=0)
     return np.where(spread > 1e-9, spread, 1) * scale

@@ -20,7 +20,7 @@ from ..stats._groups import first_alike, renumber
 from ._base import Facts
 
 
-class Learnt(NamedTuple):
+class Reference(NamedTuple):
     facts: Facts
     classifier: Predictor
     known: Known
@@ -47,26 +47,26 @@ def conformity_of(
     return conformity, n_faulty
 
 
-def with_controls(learnt: Learnt, encoded: Encoded, labels: Any, rng: np.random.Generator) -> Learnt:
+def with_controls(reference: Reference, encoded: Encoded, labels: Any, rng: np.random.Generator) -> Reference:
     """The classes as they are measured now."""
-    encoder, k = learnt.facts.encoder, len(learnt.known.sizes)
-    controls = _read_controls(learnt, encoded, labels)
-    shift, controls, rows = adjust_to(learnt.known.rows, controls, encoder.n_numeric, rng)
-    classifier = learnt.classifier
+    encoder, k = reference.facts.encoder, len(reference.known.sizes)
+    controls = _read_controls(reference, encoded, labels)
+    shift, controls, rows = adjust_to(reference.known.rows, controls, encoder.n_numeric, rng)
+    classifier = reference.classifier
     if k > 1:
         classifier = learn_classifier(
-            rows.X, rows.label, rows.group, k, rng, audited=False, n_jobs=learnt.n_jobs
+            rows.X, rows.label, rows.group, k, rng, audited=False, n_jobs=reference.n_jobs
         )[0]
     known = Known(
-        learnt.known.rows, np.bincount(rows.label), conformity_of(rows, encoder, rng, learnt.n_jobs)[0]
+        reference.known.rows, np.bincount(rows.label), conformity_of(rows, encoder, rng, reference.n_jobs)[0]
     )
     controls = controls.take(controls.one_per_specimen(rng))
-    return learnt._replace(classifier=classifier, known=known, controls=controls, shift=shift)
+    return reference._replace(classifier=classifier, known=known, controls=controls, shift=shift)
 
 
-def _read_controls(learnt: Learnt, encoded: Encoded, labels: Any) -> Sample:
+def _read_controls(reference: Reference, encoded: Encoded, labels: Any) -> Sample:
     """Those that have a label, and enough measurements."""
-    (X, _, missing), classes = encoded, learnt.facts.classes
+    (X, _, missing), classes = encoded, reference.facts.classes
     given = factorise(labels, len(X), "labels of the controls")
     code = match_labels(given.classes, classes)
     if np.any(code < 0):
@@ -75,8 +75,10 @@ def _read_controls(learnt: Learnt, encoded: Encoded, labels: Any) -> Sample:
             f"Its classes are {listing(classes)}."
         )
     batch, label = ArrayBatch(X, missing=missing), np.append(code, -1)[given.codes]
-    usable = np.flatnonzero((label >= 0) & ~whitened(learnt.known.conformity, X, missing).sparse)
-    specimens = first_alike(find_duplicates(batch, signature=learnt.facts.encoder.signature, classes=label))
+    usable = np.flatnonzero((label >= 0) & ~whitened(reference.known.conformity, X, missing).sparse)
+    specimens = first_alike(
+        find_duplicates(batch, signature=reference.facts.encoder.signature, classes=label)
+    )
     if (n := len(np.unique(specimens[usable]))) < FEWEST_SPECIMENS:
         raise InputError(
             f"It takes at least {FEWEST_SPECIMENS} controls to tell drift from the spread between "

@@ -27,7 +27,7 @@ from ._claims import Claims, read_claims
 from ._classify_notes import few_specimen_notes
 from ._discovery import Discovery
 from ._examine import examine_batch, examine_by_brand
-from ._learning import Learnt, conformity_of, with_controls
+from ._learning import Reference, conformity_of, with_controls
 from ._specimens import as_column
 from ._texts import in_words, with_texts
 from ._validation import Scored, Validation, score_predictions, validation_of
@@ -243,13 +243,13 @@ class OpenSetClassifier(TableClassifier):
         method: str = "default",
     ) -> BatchResult:
         self._check_settings()
-        learnt = Learnt(self._facts, self._predictor(), self._known(), self.n_jobs)
+        reference = Reference(self._facts, self._predictor(), self._known(), self.n_jobs)
         rng, alpha = np.random.default_rng(self._state.seed), float(self.alpha)
         if method == "brand":
             if controls is not None:
                 raise InputError("BRAND cannot adjust to controls. Leave out --method brand, or --controls.")
             brand = BrandClassifier(n_jobs=self.n_jobs, random_state=self._state.seed, verbose=self.verbose)
-            return examine_by_brand(brand, learnt, batch, claims, alpha)
+            return examine_by_brand(brand, reference, batch, claims, alpha)
         with progress("Looking for new classes", None, self.verbose), blas_threads(1):
-            learnt = learnt if controls is None else with_controls(learnt, *controls, rng)
-            return examine_batch(learnt, batch, claims, alpha, rng)
+            reference = reference if controls is None else with_controls(reference, *controls, rng)
+            return examine_batch(reference, batch, claims, alpha, rng)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._classifier_1 import Classifier1, Forest
+from ._classifier_1 import Classifier1, Forest1
 from ._schema import StoredModel
 from ._shapes import are_codes, are_numbers, is_mask, require
 
@@ -73,7 +73,7 @@ def _check_classifier(classifier: Classifier1, width: int, c: int) -> None:
         require(are_numbers(classifier.proba(np.zeros((2, width))), 2, c), "the classifier")
 
 
-def _check_forest(forest: Forest, width: int, c: int) -> None:
+def _check_forest(forest: Forest1, width: int, c: int) -> None:
     """Every path must end in a leaf, and SciPy trusts the indices of a sparse matrix."""
     roots, column, threshold, children, starts, classes, shares = forest
     n, n_shares = len(column), len(shares)

@@ -13,25 +13,25 @@ from scipy.special import softmax
 from ...stats._neighbours import squared_distances
 
 
-class Scaling(NamedTuple):
+class Scaling1(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     centre: np.ndarray
     factor: np.ndarray
 
 
-class Linear(NamedTuple):
+class Linear1(NamedTuple):
     coefficients: np.ndarray
     intercept: np.ndarray
 
 
-class Kernel(NamedTuple):
+class Kernel1(NamedTuple):
     power: int
     rate: float
     coefficients: np.ndarray
 
 
-class Forest(NamedTuple):
+class Forest1(NamedTuple):
     roots: np.ndarray
     column: np.ndarray
     threshold: np.ndarray
@@ -49,30 +49,30 @@ class Forest(NamedTuple):
         return np.asarray(sum(leaves[tree].toarray() for tree in node.T)) / len(self.roots)
 
 
-class Members(NamedTuple):
-    scaling: Scaling
-    linear: tuple[Linear, ...]
+class Members1(NamedTuple):
+    scaling: Scaling1
+    linear: tuple[Linear1, ...]
     projection: np.ndarray
     landmarks: np.ndarray
-    kernels: tuple[Kernel, ...]
-    forest: Forest | None
+    kernels: tuple[Kernel1, ...]
+    forest: Forest1 | None
 
 
-class Blend(NamedTuple):
+class Blend1(NamedTuple):
     weights: np.ndarray
     bias: np.ndarray
 
 
-class Pairs(NamedTuple):
+class Pairs1(NamedTuple):
     source: np.ndarray
     target: np.ndarray
     rates: np.ndarray
 
 
 class Classifier1(NamedTuple):
-    members: Members
-    blend: Blend
-    unmixed: Pairs
+    members: Members1
+    blend: Blend1
+    unmixed: Pairs1
 
     def proba(self, X: np.ndarray) -> np.ndarray:
         (low, high, centre, factor), linear, projection, landmarks, kernels, forest = self.members
