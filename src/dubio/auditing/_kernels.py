@@ -90,6 +90,9 @@ def landmark_ridge(
 def left_out(basis: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The (n, k) residuals had each group been left out, where H = basis basisᵀ. They are overwritten."""
     for rows in blocks(groups):
+        if rows.shape[1] == 1:
+            residuals[rows] /= 1 - np.vecdot(basis, basis)[rows, None]
+            continue
         part, left = basis[rows], residuals[rows]
         size, m = part.shape[1:]
         if size <= m:

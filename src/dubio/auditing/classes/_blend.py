@@ -34,7 +34,8 @@ class Blend(NamedTuple):
 
 def blend_terms(scores: Scores) -> np.ndarray:
     """(a + b, k, n) the logits, then the logs of the shares."""
-    return np.concatenate([scores.logits, np.log(np.maximum(scores.shares, 0) + FLOOR)], dtype=np.float64)
+    terms = np.concatenate([scores.logits, np.log(np.maximum(scores.shares, 0) + FLOOR)])
+    return np.ascontiguousarray(terms, np.float64)
 
 
 def typical_leads(terms: np.ndarray) -> np.ndarray:

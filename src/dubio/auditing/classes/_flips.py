@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from ...stats._groups import indicator
 from ._blend import Blend, blend_proba, typical_leads
 
 # A weight is measured in its member's typical lead, so the sum of the weights, the sharpness, is about the
@@ -46,9 +45,11 @@ def confusion(best: np.ndarray, y: np.ndarray, k: int, weights: np.ndarray | Non
 
 def fit_flips(terms: np.ndarray, y: np.ndarray, kinds: Kinds, near: FlipFit | None = None) -> FlipFit:
     """From (m, k, n) held-out terms. The climb starts from the blend of ``near``."""
-    (m, k, _), leads = terms.shape, typical_leads(terms)
-    centred = (terms - terms.mean(axis=1, keepdims=True)) / leads[:, None, None]
-    flat, by_label = centred.reshape(m, -1), indicator(y, k).astype(np.float64)
+    (m, k, _), leads, order = terms.shape, typical_leads(terms), np.argsort(y, kind="stable")
+    centred, y, sizes = terms.take(order, axis=2), y[order], np.bincount(y, minlength=k)
+    centred -= centred.mean(axis=1, keepdims=True)
+    centred /= leads[:, None, None]
+    flat, starts = centred.reshape(m, -1), (np.cumsum(sizes) - sizes)[sizes > 0]
     counts = confusion(centred.sum(axis=0).argmax(axis=0), y, k)
     cells = np.nonzero((counts >= 2) & ~np.eye(k, dtype=bool) & kinds.pairs)
     seen = 0.7 * np.minimum(counts[cells] / np.maximum(np.diag(counts), 1)[cells[0]], 1)
@@ -64,10 +65,13 @@ def fit_flips(terms: np.ndarray, y: np.ndarray, kinds: Kinds, near: FlipFit | No
         flips = np.eye(k) + roots[0] ** 2 / k + pairs
         flips /= (totals := flips.sum(axis=1, keepdims=True))
         proba = blend_proba(Blend(weights, bias), centred)
-        each = np.einsum("kn,kn->n", proba, columns := flips[:, y]) + 1e-12
-        by_flip = (by_label @ (proba / each).T).T
+        each = np.einsum("kn,kn->n", proba, pull := flips.repeat(sizes, axis=1)) + 1e-12
+        proba *= 1 / each
+        by_flip = np.zeros((k, k))
+        by_flip[:, sizes > 0] = np.add.reduceat(proba, starts, axis=1)
         by_flip = (by_flip - np.sum(by_flip * flips, axis=1, keepdims=True)) / totals
-        pull = proba * (columns / each - 1)
+        pull -= each
+        pull *= proba
         by_root = 2 * roots * np.append(by_flip.sum() / k, by_flip[cells])
         return np.log(each).sum(), np.concatenate([flat @ pull.ravel(), pull.sum(axis=1), by_root])
 
