@@ -56,8 +56,8 @@ def grow_pair(
             random_state=state,
         )
         with config_context(skip_parameter_validation=True):
-            tree = model.fit(np.asfortranarray(Z[seen]), y[seen], check_input=False).tree_
-        trees.append(Tree(nodes_of(tree, tree.value[:, 0], model.classes_), unseen, tree.apply(Z)[unseen]))
+            tree = model.fit(np.asfortranarray(Z.take(seen, axis=0)), y[seen], check_input=False).tree_
+        trees.append(Tree(nodes_of(tree, tree.value[:, 0], model.classes_), unseen, tree.apply(Z[unseen])))
     return trees
 
 

@@ -8,12 +8,13 @@ of a sample of them (Nyström), and nothing of size n × n is formed.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
-from ..stats._groups import blocks
+from ..stats._groups import blocks, spans
 
 MAX_EXACT_ROWS = 2500
-N_LANDMARKS = 768
+N_LANDMARKS, LANDMARK_CELLS = (512, 768), 7_500_000  # at least and at most; rows × landmarks
+BAND = 128  # columns of a triangular product that are worked out at once
 JITTER = 1e-3  # keeps the landmarks' kernel matrix positive definite in single precision
 ROUNDING = 1e-4  # blunts the exponential kernel's cusp, which would magnify rounding errors
 FARTHEST = 30.0  # exp(-30) is as good as zero, and smaller numbers are slow to multiply
@@ -76,15 +77,21 @@ def landmark_ridge(
     cross: np.ndarray, landmarks: np.ndarray, targets: np.ndarray, ridge: float, groups: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same from the (n, m) kernel between all rows and the rows ``landmarks``, which is overwritten."""
-    trmm = blas.get_blas_funcs("trmm", (cross,))
     to_features = _inverse_factor(cross[landmarks], JITTER)
-    features = trmm(1, to_features, cross.T, lower=True, overwrite_b=True)
-    to_basis = _inverse_factor(features @ features.T, ridge)
-    basis = trmm(1, to_basis, features, lower=True, overwrite_b=True).T  # H = basis basisᵀ
+    features = _times_upper(cross, to_features.T)
+    to_basis = _inverse_factor(features.T @ features, ridge)
+    basis = _times_upper(features, to_basis.T)  # H = basis basisᵀ
     weights = basis.T @ targets
-    return to_features.T @ (to_basis.T @ weights), targets - left_out(
-        basis, targets - basis @ weights, groups
-    )
+    residuals = left_out(basis, targets - basis @ weights, groups)
+    return to_features.T @ (to_basis.T @ weights), targets - residuals
+
+
+def _times_upper(X: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """X @ upper, in place. SciPy's triangular product would hold up all other threads."""
+    for rows in spans(len(X), 8 * BAND):
+        for band in spans(len(upper), BAND)[::-1]:
+            X[rows, band] = X[rows, : band.stop] @ upper[: band.stop, band]
+    return X
 
 
 def left_out(basis: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -103,7 +110,8 @@ def left_out(basis: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> np
 
 
 def choose_landmarks(n: int, rng: np.random.Generator) -> np.ndarray:
-    return np.arange(n) if n <= MAX_EXACT_ROWS else rng.choice(n, N_LANDMARKS, replace=False)
+    size = np.clip(LANDMARK_CELLS // n, *N_LANDMARKS)
+    return np.arange(n) if n <= MAX_EXACT_ROWS else rng.choice(n, size, replace=False)
 
 
 def fit_kernel(

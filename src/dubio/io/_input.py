@@ -99,12 +99,13 @@ def read_in_parts(path: Path, name: str, how: Reading, n_embedded: int, prefix: 
         raise InputError(f"The files in {quote_path(path)} have no rows. Write them again.")
     head = _head(files, how)._replace(files=tuple(files.lengths))
     size = max(1, PART_CELLS // (head.frame.width + EMBEDDING_WIDTH * n_embedded))
+    folder = _folder(path)
     parts = (
         Part(
             partial(_read_part, files, file, how, offset, length := min(size, n_rows - offset)),
             length,
             prefix + (file.relative_to(home).as_posix() if path.is_dir() else file.name),
-            _folder(path),
+            folder,
         )
         for file, n_rows in files.lengths.items()
         for offset in range(0, n_rows, size)

@@ -1,7 +1,8 @@
 """The classifiers whose held-out scores are the audit's evidence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,8 +33,8 @@ from ._naive_bayes import NaiveBayes, fit_naive_bayes, silent
 N_LOGITS = len(SHRINKAGES) + 1
 BLOCK_ROWS = 256  # scored at once by the flexible members, so that their temporaries stay in cache
 # The flexible members take a hundred times longer to score a row than the linear ones, so they are
-# dropped where enough specimens show that they add nothing.
-ENOUGH_SPECIMENS = 3000
+# dropped where enough specimens show that one kernel and a few pairs of trees add nothing.
+ENOUGH_SPECIMENS, TRIAL_PAIRS = 3000, 4
 LEAST_GAIN = 0.002  # nats per specimen
 
 
@@ -82,34 +83,32 @@ def fit_members(
     bayes, bayes_logits = fit_naive_bayes(Z, y, n_classes, folds, replicates)
     columns = np.argsort(rng.normal(size=len(Z)) @ Z)  # an order that does not depend on the table's
     Z = Z[:, columns].astype(np.float32, order="C")
-    tasks: list[Callable[[], Any]] = [
-        linear,
-        *(partial(fit_kernel, kernel, replicates, squared, landmarks, targets, groups) for kernel in KERNELS),
-        *(
-            partial(grow_pair, Z, y, n_classes, groups, replicates, s)
-            for s in rng.integers(2**63, size=n_pairs(len(y)))
-        ),
-    ]
-    done = []
-    for result in thread_map(lambda task: task(), tasks, n_jobs):
-        done.append(result)
-        advance(1)
-    fits, logits = done.pop(0)
-    plain, logits = (
-        _plain(scaling, axes, fits, bayes),
-        np.concatenate([logits, bayes_logits[None]], dtype=np.float32),
-    )
-    plain_scores = Scores(logits.mT, np.zeros((0, n_classes, len(y)), np.float32))
-    kernels, shares = zip(*done[: len(KERNELS)], strict=True)
-    forest, votes = join([tree for pair in done[len(KERNELS) :] for tree in pair], n_classes)
-    forest = forest._replace(column=np.append(columns, -1)[forest.column].astype(np.int32))
-    scores = Scores(logits.mT, np.stack([*shares, votes]).mT)
+    smooth = [partial(fit_kernel, one, replicates, squared, landmarks, targets, groups) for one in KERNELS]
+    seeds = rng.integers(2**63, size=n_pairs(len(y)))
+    grow = [partial(grow_pair, Z, y, n_classes, groups, replicates, seed) for seed in seeds]
+
+    def run(*tasks: Callable[[], Any]) -> Iterator[Any]:
+        for result in thread_map(lambda task: task(), tasks, n_jobs):
+            advance(1)
+            yield result
+
+    kernel, (fits, logits), *pairs = run(smooth[0], linear, *grow[:TRIAL_PAIRS])
+    plain = _plain(scaling, axes, fits, bayes)
+    logits = np.concatenate([logits, bayes_logits[None]], dtype=np.float32).mT
     if not flexible and n_specimens >= ENOUGH_SPECIMENS:
         rows = rng.permutation(len(y))[: round(ENOUGH_SPECIMENS * replicates)]
-        if _fitness(scores.take(rows), y[rows]) - _fitness(plain_scores.take(rows), y[rows]) < LEAST_GAIN:
-            return plain, plain_scores
+        trial = Scores(logits, np.stack([kernel[1], join([*chain(*pairs)], n_classes)[1]]).mT)
+        without = trial._replace(shares=trial.shares[:0])
+        better, worse = run(*(partial(_fitness, one.take(rows), y[rows]) for one in (trial, without)))
+        if better - worse < LEAST_GAIN:
+            return plain, without
+    done = [kernel, *run(*smooth[1:], *grow[TRIAL_PAIRS:])]
+    kernels, shares = zip(*done[: len(KERNELS)], strict=True)
+    forest, votes = join([*chain(*pairs, *done[len(KERNELS) :])], n_classes)
+    forest = forest._replace(column=np.append(columns, -1)[forest.column].astype(np.int32))
     projection = axes[:, :METRIC_COMPONENTS] @ metric
-    return Members(scaling, plain.linear, bayes, projection, points[landmarks], kernels, forest), scores
+    members = Members(scaling, plain.linear, bayes, projection, points[landmarks], kernels, forest)
+    return members, Scores(logits, np.stack([*shares, votes]).mT)
 
 
 def linear_members(X: np.ndarray, y: np.ndarray, n_classes: int, rng: np.random.Generator) -> Members:
