@@ -22,8 +22,7 @@ if _typing.TYPE_CHECKING:
     from .estimators._robust_covariance import RobustCovariance
     from .estimators._tag_auditor import TagAuditor
     from .estimators._value_auditor import ValueAuditor
-    from .io._read_spectra import read_spectra
-    from .io._table import read_table
+    from .io._readers import read_spectra, read_table
     from .io.models._file import load, save
 
 __version__ = "2.0.0"
@@ -64,8 +63,8 @@ _HOMES = {
     "classify": "api._classify",
     "fit": "api._fit",
     "load": "io.models._file",
-    "read_spectra": "io._read_spectra",
-    "read_table": "io._table",
+    "read_spectra": "io._readers",
+    "read_table": "io._readers",
     "save": "io.models._file",
 }
 

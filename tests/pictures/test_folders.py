@@ -3,14 +3,15 @@
 import polars as pl
 import pytest
 
+from dubio import read_table
 from dubio.io._pictures import files_to_move, pictures_table
 
 
-def table_of(folder, *names, labels=None):
+def table_of(folder, *names):
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).touch()
-    return pictures_table(folder, labels, ())
+    return pictures_table(folder, None)
 
 
 def test_subfolders_are_classes_and_loose_files_are_unlabelled(tmp_path):
@@ -46,7 +47,8 @@ def test_spectra_with_a_photograph_are_no_folder_of_pictures(tmp_path):
 
 def test_a_table_of_labels_replaces_the_subfolders(tmp_path):
     (labels := tmp_path / "labels.csv").write_text("file,label\nb.png,dog\na.png,cat\n")
-    assert table_of(tmp_path, "x/a.png", "y/b.png", labels=labels).frame["label"].to_list() == ["cat", "dog"]
+    table_of(tmp_path, "x/a.png", "y/b.png")
+    assert read_table(tmp_path, labels=labels)["label"].to_list() == ["cat", "dog"]
 
 
 def test_no_picture_is_sent_onto_another_or_out_of_the_folder():

@@ -22,7 +22,8 @@ from ..io._column_roles import (
 )
 from ..io._dataset import Dataset, join_inputs, like_first
 from ..io._input import Input, input_names, is_long, is_parquet_table, read_in_parts, read_whole, whole_input
-from ..io._overrides import split_code
+from ..io._overrides import Reading, split_code
+from ..io.side._labels import with_labels
 from ..io.side._votes import items_of
 from ._options import Options, as_path
 
@@ -59,7 +60,7 @@ def read_labelled(
             inputs.append(read_in_parts(given, name, how, len(wanted.text + wanted.image), prefix))
         else:
             units = inputs[0].table.units if inputs else Units()
-            inputs.append(read_whole(given, name, how, options.labels, units=units))
+            inputs.append(_read_whole(given, name, how, options.labels, wanted, (), units))
     first, names = inputs[0], inputs[0].table.frame.columns
     if id_optional and wanted.id and find_column(names, wanted.id) is None:
         wanted = wanted._replace(id=None)
@@ -115,11 +116,12 @@ def read_batch(
     embedded = (*encoder.text_columns, *encoder.image_columns)
     as_text = (*wanted.as_text, *encoder.ignored, *embedded, *filter(None, [encoder.label_name]))
     how = options.reading()._replace(sheet=options.batch_sheet or options.sheet, text_columns=as_text)
+    features = encoder.features if encoder.named else ()
     streamed = run is not None and all(is_parquet_table(one) and one.is_dir() for one in tables)
     inputs = [
         read_in_parts(given, name, how, len(embedded), f"{name}/" if tables[1:] else "")
         if streamed
-        else read_whole(given, name, how, labels, encoder.features if encoder.named else (), origin.units)
+        else _read_whole(given, name, how, labels, wanted, features, origin.units)
         for given, name in zip(tables, input_names(tables), strict=True)
     ]
     roles = [batch_roles(one.table, wanted, encoder) for one in inputs]
@@ -127,6 +129,21 @@ def read_batch(
         if labelled and own.target is None:
             raise InputError(f"{one.place} has no labels. Add a column of them, or name it with --label.")
     return replace(join_inputs(inputs, roles, how, run or map), names_files=streamed)
+
+
+def _read_whole(
+    given: Any,
+    name: str,
+    how: Reading,
+    labels: Any,
+    roles: ColumnRoles,
+    features: Sequence[str],
+    units: Units,
+) -> Input:
+    one = read_whole(given, name, how, labels, features, units)
+    if labels is None:
+        return one
+    return whole_input(given, name, with_labels(one.table, labels, how, given, roles.id))
 
 
 def check_streamed(dataset: Dataset, options: Options) -> None:

@@ -46,6 +46,7 @@ def spelt_numbers(text: pl.Series) -> pl.DataFrame:
     signed = cell.str.replace(CURRENCY, "").str.replace(r"^\((.*)\)$", "-$1")  # accountants' minus
     return (
         text.to_frame("cell")
+        .with_columns(cell.str.replace(r"\p{No}", "^"))  # or 10³ would become 103
         .with_columns(cell.str.normalize("NFKC").str.replace("−", "-", literal=True))
         .with_columns(bare=pl.when(is_price).then(signed).otherwise(cell))
         .with_columns(bare.str.replace(_LIMIT, "").str.strip_chars_end("% "))

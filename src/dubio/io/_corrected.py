@@ -21,7 +21,7 @@ from .tables._decoding import read_text
 from .tables._delimited import SPACED_CELL, Delimited
 from .tables._grid import Grid
 from .tables._rows import read_sheet
-from .tables._sheet import arrange, open_file, orient
+from .tables._sheet import open_file, orient
 from .tables._workbook import sheets_xml, with_sheets
 
 Cells = Mapping[tuple[int, int], str | float]  # by row and column, from 0
@@ -58,11 +58,11 @@ def write_corrected(
 
 def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any]) -> tuple[str, bytes] | None:
     """Its suffix and its content."""
-    if isinstance(sheet := open_file(path, reading), Table):
-        if column not in sheet.frame.columns:
+    if isinstance(opened := open_file(path, reading), Table):
+        if column not in opened.frame.columns:
             return None
         return ".jsonl", _json_lines(read_text(path, reading.encoding)[0], column, changes)
-    arranged = orient(arrange(sheet, reading), reading)
+    sheet, arranged = opened.sheet, orient(opened, reading)
     table, positions = read_sheet(arranged, path, reading)
     if column not in positions:
         return None

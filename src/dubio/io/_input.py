@@ -80,10 +80,8 @@ def read_whole(
     units: Units = NO_UNITS,
 ) -> Input:
     """``features`` and ``units`` are those that a batch should have."""
-    if isinstance(given, Path):
-        table = read_source(given, how, labels, features, units)
-    else:
-        table = frame_table(given, how, labels, units)
+    is_path = isinstance(given, Path)
+    table = read_source(given, how, labels, features, units) if is_path else frame_table(given, how, units)
     return whole_input(given, name, table)
 
 

@@ -10,18 +10,14 @@ import polars as pl
 
 from .._wording import count, listing
 from ..features._pixels import SUFFIXES
-from ._overrides import Reading
-from ._source import LABEL_NAMES, Caution, Table, TextColumns, list_files, natural_order
-from .side._labels import labels_of_files
+from ._source import LABEL_NAMES, Caution, Table, list_files, natural_order
 
 IMAGE, SPLIT = "image", "split"
 SPLITS = ("train", "training", "dev", "val", "valid", "validation", "eval", "test", "testing")  # in order
 SIDECARS = (".xml", ".xmp", ".json")  # there may be one beside each picture
 
 
-def pictures_table(
-    folder: Path, labels: Any, text_columns: TextColumns, features: Collection[str] = ()
-) -> Table | None:
+def pictures_table(folder: Path, labels: Any, features: Collection[str] = ()) -> Table | None:
     """One row for each picture, labelled by its subfolder, or None if the folder holds mostly other files.
 
     The paths are relative to the folder. If training had one feature, their column takes its name.
@@ -50,12 +46,8 @@ def pictures_table(
         notes.append(f"The labels are the names of the subfolders: {listing(classes)}.")
     if split := SPLIT if is_split else None:
         columns[split] = [path.parts[depth - 1] for path in paths]
-    frame, read = pl.DataFrame(columns, dict.fromkeys(columns, pl.String)), tuple[Path, ...]()
-    if labels is not None:
-        about = labels_of_files(labels, names, Reading(None, text_columns))
-        frame, read = frame.hstack(about.frame.drop(frame.columns, strict=False)), about.files
-        notes += about.notes
-    return Table(frame, pl.Series("source", names), tuple(notes), read, label, image=image, split=split)
+    frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+    return Table(frame, pl.Series("source", names), tuple(notes), (), label, image=image, split=split)
 
 
 def files_to_move(source: pl.Series, rows: Iterable[int], labels: Iterable[str]) -> pl.DataFrame:

@@ -33,6 +33,7 @@ class Table(NamedTuple):
     encoding: str | None = None  # of text that was not Unicode
     image: str | None = None  # the column of paths, for a folder of pictures
     split: str | None = None  # the column that its subfolders such as train and test give
+    names: pl.Series | None = None  # of the samples, if they headed the sheet's columns
 
 
 class Caution(str):

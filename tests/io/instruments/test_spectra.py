@@ -13,6 +13,7 @@ from dubio._errors import InputError
 from dubio.features._spectra import spectral_axis
 from dubio.io._overrides import Reading
 from dubio.io._table import read_source
+from dubio.io.side._labels import with_labels
 
 AXIS = np.arange(400.0, 480.0, 2.0)
 
@@ -141,9 +142,14 @@ def test_a_table_of_file_names(folder, content):
     assert read_spectra(folder, labels=folder / "labels.csv").labels == ("01", "01", "02")
 
 
+def labelled(folder, labels, named):
+    how = Reading(text_columns=[named])
+    return with_labels(read_source(folder, how, labels), labels, how)
+
+
 def test_other_columns_come_along_and_gaps_are_named(folder, tmp_path):
     (tmp_path / "l.csv").write_text("file,class,patient,age\n001,a,7,31\n003,b,8,45\n004,b,9,50\n")
-    table = read_source(folder, labels=tmp_path / "l.csv", how=Reading(text_columns=["patient"]))
+    table = labelled(folder, tmp_path / "l.csv", "patient")
     assert table.frame[:, :3].rows() == [("a", "7", 31), (None, None, None), ("b", "8", 45)]
     assert table.notes == (
         "In 'l.csv': No sample was found for '004'.",
@@ -153,7 +159,7 @@ def test_other_columns_come_along_and_gaps_are_named(folder, tmp_path):
 
 def test_a_table_takes_the_place_of_subfolders(folder, tmp_path):
     (tmp_path / "l.csv").write_text("file,site\n001,p\n002,p\n003,q\n")
-    table = read_source(folder, labels=tmp_path / "l.csv", how=Reading(text_columns=["site"]))
+    table = labelled(folder, tmp_path / "l.csv", "site")
     assert table.frame.columns[:2] == ["site", "400"]
 
 

@@ -37,6 +37,8 @@ def test_western_text_needs_no_option(file, words):
         ("норма опухоль", "koi8-r"),
         ("δρυς οξιά", "cp1253"),
         ("meşe karaağaç", "cp1254"),
+        ("buğday şeker", "cp1254"),
+        ("đumbir", "cp1250"),
         ("橡树 榆树", "gbk"),
         ("橡樹 榆樹", "big5"),
         ("正常 ポリープ", "cp932"),

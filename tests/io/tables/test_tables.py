@@ -387,10 +387,9 @@ def test_embeddings_with_a_file_of_labels(tmp_path, content, expected):
     np.save(tmp_path / "x.npy", matrix)
     labels = tmp_path / ("y.txt" if isinstance(content, str) else "y.npy")
     labels.write_text(content) if isinstance(content, str) else np.save(labels, content)
-    table = read_source(tmp_path / "x.npy", labels=labels)
-    np.testing.assert_array_equal(table.frame[:, :2].to_numpy(), matrix, strict=True)
-    assert table.frame[:, 2:].to_dict(as_series=False) == expected
-    assert table.files == (tmp_path / "x.npy", labels)
+    table = read_table(tmp_path / "x.npy", labels=labels)
+    np.testing.assert_array_equal(table[:, :2].to_numpy(), matrix, strict=True)
+    assert table[:, 2:].to_dict(as_series=False) == expected
 
 
 def test_embeddings_that_cannot_be_used(tmp_path):

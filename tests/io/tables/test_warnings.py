@@ -15,7 +15,7 @@ NUMBERS = [k + 0.5 for k in range(400)]  # more rows than the layout is judged b
 def write(path, cells):
     rows = [["label", "x"], *(["ab"[k % 2], cell] for k, cell in enumerate(cells))]
     if path.suffix == ".csv":
-        path.write_text("".join(f"{label},{cell}\n" for label, cell in rows))
+        path.write_text("".join(f"{label},{cell}\n" for label, cell in rows), "utf-8")
         return path
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()
@@ -26,7 +26,7 @@ def write(path, cells):
     return path
 
 
-@pytest.mark.parametrize("cell", ["oops", "#DIV/0!", "#N/A", "-inf", "1e999", "(1.85)", "2024-05-01", "<0.1"])
+@pytest.mark.parametrize("cell", ["oops", "#DIV/0!", "-inf", "1e999", "(1.85)", "2024-05-01", "<0.1", "10³"])
 @pytest.mark.parametrize(("name", "row"), [("t.csv", 0), ("t.csv", 399), ("t.xlsx", 0)])
 def test_a_cell_among_numbers(tmp_path, cell, name, row):
     cells = [*NUMBERS[:row], cell, *NUMBERS[row + 1 :]]
@@ -43,6 +43,16 @@ def test_an_error_among_words(tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_the_usual_words_for_a_gap_need_no_warning(tmp_path):
     assert read_table(write(tmp_path / "t.csv", [1.5, "NA", "n/a", "NaN", "", 2.5]))["x"].null_count() == 4
+
+
+def test_a_first_sample_without_numbers_is_never_lost_in_silence(tmp_path):
+    rows = "".join(f"S{k},{'ab'[k % 2]},{k}.5,{k % 7}.25\n" for k in range(2, 30))
+    (path := tmp_path / "t.csv").write_text(f"id,label,x,y\nS1,c,n.d.,n.d.\n{rows}")
+    with pytest.warns(UserWarning, match="'n.d.' on line 2"):
+        assert read_table(path).row(0) == ("S1", "c", None, None)
+    path.write_text(f"id,label,x,y\nblank,,lost,lost\n{rows}")
+    with pytest.warns(UserWarning, match="skipped: line 2"):
+        assert len(read_table(path)) == 28
 
 
 def test_a_formula_that_was_never_calculated(tmp_path):

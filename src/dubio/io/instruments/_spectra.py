@@ -13,7 +13,6 @@ from ...features._spectra import resample
 from ...features._units import Units, convert_axis, convert_values
 from .._overrides import Reading
 from .._source import LABEL_NAMES, Caution, Table, list_files, reading
-from ..side._labels import labels_of_files
 from ._formats import may_be_spectrum, read_scans
 from ._openreadout import MissingExtraError
 from ._scan import Scan
@@ -25,10 +24,7 @@ MOST_FAULTS = 5  # unreadable files whose cause is spelled out
 def spectra_table(path: Path, labels: Any, how: Reading) -> Table:
     """The same as a table: what is known of each spectrum, then one column for each point."""
     axis, values, about = gather(path, labels, how)
-    points = points_frame(axis, values)
-    if shared := set(points.columns) & set(about.frame.columns):
-        raise InputError(f"The labels have a column named {listing(shared)}, as the spectra do. Rename it.")
-    return about._replace(frame=pl.DataFrame([*about.frame, *points]))
+    return about._replace(frame=pl.DataFrame([*about.frame, *points_frame(axis, values)]))
 
 
 def points_frame(axis: np.ndarray, values: np.ndarray) -> pl.DataFrame:
@@ -53,8 +49,6 @@ def gather(path: Path, labels: Any, how: Reading) -> tuple[np.ndarray, np.ndarra
             scans, notes, root = {path.name: read_scans(path, how)}, [], path.parent
     scans, units = _in_common_units(scans, root)
     files = list(scans)
-    about = _describe(files) if labels is None else labels_of_files(labels, files, how)
-    owners = [i for i, file in enumerate(files) for _ in scans[file]]
     names = [
         f"{file}#{k + 1}" if len(scans[file]) > 1 else file for file in files for k in range(len(scans[file]))
     ]
@@ -62,9 +56,12 @@ def gather(path: Path, labels: Any, how: Reading) -> tuple[np.ndarray, np.ndarra
         axis, values, axis_notes = _on_one_axis([scan for file in files for scan in scans[file]], names)
     if several := [file for file in files if len(scans[file]) > 1]:
         notes.append(f"Each of the spectra in {listing(several)} is a row of its own.")
-    notes += [*_scan_notes(scans), *axis_notes, *about.notes]
-    frame = about.frame[owners] if about.frame.width else about.frame
-    read = (*(root / file for file in files), *about.files)
+    notes += [*_scan_notes(scans), *axis_notes]
+    subfolders, frame = [name.split("/")[0] if "/" in name else None for name in names], pl.DataFrame()
+    if labels is None and (classes := dict.fromkeys(filter(None, subfolders))):
+        frame = pl.DataFrame({LABEL_NAMES[0]: pl.Series(subfolders, dtype=pl.String)})
+        notes.append(f"The labels are the names of the subfolders: {listing(classes)}.")
+    read = tuple(root / file for file in files)
     return axis, values, Table(frame, pl.Series("source", names), tuple(notes), read, units=units)
 
 
@@ -103,9 +100,7 @@ def _scan_notes(scans: dict[str, list[Scan]]) -> list[str]:
     ]
 
 
-def _read_folder(
-    folder: Path, paths: list[Path], how: Reading
-) -> tuple[dict[str, list[Scan]], list[str]]:
+def _read_folder(folder: Path, paths: list[Path], how: Reading) -> tuple[dict[str, list[Scan]], list[str]]:
     scans, faults, others = {}, {}, []
     for path in paths:
         name = path.relative_to(folder).as_posix()
@@ -134,17 +129,6 @@ def _read_folder(
         )
     left_out = Caution(f"Left out, as not in a format of spectra: {listing(others, most=20)}.")
     return scans, [left_out] if others else []
-
-
-def _describe(files: list[str]) -> Table:
-    """One row for each file, with the label that its subfolder gives."""
-    subfolders = [file.split("/")[0] if "/" in file else None for file in files]
-    if not any(subfolders):
-        return Table(pl.DataFrame(), pl.Series(), (), ())
-    note = f"The labels are the names of the subfolders: {listing(dict.fromkeys(filter(None, subfolders)))}."
-    return Table(
-        pl.DataFrame({LABEL_NAMES[0]: pl.Series(subfolders, dtype=pl.String)}), pl.Series(), (note,), ()
-    )
 
 
 def _on_one_axis(scans: list[Scan], names: list[str]) -> tuple[np.ndarray, np.ndarray, list[str]]:

@@ -21,7 +21,7 @@ from ..tables._column_types import Body, type_columns
 from ..tables._decoding import read_text
 from ..tables._delimited import Delimited
 from ..tables._layout import Row
-from ..tables._read import read_rows
+from ..tables._rows import read_rows
 from ..tables._sheet import AXIS_WORD, Arranged
 from ._scan import Scan
 

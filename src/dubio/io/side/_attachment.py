@@ -16,7 +16,7 @@ from .._overrides import Reading, split_code
 from .._source import LABEL_NAMES, Caution, Table, reading
 from .._spreadsheets import TO_CHECK, unguarded
 from ..tables._cells import blank_codes
-from ..tables._read import read_rows
+from ..tables._rows import read_rows
 
 ROW, FINGERPRINT = "row", "fingerprint"
 EVERY_COLUMN = range(1, 1000)

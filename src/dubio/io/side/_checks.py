@@ -115,7 +115,7 @@ def _columns(dataset: Dataset, side: Attachment, target: str) -> tuple[Attachmen
     recorded = side.column(target, dataset.roles.target, *LABEL_NAMES)
     if answer := side.column(checked, "checked"):
         return side, answer, recorded
-    if side.column(f"suggested_{target}") or not (recorded or len(names) <= 2):
+    if side.column(f"suggested_{target}") or not (recorded or len(names) <= 2) or names == [ROW]:
         raise InputError(
             f"{side.place} has the columns {listing(names)}. Re-checks need what you found in a column "
             f"{checked}, and a column row as in rows.csv, or id."

@@ -1,10 +1,5 @@
-"""Labels that come apart from their table, with any columns beside them.
+"""Labels that come apart from their table, with any columns beside them."""
 
-They are joined to it as it is read, before its columns have roles: by a column that both have, by the names
-of files, by a row's number, by a pandas index or, failing those, by position.
-"""
-
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,136 +8,115 @@ import polars as pl
 
 from ..._errors import InputError
 from ..._wording import count, listing, quote
-from ...features._alignment import entry_of_each_row
 from ...features._columns import as_text
+from .._column_roles import ColumnRoles, find_column
+from .._dataset import Dataset, join_inputs
+from .._input import whole_input
 from .._overrides import Reading
 from .._source import LABEL_NAMES, Caution, Table, reading, signature, text_names
 from ..tables._arrays import NUMPY_SIGNATURE, load_array
-from ..tables._read import read_list
-from ._attachment import FINGERPRINT, ROW, Attachment, column_named, read_attachment, side_reading
+from ..tables._cells import blank_codes
+from ..tables._rows import read_list
+from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
+from ._matching import Key, match_rows, possible_keys
 from ._names import ENTRY, POSITION, find_names
 
 
-def with_labels(
-    table: Table, source: Any, how: Reading, names: Sequence[str] = (), index: Any = None
-) -> Table:
-    """``names`` are the samples', if they headed its columns, and ``index`` is that of a pandas frame."""
-    how, n = side_reading(how, table), len(table.frame)
-    own = [one.name for one in table.frame if not one.dtype.is_float()]
-    side = _bare_list(source, how, n) or read_attachment(source, how, "labels", own, numbers=True)
-    if side.frame.width > 1 and (keys := _shared_columns(side, table.frame[own])):
-        extra = _by_name(side, *max(keys.items(), key=lambda pair: pair[1].n_unique()))
-    elif names and side.frame.width > 1 and (named := _naming_files(source, how, names)):
-        extra = _by_name(*named, pl.Series(names), files=True)
-    elif row := side.column(ROW):
-        extra = _by_name(side, row, pl.int_range(1, n + 1, eager=True).cast(pl.String), strict=True)
-    else:
-        extra = _in_order(side, n, index)
-    labels = _as_labels(extra, source, how)
-    if both := [name for name in labels.frame.columns if name in table.frame.columns]:
+def with_labels(table: Table, source: Any, how: Reading, given: Any = None, id: str | None = None) -> Table:
+    """The ``table`` was read from what was ``given``. A row that the labels omit is blank."""
+    how, n, of_files = side_reading(how, table), len(table.source), table.source.dtype == pl.String
+    dataset = _as_dataset(table, how, given, id)
+    side, key = _read(dataset, source, how)
+    if key is None and of_files:
+        raise InputError(
+            f"No column of the labels holds the names of files, such as {quote(table.source[0])}. Add one."
+        )
+    if key is None and side.index is None and not side.column(ROW) and len(side.frame) != n:
+        raise InputError(
+            f"{side.place} has {count(len(side.frame), 'label')} for {count(n, 'sample')}, where a blank "
+            "line counts as one. Give one line to each sample, in the same order, or give both a column of "
+            "IDs. If each column of the data is a sample, say so with --samples-in-columns."
+        )
+    entries, notes = _entries(dataset, side, key)
+    frame = side.frame.drop(filter(None, [key and key.name, side.column(ROW), side.column(FINGERPRINT)]))
+    if frame.width == 1:  # the label, which the user may know by its own name
+        is_known = frame.columns[0].casefold() in text_names(how.text_columns)
+        frame = as_text(frame.to_series()).to_frame(None if is_known else LABEL_NAMES[0])
+    frame = frame.drop(filter(None, [table.image, table.split]), strict=False)
+    if both := [name for name in frame.columns if name in table.frame.columns]:
         raise InputError(
             f"Both the table and {side.place} have a column named {listing(both)}. "
             "Rename one, or leave out --labels."
         )
-    frame, notes = table.frame.hstack(labels.frame), table.notes + labels.notes
-    return table._replace(frame=frame, notes=notes, files=table.files + labels.files, label=None)
-
-
-def labels_of_files(source: Any, files: Sequence[str], how: Reading) -> Table:
-    """With one row for each of the ``files``, which is blank for one that the source omits."""
-    if (named := _naming_files(source, side_reading(how), files)) is None:
-        raise InputError(
-            f"No column of the labels holds the names of files, such as {quote(files[0])}. Add one."
-        )
-    return _as_labels(_by_name(*named, pl.Series(files), files=True), source, how)
-
-
-def _shared_columns(side: Attachment, table: pl.DataFrame) -> dict[str, pl.Series]:
-    """The table's, by the labels' names. Two that pandas wrote without a name may count different things."""
-    names = {name: column_named(table.columns, name) for name in side.frame.columns}
-    shared = {name: as_text(table[own]) for name, own in names.items() if own and own not in LABEL_NAMES}
-    return {
-        name: own
-        for name, own in shared.items()
-        if not name.startswith("unnamed") or own.equals(side.text(name)) or own.str.contains(r"\D").any()
-    }
-
-
-def _naming_files(source: Any, how: Reading, files: Sequence[str]) -> tuple[Attachment, str] | None:
-    """The source, and the column that names most of the files."""
-    own = pl.Series(files)
-    side = read_attachment(source, how, "labels")
-    if isinstance(source, Path) and len(find_names(pl.Series(side.frame.columns), own, files=True)):
-        how = how._replace(header=0)  # its first line names a file
-        side = read_attachment(source, how, "labels")
-    columns = side.frame.select(~pl.selectors.float()).columns
-    n_named = {name: find_names(side.text(name), own, files=True)[POSITION].n_unique() for name in columns}
-    if not any(n_named.values()):
-        return None
-    key = max(n_named, key=n_named.__getitem__)
-    return read_attachment(source, how, "labels", [key], numbers=True) if side.frame.width > 2 else side, key
-
-
-def _by_name(
-    side: Attachment, key: str, own: pl.Series, *, files: bool = False, strict: bool = False
-) -> Attachment:
-    """An entry for each of the table's rows. The labels may name other samples too, unless ``strict``."""
-    names = side.text(key)
-    if names.equals(own, check_names=False):
-        return side._replace(frame=side.frame.drop(key))
-    found = find_names(names, own, files=files)
-    several = found.filter(pl.col(ENTRY).is_duplicated())
-    if len(several) and (files or own.is_duplicated().sum() < len(own) / 2):  # or else they are replicates
-        entry = several[ENTRY][0]
-        rows = own[several.filter(pl.col(ENTRY) == entry)[POSITION]]
-        raise side.fault(
-            entry,
-            f"{quote(names[entry])} could be {listing(rows)}. Write the file's whole path within the folder."
-            if files
-            else f"{quote(names[entry])} names {count(len(rows), 'row')}. Give each row an ID of its own.",
-        )
-    if len(again := found.filter(~pl.col(POSITION).is_first_distinct())):
-        raise side.fault(again[ENTRY][0], f"{quote(own[again[POSITION][0]])} is listed again. Keep one line.")
-    entries = pl.repeat(None, len(own), dtype=pl.Int64, eager=True).scatter(found[POSITION], found[ENTRY])
-    absent = names[np.setdiff1d(np.arange(len(names)), found[ENTRY])].drop_nulls()
-    if found.is_empty() or (strict and len(absent)):
-        raise InputError(
-            f"{side.place} has {listing(absent, 3)} in its column {quote(key)}, and the table has "
-            f"{listing(own.drop_nulls(), 3)}. Check that the labels are of this table."
-        )
-    notes = [Caution(f"No sample was found for {listing(absent)}.")] * bool(len(absent))
-    if entries.has_nulls():
-        notes.append(Caution(f"There is no row for {listing(own.filter(entries.is_null()))}."))
-    return side._replace(frame=_gathered(side.frame.drop(key), entries), notes=(*side.notes, *notes))
-
-
-def _gathered(frame: pl.DataFrame, entries: pl.Series) -> pl.DataFrame:
-    return frame.select(pl.all().gather(entries))  # a null gives a blank row
-
-
-def _in_order(side: Attachment, n_rows: int, index: Any) -> Attachment:
-    if side.index is not None and (index is not None or isinstance(side.index, list)):
-        entries = entry_of_each_row(side.index, index, n_rows, side.place, partial=True)
-        if entries is not None:
-            return side._replace(frame=_gathered(side.frame, pl.Series(entries).replace(-1, None)))
-    if len(side.frame) != n_rows:
-        raise InputError(
-            f"{side.place} has {count(len(side.frame), 'label')} for {count(n_rows, 'sample')}. Give one "
-            "line to each sample, in the same order, or give both a column of IDs. If each column of the "
-            "data is a sample, say so with --samples-in-columns."
-        )
-    return side
-
-
-def _as_labels(side: Attachment, source: Any, how: Reading) -> Table:
-    """A lone column is the label, unless the user knows it by its own name. Notes name the file."""
-    frame = side.frame.drop(filter(None, map(side.column, (ROW, FINGERPRINT))))
+    frame, code_notes = blank_codes(frame.select(pl.all().gather(entries)), how.missing)
     files = (source,) if isinstance(source, Path) else ()
-    if frame.width == 1:
-        is_known = frame.columns[0].casefold() in text_names(how.text_columns)
-        frame = as_text(frame.to_series()).to_frame(None if is_known else LABEL_NAMES[0])
     opening = f"In {quote(source.name) if files else side.place}: "
-    return Table(frame, pl.Series(), tuple(type(note)(opening + note) for note in side.notes), files)
+    notes = [type(note)(opening + note) for note in (*side.notes, *notes, *code_notes)]
+    columns = [*frame, *table.frame] if of_files and not table.image else [*table.frame, *frame]
+    return table._replace(
+        frame=pl.DataFrame(columns), notes=(*table.notes, *notes), files=table.files + files, label=None
+    )
+
+
+def _as_dataset(table: Table, how: Reading, given: Any, id: str | None) -> Dataset:
+    """A file's spectra share its name, and the names above a turned sheet count as those of files."""
+    if table.source.dtype == pl.String:
+        table = table._replace(source=table.source.str.replace(r"#\d+$", ""))
+    elif table.names is not None:
+        table = table._replace(source=table.names)
+    frame = table.frame if table.frame.width else table.source.to_frame()
+    roles = ColumnRoles(id=id and find_column(frame.columns, id), image=tuple(filter(None, [table.image])))
+    return join_inputs([whole_input(given, "", table._replace(frame=frame))], [roles], how, map)
+
+
+def _read(dataset: Dataset, source: Any, how: Reading) -> tuple[Attachment, Key | None]:
+    """The labels, and the key that names most of the table's samples. They may name others too."""
+    if side := _bare_list(source, how, len(dataset)):
+        return side, None
+    names = [one.name for one in dataset.head if not one.dtype.is_float()]
+    side = read_attachment(source, how, "labels", names)
+    key = _best_key(dataset, side) if side.frame.width > 1 else None
+    if key and isinstance(source, Path) and len(find_names(pl.Series([key.name]), key.own, files=key.files)):
+        how = how._replace(header=0)  # its first line names a sample
+        key = _best_key(dataset, side := read_attachment(source, how, "labels"))
+    if side.frame.width > 1 + bool(key):
+        side = read_attachment(source, how, "labels", [key.name] if key else [], numbers=True)
+    return side, key
+
+
+def _best_key(dataset: Dataset, side: Attachment) -> Key | None:
+    def n_named(key: Key) -> int:
+        names = side.text(key.name)
+        is_shared = side.column(key.own.name) == key.name
+        if not is_shared and 2 * names.n_unique() <= len(names) > 2:  # classes, which may look like IDs
+            return 0
+        if key.name.startswith("unnamed") and not names.str.contains(r"\D").any():  # it only counts
+            return len(names) * names.equals(key.own)
+        return key.own[find_names(names, key.own, files=key.files)[POSITION]].n_unique() + is_shared
+
+    columns = [one.name for one in side.frame if not one.dtype.is_float() and one.name not in LABEL_NAMES]
+    key = max(possible_keys(dataset, columns), key=n_named, default=None)
+    if key is None or not n_named(key):
+        return None
+    return key._replace(replicates=key.files or key.own.is_duplicated().sum() >= len(key.own) / 2)
+
+
+def _entries(dataset: Dataset, side: Attachment, key: Key | None) -> tuple[pl.Series, list[str]]:
+    """Each row's entry, or null, and notes on what has no match."""
+    own, known, notes = pl.int_range(1, len(dataset) + 1, eager=True), None, list[str]()
+    if key and len(found := find_names(names := side.text(key.name), key.own, files=key.files)):
+        own, known = key.own, np.isin(np.arange(len(names)), found[ENTRY])
+        if len(absent := names.filter(~known).drop_nulls()):
+            notes.append(Caution(f"No sample was found for {listing(absent)}."))
+    row = [name for name in [side.column(ROW)] if name and not key]
+    entries, positions, _ = match_rows(dataset, side, row, known, key)
+    if len(again := (~pl.Series(positions).is_first_distinct()).arg_true()):
+        name = quote(own[int(positions[again[0]])])
+        raise side.fault(entries[again[0]], f"{name} is listed again. Keep one line.")
+    of_rows = pl.repeat(None, len(dataset), dtype=pl.Int64, eager=True).scatter(positions, entries)
+    if len(omitted := own.filter(of_rows.is_null()).unique(maintain_order=True)):
+        notes.append(Caution(f"There is no row for {listing(omitted)}."))
+    return of_rows, notes
 
 
 def _bare_list(source: Any, how: Reading, n_rows: int) -> Attachment | None:

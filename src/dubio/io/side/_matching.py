@@ -5,7 +5,7 @@ It goes by a name that both have, by a row's number, by a pandas index or, faili
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,7 @@ class Key(NamedTuple):
     name: str  # of the attachment's column
     own: pl.Series  # the table's
     files: bool = False
+    replicates: bool = False  # whether rows that have the very same name are of one specimen
 
 
 class Matched(NamedTuple):
@@ -38,13 +39,13 @@ class Matched(NamedTuple):
 
 
 def match_rows(
-    dataset: Dataset, side: Attachment, columns: Sequence[str], filled: pl.Series | None = None
+    dataset: Dataset, side: Attachment, columns: Sequence[str], filled: Any = None, key: Key | None = None
 ) -> Matched:
-    """Any of the ``columns`` may be the key. Only the entries that are ``filled`` need to match."""
+    """Any of the ``columns`` may be the ``key``. Only the entries that are ``filled`` need to match."""
     kept = np.arange(len(side.frame)) if filled is None else np.flatnonzero(filled)
     part = side._replace(frame=side.frame[kept], lines=side.lines[kept])
     row, marks = column_named(columns, ROW), side.column(FINGERPRINT)
-    if key := find_key(dataset, part, columns):
+    if key := key or find_key(dataset, part, columns):
         entries, positions = _by_name(dataset, part, key, None if row == key.name else row)
     elif row:
         entries, positions = np.arange(len(kept)), _row_numbers(dataset, part, row)
@@ -74,14 +75,13 @@ def find_key(dataset: Dataset, side: Attachment, columns: Sequence[str]) -> Key 
     def share_found(key: Key) -> float:
         wanted = side.text(key.name).drop_nulls().unique()
         found = find_names(wanted, key.own, files=key.files)
-        return (found[ENTRY].n_unique() - len(_ambiguous(dataset, found))) / max(len(wanted), 1)
+        return (found[ENTRY].n_unique() - len(_ambiguous(dataset, key, found))) / max(len(wanted), 1)
 
-    keys = [key for key in _other_keys(dataset, columns, ids) if key.name.casefold() != ROW]
+    keys = [*possible_keys(dataset, columns)]
     named = [key for key in keys if _is_named_as_key(key, dataset.roles.group)]
     has_numbers = column_named(columns, ROW) is not None
-    if (best := max(named if has_numbers else keys, key=share_found, default=None)) and share_found(
-        best
-    ) > 0.5:
+    best = max(named if has_numbers else keys, key=share_found, default=None)
+    if best and share_found(best) > 0.5:
         return best
     return named[0] if named and not has_numbers else None  # so that its fault is reported
 
@@ -95,14 +95,17 @@ def _ids(dataset: Dataset) -> tuple[pl.Series | None, str | None]:
     """Before training has chosen any, they are the first column that is named or looks like IDs."""
     if (ids := dataset.ids) is not None:
         return ids, dataset.roles.id
-    columns = [one for one in dataset.head if not one.dtype.is_float() and one.name != dataset.roles.target]
+    taken = {*dataset.roles.not_features, *dataset.roles.image} - {*dataset.roles.ignore}
+    columns = [one for one in dataset.head if not one.dtype.is_float() and one.name not in taken]
     named = (one.name for one in columns if named_like_id(one.name) and not one.is_duplicated().any())
     name = column_named([one.name for one in columns], "id") or next(named, None)
     name = name or next((one.name for one in columns if looks_like_id(one)), None)
     return (None, None) if name is None else (dataset.column(name), name)
 
 
-def _other_keys(dataset: Dataset, columns: Sequence[str], ids: pl.Series | None) -> Iterator[Key]:
+def possible_keys(dataset: Dataset, columns: Sequence[str]) -> Iterator[Key]:
+    """Each of the ``columns`` beside each of the table's that it might name rows by."""
+    columns, ids = [name for name in columns if name.casefold() != ROW], _ids(dataset)[0]
     roles, own_names = dataset.roles, [name for name in dataset.columns if name != dataset.roles.target]
     for name in columns:
         own = column_named(own_names, name, re.sub(r"(?i)^input\.", "", name))  # as Mechanical Turk has it
@@ -113,9 +116,10 @@ def _other_keys(dataset: Dataset, columns: Sequence[str], ids: pl.Series | None)
     from_files = not dataset.inputs[0].table.source.dtype.is_integer()
     if not from_files and (source := column_named(columns, "source")):
         yield Key(source, dataset.origin.cast(pl.String))
-    for name in columns[:1]:
-        if ids is not None and not (name.startswith("unnamed") and ids.str.contains(r"^\d+$").all()):
-            yield Key(name, ids)
+    if ids is not None and ids.str.contains(r"\D").any():
+        yield from (Key(name, ids) for name in columns)
+    elif ids is not None:  # any column of numbers would seem to name these
+        yield from (Key(name, ids) for name in columns[:1] if not name.startswith("unnamed"))
     if from_files or roles.image:
         paths = dataset.origin if from_files else dataset.column(roles.image[0])
         yield from (Key(name, paths, True) for name in columns)
@@ -143,20 +147,22 @@ def _by_name(dataset: Dataset, side: Attachment, key: Key, row: str | None) -> t
             f"there is no {quote(name)} in the table's column {quote(key.own.name)}. Check its spelling and "
             "that the file is of this table, or name the table's IDs with --id.",
         )
-    if len(unclear := _ambiguous(dataset, found)):
+    if len(unclear := _ambiguous(dataset, key, found)):
+        name, rows = quote(names[int(unclear[0])]), key.own[found.filter(entry=unclear[0])[POSITION]]
         raise side.fault(
             unclear[0],
-            f"{quote(names[int(unclear[0])])} names {count((found[ENTRY] == unclear[0]).sum(), 'row')}. Say "
-            "which in a column row, or if they are replicates of one specimen, name their column with "
-            "--group.",
+            f"{name} could be {listing(rows)}. Write the file's whole path within the folder."
+            if key.files and rows.n_unique() > 1
+            else f"{name} names {count(len(rows), 'row')}. Say which in a column row, or if they are "
+            "replicates of one specimen, name their column with --group.",
         )
     return found[ENTRY].to_numpy(), found[POSITION].to_numpy()
 
 
-def _ambiguous(dataset: Dataset, found: pl.DataFrame) -> np.ndarray:
+def _ambiguous(dataset: Dataset, key: Key, found: pl.DataFrame) -> np.ndarray:
     """The entries that name several rows, unless those are of one group and have one label."""
     several = found.filter(pl.col(ENTRY).is_duplicated())
-    if several.is_empty() or (groups := dataset.groups) is None:
+    if several.is_empty() or (groups := key.own if key.replicates else dataset.groups) is None:
         return several[ENTRY].unique().sort().to_numpy()
     labels = dataset.labels
     several = several.with_columns(group=groups[several[POSITION]])
@@ -168,8 +174,8 @@ def _ambiguous(dataset: Dataset, found: pl.DataFrame) -> np.ndarray:
 
 def _numbers(cells: pl.Series, n_rows: int) -> np.ndarray:
     """The positions of rows that are counted from 1, as in rows.csv, and -1 for anything else."""
-    digits = cells.str.replace(r"^(\d+)[.,'’\s](\d{3})$", "$1$2").str.replace(",", ".")
-    numbers = digits.cast(pl.Float64, strict=False).to_numpy()
+    digits = cells.str.normalize("NFKC").str.replace(r"^(\d+)[.,'’\s](\d{3})$", "$1$2")
+    numbers = digits.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
     is_row = (numbers >= 1) & (numbers <= n_rows) & (numbers == np.floor(numbers))
     return np.where(is_row, numbers - 1, -1).astype(int)
 

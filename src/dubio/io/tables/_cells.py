@@ -30,7 +30,7 @@ BLOCK_CELLS = 2**20  # read in one go: a polars call costs as much as a thousand
 _TWOFOLD = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}(?:[eE]|$)"
 _POINT, _COMMA, _CURRENCY = map(re.compile, (WITH_POINT, WITH_COMMA, CURRENCY))
 _NUMBER = re.compile(f"{WITH_POINT}|{WITH_COMMA}|{SPACED}")
-_PLAIN_SPELLING = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " "})
+_PLAIN_SPELLING = str.maketrans("−\xa0\u202f０１２３４５６７８９．，－＋", "-  0123456789.,-+")
 
 
 def is_number(cell: str) -> bool:

@@ -21,6 +21,7 @@ HEAD_BYTES, SAMPLE_LINES = 2**18, 1000
 
 # Numbers, ASCII and the signs in °C, ±, m², m³ and µg say nothing of the alphabet, and would drown what does.
 _FOREIGN_WORD = re.compile(rb"(?<![@-\xff])(?:m\xb3\B|[@-~\xb0-\xb2\xb5])*+[\x80-\xff][@-\xff]*")
+_MOSTLY_MISREAD = re.compile(rb"[\xd0\xde\xf0\xfe]")  # Icelandic's ð and þ are Turkish's ğ and ş
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
@@ -73,7 +74,7 @@ def _detect(words: bytes) -> tuple[str, bool]:
     guess = max(guesses, key=lambda one: one["confidence"] * WESTERN_ODDS ** (one["encoding"] == WESTERN))
     found = guess["encoding"] or WESTERN
     if words.decode(found, "replace") == words.decode(WESTERN, "replace"):  # as é and ü are in several
-        return WESTERN, True
+        return WESTERN, not _MOSTLY_MISREAD.search(words)
     return found, guess["confidence"] >= SURE
 
 

@@ -17,7 +17,7 @@ LONG_RUN = 10  # this many measurements do not rise in step by chance
 MIN_ROWS_FOR_RANGE = 5  # fewer rows say nothing of what is far from them
 
 # A unit, or a line of export details: either may fill a row without naming the columns.
-_NO_NAME = re.compile(
+NO_NAME = re.compile(
     r"[(\[].*[)\]]|.*:|#.+:.*|.* = .*|units?|%|°.?|pp[mb]|a\.?u\.?"
     r"|(?:[kcdmµμun]?(?:m|g|l|s|mol|pa|hz)|min|h|1)(?:\^?-?[123²³])?(?:/\w+)?",
     re.IGNORECASE,
@@ -149,12 +149,12 @@ class _Sample:
     def is_units(self, row: Row) -> bool:
         cells = self._numeric_cells(row)
         others = [(j, cell) for j, cell in enumerate(row) if j not in self.numeric and is_word(cell)]
-        if any(map(is_number, cells)) or any(self._recurs(j, cell, row) for j, cell in others):
+        if any(map(is_number, cells)) or any(self._is_like_data(j, cell, row) for j, cell in others):
             return False
-        if all(_NO_NAME.fullmatch(cell) for _, cell in others):
+        if all(NO_NAME.fullmatch(cell) for _, cell in others):
             return bool(others) or any(map(is_word, cells)) or set(cells) <= {"", "-", "–"}
         words = list(filter(is_word, cells))
-        return len(words) > 1 or any(map(_NO_NAME.fullmatch, words))
+        return len(words) > 1 or any(map(NO_NAME.fullmatch, words))
 
     def header_score(self, row: Row, known_names: set[str]) -> tuple[bool, float]:
         """Whether the row has a name that we expect, and how well its cells would name the columns."""
@@ -168,7 +168,7 @@ class _Sample:
         if not known and not words:
             return False, 0
         overhang = sum(map(bool, row[self.n_cells :]))
-        score = sum(0.5 if _NO_NAME.fullmatch(word) else 1 for word in words)
+        score = sum(0.5 if NO_NAME.fullmatch(word) else 1 for word in words)
         return known, max(score - 2 * overhang, 0.25)
 
     def _numeric_cells(self, row: Row) -> Row:
@@ -177,6 +177,13 @@ class _Sample:
     def _recurs(self, j: int, cell: str, row: Row) -> bool:
         """Whether the cell's text is in its column in another row of data."""
         return j < self.n_cells and self.columns[j][cell] > any(row is other for other in self.rows)
+
+    def _is_like_data(self, j: int, cell: str, row: Row) -> bool:
+        """Whether the cell recurs, or is an ID that differs from others only in its digits."""
+        if self._recurs(j, cell, row):
+            return True
+        pattern = re.sub(r"\d+", r"\\d+", re.escape(cell))
+        return j < self.n_cells and any(re.fullmatch(pattern, one) for one in self.columns[j] if one != cell)
 
     def _is_axis(self, row: Row) -> bool:
         """Whether the row's numbers are wavenumbers, wavelengths or column numbers, not measurements."""

@@ -14,12 +14,26 @@ from ...features._spectra import axis_value, joined_axis, overlap_note
 from ...features._units import AXIS_UNITS, Units, named_unit
 from .._overrides import Reading
 from .._source import Caution, Table, line_list, text_names, text_positions
-from ._cells import PADDING, blank_codes, rough_value
-from ._column_types import Body, type_columns
+from ._cells import PADDING, blank_codes, is_word, rough_value
+from ._column_types import Body, as_written, type_columns
 from ._footer import drop_footer, ends_in_sums
 from ._grid import Declared
-from ._layout import Layout, Row
-from ._sheet import AXIS_WORD, SAMPLE_NAMES, Arranged, Sheet
+from ._layout import NO_NAME, Layout, Row
+from ._sheet import AXIS_WORD, SAMPLE_NAMES, Arranged, Sheet, open_file
+
+
+def read_rows(path: Path, how: Reading) -> Table:
+    """Never turned, and never taken for a spectrum."""
+    opened = open_file(path, how)
+    return opened if isinstance(opened, Table) else read_sheet(opened, path, how)[0]
+
+
+def read_list(path: Path, how: Reading) -> pl.Series | None:
+    """Each line of a file that has one column, with null for a blank one."""
+    opened = open_file(path, Reading(None, how.text_columns, header=0, encoding=how.encoding), spaces=False)
+    if isinstance(opened, Table) or any(any(row[1:]) for row in opened.sheet.head):
+        return None
+    return as_written(opened.sheet.grid().cells.to_series())
 
 
 def read_sheet(arranged: Arranged, path: Path, reading: Reading) -> tuple[Table, dict[str, int]]:
@@ -64,6 +78,7 @@ def read_sheet(arranged: Arranged, path: Path, reading: Reading) -> tuple[Table,
         sheet.name,
         Units(named_unit(arranged.axis_name, AXIS_UNITS)),
         sheet.encoding,
+        names=frame.to_series() if turned and frame.dtypes[0] == pl.String else None,
     )
     return table, positions
 
@@ -89,8 +104,9 @@ def _header(sheet: Sheet, layout: Layout, known_names: set[str]) -> tuple[Row | 
             )
         )
     if units := [i + 1 for i in range(top + 1, layout.start) if any(head[i])]:
-        cells = listing(filter(None, head[units[0] - 1]), most=3)
-        notes.append(f"The units or types under the header are skipped: {line_list(units)} ({cells}).")
+        cells = [cell for line in units for cell in head[line - 1] if cell]
+        note = f"The units or types under the header are skipped: {line_list(units)} ({listing(cells, 3)})."
+        notes.append(note if all(map(NO_NAME.fullmatch, filter(is_word, cells))) else Caution(note))
 
     header = head[top]
     stacked = list(zip(header, chain(head[top - 1] if top else (), repeat("")), strict=False))

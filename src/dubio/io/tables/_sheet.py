@@ -32,7 +32,7 @@ class Arranged(NamedTuple):
     axis_name: str = ""  # that stood above the axis there
 
 
-def open_file(path: Path, reading: Reading, *, spaces: bool = True) -> Table | Sheet:
+def open_file(path: Path, reading: Reading, *, spaces: bool = True) -> Table | Arranged:
     """As its first bytes say. A format that carries its own types is a table at once."""
     known = text_names(reading.text_columns)
     if parquet := open_parquet(path):
@@ -43,7 +43,7 @@ def open_file(path: Path, reading: Reading, *, spaces: bool = True) -> Table | S
     if start == b"MATL" and path.suffix.lower() == ".mat":
         return read_matlab(path, reading)
     if start in SIGNATURES:
-        return read_workbook(path, reading.sheet, known)
+        return _arranged(read_workbook(path, reading.sheet, known), reading)
     data, encoding = read_text(path, reading.encoding)
     if JSON_START.match(data) or (data and {".jsonl", ".ndjson"}.intersection(path.suffixes)):
         return read_json_lines(data, path, reading.text_columns)
@@ -54,11 +54,10 @@ def open_file(path: Path, reading: Reading, *, spaces: bool = True) -> Table | S
         sheet.encoding = encoding
         note = f"The text is read as {encoding}. If its letters look wrong, name another with --encoding."
         sheet.notes.insert(0, note if encoding == WESTERN else Caution(note))
-    return sheet
+    return _arranged(sheet, reading)
 
 
-def arrange(sheet: Sheet, reading: Reading) -> Arranged:
-    """The sheet as the file has it."""
+def _arranged(sheet: Sheet, reading: Reading) -> Arranged:
     if sheet.declared:
         return Arranged(sheet, stated_layout(sheet.head, sheet.declared.header, sheet.declared.start))
     if (line := reading.header) is not None:

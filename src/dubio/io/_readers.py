@@ -1,6 +1,8 @@
-"""Spectra as arrays, from instrument files or from a table."""
+"""The public readers: a table as a frame, and spectra as arrays."""
 
 import os
+import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +11,12 @@ import polars as pl
 
 from .._errors import InputError
 from ..features._spectra import axis_value, detector_overlap, overlap_note
-from ._overrides import Reading
-from ._source import LABEL_NAMES, Caution, Table
-from ._table import read_source, warn_of
+from ._overrides import DEFAULTS, Reading
+from ._source import LABEL_NAMES, Caution, Table, cautions
+from ._table import read_source
 from .instruments._formats import TEXT_SUFFIXES
 from .instruments._spectra import gather
+from .side._labels import with_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,53 @@ class Spectra:
     notes: tuple[str, ...]
 
 
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    labels: str | os.PathLike[str] | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: int | None = None,
+    missing: str | float | Sequence[str | float] = (),
+    samples_in_columns: bool | None = None,
+    encoding: str | None = None,
+) -> pl.DataFrame:
+    """Read a table as the command line does, with one row for each sample.
+
+    A column named label or class stays text. Warnings name the cells that could not be taken as they stand,
+    doubtful guesses, and rows that are left out though they may be samples. NA and the like are just missing.
+
+    Parameters
+    ----------
+    path : path
+        CSV, TSV or space-separated text (gzipped or not), JSON Lines, ARFF, Orange's .tab, a workbook,
+        Parquet, .npy, .mat, an instrument file, or a folder of instrument files, Parquet files or pictures.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by number from 1, or the name of a MATLAB file's matrix.
+    labels : path, optional
+        A file with one label for each row, or a table of labels beside IDs or the names of files.
+    separator : str, optional
+        One character, or "tab", or "space" for any run of white space.
+    decimal : {".", ","}, optional
+    header : int, optional
+        The header's line, from 1, or 0 if there is none.
+    missing : str, float or a list of them
+        Codes for a missing value. "age=-1" is a code of one column.
+    samples_in_columns : bool, optional
+        Whether each column of the file is a sample.
+    encoding : str, optional
+        Such as "cp1250" or "gbk", for text that is not plainly Unicode.
+    """
+    how = Reading(sheet, (), separator, decimal, header, missing, samples_in_columns, encoding).parsed()
+    table = _labelled(read_source(Path(path), how, labels and Path(labels)), labels, how)
+    _warn_of(table.notes)
+    if table.image is not None:
+        paths = [str(Path(path, name).absolute()) for name in table.source]
+        return table.frame.with_columns(pl.Series(table.image, paths))
+    return table.frame
+
+
 def read_spectra(path: str | os.PathLike[str], *, labels: str | os.PathLike[str] | None = None) -> Spectra:
     """Read an instrument file, or every one in a folder.
 
@@ -57,24 +107,37 @@ def read_spectra(path: str | os.PathLike[str], *, labels: str | os.PathLike[str]
     """
     path, labels = Path(path), None if labels is None else Path(labels)
     try:
-        axis, values, about = gather(path, labels, Reading())
+        axis, values, about = gather(path, labels, DEFAULTS)
     except InputError:
         if not path.is_file() or (found := _from_table(path, labels)) is None:
             raise
         axis, values, about = found
-    warn_of(about.notes)
+    else:
+        about = _labelled(about, labels, DEFAULTS)
+    _warn_of(about.notes)
     classes = next((tuple(column) for column in about.frame if column.name.casefold() in LABEL_NAMES), None)
     return Spectra(axis, values, tuple(about.source), classes, tuple(map(str, about.notes)))
+
+
+def _labelled(table: Table, labels: str | os.PathLike[str] | None, how: Reading) -> Table:
+    return table if labels is None else with_labels(table, Path(labels), how)
+
+
+def _warn_of(notes: Iterable[str]) -> None:
+    """Warn the caller of a public reader."""
+    for note in cautions(notes):
+        warnings.warn(note, stacklevel=3)
 
 
 def _from_table(path: Path, labels: Path | None) -> tuple[np.ndarray, np.ndarray, Table] | None:
     """The columns that are named by an axis, if the file is a table that has them."""
     try:
-        table = read_source(path, labels=labels)
+        table = read_source(path)
     except InputError:
         if path.suffix.lower() in TEXT_SUFFIXES:  # what it lacks as one spectrum says more
             return None
         raise
+    table = _labelled(table, labels, DEFAULTS)
     points = [
         column for column in table.frame if column.dtype.is_numeric() and axis_value(column.name) is not None
     ]
