@@ -94,7 +94,7 @@ def _finder(classes: Sequence[str]) -> Callable[[str], list[int]]:
     exact, alike = {name: k for k, name in enumerate(classes)}, defaultdict(list)
     for k, name in enumerate(classes):
         alike[spelling_key(name)].append(k)
-    numbers = defaultdict(list)
+    numbers = defaultdict[str, list[int]](list)
     for key, some in alike.items():
         for form in _number_forms(key):
             numbers[form] += some

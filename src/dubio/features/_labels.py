@@ -88,7 +88,7 @@ def group_names(groups: Any, n_rows: int) -> np.ndarray | None:
     if groups is None:
         return None
     names, codes = _coded(groups, n_rows, "groups")
-    return np.concatenate([np.asarray(names).astype(object), np.full(np.sum(codes < 0), None)])
+    return np.concatenate([np.asarray(names).astype(object), np.full(int(np.sum(codes < 0)), None)])
 
 
 def group_keys(groups: Any, n_rows: int, start: int = 0) -> np.ndarray | None:
