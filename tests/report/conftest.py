@@ -107,7 +107,9 @@ def batch_result():
         draws = {"novelty_share": np.random.default_rng(0).random((2, 300)), "n_clusters": np.ones((2, 300))}
         cells = pl.DataFrame(X, features.names, orient="row").with_columns(rows["id"])
         known = names[:2].to_list()
-        return ReportData(rows, X, features, classes=known, training=training, originals=[cells], draws=draws), summary
+        return ReportData(
+            rows, X, features, classes=known, training=training, originals=[cells], draws=draws
+        ), summary
 
     return build
 
@@ -123,7 +125,9 @@ def pages(audit_result, batch_result):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Most of the time that a page takes to open is Plotly's."""
-    monkeypatch.setattr("dubio.report._html.get_plotlyjs", lambda: "Plotly = { react: (plot) => (plot.on = () => {}) };")
+    monkeypatch.setattr(
+        "dubio.report._html.get_plotlyjs", lambda: "Plotly = { react: (plot) => (plot.on = () => {}) };"
+    )
 
 
 @pytest.fixture(scope="package")

@@ -43,6 +43,15 @@ test("one that fits no single sample is set aside, and comes back with its table
   deepEqual(answers(open(first.samples, first.shelf)), ["", "elm", ""]);
 });
 
+test("when a table gains a column, decisions follow the IDs only on the reader's word", () => {
+  const first = open(table("abc", { 1: { id: "S2" } }));
+  first.decide([1, 2], "elm");
+  const later = open(table("xyz", { 0: { id: "S2" } }), first.shelf);
+  deepEqual(answers(later), ["", "", ""]);
+  later.matchById();
+  deepEqual([answers(later), later.standing[0].fingerprint, later.unmatched.length], [["elm", "", ""], "x", 1]);
+});
+
 test("identical rows are told apart by their numbers", () => {
   const decisions = open(table("aaa"));
   decisions.decide([2], "elm");

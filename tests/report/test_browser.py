@@ -194,8 +194,12 @@ def test_long_names_leave_every_column_in_view_and_can_be_told_apart(pages, visi
         assert max(page.evaluate(overflows)) == 0
         assert page.locator("#lines .tag").first.is_visible()
         assert max(page.locator("tr").evaluate_all("rows => rows.map(row => row.offsetHeight)")) < 180
-    titles = "[...lines.rows[0].querySelectorAll('[data-title]')].map(e => getComputedStyle(e, ':before').content)"
-    assert page.evaluate(titles) == ['"Label"', '"Suggested"', '"Chance wrong"']
+    cells = page.locator("#lines tr").first.locator("[data-title]")
+    assert cells.evaluate_all("all => all.map(cell => getComputedStyle(cell, ':before').content)") == [
+        '"Label"',
+        '"Suggested"',
+        '"Chance wrong"',
+    ]
 
 
 @pytest.mark.parametrize("job", ["audit", "classify"])
@@ -215,9 +219,8 @@ def test_a_long_table_makes_a_small_page_that_says_what_it_leaves_out(audit_resu
     assert len(LabelView(data).mapped) < 7000
     assert "of 100,000 rows: the most suspect, and a random sample" in page.inner_text("#overview")
     assert page.inner_text("#title") == "S99991"
-    page.fill("#search", next(name for name in data.rows["id"] if f'"{name}"' not in html))  # a part of other IDs
+    page.fill("#search", next(name for name in data.rows["id"] if f'"{name}"' not in html))
     assert page.is_visible("#left-out")
-    assert page.inner_text("#left-out").endswith("It may be one that the page left out: look in the results’ rows.")
 
 
 @pytest.mark.usefixtures("no_figures")

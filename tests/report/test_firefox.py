@@ -56,8 +56,14 @@ def tab(tmp_path):
     if firefox is None:
         pytest.skip("there is no firefox on PATH")
     (profile := tmp_path / "profile").mkdir()
-    settings = {"network.dns.disabled": True, "browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
-    (profile / "user.js").write_text("".join(f'user_pref("{key}", {json.dumps(value)});' for key, value in settings.items()))
+    settings = {
+        "network.dns.disabled": True,
+        "browser.download.folderList": 2,
+        "browser.download.dir": str(tmp_path),
+    }
+    (profile / "user.js").write_text(
+        "".join(f'user_pref("{key}", {json.dumps(value)});' for key, value in settings.items())
+    )
     command = [firefox, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port=0"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:

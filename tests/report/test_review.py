@@ -108,6 +108,26 @@ def test_undo_takes_back_the_last_action_and_no_key_runs_past_the_end(pages, vis
     assert page.inner_text("#no-choice").startswith("That was the last one.")
 
 
+def test_a_hundred_rows_take_a_key_each_and_the_chosen_line_stays_in_view(pages, visit):
+    page = visit(pages["audit"](n=1500))
+    page.dispatch_event("#subset", "pointerdown")
+    page.select_option("#subset", "Flagged")
+    page.keyboard.type("sssc" * 25)
+    assert page.inner_text("#matches").endswith("100 decided")
+    for keys, name in [((), "S491"), (["Home"], "S1491"), (["PageDown"] * 2, "S1291")]:
+        press(page, *keys)
+        line, frame = (page.locator(one).bounding_box() for one in ("[aria-current]", "#scroll"))
+        assert 0 < frame["y"] < line["y"] < frame["y"] + frame["height"] - line["height"] < 900
+        assert page.inner_text("#title") == name
+
+
+def test_of_two_classes_the_other_is_always_on_offer(pages, visit):
+    page = visit(pages["audit"](n_classes=2))
+    page.fill("#search", "S3")
+    press(page, "ArrowDown", "s")
+    assert marks(page) == {"S3": "→ class 1"}
+
+
 def test_a_mistyped_class_is_asked_about(pages, visit):
     page = visit(pages["audit"]())
     page.fill("#other", "clas 1")
@@ -115,6 +135,9 @@ def test_a_mistyped_class_is_asked_about(pages, visit):
     assert (marks(page), "There is no “clas 1”" in page.inner_text("#question")) == ({}, True)
     press(page, "Enter")
     assert marks(page) == {"S111": "→ class 1"}
+    page.keyboard.type("oclas 2\n")
+    press(page, "Escape", "c")
+    assert marks(page)["S101"] == "✓ confirmed"
 
 
 def test_one_decision_settles_a_specimen_and_moves_past_it(audit_result, visit, download):
@@ -185,7 +208,9 @@ def test_a_new_class_is_named_without_its_doubtful_rows(batch_result, visit, dow
     page.wait_for_selector(".naming output:text('38 of its 40 rows will join the new class “yew”.')")
 
 
-def test_pictures_are_a_grid_for_the_keyboard_and_keep_to_their_room(audit_result, visit, tmp_path, monkeypatch):
+def test_pictures_are_a_grid_for_the_keyboard_and_keep_to_their_room(
+    audit_result, visit, tmp_path, monkeypatch
+):
     Image = pytest.importorskip("PIL.Image")
     Image.effect_noise((300, 200), 60).save(tmp_path / "noise.png")
     data, summary = audit_result(n=300)

@@ -9,6 +9,7 @@ from xlsxwriter import Workbook
 
 import dubio
 from dubio.cli._app import main
+from dubio.report._audit import ValueView
 from dubio.report._html import render_report
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -47,10 +48,11 @@ def test_two_rounds_in_two_browsers_lose_no_decision(show, download, tmp_path):
     data, options = saved(table, tmp_path / "d.csv"), {"id": "id", "group": "tree"}
     first = dubio.audit(data, **options)
     page = show(first)
+    assert sorted(page.locator("#lines .name").all_inner_texts()) == ["=0", "=3", "=6", "=9"]
+    page.get_by_role("button", name="To check next").click()
     assert page.locator("#lines .name").all_inner_texts() == first.to_check["group"].to_list()
     assert page.locator("#confusions td").all_inner_texts()[:3] == ["ash", "elm", "4"]
-    page.select_option("#subset", "Flagged")
-    page.locator("#lines tr").first.focus()
+    page.locator(".figures button").first.click()
     page.keyboard.type("ssss")
 
     saved(table.reverse(), data, line_terminator="\r\n")
@@ -76,6 +78,17 @@ def test_two_sheets_with_the_same_labels_keep_their_decisions_apart(show, tmp_pa
     page = show(dubio.audit(tmp_path / "book.xlsx", sheet="June"))
     assert "book.xlsx, sheet “June”" in page.inner_text(".subject")
     assert (page.inner_text("#n-answers"), page.is_visible("#set-aside")) == ("0 decisions so far.", False)
+
+
+def test_a_frame_that_was_changed_keeps_the_decisions_on_its_other_rows(show):
+    table = trees([0, 1], 40, 0).drop("id")
+    page = show(dubio.audit(table))
+    for row in (1, 5):
+        page.fill("#search", f"row {row}")
+        page.click("#offer-c")
+    page = show(dubio.audit(table[1:]))
+    assert page.inner_text("#n-answers").startswith("1 decision so far")
+    assert page.inner_text("#n-set-aside") == "Set aside: 1 decision."
 
 
 def test_a_new_class_named_in_the_page_joins_a_model(show, download, tmp_path, monkeypatch):
@@ -106,6 +119,7 @@ def test_one_sample_opens_on_its_claim(model, show):
     assert page.inner_text("h1") == "Reject: the sample does not fit its claim to be “elm”."
     assert "Error rate 5%" in " ".join(page.inner_text(".figures").split())
     assert page.inner_text("#reason").startswith("The claim that it is “elm” is rejected.")
+    assert page.locator("#offers button").all_inner_texts() == ["C Confirm “elm”", "S Switch to “ash”"]
 
 
 def test_the_page_shows_what_the_controls_adjusted(model, show):
@@ -126,10 +140,18 @@ def test_duplicates_stand_side_by_side_and_leaks_are_counted(show):
 
 
 def test_a_value_is_measured_again(show, download):
-    table = trees([0, 1, 2], 90, 0).drop("label").with_columns(fat=(pl.col("height") + 20 + pl.col("girth")).round(2))
+    table = (
+        trees([0, 1, 2], 90, 0)
+        .drop("label")
+        .with_columns(fat=(pl.col("height") + 20 + pl.col("girth")).round(2))
+    )
     right = table[7, "fat"]
     table[7, "fat"] = 10 * right
-    page = show(dubio.audit(table, value="fat", id="id"))
+    result = dubio.audit(table, value="fat", id="id")
+    dots = ValueView(result._shown).map()["data"][0]
+    assert dots["x"][7] == dots["x"].max() < 2 * right  # at the edge
+    page = show(result)
+    assert page.inner_text("#title") == "T7"
     assert "RMSE" in page.inner_text("#overview")
     page.fill("#search", "T7")
     page.fill("#other", "<0.5")
@@ -151,13 +173,13 @@ def test_tags_are_toggled(show, download):
     table[0, "tags"] = "elm;tree"
     page = show(dubio.audit(table, tags="tags", id="id"))
     page.fill("#search", "T0")
-    assert page.locator("#toggles button").all_inner_texts() == ["elm wrong?", "tree", "ash missing?"]
-    page.click("#tag-0")
+    assert page.locator("#toggles button").all_inner_texts() == ["ash missing?", "elm wrong?", "oak", "tree"]
+    page.click("#tag-1")
     page.fill("#other", "ASH")
     page.keyboard.press("Enter")
     page.fill("#search", "T1")
-    page.click("#tag-0")
     page.click("#tag-1")
+    page.click("#tag-3")
     again = dubio.audit(table, tags="tags", id="id", checked=download(page, "Download checked.csv")[0])
     assert again.rows["suggested_tags"][:2].to_list() == ["ash;tree", ""]
 
@@ -167,7 +189,11 @@ def test_votes_and_probabilities_explain_a_row_that_has_no_measurements(show):
     table = pl.DataFrame({"label": truth, "Ann": truth, "<b>Bo": truth, "Cy": truth})
     table[0, "label"], table[0, "Cy"] = "elm", "elm"
     ash = np.where(truth == "ash", 0.8, 0.3)
-    page = show(dubio.audit(table, votes=["Ann", "<b>Bo", "Cy"], pred_probs=pl.DataFrame({"elm": 1 - ash, "ash": ash})))
+    page = show(
+        dubio.audit(
+            table, votes=["Ann", "<b>Bo", "Cy"], pred_probs=pl.DataFrame({"elm": 1 - ash, "ash": ash})
+        )
+    )
     page.fill("#search", "row 1")
     assert page.inner_text("#reason").endswith(
         "2 votes for “ash” (<b>Bo, Ann). 1 vote for “elm” (Cy). "

@@ -79,7 +79,9 @@ def test_leakage_is_no_all_clear_though_the_labels_are_right():
     splits = [test | {"accuracy": 0.95, "accuracy_without_leaked": 0.8}]
     summary = AUDIT | CHECKS | {"verdict": "clean", "splits": splits}
     assert headline(summary) == "No sign of wrong labels. 200 rows leak between splits."
-    assert details(summary)[-1].endswith("a duplicate in an earlier split. Its accuracy is 95% with them, and 80% without.")
+    assert details(summary)[-1].endswith(
+        "a duplicate in an earlier split. Its accuracy is 95% with them, and 80% without."
+    )
     assert (_audit_verdict.tone(summary), "leaked rows" in next_steps(summary)[0]) == ("bad", True)
 
 

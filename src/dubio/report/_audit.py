@@ -11,17 +11,17 @@ from .._wording import probability
 from ..stats._projection import Projection
 from ._data import ReportData, at_most, class_codes
 from ._discriminants import discriminants
-from ._maps import Points, choose, class_layers, hover_texts, layer, locate, map_figure
+from ._maps import Points, choose, class_layers, hover_texts, layer, locate, map_figure, within_reach
 from ._profiles import Contrast
 from ._style import BLUE, GREY, INK, Figure, Trace, number
-from ._view import Centres, Role, View
+from ._view import Centres, Role, ResultView
 
 MOST_RINGED = 1000
 MOST_OTHERS = 200  # on the map: rows with no label, and again outliers
 N_RANGES = 6  # of values, with as many rows in each
 
 
-class LabelView(View):
+class LabelView(ResultView):
     """``codes`` are the labels that there is no cause to doubt."""
 
     target = "label"
@@ -102,6 +102,8 @@ class LabelView(View):
     def _facts(self, record: dict[str, Any]) -> list[str]:
         given, suggested, status = record[self.target], record[f"suggested_{self.target}"], record["status"]
         facts = [] if given is None else [f"{self.target.capitalize()}: {given}"]
+        if self.target == "value":
+            facts.append(f"Predicted: {number(record['predicted'])}")
         if suggested not in (given, None):
             spoken = number(suggested) if self.target == "value" else suggested
             facts.append(f"{'Re-checked' if status == 'corrected' else 'Suggested'}: {spoken}")
@@ -145,11 +147,13 @@ class ValueView(LabelView):
         """Predicted against recorded."""
         rows, hover = self.data.rows[self.mapped], hover_texts(self.data, self.mapped, self._facts)
         xy = rows.select("value", "predicted").to_numpy().astype(np.float64)
+        if (wild := (self.flagged | self.corrected)[self.mapped]).any():  # these would squash the rest
+            xy[wild, 0] = within_reach(xy[wild, 0], xy[:, 1])
         points = Points(self.mapped, rows["row"].to_numpy(), xy, hover, ("Recorded", "Predicted, held out"))
         dots = layer(points, np.ones(len(xy), bool), "Sample", color=BLUE, opacity=0.6)
         drawn = map_figure(points, dots + self._rings(points, clean))
         low, high = xy[:, 1].min(initial=np.inf), xy[:, 1].max(initial=-np.inf)
-        diagonal = {"type": "line", "x0": low, "y0": low, "x1": high, "y1": high, "layer": "below"}
+        diagonal = {"type": "line", "x0": low, "y0": low, "x1": high, "y1": high}
         drawn["layout"]["shapes"] = [diagonal | {"line": {"color": GREY, "width": 1}}] if len(xy) else []
         return drawn
 
@@ -161,7 +165,8 @@ class TagView(LabelView):
 
     def _as_classes(self, data: ReportData) -> tuple[list[str], np.ndarray, np.ndarray]:
         first = data.rows.select(tags_of("tags").list.first(), tags_of("suggested_tags").list.first())
-        return list(data.classes), *(class_codes(column, data.classes) for column in first)  # type: ignore[return-value]
+        given, suggested = (class_codes(column, data.classes) for column in first)
+        return list(data.classes), given, suggested
 
     def members(self, name: str) -> tuple[ReportData, np.ndarray]:
         word, _, tag = name.partition(" ")
@@ -169,7 +174,9 @@ class TagView(LabelView):
         return self.data, self.data.where(has_it if word == "with" else ~has_it)
 
     def contrast(self, position: int) -> Contrast:
-        wrong, missing = (self.data.rows[int(position), name] or "" for name in ("wrong_tags", "missing_tags"))
+        wrong, missing = (
+            self.data.rows[int(position), name] or "" for name in ("wrong_tags", "missing_tags")
+        )
         if not (tag := (wrong or missing).split(";")[0] or self.name(self.given[position])):
             return self.between()
         sides = ("with", "without") if wrong else ("without", "with")

@@ -14,6 +14,7 @@ from ._store import Store
 from ._table import Listing, Subset, pack_browser
 
 STATUSES = ("flagged", "disputed", "unlabelled", "corrected", "confirmed")
+TO_CHECK = "To check next"
 MOST_URGENT = 1000  # suspects, and again outliers, rows with no label, and duplicates
 
 
@@ -68,8 +69,8 @@ def _listing(view: LabelView, summary: Summary, named: np.ndarray) -> Listing:
     elif summary["verdict"] == "clean":
         opens_on = None
     elif wants_checks(summary):
-        opens_on = "To check next"
-        subsets.insert(0, Subset(opens_on, pl.col("to_check").is_not_null(), None, True, "to_check"))
+        subsets.insert(1, Subset(TO_CHECK, pl.col("to_check").is_not_null(), None, True, "to_check"))
+        opens_on = opens_on if counts["n_flagged"] else TO_CHECK
 
     odd, blanks = np.flatnonzero(view.outliers), np.flatnonzero(data.having("unlabelled"))
     first = in_turn(view.suspects, odd, blanks, np.flatnonzero(view.corrected)) if opens_on else odd[:0]

@@ -9,38 +9,21 @@ from ._style import number
 LEAST_NARROWING, FEWEST_ERRORS = 0.02, 2  # one of which makes another round worth its cost
 
 
-class Terms(NamedTuple):
+class TargetWords(NamedTuple):
     """How a kind of target is spoken of."""
 
     plural: str
     counted: str  # what the share of errors is a share of
-    wrong_one: str  # what a flagged row is
-    wrong_many: str
+    flaw: str  # of flagged rows
     confounder: str  # what looks like an error, and is none
 
 
 TERMS = {
-    "label": Terms(
-        "labels",
-        "recorded labels",
-        "is probably labelled wrongly",
-        "are probably labelled wrongly",
-        "classes that overlap",
+    "label": TargetWords(
+        "labels", "recorded labels", "{be} probably labelled wrongly", "classes that overlap"
     ),
-    "value": Terms(
-        "values",
-        "recorded values",
-        "probably has a wrong value",
-        "probably have a wrong value",
-        "noise",
-    ),
-    "tags": Terms(
-        "tags",
-        "rows’ sets of tags",
-        "probably has a wrong or missing tag",
-        "probably have a wrong or missing tag",
-        "tags that are hard to predict",
-    ),
+    "value": TargetWords("values", "recorded values", "probably {have} a wrong value", "noise"),
+    "tags": TargetWords("tags", "rows’ sets of tags", "probably {have} a wrong or missing tag", "hard cases"),
 }
 
 
@@ -48,7 +31,7 @@ def _the(n: int, noun: str) -> str:
     return f"the {noun if n == 1 else count(n, noun)}"
 
 
-def terms(summary: Summary) -> Terms:
+def terms(summary: Summary) -> TargetWords:
     return TERMS[summary.get("target", "label")]
 
 
@@ -82,7 +65,8 @@ def headline(summary: Summary) -> str:
 def _finding(summary: Summary) -> str:
     (counts, total, unit), words = tally(summary), terms(summary)
     n, n_corrected, n_odd = counts["n_flagged"], counts.get("n_corrected", 0), counts.get("n_outliers", 0)
-    wrong, of_all = words.wrong_one if n == 1 else words.wrong_many, f"of {count(total, unit)}"
+    wrong = words.flaw.format(be="is" if n == 1 else "are", have="has" if n == 1 else "have")
+    of_all = f"of {count(total, unit)}"
     match summary["verdict"]:
         case "cannot_tell" if has_one_class(summary):
             odd = f"{n_odd:,} {of_all} {'is' if n_odd == 1 else 'are'}" if n_odd else f"No {unit} is"
@@ -145,7 +129,8 @@ def outlier_sentence(summary: Summary) -> str:
     sentence = f"{count(n, 'row resembles', 'rows resemble')} {usual}."
     if sizes := [cluster["n_rows"] for cluster in summary.get("outlier_clusters", ())]:
         alike = "each other" if len(sizes) == 1 else f"each other in {len(sizes)} clusters"
-        sentence += f" {sum(sizes):,} of them resemble {alike}, and may be a kind that has no name."
+        some = "They" if sum(sizes) == n else f"{sum(sizes):,} of them"
+        sentence += f" {some} resemble {alike}, and may be a kind that has no name."
     return sentence
 
 
@@ -168,13 +153,11 @@ def leakage_sentences(summary: Summary) -> list[str]:
         if n := one["n_leaked"] + one["n_same_specimen"]:
             how = {"a duplicate": one["n_leaked"], "a replicate": one["n_same_specimen"]}
             ways = " or ".join(way for way, some in how.items() if some)
-            sentence = f"In {one['split']}, {n:,} of {count(one['n_rows'], 'row')} {'has' if n == 1 else 'have'} {ways} in an earlier split."
-            if one.get("accuracy_without_leaked") is not None:
-                with_them, without = percent(one["accuracy"]), percent(one["accuracy_without_leaked"])
-                sentence += f" Its accuracy is {with_them} with them, and {without} without."
-            if one.get("rmse_without_leaked") is not None:
-                with_them, without = number(one["rmse"]), number(one["rmse_without_leaked"])
-                sentence += f" Its RMSE is {with_them} with them, and {without} without."
+            some = f"{n:,} of {count(one['n_rows'], 'row')} {'has' if n == 1 else 'have'}"
+            sentence = f"In {one['split']}, {some} {ways} in an earlier split."
+            for key, name, say in ("accuracy", "accuracy", percent), ("rmse", "RMSE", number):
+                if (without := one.get(f"{key}_without_leaked")) is not None:
+                    sentence += f" Its {name} is {say(one[key])} with them, and {say(without)} without."
             sentences.append(sentence)
     return sentences or ["No row leaks between the splits."] * bool(splits)
 
@@ -207,8 +190,8 @@ def outlook_sentence(summary: Summary) -> str:
     again = ", beside the earlier sheets" if checks["n_checked"] else ""
     sheet, option = (checks["sheet"], "--checked") if "sheet" in checks else ("result.to_check", "checked=")
     return (
-        f"Re-check the {count(n, unit)} in {sheet}. Record what you find in the report, or in the sheet's column "
-        f"checked_{summary.get('target', 'label')}, and give that back with {option}{again}. That should {found}."
+        f"Re-check the {count(n, unit)} in {sheet}, which should {found}. Record the answers in the report "
+        f"or in the column checked_{summary.get('target', 'label')}, and give them with {option}{again}."
     )
 
 
@@ -222,25 +205,16 @@ def next_steps(summary: Summary) -> list[str]:
         steps.append(f"Settle {_the(n, 'set')} of duplicates whose {words.plural} disagree.")
     if verdict == "clean":
         steps.append(f"Use the {'other ' * bool(n)}{words.plural} as they are.")
-    elif "checks" in summary and not has_one_class(summary):
+    elif counts["n_flagged"]:
+        flagged = _the(counts["n_flagged"], f"flagged {unit}")
+        steps.append(f"Check the records of {flagged}, or test again, before you change any {words.plural}.")
+    if verdict != "clean" and "checks" in summary and not has_one_class(summary):
         steps.append(outlook_sentence(summary))
     copies = [one["name"] for one in summary.get("outputs", ()) if one["name"].startswith("corrected")]
     if copies and counts.get("n_corrected"):
-        steps.append(
-            f"Take {copies[0]} for your table with the re-checked {words.plural}, and no other change."
-        )
-    if counts["n_flagged"] and verdict != "clean":
-        flagged = _the(counts["n_flagged"], f"flagged {unit}")
-        steps.append(
-            f"Check the records of {flagged}, or test again, before you change any {words.plural}."
-        )
+        steps.append(f"Take {copies[0]}: your table with the re-checked {words.plural}, and no other change.")
     if verdict == "cannot_tell" and not has_one_class(summary):
-        n = counts["n_disputed"]
-        disputed = (
-            f" {count(n, f'{unit} is', f'{unit}s are')} disputed, through error or {words.confounder}."
-            * bool(n)
-        )
-        steps.append(f"Do not take this as a sign that the {words.plural} are right.{disputed}")
+        steps.append(f"Do not take this as a sign that the {words.plural} are right.")
     if n := summary.get("n_outliers"):
         steps.append(f"Look at {_the(n, 'outlier')}, for failed measurements or a kind that needs a name.")
     return steps

@@ -14,13 +14,13 @@ from ._discriminants import discriminants
 from ._maps import Points, choose, class_layers, layer, locate, map_figure
 from ._profiles import Contrast, Side, plain_columns, profile, telling_columns
 from ._style import INK, Figure
-from ._view import Centres, Role, View
+from ._view import Centres, Role, ResultView
 
 MOST_MAPPED_STRAYS = 1000
 SURELY_NOVEL, N_VOTERS, MOST_EXAMINED = 0.9, 3, 20_000
 
 
-class BatchView(View):
+class BatchView(ResultView):
     """``codes`` count the known classes and then the new ones. A stray has none."""
 
     def __init__(self, data: ReportData, new_classes: Sequence[Mapping[str, Any]]) -> None:
@@ -69,7 +69,7 @@ class BatchView(View):
 
     @cached_property
     def doubtful(self) -> np.ndarray:
-        """A mask of the new classes' rows that may well be known, or whose neighbours are of other classes."""
+        """A mask of the new classes' rows that may well be known, or that lie among other classes."""
         is_new = self.data.having("new")
         doubtful = is_new & self.data.where(pl.col("novelty_proba") < SURELY_NOVEL)
         if len(rows := at_most(MOST_EXAMINED, np.flatnonzero(is_new))):

@@ -136,8 +136,8 @@ def next_steps(summary: Summary) -> list[str]:
         )
     if summary["verdict"] == "shifted" or summary.get("needs_controls"):
         steps.append(
-            "Measure a few samples of known classes as this batch was measured, and give them with --controls. "
-            "Until then, treat every result here with caution."
+            "Measure a few samples of known classes as this batch was measured, and give them with "
+            "--controls. Until then, treat every result here with caution."
         )
     if summary.get("converged") is False:
         steps.append("Run again without --method brand: the default method needs no sampler.")

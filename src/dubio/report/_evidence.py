@@ -14,7 +14,7 @@ from ._profiles import MOST_COLUMNS, Contrast, Side, missing_names, plain_column
 from ._spectrum_figure import MOST_POINTS, binned, fit_shape, reference_of, spectrum_figure
 from ._store import Store
 from ._style import shown
-from ._view import View
+from ._view import ResultView
 
 MOST_ROWS = 10_000
 LEAST_SIZE, MOST_SIZE = 500_000, 4_500_000  # characters
@@ -23,7 +23,9 @@ MOST_MISSING = 6  # named for one row
 GAP, STEPS = -128, 127  # a residual is a signed byte
 
 
-def pack_evidence(view: View, wanted: np.ndarray, store: Store, room: int) -> tuple[int, dict[str, Any]]:
+def pack_evidence(
+    view: ResultView, wanted: np.ndarray, store: Store, room: int
+) -> tuple[int, dict[str, Any]]:
     """How many of the ``wanted`` positions there is room for, and their evidence."""
     data, features = view.data, view.data.features
     plain, start = plain_columns(features), store.size

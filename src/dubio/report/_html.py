@@ -18,7 +18,7 @@ from ._classify_page import classify_page
 from ._data import ReportData, Summary
 from ._profiles import plain_columns
 from ._store import Store
-from ._style import number, shown, spelled_out
+from ._style import number, p_value, shown, spelled_out
 
 STYLES = ("page.css", "browser.css", "print.css")
 IMPORT = re.compile(r'^import [^;]* from "\./(\w+\.js)";\n', re.MULTILINE)
@@ -67,7 +67,7 @@ def _environment() -> Environment:
     environment.globals.update(style=style, verdict=_verdict)
     environment.filters.update(shown=shown, with_options=_with_options, counted=count)
     environment.filters.update(
-        percent=percent, percent_range=percent_range, number=number, grouped="{:,.0f}".format
+        percent=percent, percent_range=percent_range, number=number, p_value=p_value, grouped="{:,.0f}".format
     )
     return environment
 

@@ -8,10 +8,12 @@ import numpy as np
 
 from ..stats._projection import Projection
 from ._data import ReportData, at_most
-from ._style import COLOURS, GREY, INK, RULE, SYMBOLS, Figure, Trace, axis, class_marker, figure, plotly_text, shown
+from ._style import COLOURS, GREY, INK, RULE, Figure, Trace, axis, figure, plotly_text, shown
 
 MOST_POINTS = 4000  # besides the notable rows; SVG draws so many at once, and needs no graphics card
 LEAST_PER_CLASS = 30  # so that sampling hides no small class
+# Six colours against seven shapes, so that 42 classes differ, and neighbours differ in both.
+SYMBOLS = ("circle", "square", "diamond", "cross", "star", "pentagon", "hourglass")
 MOST_IN_LEGEND = len(COLOURS) * len(SYMBOLS)
 LONGEST_TEXT = 80
 REACH = 0.5  # how far beyond the bulk of the points the map extends, in widths of that bulk
@@ -41,10 +43,13 @@ def locate(data: ReportData, space: Projection, positions: np.ndarray, facts: Fa
         x, y = map(plotly_text, data.features.names)
         return Points(positions, numbers[positions], X.astype(np.float64), hover, (x, y))
     xy = space.apply(X)[:, :2]
-    low, high = np.quantile(xy, [0.02, 0.98], axis=0, method="nearest")
+    return Points(positions, numbers[positions], within_reach(xy, xy).astype(np.float32), hover, ("", ""))
+
+
+def within_reach(values: np.ndarray, bulk: np.ndarray) -> np.ndarray:
+    low, high = np.quantile(bulk, [0.02, 0.98], axis=0, method="nearest")
     reach = np.where(high > low, REACH * (high - low), np.inf)
-    xy = np.clip(xy, low - reach, high + reach).astype(np.float32)
-    return Points(positions, numbers[positions], xy, hover, ("", ""))
+    return np.clip(values, low - reach, high + reach)
 
 
 def hover_texts(data: ReportData, positions: np.ndarray, facts: Facts) -> np.ndarray:
@@ -91,7 +96,8 @@ def class_layers(
     traces = layer(points, (codes >= 0) & ~np.isin(codes, named), "Other classes", color=GREY, opacity=0.4)
     for rank, k in enumerate(named):
         style = {"line": {"color": INK, "width": 1}} if is_new[k] else {"opacity": 0.75}
-        traces += layer(points, codes == k, names[k], **class_marker(rank), **style)
+        colour, symbol = COLOURS[rank % len(COLOURS)], SYMBOLS[rank % len(SYMBOLS)]
+        traces += layer(points, codes == k, names[k], color=colour, symbol=symbol, **style)
     return traces
 
 

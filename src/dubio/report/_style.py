@@ -14,7 +14,6 @@ Trace: TypeAlias = dict[str, Any]
 BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
 INK, GREY, RULE = "#1c2733", "#8793a0", "#e6eaee"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION)
-SYMBOLS = ("circle", "square", "diamond", "cross", "star", "pentagon", "hourglass")
 FONT = "-apple-system, BlinkMacSystemFont, Segoe UI, Roboto, Arial, sans-serif"
 # Control characters, marks that reverse the text after them, and a file name's undecodable bytes.
 UNSHOWABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -43,6 +42,10 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
+def p_value(value: float) -> str:
+    return "<0.0001" if value < 1e-4 else f"{value:.2g}"
+
+
 def cell_text(value: float, is_number: bool) -> str:
     """A cell of the matrix, which if not a number is a category's indicator."""
     if math.isnan(value):
@@ -50,11 +53,6 @@ def cell_text(value: float, is_number: bool) -> str:
     if is_number:
         return number(value)
     return "yes" if value == 1 else "no" if value == 0 else f"{value:.0%} yes"
-
-
-def class_marker(k: int) -> dict[str, Any]:
-    """Six colours against seven shapes, so that 42 classes differ and neighbours differ in both."""
-    return {"color": COLOURS[k % len(COLOURS)], "symbol": SYMBOLS[k % len(SYMBOLS)]}
 
 
 def translucent(colour: str, opacity: float) -> str:

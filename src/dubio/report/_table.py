@@ -17,7 +17,7 @@ from ..features._pixels import thumbnail
 from ._data import ReportData, Summary, class_codes, in_turn, passing
 from ._evidence import pack_evidence
 from ._store import Store, fitting
-from ._view import View
+from ._view import ResultView
 
 MOST_ROWS, MOST_ORIGINALS = 50_000, 20_000
 # In characters. With Plotly's 5 MB, a page stays under 15 MB.
@@ -51,7 +51,7 @@ class Listing(NamedTuple):
     doubtful: np.ndarray | None = None  # a mask
 
 
-def pack_browser(view: View, listing: Listing, summary: Summary, store: Store) -> dict[str, Any]:
+def pack_browser(view: ResultView, listing: Listing, summary: Summary, store: Store) -> dict[str, Any]:
     """The variables of browser.html."""
     data, n_rows = view.data, len(view.data.rows)
     has_pictures = "image" in data.rows.columns
@@ -95,15 +95,21 @@ def _class_column(listing: Listing) -> str:
 
 
 def _review(data: ReportData, listing: Listing, summary: Summary) -> dict[str, Any]:
-    """A browser keeps decisions under the table's name, and knows a renamed table by its content."""
+    """A browser keeps decisions under the table's name, and knows a renamed table by its content.
+
+    A frame has its columns for a name.
+    """
     job, table = "classify" if listing.recorded == "claimed" else "audit", summary.get("table") or {}
     scope = f"dubio {job} {listing.recorded} {table.get('sheet')}"
-    cells = data.rows.select("fingerprint", listing.recorded if job == "audit" else "row").write_csv()
-    content = hashlib.sha256(f"{scope} {cells}".encode(errors="replace")).hexdigest()[:24]
+    cells = data.rows.select("fingerprint", *[listing.recorded] * (job == "audit")).sort(pl.all()).write_csv()
+    content, columns = (
+        hashlib.sha256(f"{scope} {text}".encode(errors="replace")).hexdigest()[:24]
+        for text in (cells, summary["features"] or cells)
+    )
     return {
         "job": job,
         "target": _class_column(listing),
-        "key": f"{scope} {table.get('name') or content}",
+        "key": f"{scope} {table.get('name') or columns}",
         "content": content,
         "classes": list(data.classes),
     }

@@ -41,9 +41,8 @@ def next_steps(summary: Summary) -> list[str]:
 def accuracy_sentence(validation: Summary) -> str:
     if "rmse" in validation:
         r2 = f", R² {validation['r2']:.3g}" if validation.get("r2") is not None else ""
-        return (
-            f"Held-out predictions: RMSE {number(validation['rmse'])}, bias {number(validation['bias'])}{r2}."
-        )
+        errors = f"RMSE {number(validation['rmse'])}, bias {number(validation['bias'])}{r2}"
+        return f"Held-out predictions of the values that are not flagged: {errors}."
     if "per_tag" in validation:
         return f"Held-out F1: {validation.get('f1', 0):.2f}, against the recorded tags."
     rows = f" of all {count(validation['n_rows'], 'row')}" if "n_rows" in validation else ""

@@ -25,7 +25,7 @@ class Role(NamedTuple):
     favoured: bool = False
 
 
-class View(ABC):
+class ResultView(ABC):
     """A result's rows, of which each is in one of the classes ``names`` or, coded -1, in none."""
 
     def __init__(self, data: ReportData, names: list[str], codes: np.ndarray) -> None:

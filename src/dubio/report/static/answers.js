@@ -40,6 +40,7 @@ export class Answers {
       if (confirm("Take back every decision made in this browser on this table?")) decisions.forget();
     });
     byId("forget").addEventListener("click", () => decisions.forget(this.#setAside()));
+    byId("match-by-id").addEventListener("click", () => decisions.matchById());
     byId("download-set-aside").addEventListener("click", () => {
       download("set-aside.csv", checkedTable(this.#setAside(), data.target));
     });
@@ -71,6 +72,7 @@ export class Answers {
     byId("conflicts").hidden = decisions.conflicts.size === 0;
     fill(byId("n-conflicts"), `Answers conflict for ${counted(decisions.conflicts.size, "sample")}.`);
     byId("set-aside").hidden = nSetAside === 0;
+    byId("match-by-id").hidden = nSetAside === 0 || decisions.strayed.length === 0;
     fill(byId("n-set-aside"), `Set aside: ${counted(nSetAside, "decision")}.`);
   }
 

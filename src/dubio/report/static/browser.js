@@ -75,7 +75,7 @@ export class Browser {
   choose(index, focus) {
     const line = this.found.lines[index];
     if (line) this.update({ current: { row: line.row, isSpecimen: Boolean(line.members) }, isFinished: false });
-    if (focus) this.table.body.rows[this.current]?.focus();
+    if (focus) this.table.body.rows[this.current]?.focus({ preventScroll: true });
   }
 
   /** By keyboard, the table and the evidence then fill the window, and stay put. @param {number} step @param {boolean} focus */
@@ -138,9 +138,9 @@ export class Browser {
 
   /** @param {Partial<View>} change */
   refilter(change) {
+    byId("scroll").scrollTop = 0;
     this.update({ limit: PAGE, ...change, current: null, isFinished: false });
     if (this.current < 0 && (change.subset ?? EVERY_ROW) !== EVERY_ROW) this.choose(0, false);
-    byId("scroll").scrollTop = 0;
   }
 
   #filtered() {

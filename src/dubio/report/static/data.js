@@ -37,7 +37,7 @@ function cellsOf({ values, levels }) {
 /** How a column's numbers read. @param {string} field @returns {(value: number) => string} */
 function formatOf(field) {
   if (field.endsWith("_proba")) return probability;
-  if (field === "p_value") return (value) => String(Number(value.toPrecision(2)));
+  if (field === "p_value") return (value) => (value < 1e-4 ? "<0.0001" : String(Number(value.toPrecision(2))));
   return field.startsWith("predicted") || field === "suggested_value" ? rounded : String;
 }
 
@@ -56,6 +56,7 @@ export class Sheet {
   /** @param {string} field @param {number} index */
   text(field, index) {
     const value = this.value(field, index);
-    return typeof value === "number" ? formatOf(field)(value) : String(value ?? "");
+    if (typeof value === "number") return formatOf(field)(value);
+    return field.endsWith("tags") ? String(value ?? "").replaceAll(";", "; ") : String(value ?? "");
   }
 }

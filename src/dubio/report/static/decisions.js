@@ -124,6 +124,21 @@ export class Decisions {
     if (wasSaved) this.markDownloaded();
   }
 
+  /** Those set aside whose ID and label are one sample's, though its other cells have changed. */
+  get strayed() {
+    return this.unmatched.flatMap((decision) => {
+      const sample = this.locate({ ...decision, fingerprint: "", row: 0 });
+      return sample < 0 ? [] : { decision, sample };
+    });
+  }
+
+  /** On the reader's word that an ID still means the same sample. */
+  matchById() {
+    this.refresh();
+    const { strayed } = this;
+    this.#act(strayed.map(({ decision, sample }) => this.#record(sample, decision.answer)), strayed.map(({ decision }) => decision));
+  }
+
   /** @param {Decision[]} [decisions] or all that the reader made on these samples */
   forget(decisions) {
     this.refresh();

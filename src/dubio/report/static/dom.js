@@ -14,7 +14,7 @@ export function spelledOut(text) {
 }
 
 /** A name_like_this may wrap after an underscore, before it has to wrap within a word. @param {string} text */
-function breakable(text) {
+export function breakable(text) {
   return text.split(/(?<=_)/).flatMap((piece, k) => (k ? [document.createElement("wbr"), piece] : piece));
 }
 

@@ -7,16 +7,25 @@ import { folded } from "./spelling.js";
 const COMMANDS = "csxou";
 const TYPING_GAP = 700; // milliseconds between two keys of one ID, at most
 const SCANNING_GAP = 50;
+const JUMP = 10; // lines
+/** @type {Record<string, string[]>} from a field to the table */
+const WAYS_OUT = { search: ["ArrowDown"], subset: ["Enter", "Escape"], other: ["Escape"] };
 
 export class Keys {
   /** @type {{key: string, time: number, takeBack: () => void}[]} commands that may yet prove to begin an ID */
   #recent = [];
+  #isPointing = false;
 
   /** @param {Browser} browser */
   constructor(browser) {
     this.browser = browser;
     addEventListener("keydown", (event) => this.#press(event) && event.preventDefault(), true);
-    addEventListener("pointerdown", () => (this.#recent = []));
+    addEventListener("pointerdown", () => {
+      this.#recent = [];
+      this.#isPointing = true;
+    });
+    // Left in focus, the filter would take C for the first letter of a choice.
+    addEventListener("change", ({ target }) => this.#isPointing && target === byId("subset") && browser.move(0, true));
   }
 
   /** Returns whether the key was used. @param {KeyboardEvent} event */
@@ -24,6 +33,7 @@ export class Keys {
     const { key, timeStamp } = event;
     const target = /** @type {HTMLElement} */ (event.target);
     if (event.ctrlKey || event.metaKey || event.altKey || key === "Shift") return false;
+    this.#isPointing = false;
     const gap = timeStamp - (this.#recent.at(-1)?.time ?? -Infinity);
     if (gap > (target.id === "other" ? SCANNING_GAP : TYPING_GAP)) this.#recent = [];
     if (target.matches("input[type=text], input[type=search], select")) return this.#pressInField(key, target, gap);
@@ -36,7 +46,7 @@ export class Keys {
     if (key.length === 1 && key !== " ") this.#recent.push({ key, time: timeStamp, takeBack: this.browser.checkpoint() });
     else this.#recent = [];
     if (command && !event.repeat) command(); // a key that is held down must not decide row after row
-    return Boolean(command) || (isInside && this.#navigate(key, target));
+    return Boolean(command) || ((isInside || (target === document.body && top > 0 && bottom < innerHeight)) && this.#navigate(key, target));
   }
 
   /** A command may have moved the focus here in the middle of an ID. @param {string} key @param {HTMLElement} field @param {number} gap */
@@ -47,9 +57,14 @@ export class Keys {
     }
     this.#recent = [];
     if (field.id === "search" && key === "Enter") control("search").select(); // so that the next ID replaces it
-    else if ((field.id === "search" && key === "ArrowDown") || (field.closest("#browser") && key === "Escape" && field.id !== "search")) this.browser.move(0, true);
+    else if (WAYS_OUT[field.id]?.includes(key)) this.#toTable();
     else return false;
     return true;
+  }
+
+  #toTable() {
+    this.browser.review.cancel();
+    this.browser.move(0, true);
   }
 
   /** Where among the recent commands an ID began that goes on with this key, or -1. @param {string} key */
@@ -75,14 +90,19 @@ export class Keys {
   /** @param {string} key @param {HTMLElement} target */
   #navigate(key, target) {
     const { browser } = this;
-    const across = browser.table.columnsOfTiles();
+    const [across, isLine] = [browser.table.columnsOfTiles(), target.matches("tr")];
     /** @type {Record<string, (() => void) | false>} */
     const acts = {
       ArrowUp: () => browser.move(-(across || 1), true),
       ArrowDown: () => browser.move(across || 1, true),
       ArrowLeft: () => (across ? browser.move(-1, true) : browser.toggle(false)),
       ArrowRight: () => (across ? browser.move(1, true) : browser.toggle(true)),
-      Enter: target.matches("tr") && (() => (browser.current < 0 ? browser.move(0, true) : browser.toggle())),
+      PageUp: isLine && (() => browser.move(-JUMP, true)),
+      PageDown: isLine && (() => browser.move(JUMP, true)),
+      Home: isLine && (() => browser.move(-Infinity, true)),
+      End: isLine && (() => browser.move(Infinity, true)),
+      Escape: () => this.#toTable(),
+      Enter: isLine && (() => (browser.current < 0 ? browser.move(0, true) : browser.toggle())),
     };
     const act = acts[key === " " ? "Enter" : key];
     if (act) act();

@@ -12,7 +12,7 @@ export function headingsOf({ sheet }, { job, target, classes }) {
   const hasRivals = target !== "label" || classes.length > 1;
   const ofAudit = [
     { title: target[0].toUpperCase() + target.slice(1), field: target, kind, isDecided: true },
-    hasRivals && { title: "Suggested", field: `suggested_${target}`, kind },
+    target === "value" ? { title: "Predicted", field: "predicted", kind } : hasRivals && { title: "Suggested", field: `suggested_${target}`, kind },
     hasRivals && { title: "Chance wrong", field: "mislabel_proba", kind: "number" },
   ];
   const ofBatch = [
@@ -29,7 +29,7 @@ export function statusTags(sheet, index) {
   const [status, isOutlier] = [sheet.text("status", index), sheet.value("outlier", index)];
   const conforms = sheet.value("conforms", index);
   const claim = conforms === false ? "rejected" : conforms === null && sheet.value("claimed", index) !== null && "untested";
-  const words = [!(isOutlier && status === "ok") && status, isOutlier && "outlier", claim];
+  const words = [!(isOutlier && status === "ok") && !(claim && status === "known") && status, isOutlier && "outlier", claim];
   return words.flatMap((word) => (word ? [make("span", { class: `tag ${word}` }, String(word)), " "] : []));
 }
 
@@ -56,7 +56,7 @@ export function lineElement(rows, headings, line, isOpen, decided) {
     const isRepeat = field.startsWith("suggested_") && sheet.value(field, index) === sheet.value(field.replace("suggested_", ""), index);
     const text = isRepeat ? "" : sheet.text(field, index);
     const mark = isDecided && decided && make("span", { class: decided.startsWith("conflict") ? "decided conflict" : "decided" }, decided);
-    return make("td", { class: kind, "data-title": title }, field.endsWith("tags") ? text.replaceAll(";", "; ") : text, mark);
+    return make("td", { class: kind, "data-title": title }, text, mark);
   });
   const kind = line.members ? "specimen" : line.nested ? "nested" : "";
   return make("tr", { class: kind, tabindex: "-1" }, nameCell(rows, line, isOpen), ...cells);

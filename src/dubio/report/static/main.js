@@ -1,7 +1,7 @@
 // Where the page starts. _html.py joins these modules into one script, so no two may share a top-level name.
 import { Browser } from "./browser.js";
 import { part } from "./data.js";
-import { all, byId, fill, make } from "./dom.js";
+import { all, breakable, byId, fill, make } from "./dom.js";
 import { showComparison } from "./evidence.js";
 import { Keys } from "./keys.js";
 import { draw, fitToPaper } from "./plots.js";
@@ -33,6 +33,9 @@ const links = all("section[id] > h2").map((heading) => {
   return link;
 });
 fill(all("nav")[0], ...links);
+for (const element of all("#confusions :is(td, th), #validation :is(td, th, small), #claims td, #counts td")) {
+  for (const node of [...element.childNodes]) if (node instanceof Text) node.replaceWith(...breakable(node.data));
+}
 for (const image of all("[data-picture]")) {
   Object.assign(image, browser.rows.pictureAttributes(browser.rows.byNumber.get(Number(image.dataset.picture)) ?? -1));
 }
@@ -42,7 +45,7 @@ for (const link of all("[data-row]")) link.addEventListener("click", () => revea
 for (const link of all("[data-subset]")) {
   link.addEventListener("click", () => {
     browser.refilter({ search: "", subset: link.dataset.subset });
-    byId("samples").scrollIntoView();
+    browser.move(0, true);
   });
 }
 

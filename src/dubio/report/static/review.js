@@ -8,6 +8,8 @@ import { asNumber, canonical, joinTags, tagsIn } from "./spelling.js";
 /** @import { Decisions } from "./decisions.js" */
 /** @import { Rows } from "./rows.js" */
 
+const MOST_TOGGLES = 12; // with more tags, only a row's own and those suggested have one
+
 export class Review {
   /** @type {Line | undefined} */
   line;
@@ -61,12 +63,15 @@ export class Review {
     return answers[0] === "" ? "left out" : answers[0] === this.#recorded(line) ? "✓ confirmed" : `→ ${answers[0]}`;
   }
 
+  /** Drop what was typed and not recorded. */
+  cancel() {
+    this.typed.value = "";
+    fill(byId("question"));
+  }
+
   /** @param {Line | undefined} line */
   show(line) {
-    if (line?.row !== this.line?.row) {
-      this.typed.value = "";
-      fill(byId("question"));
-    }
+    if (line?.row !== this.line?.row) this.cancel();
     this.line = line;
     const classes = classesInUse(this.decisions, this.data);
     if (classes.join() !== this.#listed) fill(byId("classes"), ...classes.map((name) => make("option", { value: name })));
@@ -138,21 +143,22 @@ export class Review {
     return canonical(String(sheet.value(field, index) ?? ""), this.data);
   }
 
-  /** @param {Line} line */
+  /** What C confirms: in a batch, the claim if there is one. @param {Line} line */
   #recorded(line) {
-    return this.#cell(line, this.data.target);
+    return this.#cell(line, "claimed") || this.#cell(line, this.data.target);
   }
 
   /** A prediction of a number is never on offer, since it is no measurement. @param {Line} line */
   #offers(line) {
     const [{ job, target, classes }, given] = [this.data, this.#recorded(line)];
-    const fields = job === "classify" ? ["claimed", "nearest_known"] : target === "value" ? [] : [`suggested_${target}`];
+    const fields = job === "classify" ? ["label", "nearest_known"] : target === "value" ? [] : [`suggested_${target}`];
     const isReal = (/** @type {string} */ name) => (job === "audit" ? name !== "" : classes.includes(name));
-    const other = fields.map((field) => this.#cell(line, field)).find((name) => name !== given && isReal(name));
-    const verb = job === "classify" && other === this.#cell(line, "claimed") ? "Confirm the claim," : "Switch to";
+    const pair = target === "label" && classes.length === 2 && classes.includes(given) ? classes : [];
+    const other = [...fields.map((field) => this.#cell(line, field)), ...pair].find((name) => name !== given && isReal(name));
+    const say = (/** @type {string} */ answer) => `“${target === "tags" ? answer.replaceAll(";", "; ") : answer}”`;
     const offers = [];
-    if (isReal(given)) offers.push({ key: "c", answer: given, words: `Confirm “${given}”` });
-    if (other) offers.push({ key: "s", answer: other, words: `${verb} “${other}”` });
+    if (isReal(given)) offers.push({ key: "c", answer: given, words: `Confirm ${say(given)}` });
+    if (other) offers.push({ key: "s", answer: other, words: `Switch to ${say(other)}` });
     if (this.#cell(line, "status") === "new") offers.push({ key: "x", answer: "", words: "Leave out" });
     return offers;
   }
@@ -171,7 +177,8 @@ export class Review {
   /** @param {Line} line */
   #toggles(line) {
     const [on, given, suggested] = [this.#tags(line), ...["tags", "suggested_tags"].map((field) => tagsIn(this.#cell(line, field)))];
-    return [...new Set([...given, ...suggested, ...on])].map((tag, k) => {
+    const everyTag = this.data.classes.length <= MOST_TOGGLES ? this.data.classes : [];
+    return [...new Set([...everyTag, ...given, ...suggested, ...on])].map((tag, k) => {
       const doubt = given.includes(tag) !== suggested.includes(tag) && (given.includes(tag) ? " wrong?" : " missing?");
       return button([tag, doubt && make("small", {}, doubt)], () => this.#toggle(tag), { id: `tag-${k}`, "aria-pressed": String(on.includes(tag)) });
     });

@@ -7,11 +7,20 @@ import { headingsOf, lineElement } from "./lines.js";
 /** @import { Rows } from "./rows.js" */
 /** @typedef {ReturnType<typeof import("./filter.js").applyFilter>} Found */
 
+const MARGIN = 64; // pixels
 const UNLISTED = ["checked", "to_check", "doubtful", "settles", "votes"]; // columns that only the page has
+
+/** With room for the headings above and the next line below. The page itself stays put. @param {HTMLElement} line */
+function scrollTableTo(line) {
+  const [frame, { top, bottom }] = [byId("scroll").getBoundingClientRect(), line.getBoundingClientRect()];
+  byId("scroll").scrollTop += Math.min(Math.max(0, bottom + MARGIN - frame.bottom), top - MARGIN - frame.top);
+}
 
 export class Table {
   /** @type {Map<string, HTMLElement>} by all that each shows, so that a key redraws only the lines that it changes */
   #drawn = new Map();
+  /** @type {HTMLElement | undefined} */
+  #chosen;
 
   /** @param {Rows} rows @param {number} nRows in the whole result @param {Review} review */
   constructor(rows, nRows, review) {
@@ -70,6 +79,8 @@ export class Table {
     elements[current]?.setAttribute("aria-current", "true");
     elements[Math.max(current, 0)]?.setAttribute("tabindex", "0");
     if (hadFocus) elements[current]?.focus({ preventScroll: true });
+    if (elements[current] && elements[current] !== this.#chosen) scrollTableTo(elements[current]);
+    this.#chosen = elements[current];
     byId("more").hidden = found.lines.length <= limit;
     this.#showControls(view);
     this.#showCounts(view, found, limit);
