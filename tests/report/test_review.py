@@ -215,13 +215,13 @@ def test_pictures_are_a_grid_for_the_keyboard_and_keep_to_their_room(
     Image.effect_noise((300, 200), 60).save(tmp_path / "noise.png")
     data, summary = audit_result(n=300)
     paths = pl.Series([str(tmp_path / "noise.png")] * 300).scatter(280, str(tmp_path / "gone.png"))
-    monkeypatch.setattr("dubio.report._table.PICTURES_SIZE", 400_000)
+    monkeypatch.setattr("dubio.report._table.PICTURES_SIZE", 1_500_000)
     html = render_report(replace(data, rows=data.rows.with_columns(image=paths)), summary)
-    assert len(html) < 1_000_000
+    assert len(html) < 2_000_000
     page = visit(html)
     assert "It has room for" in page.inner_text("#listing")
     widths = page.locator("#picture img, #lines img").evaluate_all("all => all.map(img => img.naturalWidth)")
-    assert widths == [112, 0, *[112] * 29]
+    assert widths == [224, 0, *[224] * 29]
     assert page.locator("#neighbours img").count() == 5
     tops = page.locator("#lines tr").evaluate_all("all => all.map(tile => tile.offsetTop)")
     page.locator("#lines tr").first.click()

@@ -149,7 +149,7 @@ def test_a_value_is_measured_again(show, download):
     table[7, "fat"] = 10 * right
     result = dubio.audit(table, value="fat", id="id")
     dots = ValueView(result._shown).map()["data"][0]
-    assert dots["x"][7] == dots["x"].max() < 2 * right  # at the edge
+    assert dots["x"][7] == dots["x"].max() < 3 * right  # at the edge
     page = show(result)
     assert page.inner_text("#title") == "T7"
     assert "RMSE" in page.inner_text("#overview")

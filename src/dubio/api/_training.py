@@ -11,6 +11,7 @@ from ..features._labels import as_exact
 from ..features._roles import looks_like_id
 from ..features._training import TableOrigin, Training
 from ..io._dataset import Dataset
+from ..io._spreadsheets import unguarded
 from ._options import Options
 
 
@@ -40,4 +41,6 @@ def is_exact(dataset: Dataset, options: Options) -> bool:
 
 
 def as_classes(labels: pl.Series, dataset: Dataset, options: Options) -> pl.Series:
+    """Without the apostrophe that the page's named.csv has before a name such as +A."""
+    labels = unguarded(labels) if labels.dtype == pl.String else labels
     return as_exact(labels) if is_exact(dataset, options) else labels

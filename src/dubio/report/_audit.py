@@ -14,7 +14,7 @@ from ._discriminants import discriminants
 from ._maps import Points, choose, class_layers, hover_texts, layer, locate, map_figure, within_reach
 from ._profiles import Contrast
 from ._style import BLUE, GREY, INK, Figure, Trace, number
-from ._view import Centres, Role, ResultView
+from ._view import Centres, ResultView, Role
 
 MOST_RINGED = 1000
 MOST_OTHERS = 200  # on the map: rows with no label, and again outliers

@@ -24,7 +24,7 @@ def audit_page(data: ReportData, summary: Summary, store: Store) -> dict[str, An
     clean, sets = summary["verdict"] == "clean", duplicate_sets(data, view.target)
     has_map = view.target == "value" or (view.target == "label" and data.X.shape[1] > 0)
     flips = data.flip_matrix if summary["verdict"] == "errors_found" else None
-    page = {
+    page: dict[str, Any] = {
         "map": store.add(view.map(clean=clean)) if has_map else None,
         "n_mapped": len(view.mapped) if has_map else 0,
         "sets": sets,

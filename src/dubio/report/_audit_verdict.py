@@ -78,7 +78,8 @@ def _finding(summary: Summary) -> str:
         case "cannot_tell" if "annotators" in summary:
             return "These votes cannot tell wrong labels from mere disagreement."
         case "cannot_tell":
-            return f"These measurements cannot tell wrong {words.plural} from {words.confounder}."
+            start = f"{n:,} {of_all} {'looks' if n == 1 else 'look'} wrong, but the" if n else "The"
+            return f"{start} data cannot tell wrong {words.plural} from {words.confounder}."
         case "errors_found" if n_corrected:
             more = f"{n:,} more {wrong}" if n else "no other stands out"
             return f"Re-checks corrected {n_corrected:,} {of_all}, and {more}."
@@ -102,6 +103,8 @@ def rate_sentence(summary: Summary) -> str:
         return ""
     if low == high:
         return f"All the {counted} were re-checked, and {percent(low)} of them were wrong."
+    if not low and _n_conflicting(summary):
+        return f"Up to {percent(high)} of the {counted} could be wrong."
     if not low:
         return f"None of the {counted} is proved wrong, and up to {percent(high)} of them could be."
     least, most = percent_range(low, high).partition(" to ")[::2]
@@ -215,6 +218,6 @@ def next_steps(summary: Summary) -> list[str]:
         steps.append(f"Take {copies[0]}: your table with the re-checked {words.plural}, and no other change.")
     if verdict == "cannot_tell" and not has_one_class(summary):
         steps.append(f"Do not take this as a sign that the {words.plural} are right.")
-    if n := summary.get("n_outliers"):
+    if n := summary.get("n_outliers", 0):
         steps.append(f"Look at {_the(n, 'outlier')}, for failed measurements or a kind that needs a name.")
     return steps

@@ -14,7 +14,7 @@ from ._discriminants import discriminants
 from ._maps import Points, choose, class_layers, layer, locate, map_figure
 from ._profiles import Contrast, Side, plain_columns, profile, telling_columns
 from ._style import INK, Figure
-from ._view import Centres, Role, ResultView
+from ._view import Centres, ResultView, Role
 
 MOST_MAPPED_STRAYS = 1000
 SURELY_NOVEL, N_VOTERS, MOST_EXAMINED = 0.9, 3, 20_000

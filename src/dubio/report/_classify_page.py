@@ -108,8 +108,8 @@ def _listing(view: BatchView, summary: Summary, named: np.ndarray) -> Listing:
     subsets.append(Subset("Repeats of training", pl.col("repeats_training"), summary.get("n_repeats")))
 
     doubted = in_turn(view.clearest(view.codes < 0), view.clearest(view.rejected))
-    new = np.flatnonzero(data.having("new"))
-    new = new[np.argsort(rank_within(view.codes[new]), kind="stable")]  # so that no class lacks room
-    urgent = in_turn(doubted[:MOST_URGENT], new[: 5 * MOST_URGENT])
+    novel = np.flatnonzero(data.having("new"))
+    novel = novel[np.argsort(rank_within(view.codes[novel]), kind="stable")]  # so that no class lacks room
+    urgent = in_turn(doubted[:MOST_URGENT], novel[: 5 * MOST_URGENT])
     opens_on = "All" if is_one_sample(summary) else subsets[0].title
-    return Listing("claimed", subsets, opens_on, doubted, named, urgent, new, view.doubtful)
+    return Listing("claimed", subsets, opens_on, doubted, named, urgent, novel, view.doubtful)

@@ -25,7 +25,8 @@ MOST_DATA, TABLE_SIZE, ORIGINALS_SIZE, PICTURES_SIZE = 9_000_000, 4_000_000, 2_0
 LEAST_CELL = 4
 N_NEIGHBOURS = 5
 IS_POINT = re.compile(r"\d").search  # of a spectrum, by its column's name
-THUMBNAIL, FIRST_PICTURES = 112, 400  # pixels; and the rows whose own pictures come before any neighbour's
+THUMBNAIL, ENLARGED = 112, 224  # pixels
+N_ENLARGED, FIRST_PICTURES = 120, 400  # rows; the latter's own pictures come before any neighbour's
 
 
 class Subset(NamedTuple):
@@ -77,7 +78,7 @@ def pack_browser(view: ResultView, listing: Listing, summary: Summary, store: St
     if has_pictures:
         with_neighbours = np.column_stack([held[: len(nearest)], nearest]).ravel()
         order = in_turn(held[: len(listing.named) + FIRST_PICTURES], with_neighbours, held)
-        found = _thumbnails(data.rows["image"], order[order >= 0])
+        found = _thumbnails(data.rows["image"], order[order >= 0], listing.first[:N_ENLARGED])
         pictures = [found.get(position) for position in held]
     packed = {"table": table, "evidence": evidence, "review": review, "pictures": pictures}
     return {
@@ -224,7 +225,8 @@ def _pack_originals(data: ReportData, wanted: np.ndarray) -> list[dict[str, Any]
     spelling = {name.casefold(): name for block in data.originals[::-1] for name in block.columns}
 
     def pack(n: int) -> list[dict[str, Any]]:
-        blocks, rows = defaultdict(list), defaultdict(list)
+        blocks = defaultdict(list)
+        rows: dict[frozenset[str] | None, list[int]] = defaultdict(list)
         for start, block in zip(starts, data.originals, strict=False):
             inside = wanted[:n][(start <= wanted[:n]) & (wanted[:n] < start + len(block))]
             names = {
@@ -243,11 +245,12 @@ def _pack_originals(data: ReportData, wanted: np.ndarray) -> list[dict[str, Any]
     return fitting(pack, min(len(wanted), MOST_ORIGINALS, most), ORIGINALS_SIZE)[1]
 
 
-def _thumbnails(paths: pl.Series, wanted: np.ndarray) -> dict[int, str]:
+def _thumbnails(paths: pl.Series, wanted: np.ndarray, enlarged: np.ndarray) -> dict[int, str]:
     """As many as there is room for, in base 64. One that cannot be read is empty."""
     found, room = {}, PICTURES_SIZE
     for position in wanted.tolist():
-        picture = paths[position] and thumbnail(paths[position], THUMBNAIL)
+        size = ENLARGED if position in enlarged else THUMBNAIL
+        picture = paths[position] and thumbnail(paths[position], size)
         found[position] = base64.b64encode(picture or b"").decode()
         if (room := room - len(found[position])) < 0:
             break

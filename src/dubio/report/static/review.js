@@ -145,7 +145,7 @@ export class Review {
 
   /** What C confirms: in a batch, the claim if there is one. @param {Line} line */
   #recorded(line) {
-    return this.#cell(line, "claimed") || this.#cell(line, this.data.target);
+    return (this.data.job === "classify" && this.#cell(line, "claimed")) || this.#cell(line, this.data.target);
   }
 
   /** A prediction of a number is never on offer, since it is no measurement. @param {Line} line */
@@ -153,7 +153,7 @@ export class Review {
     const [{ job, target, classes }, given] = [this.data, this.#recorded(line)];
     const fields = job === "classify" ? ["label", "nearest_known"] : target === "value" ? [] : [`suggested_${target}`];
     const isReal = (/** @type {string} */ name) => (job === "audit" ? name !== "" : classes.includes(name));
-    const pair = target === "label" && classes.length === 2 && classes.includes(given) ? classes : [];
+    const pair = job === "audit" && target === "label" && classes.length === 2 && classes.includes(given) ? classes : [];
     const other = [...fields.map((field) => this.#cell(line, field)), ...pair].find((name) => name !== given && isReal(name));
     const say = (/** @type {string} */ answer) => `“${target === "tags" ? answer.replaceAll(";", "; ") : answer}”`;
     const offers = [];
