@@ -9,7 +9,6 @@ from dubio.features._labels import (
     encode_labels,
     factorise,
     group_codes,
-    group_keys,
     group_names,
     match_labels,
 )
@@ -73,13 +72,6 @@ def test_too_many_classes_are_refused():
 
 def test_a_row_with_a_blank_group_stands_alone():
     assert group_codes(["p", None, "p", None, "q"], 5).tolist() == [0, 2, 0, 3, 1]
-
-
-def test_group_keys_do_not_depend_on_where_a_batch_is_cut():
-    groups = ["p", None, "q", "p", None, "r"]
-    whole = group_keys(groups, 6)
-    assert whole.tolist() == [*group_keys(groups[:2], 2), *group_keys(groups[2:], 4, start=2)]
-    assert len(set(whole)) == 5
 
 
 def test_a_whole_number_is_one_class_with_or_without_its_decimals():

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from dubio import read_table
+from dubio import audit, read_table
 from dubio.io._corrected import write_corrected
 from dubio.io._overrides import Reading
 
@@ -112,3 +112,15 @@ def test_a_workbook_keeps_formats_formulas_and_other_sheets(correct, tmp_path):
         datetime.time(8, 2),
         "=2*D3",
     )
+
+
+@pytest.mark.parametrize("has_box", [False, True])
+def test_what_a_workbooks_copy_lacks_is_named(tmp_path, trees, has_box):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        trees(ash=8, elm=8).write_excel(book, sheet := book.add_worksheet())
+        if has_box:
+            sheet.insert_textbox("H2", "Seen")
+    result = audit(tmp_path / "a.xlsx", checked=pl.DataFrame({"row": [1], "checked_label": ["elm"]}))
+    result.save(tmp_path / "out")
+    assert read_table(tmp_path / "out" / "corrected.xlsx")["label"][:2].to_list() == ["elm", "ash"]
+    assert any("text boxes" in note for note in result.notes) == has_box

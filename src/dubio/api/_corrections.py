@@ -13,7 +13,7 @@ import polars as pl
 from .._errors import InputError
 from ..features._columns import as_text
 from ..features._source import Source, View
-from ..io._corrected import write_corrected
+from ..io._corrected import losses, write_corrected
 from ..io._dataset import Dataset
 from ..io._input import Input, is_parquet_table
 from ..io._pictures import files_to_move
@@ -43,11 +43,11 @@ class Corrections:
             for one, rows, new in self._by_input()
         ]
 
-    def write(self, folder: Path) -> None:
-        """A text file or a workbook is copied cell by cell. A folder's labels are listed."""
+    def write(self, folder: Path) -> list[str]:
+        """A text file or a workbook is copied cell by cell. A folder's labels are listed. Returns notes."""
         if any(record not in self.inputs for record in checksums(self.dataset.files)):
             raise InputError("The table has changed since it was audited. Audit it again, and then save.")
-        target = self.dataset.roles.target
+        target, notes = self.dataset.roles.target, []
         for number, (one, rows, new) in enumerate(self._by_input(), 1):
             stem = f"corrected-{number}" if self.dataset.inputs[1:] else "corrected"
             if one.table.image and one.table.label:  # the labels are a folder's subfolders
@@ -57,9 +57,11 @@ class Corrections:
             if target and one.path and not one.is_streamed and one.table.source.dtype.is_integer():
                 lines = dict(zip(one.table.source[rows], new, strict=True))
                 if write_corrected(folder, one.path, self.dataset.reading, target, lines, stem):
+                    notes += losses(one.path)
                     continue
             table = self._as_read(one, rows, new, for_csv=True)
             write_csv(folder / f"{stem}.csv", table, decimals=None)
+        return notes
 
     def _by_input(self) -> Iterator[tuple[Input, np.ndarray, pl.Series]]:
         """Each input, with the positions in it that change and their new labels."""

@@ -24,7 +24,7 @@ from ..io._dataset import Dataset, join_inputs, like_first
 from ..io._input import Input, input_names, is_long, is_parquet_table, read_in_parts, read_whole, whole_input
 from ..io._overrides import Reading, split_code
 from ..io.side._labels import with_labels
-from ..io.side._votes import items_of
+from ..io.side._votes import is_same, items_of
 from ._options import Options, as_path
 
 
@@ -81,9 +81,7 @@ def read_labelled(
 
 def read_audited(tables: Sequence[Any], options: Options, run: Runner) -> Dataset:
     """A long file of votes may be its own table, whose rows are then the items that were voted on."""
-    table, votes = tables[0], options.votes_file
-    are_files = isinstance(table, Path) and isinstance(votes, Path) and table.exists() and votes.exists()
-    if tables[1:] or not (table is votes or (are_files and table.samefile(votes))):
+    if tables[1:] or not is_same(table := tables[0], options.votes_file):
         return read_labelled(tables, options, run)
     how, (name,) = options.reading(), input_names(tables)
     items, id = items_of(table, how, label=options.label, keep=(*options.keep, *options.text, *options.image))

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,21 +88,6 @@ def group_names(groups: Any, n_rows: int) -> np.ndarray | None:
         return None
     names, codes = _coded(groups, n_rows, "groups")
     return np.concatenate([np.asarray(names).astype(object), np.full(int(np.sum(codes < 0)), None)])
-
-
-def group_keys(groups: Any, n_rows: int, start: int = 0) -> np.ndarray | None:
-    """Keys that are equal for equal groups, whichever process or part of a batch computes them.
-
-    A row with a blank group is keyed by its position in the batch, which begins at ``start``.
-    """
-    if groups is None:
-        return None
-    names, codes = _coded(groups, n_rows, "groups")
-    digests = (blake2b(str(name).encode(), digest_size=8).digest() for name in names)
-    keys = np.append(np.fromiter(digests, "V8", len(names)).view("<u8"), np.uint64(0))[codes]
-    blank = np.flatnonzero(codes < 0)
-    keys[blank] = start + blank
-    return keys
 
 
 def factorise(column: Any, n_rows: int, what: str) -> Labels:

@@ -5,11 +5,13 @@ import io
 import json
 import re
 import warnings
+import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .._wording import listing, quote
 from ._overrides import Reading
 from ._source import Table, signature
 from ._source import reading as naming_faults
@@ -31,6 +33,15 @@ BINARY_SIGNATURES = (b"PAR1", b"MATL", NUMPY_SIGNATURE)  # of the other formats 
 _FORMULA_CELL = re.compile(
     rb'<c r="(\w+)"([^>]*)>\s*(<f\b[^>]*/>|<f\b[^>]*>[^<]*</f>)\s*(<v>[^<]*</v>|<v ?/>)'
 )
+_NOT_KEPT = {  # by openpyxl, and their marks in a workbook's XML
+    "shapes and text boxes": b"<xdr:sp",
+    "some styling of charts": b"<c:chart ",
+    "sparklines": b":sparklineGroup",
+    "slicers": b":slicerList",
+    "form controls": b"<controlPr",
+    "newer rules of format": b"<x14:conditionalFormatting",
+    "some lists of choices": b"<x14:dataValidation",
+}
 _TYPE = re.compile(rb' t="\w+"|$')
 
 
@@ -54,6 +65,20 @@ def write_corrected(
         return None
     (folder / (name := stem + copy[0])).write_bytes(copy[1])
     return name
+
+
+def losses(path: Path) -> list[str]:
+    """A note on what the copy of a workbook lacks, if anything."""
+    if not zipfile.is_zipfile(path):
+        return []
+    with zipfile.ZipFile(path) as book:
+        parts = [book.read(name) for name in book.namelist() if re.match("xl/(drawings|worksheets)/", name)]
+    lost = [name for name, mark in _NOT_KEPT.items() if any(mark in part for part in parts)]
+    note = (
+        f"The copy of {quote(path.name)} has its cells, formats and formulas, but lacks {listing(lost, 7)}. "
+        "To keep those, make the changes of changes.csv in the workbook itself."
+    )
+    return [note] if lost else []
 
 
 def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any]) -> tuple[str, bytes] | None:

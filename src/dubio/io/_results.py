@@ -66,13 +66,13 @@ def write_results(
     classes: Sequence[str] = (),
     changes: pl.DataFrame | None = None,
     annotators: pl.DataFrame | None = None,
-    corrected: Callable[[Path], object] | None = None,
+    corrected: Callable[[Path], list[str]] | None = None,
 ) -> Summary:
     """Write all of a job's files or none, and return the summary as it was written.
 
     ``page`` renders the report from that summary, and ``verdict`` the sentences on which results.xlsx opens.
     With ``parts`` the rows go to rows/ as Parquet. ``classes`` are offered in the sheet to check.
-    ``corrected`` writes corrected.csv, or the like, into the folder that it is given.
+    ``corrected`` writes corrected.csv, or the like, into the folder that it is given, and returns notes.
     """
     check_destination(folder, inputs, parts=parts, groups=groups is not None)
     with staged_folder(folder, _replaceable(folder, inputs)) as draft:
@@ -82,8 +82,7 @@ def write_results(
             write_csv(draft / ROWS, rows)
         if groups is not None:
             write_csv(draft / GROUPS, groups)
-        if corrected is not None:
-            corrected(draft)
+        notes = corrected(draft) if corrected else []
         if changes is not None:
             write_for_excel(draft / "changes.csv", changes)
         if to_check is not None:
@@ -93,7 +92,7 @@ def write_results(
         for path in list(draft.iterdir()):
             if EDITABLE.fullmatch(path.name):
                 path.rename(path.with_stem(_free(path.stem, kept)))
-        summary = summary | {"notes": [*summary["notes"], *_unused_sheets(folder, kept, inputs)]}
+        summary = summary | {"notes": [*summary["notes"], *notes, *_unused_sheets(folder, kept, inputs)]}
         if "checks" in summary:
             summary["checks"] = summary["checks"] | {"sheet": f"{_free(TO_CHECK, kept)}.csv"}
         if summary["n_rows"] > MOST_WORKBOOK_ROWS:

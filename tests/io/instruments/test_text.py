@@ -55,6 +55,11 @@ def test_a_lone_export_is_one_sample(tmp_path, top, first):
     assert read_table(tmp_path / "a.csv").rows() == [(*first, *VALUES)]
 
 
+def test_wide_digits_are_no_header(tmp_path):
+    (tmp_path / "a.txt").write_text("Run 7\n９４８,12\n950,13\n952,11\n", "utf-8")
+    assert read_spectra(tmp_path / "a.txt").axis.tolist() == [948, 950, 952]
+
+
 def test_a_bad_point_under_named_columns_is_a_gap(tmp_path):
     points = "".join(f"{x},{y}\n" for x, y in zip(AXIS, VALUES, strict=True))
     (tmp_path / "a.csv").write_text(f"Raman shift,Intensity\nn/a,12\n948,saturated\n{points}")

@@ -46,7 +46,7 @@ def read_votes(
     if source is None:
         columns = [dataset.column(name) for name in dataset.roles.votes]
         return pl.DataFrame([as_exact(one) if exact else one for one in columns]) if columns else None, []
-    is_own = any(_is_same(one.given, source) for one in dataset.inputs)
+    is_own = any(is_same(one.given, source) for one in dataset.inputs)
     side = _read(source, how if is_own else side_reading(how, dataset.inputs[0].table))
     ballot = _ballot(side, label, None if is_own else dataset)
     said = pl.DataFrame([side.answers(name, how, dataset.roles.target or label) for name in ballot.labels])
@@ -92,8 +92,8 @@ def items_of(
     return Table(frame.filter(first), side.lines.filter(first).alias("source"), (), files), "id"
 
 
-def _is_same(given: Any, source: Any) -> bool:
-    both_files = isinstance(given, Path) and isinstance(source, Path) and source.exists()
+def is_same(given: Any, source: Any) -> bool:
+    both_files = all(isinstance(one, Path) and one.exists() for one in (given, source))
     return given is source or (both_files and given.samefile(source))
 
 
