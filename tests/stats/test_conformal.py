@@ -32,7 +32,9 @@ def test_p_values_fall_from_one_as_the_score_rises(held_out):
     assert p[-1] >= 0
 
 
-@pytest.mark.parametrize("law", [stats.chi(5), stats.expon(), stats.lognorm(0.5), stats.lognorm(1), stats.t(3, 5)])
+@pytest.mark.parametrize(
+    "law", [stats.chi(5), stats.expon(), stats.lognorm(0.5), stats.lognorm(1), stats.t(3, 5)]
+)
 def test_extrapolated_p_values_keep_their_level(law):
     rng, rates = np.random.default_rng(0), []
     scores = np.geomspace(law.median(), 1000 * law.median(), 500)

@@ -65,6 +65,15 @@ ORDINARY = {
     "heavy tails": lambda rng: np.exp(2 * rng.normal(size=(1000, 4))),
     "a far class of ten": lambda rng: rng.normal(size=(300, 6)) + 50 * (np.arange(300) < 10)[:, None],
     "a common value": lambda rng: rng.normal(size=(500, 6)) * (np.arange(500) % 5 > 0)[:, None],
+    "indicators of skewed categories": lambda rng: np.hstack(
+        np.eye(5)[rng.zipf(1.7, (6, 1000)).clip(0, 5) - 1]
+    ),
+    "an age beside categories": lambda rng: np.c_[
+        rng.integers(18, 70, 1000), np.hstack(np.eye(8)[rng.zipf(1.7, (4, 1000)).clip(0, 8) - 1])
+    ],
+    "answers that share a cause": lambda rng: (
+        1.5 * rng.normal(size=(1000, 1)) + rng.normal(size=(1000, 16)) > 0
+    ),
     "constant": lambda rng: np.ones((36, 3)),
 }
 

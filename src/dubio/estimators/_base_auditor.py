@@ -110,7 +110,7 @@ class BaseAuditor(TableEstimator):
         """Run the audit, and keep what predicts new rows."""
         with blas_threads(1):
             target = self._target(data, evidence, advance)
-            found = audit(target, data.rows, evidence, data.groups, data.duplicates(), seed)
+            found = audit(target, data.rows, evidence, data.groups, data.duplicates(self.n_jobs), seed)
             self._state = self._predictor(target, found.fitted, found.noise, seed)
         return found
 

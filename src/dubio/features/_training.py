@@ -63,12 +63,12 @@ class Training(NamedTuple):
         parts = {name: part[rows] for name in names if (part := getattr(self, name)) is not None}
         return self._replace(rows=ArrayBatch(X, missing=missing), **parts)
 
-    def duplicates(self) -> np.ndarray | None:
+    def duplicates(self, n_jobs: int | None = 1) -> np.ndarray | None:
         """(n,) as `find_duplicates` gives them, or None if there are none."""
         if not self.encoder.features:
             return None
         classes = self.y if self.y.ndim == 1 and self.y.dtype.kind == "i" else None
-        found = find_duplicates(self.rows, signature=self.encoder.signature, classes=classes)
+        found = find_duplicates(self.rows, signature=self.encoder.signature, classes=classes, n_jobs=n_jobs)
         return None if found.max() < 0 else found
 
     def linked(self) -> np.ndarray | None:

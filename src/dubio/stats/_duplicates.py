@@ -10,13 +10,17 @@ from scipy.special import pdtrc
 
 from ._batch import Batch, Chunk
 from ._groups import count_codes, first_alike, spans
-from ._near_duplicates import MOST_COPIES, near_pairs
+from ._near_duplicates import MOST_COPIES, Coarseness, near_pairs
 from ._scaling import Scaling, fit_scaling
 
 Signature = Callable[[np.ndarray], np.ndarray]  # the columns of some rows by which they are compared
 MOST_SAMPLED, MOST_PAIRED = 4096, 500  # rows, from which the columns are studied; and all their pairs
 SKETCH_BYTES, SKETCH_WIDTHS = 2**28, (12, 96)  # of all rows together; columns, for a long table
-MOST_COMPARED, FEWEST_PAIRS = 256, 20  # columns; and the most alike pairs, from which chance is extrapolated
+MOST_COMPARED = 256  # columns
+FEWEST_PAIRS, BEYOND_REPEATS = (
+    20,
+    1.2,
+)  # that agree on a run of columns: so many, and so many times the repeats
 COMMON = 0.05  # a share of the table past which equal rows are a common value, and no copies
 ROOT_MARGIN = 1.2  # about the root of a count, whose standard deviation is a half
 MOST_REDUNDANCY = 3.0  # how many columns are taken to tell no more than one, at worst
@@ -45,7 +49,10 @@ class Sketcher(NamedTuple):
 
 
 def find_duplicates(
-    *tables: Batch, signature: Signature = np.asarray, classes: np.ndarray | None = None
+    *tables: Batch,
+    signature: Signature = np.asarray,
+    classes: np.ndarray | None = None,
+    n_jobs: int | None = 1,
 ) -> np.ndarray:
     """(n,) for the tables end to end, the number of each row's set in order of first appearance, or -1.
 
@@ -57,7 +64,7 @@ def find_duplicates(
     if not sample.shape[1]:
         return np.full(n, -1, np.int32)
     shares = _equal_shares(sample)
-    sketcher, rounding = _sketcher(sample, shares, n, signature, rng)
+    sketcher, coarseness = _sketcher(sample, shares, n, signature, rng)
     usual = np.median(np.concatenate([_n_measured(chunk, signature) for chunk in chunks]))
     sketcher = sketcher._replace(least_measured=max(usual / 2, 1))
     hashes, points, start = np.empty(n, np.uint64), None, 0
@@ -69,7 +76,7 @@ def find_duplicates(
     exact, distinct = _exact_pairs(hashes), hashes != 0
     del hashes
     distinct[exact[0]] = False
-    near = near_pairs(points, np.arange(n, dtype=np.int32)[distinct], rounding, rng)
+    near = near_pairs(points, np.arange(n, dtype=np.int32)[distinct], coarseness, rng, n_jobs)
     del points, distinct
     if classes is not None:
         near = _without_classes(near, classes)
@@ -116,8 +123,7 @@ def _equal_shares(sample: np.ndarray) -> np.ndarray:
 
 def _sketcher(
     sample: np.ndarray, shares: np.ndarray, n: int, signature: Signature, rng: np.random.Generator
-) -> tuple[Sketcher, float]:
-    """Also the squared distance in a sketch that rounding may hide, whether the user's or its own."""
+) -> tuple[Sketcher, Coarseness]:
     scaling, p = fit_scaling(sample), sample.shape[1]
     Z = scaling.apply(sample)
     # A rare indicator is many standard deviations from its other value, and would outweigh all the rest.
@@ -130,7 +136,10 @@ def _sketcher(
     dtype, unit = (np.int16, 1000.0) if 2 * n * q <= SKETCH_BYTES else (np.int8, 25.0)
     # Rounding to m equally common values hides 2 / m² of a column's variance.
     rounding = 2 * unit**2 * np.sum((spread * shares) ** 2) * q / p + q * max(1 / 6, 1e-6 * unit**2)
-    return Sketcher(signature, scaling._replace(factor=scaling.factor * spread), axes, dtype, unit), rounding
+    sketcher = Sketcher(signature, scaling._replace(factor=scaling.factor * spread), axes, dtype, unit)
+    if axes is None:
+        return sketcher, Coarseness(rounding, shares, unit * np.where(spread > 0, spread, 1))
+    return sketcher, Coarseness(rounding, np.zeros(q), unit * np.sqrt(spread**2 @ axes**2))
 
 
 def _exact_pairs(hashes: np.ndarray) -> np.ndarray:
@@ -162,29 +171,30 @@ def _too_even(n_repeats: np.ndarray, n: int) -> bool:
 
 
 def _too_many(n_repeats: int, n: int, sample: np.ndarray, shares: np.ndarray) -> bool:
-    expected = n**2 / 2 * _chance_of_repeat(sample[:MOST_PAIRED], shares)
-    expected = min(expected, n**2 / 2 * np.exp(np.log(shares).sum() / MOST_REDUNDANCY))
+    some = sample[:MOST_PAIRED, np.sort(np.argsort(shares, kind="stable")[:MOST_COMPARED])]
+    columns = np.unique(some.argsort(axis=0, kind="stable"), axis=1, return_index=True)[
+        1
+    ]  # one of each order
+    chance = _chance_of_repeat(some[:, np.sort(columns)])
+    expected = n**2 / 2 * min(chance, np.exp(np.log(shares).sum() / MOST_REDUNDANCY))
     return bool(expected <= BY_CHANCE * n_repeats and pdtrc(n_repeats - 1, expected) < LEVEL)
 
 
-def _chance_of_repeat(sample: np.ndarray, shares: np.ndarray) -> float:
-    """That two independent rows are equal.
+def _chance_of_repeat(sample: np.ndarray) -> float:
+    """That two independent rows are equal, as a product over runs of columns.
 
-    Where rows coincide by chance, more of them nearly do. So the log share of the pairs that differ by at most
-    so much information is extrapolated to none. The result is at least what independent columns would give.
+    A run ends before the pairs that agree throughout it become few, or are little else than the repeats.
     """
-    differing, surprisal = np.zeros((len(sample),) * 2, np.float32), -np.log(shares, dtype=np.float32)
-    for j in (columns := np.argsort(-surprisal, kind="stable")[:MOST_COMPARED]):
-        differing += surprisal[j] * (sample[:, j, None] != sample[:, j])
-    differing = differing[np.triu_indices(len(sample), 1)]
-    levels, counts = np.unique(differing[differing > 0].round(3), return_counts=True)
-    counts, least = np.cumsum(counts), float(np.prod(shares[columns]))
-    near = np.searchsorted(counts, FEWEST_PAIRS)
-    if near + 1 >= len(levels):
-        return least
-    far = min(np.searchsorted(counts, 10 * counts[near]), len(levels) - 1)
-    slope = np.log(counts[far] / counts[near]) / (levels[far] - levels[near])
-    return max(counts[near] / len(differing) * np.exp(-slope * levels[near]), least)
+    n, counts = len(sample), np.unique(row_hashes(sample), return_counts=True)[1]
+    fewest = BEYOND_REPEATS * (counts @ (counts - 1)) + 2 * FEWEST_PAIRS + n
+    agree, shares = np.ones((n, n), bool), [1.0]
+    for column in sample.T:
+        equal = column[:, None] == column
+        if np.count_nonzero(agree := agree & equal) < fewest:
+            agree = equal
+            shares.append(1.0)
+        shares[-1] = (np.count_nonzero(agree) - n + 2) / (n * (n - 1) + 2)
+    return float(np.prod(shares))
 
 
 def _components(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

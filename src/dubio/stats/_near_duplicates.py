@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._runtime import thread_map
 from ._groups import spans
 
 GAP = 2.0  # how many times as far as a set's own rows the next one must be
@@ -21,15 +22,29 @@ MOST_AVERAGED = 2**22  # rows, from which a level's means are taken
 MOST_STUDIED = 1024  # rows, from whose neighbours the spacing is estimated
 
 
+class Coarseness(NamedTuple):
+    """Of the columns of the points."""
+
+    rounding: float  # the squared distance that rounding may hide, whether the user's or the sketch's
+    shares: np.ndarray  # (q,) the chance that two rows have the same value
+    spreads: np.ndarray  # (q,) standard deviations
+
+    def chance(self, differences: np.ndarray) -> np.ndarray:
+        """(m,) that two rows differ by no more than these (m, q), were the columns independent."""
+        return np.minimum(self.shares + np.abs(differences) / (np.sqrt(np.pi) * self.spreads), 1).prod(axis=1)
+
+
 class Spacing(NamedTuple):
     """How rows that are not duplicates lie among each other."""
 
     typical: float  # the squared distance to the nearest
     dimension: float  # the number of rows within r grows as r to this power
-    rounding: float  # the squared distance that coarse columns may hide
+    columns: Coarseness
 
 
-def near_pairs(points: np.ndarray, rows: np.ndarray, rounding: float, rng: np.random.Generator) -> np.ndarray:
+def near_pairs(
+    points: np.ndarray, rows: np.ndarray, columns: Coarseness, rng: np.random.Generator, n_jobs: int | None
+) -> np.ndarray:
     """(2, m) links that join the sets of near duplicates among those ``rows`` of the (n, q) integer points."""
     if (most := min(MOST_COPIES, max(len(rows) // FEWEST_SETS, 2))) + 3 > len(rows):
         return np.zeros((2, 0), np.int32)
@@ -37,8 +52,9 @@ def near_pairs(points: np.ndarray, rows: np.ndarray, rounding: float, rng: np.ra
     pairs, chance, spacing = np.zeros((2, 0), np.int32), np.zeros(0, np.float32), None
     for _ in range(1 if size == len(rows) else N_TREES):
         order = rows if size == len(rows) else _tree_order(points, rows, size, rng)
-        spacing = spacing or _spacing(points, order, size, most, rounding)
-        found = [(pairs, chance), *(_gaps(points, leaves, most, spacing) for leaves in _leaves(order, size))]
+        spacing = spacing or _spacing(points, order, size, most, columns)
+        search = partial(_gaps, points, most=most, spacing=spacing)
+        found = [(pairs, chance), *thread_map(search, _leaves(order, size), n_jobs)]
         pairs, chance = map(np.hstack, zip(*found, strict=True))
         del order, found
         if (cutoff := _cutoff(pairs[0], chance, len(rows))) < 0 and size == LEAST_LEAF:
@@ -88,7 +104,7 @@ def _squared(points: np.ndarray, leaves: np.ndarray, queries: slice = slice(None
     return squared
 
 
-def _spacing(points: np.ndarray, order: np.ndarray, size: int, most: int, rounding: float) -> Spacing:
+def _spacing(points: np.ndarray, order: np.ndarray, size: int, most: int, columns: Coarseness) -> Spacing:
     whole = order[: len(order) // size * size].reshape(-1, size)
     leaves = whole[:: max(len(whole) // 32, 1)]
     queries = slice(None, None, 1 + leaves.size // (MOST_STUDIED + 1))
@@ -97,10 +113,10 @@ def _spacing(points: np.ndarray, order: np.ndarray, size: int, most: int, roundi
     n_copies = np.where(ratios.max(axis=1) >= GAP**2, ratios.argmax(axis=1) + 1, 0)
     typical = np.median(near[np.arange(len(near)), n_copies])
     outer = min(GROWTH_RANK * int(np.median(n_copies) + 1), size - 1)
-    inner = max(outer // 3, 1)
+    inner, rounding = max(outer // 3, 1), columns.rounding
     growth = np.median(np.log((near[:, outer - 1] + rounding) / (near[:, inner - 1] + rounding))) / 2
     dimension = min(np.log(outer / inner) / max(growth, 1e-9), points.shape[1])
-    return Spacing(float(typical), float(dimension), rounding)
+    return Spacing(float(typical), float(dimension), columns)
 
 
 def _gaps(
@@ -115,7 +131,7 @@ def _gaps(
     squared = squared[leaf, row]
     near = np.sort(np.partition(squared, most, axis=1)[:, : most + 1], axis=1).clip(0)
     inner, outer = near[:, :-1], np.minimum(near[:, 1:], spacing.typical)
-    shrinkage = np.log((inner + spacing.rounding) / (outer + spacing.rounding))
+    shrinkage = np.log((inner + spacing.columns.rounding) / (outer + spacing.columns.rounding))
     log_chance = np.where(
         inner * GAP**2 <= outer, shrinkage * np.arange(1, most + 1) * spacing.dimension / 2, 0
     )
@@ -123,9 +139,11 @@ def _gaps(
     radius = np.full(leaves.shape, -np.inf, np.float32)
     radius[leaf, row] = np.where(log_chance[best] < 0, (inner[best] + outer[best]) / 2, -np.inf)
     mutual = squared < np.minimum(radius[leaf, row, None], radius[leaf])
-    chance = np.exp(log_chance[best]).astype(np.float32)
+    pairs = np.stack([leaves[leaf, row], leaves[leaf, mutual.argmax(axis=1)]])
+    by_columns = len(points) * spacing.columns.chance(np.subtract(*points[pairs], dtype=np.float32))
+    chance = np.maximum(np.exp(log_chance[best]), by_columns).astype(np.float32)
     found = mutual.any(axis=1) & (chance < FALSE_DISCOVERY_RATE)
-    return np.stack([leaves[leaf, row], leaves[leaf, mutual.argmax(axis=1)]])[:, found], chance[found]
+    return pairs[:, found], chance[found]
 
 
 def _cutoff(rows: np.ndarray, chance: np.ndarray, n_rows: int) -> float:
