@@ -32,13 +32,13 @@ from ._kernels import left_out, similarity
 from ._metric import Scaling, fit_scaling, leading_axes
 
 PENALTIES = np.logspace(-9, 1, 14)  # as shares of the features' total sum of squares
-TUNING_ROWS = 1500  # choose the penalty
+TUNING_ROWS = 1500  # choose the penalty; with many targets, a quarter of them do
 N_LANDMARKS = 200, 800  # at least and at most
 KERNEL_COMPONENTS = 64
 WHITENING = 300  # components with so many times the linear penalty's variance are whitened
 TREE_COMPONENTS = 20
-ROWS_PER_COLUMN = 8  # with fewer, weights for the columns would fit the noise, so the components get them
 TREE_PAIRS = 12
+ROWS_PER_COLUMN = 8  # with fewer, weights for the columns would fit the noise, so the components get them
 
 
 class Ridge(NamedTuple):
@@ -73,8 +73,8 @@ class Regressors(NamedTuple):
         """(n, members, k)"""
         Z = self.scaling.apply(X)
         trees = forest_shares(self.forest, np.hstack([Z @ self.tree_axes, Z]), len(self.linear.intercept))
-        smooth, *others = (fit.predict(Z) for fit in self.kernels)
-        return np.stack([self.linear.predict(Z), smooth, trees, *others], axis=1)
+        *smooth, by_use, rough = (fit.predict(Z) for fit in self.kernels)
+        return np.stack([self.linear.predict(Z), *smooth, trees, by_use, rough], axis=1)
 
     def remoteness(self, X: np.ndarray) -> np.ndarray:
         """(n,) grows with the linear member's leverage."""
@@ -112,19 +112,19 @@ def fit_ridge(
     inverses = np.column_stack([np.ones(len(penalties)), 1 / (variances + penalties[:, None])])
 
     def errors(inverse: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """(penalties, rows, k) held out."""
+        """(penalties, rows, k) held out, times the root of each row's share."""
         some = points[rows]
         residuals = aims[rows] - some @ (moments * inverse[..., None])
         shared = np.bincount(linked)[linked[rows]] > 1
-        residuals[:, ~shared] /= 1 - (inverse @ some[~shared].T ** 2)[..., None]
+        residuals /= 1 - (inverse @ some.T**2 * ~shared)[..., None]
         for one, left in zip(inverse, residuals, strict=True) if shared.any() else ():
             left[shared] = left_out(some[shared] * np.sqrt(one), left[shared], linked[rows][shared])
-        return residuals / root[rows]
+        return residuals
 
-    tuning = np.flatnonzero(linked % (1 + len(linked) // TUNING_ROWS) == 0)
-    best = np.argmin(np.sum(errors(inverses, tuning) ** 2, axis=2) @ share[tuning])
+    tuning = np.flatnonzero(linked % (1 + len(linked) * min(targets.shape[1], 4) // TUNING_ROWS) == 0)
+    best = np.argmin(np.sum(errors(inverses, tuning) ** 2, axis=(1, 2)))
     coefficients = vectors @ (moments * inverses[best, :, None])[1:]
-    held_out = targets - errors(inverses[[best]], np.arange(len(linked)))[0]
+    held_out = targets - errors(inverses[[best]], np.arange(len(linked)))[0] / root
     return Ridge(coefficients, mean - centre @ coefficients), held_out, penalties[best]
 
 
@@ -141,13 +141,14 @@ def fit_regressors(
     design: Design,
     targets: np.ndarray,
     weights: np.ndarray,
-    reweight: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    reweight: Callable[[np.ndarray, np.ndarray], np.ndarray] | None,
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> tuple[Regressors, np.ndarray]:
     """The members, and their (n, members, k) predictions with each row's linked set left out.
 
     ``reweight(predictions, weights)`` gives the rows' weights for the next member, from the members so far.
+    Tags have none. Their own noise hides small gains, so they also do without one kernel and half the trees.
     """
     scaling, Z, axes, points, linked = design
     chosen = rng.permutation(len(Z))[: np.clip(len(Z) // 8, *N_LANDMARKS)]
@@ -156,7 +157,7 @@ def fit_regressors(
     def add(held_out: np.ndarray) -> None:
         nonlocal weights
         found.append(held_out)
-        weights = reweight(np.stack(found, axis=1), weights)
+        weights = reweight(np.stack(found, axis=1), weights) if reweight else weights
 
     def add_kernel(projection: np.ndarray, power: int, rate: float) -> KernelFit:
         """Nyström's features, where ``rate`` is the exponent at the root mean square distance."""
@@ -178,21 +179,22 @@ def fit_regressors(
     linear, held_out, penalty = fit_ridge(points, targets, weights, linked)
     found.append(held_out)
     whitened = (axes / np.sqrt(points.var(axis=0) + WHITENING * penalty))[:, :KERNEL_COMPONENTS]
-    smooth = add_kernel(whitened, 2, 0.1)
+    smooth = [add_kernel(whitened, 2, 0.1)] if reweight else []
 
     is_narrow = Z.shape[1] <= max(TREE_COMPONENTS, len(Z) // ROWS_PER_COLUMN)
     tree_axes = axes[:, : 0 if is_narrow else TREE_COMPONENTS]
     columns = np.hstack([Z @ tree_axes, Z], dtype=np.float32)
     grow = partial(_grow_pair, columns, targets, weights, linked)
-    pairs = thread_map(grow, rng.integers(2**63, size=TREE_PAIRS), n_jobs)
+    pairs = thread_map(grow, rng.integers(2**63, size=TREE_PAIRS if reweight else TREE_PAIRS // 2), n_jobs)
     trees, uses = zip(*(tree for pair in pairs for tree in pair), strict=True)
     forest, held_out = join(trees, targets.shape[1])
     add(held_out)
 
     directions = np.eye(Z.shape[1]) if is_narrow else tree_axes / np.sqrt((Z @ tree_axes).var(axis=0) + 1e-12)
     by_use = directions * np.sqrt(sum(uses))[: directions.shape[1]]
-    kernels = smooth, add_kernel(by_use, 2, 0.5), add_kernel(whitened, 1, 0.5)
-    linear, found[0], _ = fit_ridge(points, targets, weights, linked)
+    kernels = *smooth, add_kernel(by_use, 2, 0.5), add_kernel(whitened, 1, 0.5)
+    if reweight:
+        linear, found[0], _ = fit_ridge(points, targets, weights, linked)
     linear = linear._replace(coefficients=axes @ linear.coefficients)
     return Regressors(scaling, linear, kernels, tree_axes, forest), np.stack(found, axis=1)
 

@@ -24,5 +24,10 @@ def possible_share(recorded: np.ndarray, planted: np.ndarray) -> float:
     """
     thresholds = np.quantile(planted, LEVELS, method="lower")
     passed, power = (np.sum(part[:, None] >= thresholds, axis=0) for part in (recorded, planted))
-    upper = betaincinv(passed + 0.5, len(recorded) - passed + 0.5, 1 - 2 * RISK)
+    upper = upper_limit(passed / len(recorded), len(recorded), 1 - 2 * RISK)
     return float(min(1, np.min(upper * len(planted) / power)))
+
+
+def upper_limit(share: np.ndarray | float, n: float, level: float) -> np.ndarray:
+    """Jeffreys' limit for a share seen in ``n`` trials."""
+    return betaincinv(n * share + 0.5, n * (1 - share) + 0.5, level)

@@ -14,7 +14,7 @@ from scipy.special import expit
 PRECISIONS = 0.25, 10.0, 0.5, 0.1  # of the Gaussian priors, in the order of the fields of `Conditionals`
 UNSEEN = 0.3  # the count of a set that no other specimen has
 KNEE = 0.03  # nearer than this to 0 or 1, a score is mostly noise
-N_STEPS = 25
+N_STEPS = 12
 MOST_OTHERS = 4  # φ has a step at each count up to this, and a slope beyond
 
 
@@ -50,6 +50,9 @@ class Terms(NamedTuple):
     tags: np.ndarray  # (n, t) centred
     shared: np.ndarray  # (q, n, t) whose coefficients all tags share
 
+    def take(self, rows: np.ndarray) -> "Terms":
+        return Terms._make(part.compress(rows, axis=-2) for part in self)
+
 
 def soft_logit(scores: np.ndarray) -> np.ndarray:
     """Like the logit within (0, 1), which a ridge regression's scores may leave."""
@@ -73,14 +76,14 @@ class Conditionals(NamedTuple):
 
     def logits(self, terms: Terms) -> np.ndarray:
         own = self.intercepts + self.slopes * terms.u
-        return own + terms.tags @ self.couplings + np.tensordot(self.shared, terms.shared, 1)
+        return own + terms.tags @ self.couplings + np.einsum("q,qnt->nt", self.shared, terms.shared)
 
 
 def fit_conditionals(
     terms: Terms, y: np.ndarray, weights: np.ndarray, start: Conditionals | None
 ) -> Conditionals:
     """By penalised pseudo-likelihood, in parameters that are scaled by their curvature."""
-    t, weights, y = y.shape[1], weights.astype(np.float32)[:, None], y.astype(np.float32)
+    t, weights, y = y.shape[1], weights.astype(np.float32).repeat(y.shape[1]).reshape(y.shape), y.astype(np.float32)
     if start is None:
         start = Conditionals(np.zeros(t), np.zeros(t), np.zeros((t, t)), np.eye(len(terms.shared))[0])
     penalty = np.repeat(PRECISIONS, [part.size for part in start])
@@ -94,8 +97,8 @@ def fit_conditionals(
         """The sum of ``cells`` times the derivative of each logit, for each parameter."""
         pairs = of.tags.T @ cells
         np.fill_diagonal(pairs, 0)
-        parts = cells.sum(axis=0), np.sum(cells * of.u, axis=0), (pairs + pairs.T).ravel() / 2
-        return np.concatenate([*parts, np.tensordot(of.shared, cells, 2)])
+        parts = np.einsum("nt->t", cells), np.einsum("nt,nt->t", cells, of.u), (pairs + pairs.T).ravel() / 2
+        return np.concatenate([*parts, of.shared.reshape(len(of.shared), -1) @ cells.ravel()])
 
     proba = expit(start.logits(terms)).astype(np.float32)
     curvature = pull_back(Terms._make(part**2 for part in terms), weights * proba * (1 - proba))

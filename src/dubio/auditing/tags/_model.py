@@ -11,7 +11,7 @@ from ._conditionals import Conditionals, Sets, count_sets, fit_conditionals, ter
 USUAL_RATE, MOST_RATE = 0.08, 0.4
 PRIOR_ROWS = 100  # how many rows the prior on ε is worth
 WARY_RATE = 0.1  # the least ε by which rows are weighted, or the conditionals would learn the errors too
-ROUNDS = 1, 1, 5  # the folds of each; those before the last only weight the rows
+ROUNDS = 1, 1, 3  # the folds of each; those before the last only weight the rows
 RATE_STEPS = 20
 SUREST = 20.0  # log odds
 
@@ -52,43 +52,33 @@ class TagModel(NamedTuple):
     folds: tuple[Conditionals, ...]  # each fitted without the linked sets that it judges
     rates: np.ndarray  # (3,) the shares of rows that lose, gain and move a tag, which add up to ε
 
-    def ratios(self, scores: np.ndarray, cases: Cases, y: np.ndarray) -> np.ndarray:
-        """As `ratios_of`, had these specimens been recorded as ``y``."""
-        found, own = np.empty((4, *y.shape)), self.sets.key(cases.truth)
+    def ratios(self, scores: np.ndarray, cases: Cases) -> np.ndarray:
+        """As `ratios_of`."""
+        y, found, own = cases.y, np.empty((4, *cases.y.shape)), self.sets.key(cases.truth)
         for fold, conditionals in enumerate(self.folds):
             rows = cases.linked % len(self.folds) == fold
             found[:, rows] = ratios_of(conditionals, self.sets, scores[rows], y[rows], own[rows])
         return found
 
-    def explain(self, scores: np.ndarray, cases: Cases, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def explain(self, scores: np.ndarray, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
         """Each row's likelihood ratio of being wrong, and (n, t) the chance that a tag is then at fault."""
-        ratios = self.ratios(scores, cases, y) * self.rates[[0, 1, 2, 2], None, None] / self.rates.sum()
+        ratios = self.ratios(scores, cases) * self.rates[[0, 1, 2, 2], None, None] / self.rates.sum()
         ratio = ratios[:3].sum(axis=(0, 2))
         return ratio, ratios.sum(axis=0) / ratio[:, None]
 
-    def plant(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The same rows, each with an error of the model's own where that kind can be made."""
-        kind, rows, planted = (
-            rng.choice(3, len(y), p=self.rates / self.rates.sum()),
-            np.arange(len(y)),
-            y.copy(),
-        )
-        lost = np.argmax(y * rng.random(y.shape), axis=1)
-        gained = np.argmax((1 - y) * _appeal(self.sets) / rng.exponential(size=y.shape), axis=1)
-        planted[rows[kind != 1], lost[kind != 1]] = 0
-        planted[rows[kind != 0], gained[kind != 0]] = 1
-        return planted
 
+def fit_model(scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> tuple[TagModel, np.ndarray]:
+    """By EM. The conditionals learn from each row as far as it is right, and from what re-checks gave.
 
-def fit_model(scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> TagModel:
-    """By EM. The conditionals learn from each row as far as it is right, and from what re-checks gave."""
+    Also each recorded set's likelihood ratio of being wrong.
+    """
     y, checked, sets = cases.truth, cases.checked, count_sets(cases.truth, cases.linked, rng)
     terms, known = terms_of(scores, y, sets, sets.key(y)), _kind_of(cases.y[checked], y[checked])
     weights, rates, start = np.ones(len(y)), np.full(3, USUAL_RATE / 3), None
     for n_folds in ROUNDS:
         seen = [(cases.linked % n_folds != fold) | (n_folds == 1) for fold in range(n_folds)]
-        folds = tuple(fit_conditionals(terms, y, weights * rows, start) for rows in seen)
-        start, ratios = folds[0], TagModel(sets, folds, rates).ratios(scores, cases, y)[:3].sum(axis=2).T
+        folds = tuple(fit_conditionals(terms.take(rows), y[rows], weights[rows], start) for rows in seen)
+        start, ratios = folds[0], TagModel(sets, folds, rates).ratios(scores, cases)[:3].sum(axis=2).T
         for _ in range(RATE_STEPS):
             blame = ratios * rates / (1 - rates.sum() + ratios @ rates)[:, None]
             blame[checked] = known
@@ -96,7 +86,7 @@ def fit_model(scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> Tag
             rates *= min(1, MOST_RATE / rates.sum())
         wary = rates * max(1, WARY_RATE / rates.sum())
         weights = np.where(checked, 1, 1 / (1 + ratios @ wary / (1 - wary.sum())))
-    return TagModel(sets, folds, rates)
+    return TagModel(sets, folds, rates), ratios @ rates / rates.sum()
 
 
 def _kind_of(y: np.ndarray, truth: np.ndarray) -> np.ndarray:

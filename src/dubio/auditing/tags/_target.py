@@ -8,11 +8,11 @@ import numpy as np
 from ..._runtime import Advance, no_progress
 from .._evidence import unequal_rows, where_rows
 from .._regressors import Regressors, design_of, fit_blend, fit_regressors
-from .._shares import possible_share, proved_share
+from .._shares import proved_share, upper_limit
 from .._target import Cases, Fitted, Judged
 from ._model import TagModel, fit_model
 
-ENGINE = "tags-1"  # change it whenever a saved `TagPredictor` should be fitted again
+ENGINE = "tags-2"  # change it whenever a saved `TagPredictor` should be fitted again
 MOST_CELLS, SAMPLED = 10**6, (2000, 20_000)  # rows × tags that the noise model is fitted to; and the rows
 LEAST_PROBA = 1e-4
 
@@ -52,11 +52,10 @@ class TagNoise(NamedTuple):
     model: TagModel
     always_tagged: bool
     proved: float
-    possible: float
 
     def judge(self, scores: np.ndarray, cases: Cases) -> tuple[Judged, np.ndarray]:
         y, checked, rate = cases.y, cases.checked, self.model.rates.sum()
-        ratio, at_fault = self.model.explain(scores, cases, y)
+        ratio, at_fault = self.model.explain(scores, cases)
         proba = np.where(checked, unequal_rows(y, cases.truth), rate * ratio / (1 - rate + rate * ratio))
         suggested = y ^ likeliest(at_fault, always_tagged=True)
         if self.always_tagged:
@@ -64,10 +63,14 @@ class TagNoise(NamedTuple):
         tag_proba = where_rows(cases.weight > 0, np.abs(y - proba[:, None] * at_fault), as_proba(scores))
         extra = {"tag_proba": where_rows(checked, cases.truth, tag_proba).astype(np.float32)}
         probable, predicted = where_rows(proba > 0.5, suggested, y), likeliest(scores, self.always_tagged)
-        return Judged(proba, ratio > 1, suggested, probable, predicted, extra), np.zeros(1)
+        weight = cases.weight.astype(np.float64)
+        sums = np.array([weight.sum(), weight @ weight, weight @ unequal_rows(predicted, y)])
+        return Judged(proba, ratio > 1, suggested, probable, predicted, extra), sums
 
     def bounds(self, sums: np.ndarray) -> tuple[float, float]:
-        return self.proved, self.possible
+        """People's errors look like rows that are hard to tag, so any that the features miss may be one."""
+        rows, squares, missed = sums
+        return self.proved, max(self.proved, float(upper_limit(missed / rows, rows**2 / squares, 0.95)))
 
 
 @dataclass(frozen=True)
@@ -83,13 +86,9 @@ class TagTarget:
         self, X: np.ndarray, rows: Cases, rng: np.random.Generator, like: TagPredictor | None = None
     ) -> tuple[TagPredictor, np.ndarray]:
         """All tags share each member's kernel or trees, so another tag costs only another right-hand side."""
-
-        def same_weights(held_out: np.ndarray, weights: np.ndarray) -> np.ndarray:
-            self.advance(1)
-            return weights
-
         y, design = rows.truth.astype(np.float64), design_of(X, rows.linked, rng)
-        regressors, held_out = fit_regressors(design, y, np.ones(len(y)), same_weights, rng, self.n_jobs)
+        regressors, held_out = fit_regressors(design, y, np.ones(len(y)), None, rng, self.n_jobs)
+        self.advance(1)
         shares, some = y.mean(axis=0), slice(None, None, 1 + y.size // MOST_CELLS)
         members, aims = (
             (held_out[some] - shares).mT.reshape(-1, held_out.shape[1]),
@@ -103,13 +102,8 @@ class TagTarget:
         return int(np.clip(MOST_CELLS // self.n_tags, *SAMPLED))
 
     def fit_noise(self, scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> TagNoise:
-        model, recorded = fit_model(scores, cases, rng), cases.weight > 0
-        scores, cases = scores[recorded], cases.take(recorded)
-        planted = model.plant(cases.y, rng)
-        ratio, by_planted = (model.explain(scores, cases, y)[0] for y in (cases.y, planted))
-        changed, proved = unequal_rows(planted, cases.y), proved_share(np.log(ratio))
-        possible = possible_share(ratio, by_planted[changed]) if changed.any() else 1.0
-        return TagNoise(model, _always_tagged(cases.truth), proved, max(proved, possible))
+        model, ratio = fit_model(scores, cases, rng)
+        return TagNoise(model, _always_tagged(cases.truth), proved_share(np.log(ratio[cases.weight > 0])))
 
     def predictor(self, fitted: Fitted, noise: TagNoise, rng: np.random.Generator) -> TagPredictor:
         return fitted.members
