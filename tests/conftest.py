@@ -35,12 +35,12 @@ def embedding_cache(tmp_path_factory, monkeypatch, request):
 
 @pytest.fixture(scope="session")
 def real_text_model():
-    """Tests download nothing, so they need the default model to be here already."""
+    """Only CI downloads the default model. Elsewhere it must be here already."""
     from huggingface_hub import try_to_load_from_cache
 
     from dubio.features.pretrained._text import DEFAULT_MODEL
 
-    if not isinstance(try_to_load_from_cache(DEFAULT_MODEL, "onnx/model.onnx"), str):
+    if not (os.environ.get("CI") or isinstance(try_to_load_from_cache(DEFAULT_MODEL, "onnx/model.onnx"), str)):
         pytest.skip(f"{DEFAULT_MODEL} is absent: any run with --text downloads it")
 
 

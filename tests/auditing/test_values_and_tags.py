@@ -12,6 +12,7 @@ from dubio.auditing._regressors import fit_ridge
 from dubio.auditing._shares import possible_share, proved_share
 from dubio.auditing.tags._conditionals import Conditionals, count_sets, fit_conditionals, terms_of
 from dubio.auditing.tags._model import ratios_of
+from dubio.auditing.values._link import candidate_links
 from dubio.auditing.values._model import log_t
 
 
@@ -24,6 +25,13 @@ def test_ridge_leaves_out_each_linked_set_as_a_refit_would(n_columns):
     for left in linked == np.arange(16)[:, None]:
         refit = Ridge(penalty * weights.sum()).fit(X[~left], targets[~left], weights[~left])
         assert_allclose(held_out[left], refit.predict(X[left]), atol=1e-5)
+
+
+@pytest.mark.parametrize("link", candidate_links(np.geomspace(0.1, 50, 30)))
+def test_a_link_has_its_inverse_and_slope(link):
+    y = np.array([-7.0, -1e-3, 0.02, 3, 1e4])
+    assert_allclose(link.invert(link.apply(y)), y)
+    assert_allclose(link.slope(y), (link.apply(y * 1.00001) - link.apply(y)) / (y * 0.00001), rtol=1e-4)
 
 
 def test_student_density():

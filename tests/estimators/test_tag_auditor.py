@@ -83,6 +83,13 @@ def test_tags_that_nothing_predicts_cannot_be_judged():
     assert (found.verdict_, found.flagged_.sum()) == ("cannot_tell", 0)
 
 
+def test_the_interval_holds_errors_that_lie_on_hard_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 4))
+    seen = X + 0.5 * rng.normal(size=X.shape) > 0  # as someone judged the features
+    assert audit(X, seen).noise_rate_interval_[1] >= (seen != (X > 0)).any(axis=1).mean() > 0.4
+
+
 @pytest.mark.parametrize(
     "y",
     [

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_diabetes
 from sklearn.metrics import f1_score
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -90,6 +91,14 @@ def test_names_slips_and_undoes_them():
         f"swapped with row {low + 1}",
     ]
     assert_allclose(rows["probable_value"], truth, atol=1e-3)
+
+
+def test_a_moved_point_is_sure_where_the_features_say_little():
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    y[3] *= 10
+    found = audit(X, y)
+    assert found.mislabel_proba_[3] > 0.99 and found.flagged_.mean() < 0.01
+    assert (found.verdict_, found.suggested_values_[3]) == ("errors_found", pytest.approx(y[3] / 10))
 
 
 def test_a_second_measurement_confirms_within_the_noise():

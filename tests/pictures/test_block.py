@@ -84,7 +84,7 @@ def test_without_the_extra_the_message_gives_the_command(paths, monkeypatch):
 
 @pytest.mark.parametrize("architecture", ["Dinov2Model", "ViTForImageClassification", "ResNetModel"])
 def test_a_real_network_gives_what_transformers_does(tmp_path, paths, architecture):
-    torch = pytest.importorskip("torch", reason="the extra dubio[images] is absent")
+    import torch
     import transformers
 
     torch.manual_seed(0)

@@ -281,7 +281,7 @@ def test_a_partly_cached_model_is_completed_and_then_needs_no_network(hub, model
 
 
 def test_a_model_without_an_onnx_graph(model):
-    torch = pytest.importorskip("torch", reason="the extra dubio[images] is absent")
+    import torch
     from transformers import BertConfig, BertModel
 
     shutil.rmtree(model.folder / "onnx")

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 LEVELS = np.array([0.1, 0.25, 0.5, 0.75])  # of the planted errors' scores, at which the two are compared
-RISK = 0.005  # at each threshold
+BOTTOM_RISK, TOP_RISK = 0.025, 0.01  # at each threshold; Markov's inequality leaves the bottom much slack
 
 
 def proved_share(log_ratio: np.ndarray) -> float:
@@ -14,7 +14,7 @@ def proved_share(log_ratio: np.ndarray) -> float:
     """
     n, falling = len(log_ratio), np.sort(log_ratio[log_ratio > 0])[::-1]
     rank = np.arange(1, len(falling) + 1)
-    return float(np.max(betaincinv(rank, n - rank + 1, RISK) - np.exp(-falling), initial=0))
+    return float(np.max(betaincinv(rank, n - rank + 1, BOTTOM_RISK) - np.exp(-falling), initial=0))
 
 
 def possible_share(recorded: np.ndarray, planted: np.ndarray) -> float:
@@ -24,7 +24,7 @@ def possible_share(recorded: np.ndarray, planted: np.ndarray) -> float:
     """
     thresholds = np.quantile(planted, LEVELS, method="lower")
     passed, power = (np.sum(part[:, None] >= thresholds, axis=0) for part in (recorded, planted))
-    upper = upper_limit(passed / len(recorded), len(recorded), 1 - 2 * RISK)
+    upper = upper_limit(passed / len(recorded), len(recorded), 1 - TOP_RISK)
     return float(min(1, np.min(upper * len(planted) / power)))
 
 

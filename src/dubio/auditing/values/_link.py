@@ -3,26 +3,27 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import boxcox1p, inv_boxcox1p
 
-from .._metric import fit_scaling
+from ...stats._scaling import fit_scaling
 
 
 class Link(NamedTuple):
-    """z = (asinh(y / knee) - centre) / spread: linear in y below the knee, and logarithmic above it."""
+    """Box and Cox's power of 1 + |y| / knee, with the sign of y, less the centre and over the spread."""
 
-    knee: float  # infinite where z is linear in y
+    power: float  # 1 is linear, and 0 logarithmic
+    knee: float
     centre: float = 0.0
     spread: float = 1.0
     low: float = -np.inf  # no z beyond these two is taught or predicted
     high: float = np.inf
 
     def apply(self, y: np.ndarray) -> np.ndarray:
-        return ((y if np.isinf(self.knee) else np.arcsinh(y / self.knee)) - self.centre) / self.spread
+        return (np.sign(y) * boxcox1p(np.abs(y) / self.knee, self.power) - self.centre) / self.spread
 
     def invert(self, z: np.ndarray) -> np.ndarray:
         z = z * self.spread + self.centre
-        with np.errstate(over="ignore"):
-            return z if np.isinf(self.knee) else self.knee * np.sinh(z)
+        return np.sign(z) * self.knee * inv_boxcox1p(np.abs(z), self.power)
 
     def interval(self, z: np.ndarray, reach: np.ndarray) -> np.ndarray:
         """(n, 2) from z - reach to z + reach, in the values' own unit."""
@@ -34,19 +35,18 @@ class Link(NamedTuple):
         return np.round(y * shift) / shift
 
     def slope(self, y: np.ndarray) -> np.ndarray:
-        return 1 / (self.spread * (np.ones_like(y) if np.isinf(self.knee) else np.hypot(y, self.knee)))
+        return (1 + np.abs(y) / self.knee) ** (self.power - 1) / (self.knee * self.spread)
 
     def clip(self, z: np.ndarray) -> np.ndarray:
         return np.clip(z, self.low, self.high)
 
 
 def candidate_links(y: np.ndarray) -> list[Link]:
-    """The identity, one like a square root, and one like a logarithm."""
-    sizes = np.abs(y[y != 0])
-    knees = [np.inf, *(np.quantile(sizes, [0.5, 0.02]) / [1, 2] if len(sizes) else [])]
+    """The identity, a square root and a logarithm."""
+    knee = float(np.quantile(np.abs(y[y != 0]), 0.02)) / 2 if y.any() else 1.0
     links = []
-    for knee in knees:
-        low, high, centre, factor = (float(part[0]) for part in fit_scaling(Link(knee).apply(y)[:, None]))
+    for power in (1.0, 0.5, 0.0):
+        low, high, centre, factor = (float(part[0]) for part in fit_scaling(Link(power, knee).apply(y)[:, None]))
         factor = factor or 1 / (abs(centre) or 1)
-        links.append(Link(knee, centre, 1 / factor, (low - centre) * factor, (high - centre) * factor))
+        links.append(Link(power, knee, centre, 1 / factor, (low - centre) * factor, (high - centre) * factor))
     return links

@@ -7,16 +7,18 @@ Scores have a column for each member and then one for the row's remoteness, all 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaln, expit, logit
+from scipy.special import betaln, expit, logit, logsumexp
 
 from .._regressors import Ridge, fit_blend
 from ._link import Link
 
 USUAL_DEGREES, USUAL_RATE = 4.0, 0.05
 WILD = 0.1  # the share of wrong values that are like no other sample's
+MOVED, FACTORS = 0.1, np.array([10, 0.1, 100, 0.01])  # the share whose decimal point has moved, and how
 SCALE_PENALTY = 30.0  # the precision of the prior on each slope of log s
 LEAST_SCALE = 1e-3  # of the values' standard deviation
 MOST_RATE = 0.4
+N_FITTED = 8  # about how many parameters are fitted to the held-out residuals themselves
 MOST_TIED = 0.1  # the share of the rows that one value counts for at most, or s would shrink onto it
 LEAST_EXPLAINED = 0.05  # of the variance; under this, the features cannot tell a rare value from a wrong one
 
@@ -60,8 +62,13 @@ class ValueModel(NamedTuple):
         return np.logaddexp(np.log1p(-WILD) + usual, np.log(WILD) + wild)
 
     def log_ratio(self, scores: np.ndarray, z: np.ndarray) -> np.ndarray:
-        """The log likelihood ratio of each value being wrong, against its being right."""
-        return self.log_wrong(z) - log_t(z - self.mean(scores), self.scale(scores), self.degrees)
+        """The log likelihood ratio of each value being wrong (g, or a moved point), against being right."""
+        mean, scale, y = self.mean(scores), self.scale(scores), self.link.invert(z)
+        meant = y / FACTORS[:, None]
+        stretch = self.link.slope(meant) / (FACTORS[:, None] * self.link.slope(y))
+        moved = logsumexp(log_t(self.link.apply(meant) - mean, scale, self.degrees), axis=0, b=stretch / len(FACTORS))
+        wrong = np.logaddexp(np.log1p(-MOVED) + self.log_wrong(z), np.log(MOVED) + moved)
+        return wrong - log_t(z - mean, scale, self.degrees)
 
     def proba(self, scores: np.ndarray, z: np.ndarray) -> np.ndarray:
         return expit(logit(self.rate) + self.log_ratio(scores, z))
@@ -69,9 +76,7 @@ class ValueModel(NamedTuple):
 
 class Fit(NamedTuple):
     model: ValueModel
-    weights: (
-        np.ndarray
-    )  # of each row in least squares: the chance that it is right, times its latent precision
+    weights: np.ndarray  # in least squares: the chance that a row is right, times its latent precision
     log_likelihood: float  # of the values in their own unit
 
 
@@ -92,16 +97,8 @@ def fit_model(
     first = 1.4 * np.median(np.abs(z - blend.predict(members))[counts == counts.max()]) + LEAST_SCALE
     slopes, rate = np.log([first, 1, 1, 1]), USUAL_RATE
     standards = terms.mean(axis=0), terms.std(axis=0) + 1e-6
-    model = ValueModel(
-        link,
-        blend,
-        *standards,
-        slopes,
-        step,
-        degrees,
-        rate,
-        *_moments(clipped, np.minimum(start, 1) * counts),
-    )
+    at_large = _moments(clipped, np.minimum(start, 1) * counts)
+    model = ValueModel(link, blend, *standards, slopes, step, degrees, rate, *at_large)
     design, prior = _design(terms, *standards), np.diag([1e-6, *[SCALE_PENALTY] * 3])
     log_wrong = model.log_wrong(z)
     for _ in range(n_steps):
@@ -117,10 +114,8 @@ def fit_model(
         blend = fit_blend(members, clipped, counts * weights / scale**2)
         rate = min((counts @ (1 - right) + 10 * USUAL_RATE) / (counts.sum() + 10), MOST_RATE)
     model = model._replace(blend=blend, slopes=slopes, rate=rate)
-    if (
-        np.average((clipped - mean) ** 2, weights=counts * right)
-        > (1 - LEAST_EXPLAINED) * _moments(clipped, counts * right)[1] ** 2
-    ):
+    unexplained = np.average((clipped - mean) ** 2, weights=counts * right) * (1 + N_FITTED / len(y))
+    if unexplained > (1 - LEAST_EXPLAINED) * _moments(clipped, counts * right)[1] ** 2:
         model = _without_features(model, clipped)
     return Fit(model, np.maximum(weights, 1e-6), float(counts @ (log_either + np.log(link.slope(y)))))
 
@@ -145,5 +140,5 @@ def _without_features(model: ValueModel, z: np.ndarray) -> ValueModel:
     centre, spread = _moments(z, np.ones(len(z)))
     flat, slopes = Ridge(0 * model.blend.coefficients, np.array(centre)), np.log([spread, 1, 1, 1])
     return model._replace(
-        blend=flat, slopes=slopes, degrees=USUAL_DEGREES, rate=USUAL_RATE, centre=centre, spread=spread
+        blend=flat, slopes=slopes, rate=USUAL_RATE, centre=centre, spread=spread
     )

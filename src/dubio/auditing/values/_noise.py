@@ -7,10 +7,9 @@ from scipy.special import logsumexp, softmax
 
 from .._shares import possible_share, proved_share
 from .._target import Cases, Judged
-from ._model import ValueModel, log_t
+from ._model import N_FITTED, ValueModel, log_t
 from ._slips import name_slips
 
-N_FITTED = 8  # about how many parameters were fitted to the held-out residuals themselves
 REPEATABILITY = np.geomspace(0.05, np.sqrt(2), 12)  # of two measurements' difference, as a share of s
 CHECK_ODDS = 0.25  # that a re-checked value is wrong, before the two are compared
 

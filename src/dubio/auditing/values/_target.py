@@ -14,10 +14,10 @@ from ._model import USUAL_DEGREES, Fit, ValueModel, fit_model
 from ._noise import Residuals, ValueNoise, noise_of, residuals_of
 from ._slips import find_swaps
 
-ENGINE = "values-1"  # change it whenever a saved `ValuePredictor` should be fitted again
+ENGINE = "values-2"  # change it whenever a saved `ValuePredictor` should be fitted again
 LINEAR_ROUNDS = 3  # of reweighting, before the link is chosen and again after
 FEW_STEPS, N_STEPS = 3, 12  # of EM: between members, and for the final model
-DEGREES = 2.5, USUAL_DEGREES, 8.0  # of freedom, that the residual may have
+DEGREES = 2.5, USUAL_DEGREES, 8.0, 20.0  # of freedom, that the residual may have
 LINK_PENALTY = 3.0  # nats by which a link must beat the identity
 N_SAMPLED = 10_000
 
@@ -60,7 +60,7 @@ class ValueTarget:
         links = candidate_links(y) if self.link is None else [self.link]
         weights = _linear_fit(design, y, links[0], np.ones(len(y)), LINEAR_ROUNDS).weights
         fits = [_linear_fit(design, y, link, weights, 1) for link in links]
-        fit = max(fits, key=lambda one: one.log_likelihood - LINK_PENALTY * np.isfinite(one.model.link.knee))
+        fit = max(fits, key=lambda one: one.log_likelihood - LINK_PENALTY * (one.model.link.power < 1))
         link = self.link = fit.model.link
 
         def reweight(held_out: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -82,7 +82,7 @@ class ValueTarget:
         distance = np.abs(self.link.apply(cases.y) - np.median(scores[:, :-1], axis=1))
         start = 1 / (1 + np.minimum(distance / (3 * np.median(distance) + 1e-9), 1e3) ** 2)
         fits = [fit_model(scores, cases.y, self.link, start, N_STEPS, degrees) for degrees in DEGREES]
-        best = max(fits, key=lambda fit: fit.log_likelihood - np.log(fit.model.degrees / USUAL_DEGREES) ** 2)
+        best = max(fits, key=lambda fit: fit.log_likelihood - abs(np.log(fit.model.degrees / USUAL_DEGREES)))
         return noise_of(best.model, scores, cases, rng)
 
     def predictor(self, fitted: Fitted, noise: ValueNoise, rng: np.random.Generator) -> ValuePredictor:

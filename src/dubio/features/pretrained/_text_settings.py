@@ -20,7 +20,7 @@ POOLINGS = {  # the names that sentence-transformers gives them now, and gave th
 TASKS = ("classification", "clustering")  # the prompts that suit embeddings used as features
 
 
-class Settings(NamedTuple):
+class TextSettings(NamedTuple):
     """A fingerprint covers these, so a change to how they are read would refuse saved models."""
 
     most_tokens: int
@@ -31,13 +31,13 @@ class Settings(NamedTuple):
 
 
 class Card(NamedTuple):
-    """What the model's authors ask for, where the `Settings` are silent."""
+    """What the model's authors ask for, where the `TextSettings` are silent."""
 
     prefix: str = ""
     pooling: str = ""
 
 
-def read_settings(read: Callable[[str], Any]) -> Settings:
+def read_settings(read: Callable[[str], Any]) -> TextSettings:
     """As sentence-transformers reads them."""
     steps = {step["type"].rpartition(".")[2]: step["path"] for step in read("modules.json")}
     stated = read(f"{Path(steps.get('Pooling', '1_Pooling')).name}/config.json")
@@ -57,7 +57,7 @@ def read_settings(read: Callable[[str], Any]) -> Settings:
     further += [f"{mode} pooling" for mode in pooling if mode not in POOLINGS]
     if prompt and not stated.get("include_prompt", True):
         further.append("pooling without the prompt")
-    return Settings(
+    return TextSettings(
         most_tokens=int(min(limit, network.get("max_position_embeddings") or limit)),
         pooling=tuple(pooling or ["mean"] * is_default),
         further_steps=tuple(further),
@@ -66,7 +66,7 @@ def read_settings(read: Callable[[str], Any]) -> Settings:
     )
 
 
-def read_card(card: str, read: Callable[[str], Any], settings: Settings) -> Card:
+def read_card(card: str, read: Callable[[str], Any], settings: TextSettings) -> Card:
     """From its named prompts, and the examples on its card."""
     named = read("config_sentence_transformers.json").get("prompts") or {}
     prompts = {name.lower(): prompt for name, prompt in named.items()}
