@@ -40,7 +40,9 @@ def real_text_model():
 
     from dubio.features.pretrained._text import DEFAULT_MODEL
 
-    if not (os.environ.get("CI") or isinstance(try_to_load_from_cache(DEFAULT_MODEL, "onnx/model.onnx"), str)):
+    if not (
+        os.environ.get("CI") or isinstance(try_to_load_from_cache(DEFAULT_MODEL, "onnx/model.onnx"), str)
+    ):
         pytest.skip(f"{DEFAULT_MODEL} is absent: any run with --text downloads it")
 
 

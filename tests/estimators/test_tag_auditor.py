@@ -133,9 +133,10 @@ def test_a_row_of_nan_is_unlabelled_and_gets_tags():
     assert_array_equal(found.suggested_tags_[:5], TRUTH[:5])
 
 
-def test_replicates_do_not_vouch_for_a_tag():
-    groups = np.repeat(np.arange(200), 2)
-    replicates = X[groups] + np.random.default_rng(0).normal(0, 0.2, (400, 4))
+@pytest.mark.parametrize("each", [2, 3, 5])
+def test_replicates_do_not_vouch_for_a_tag(each):
+    groups = np.repeat(np.arange(200), each)
+    replicates = X[groups] + np.random.default_rng(0).normal(0, 0.2, (len(groups), 4))
     assert f1_score(WRONG[groups], audit(replicates, Y[groups], groups).flagged_) > 0.95
 
 

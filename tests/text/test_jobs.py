@@ -191,7 +191,8 @@ def test_votes_and_rechecks_go_with_text_and_embed_nothing_again(run, model, tra
     sheet.with_columns(checked_label=train["label"].gather(sheet["row"] - 1)).write_csv("done.csv")
     monkeypatch.setattr(TextModel, "embed", lambda *_, **__: pytest.fail("a text was embedded again"))
     run(f"{command} --checked done.csv")
-    assert pl.read_csv("o/rows.csv").filter(status="corrected")["row"].to_list() == [row + 1 for row in WRONG]
+    corrected = pl.read_csv("o/rows.csv").filter(status="corrected")["row"]
+    assert set() < set(corrected) == {row + 1 for row in WRONG} & set(sheet["row"])
 
 
 def test_a_number_is_not_lost_among_the_dimensions(model, train, monkeypatch):

@@ -80,10 +80,20 @@ class Conditionals(NamedTuple):
 
 
 def fit_conditionals(
-    terms: Terms, y: np.ndarray, weights: np.ndarray, start: Conditionals | None
+    terms: Terms, y: np.ndarray, weights: np.ndarray, start: Conditionals | None, rate: float = 0.0
 ) -> Conditionals:
-    """By penalised pseudo-likelihood, in parameters that are scaled by their curvature."""
-    t, weights, y = y.shape[1], weights.astype(np.float32).repeat(y.shape[1]).reshape(y.shape), y.astype(np.float32)
+    """By penalised pseudo-likelihood, in parameters that are scaled by their curvature.
+
+    It allows for a ``rate`` of wrong tags in each row, half of them lost and half gained.
+    """
+    t, weights, y = (
+        y.shape[1],
+        weights.astype(np.float32).repeat(y.shape[1]).reshape(y.shape),
+        y.astype(np.float32),
+    )
+    size, sign = y.sum(axis=1).mean(), 2 * y - 1
+    lost, gained = (rate / 2 / max(n, 1) for n in (size, t - size))
+    by_error, kept = np.where(y, gained, lost).astype(np.float32) + 1e-12, np.float32(1 - lost - gained)
     if start is None:
         start = Conditionals(np.zeros(t), np.zeros(t), np.zeros((t, t)), np.eye(len(terms.shared))[0])
     penalty = np.repeat(PRECISIONS, [part.size for part in start])
@@ -106,10 +116,12 @@ def fit_conditionals(
 
     def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         flat = scaled * scale
-        logits = unpack(flat).logits(terms)
-        softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
-        value = np.sum(weights * (softplus - y * logits), dtype=np.float64) + penalty @ flat**2 / 2
-        return value, (pull_back(terms, weights * (np.exp(logits - softplus) - y)) + penalty * flat) * scale
+        right = 1 / (1 + np.exp(np.minimum(-sign * unpack(flat).logits(terms), 50)))
+        recorded = kept * right + by_error
+        value = penalty @ flat**2 / 2 - np.sum(weights * np.log(recorded), dtype=np.float64)
+        return value, (
+            penalty * flat - pull_back(terms, weights * sign * kept * right * (1 - right) / recorded)
+        ) * scale
 
     flat = np.concatenate([part.ravel() for part in start])
     return unpack(

@@ -47,6 +47,11 @@ def _appeal(sets: Sets) -> np.ndarray:
     return (sets.shares / (sets.shares.sum() or 1) + 1 / len(sets.shares)) / 2
 
 
+def _fold_of(linked: np.ndarray, n_folds: int) -> np.ndarray:
+    """By multiples of the golden ratio, which no regular run of replicates or tags keeps step with."""
+    return (linked * (5**0.5 - 1) / 2 % 1 * n_folds).astype(int)
+
+
 class TagModel(NamedTuple):
     sets: Sets
     folds: tuple[Conditionals, ...]  # each fitted without the linked sets that it judges
@@ -56,7 +61,7 @@ class TagModel(NamedTuple):
         """As `ratios_of`."""
         y, found, own = cases.y, np.empty((4, *cases.y.shape)), self.sets.key(cases.truth)
         for fold, conditionals in enumerate(self.folds):
-            rows = cases.linked % len(self.folds) == fold
+            rows = _fold_of(cases.linked, len(self.folds)) == fold
             found[:, rows] = ratios_of(conditionals, self.sets, scores[rows], y[rows], own[rows])
         return found
 
@@ -76,8 +81,11 @@ def fit_model(scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> tup
     terms, known = terms_of(scores, y, sets, sets.key(y)), _kind_of(cases.y[checked], y[checked])
     weights, rates, start = np.ones(len(y)), np.full(3, USUAL_RATE / 3), None
     for n_folds in ROUNDS:
-        seen = [(cases.linked % n_folds != fold) | (n_folds == 1) for fold in range(n_folds)]
-        folds = tuple(fit_conditionals(terms.take(rows), y[rows], weights[rows], start) for rows in seen)
+        seen = [(_fold_of(cases.linked, n_folds) != fold) | (n_folds == 1) for fold in range(n_folds)]
+        allowed = WARY_RATE if start is None else 0  # later the weights allow for the errors
+        folds = tuple(
+            fit_conditionals(terms.take(rows), y[rows], weights[rows], start, allowed) for rows in seen
+        )
         start, ratios = folds[0], TagModel(sets, folds, rates).ratios(scores, cases)[:3].sum(axis=2).T
         for _ in range(RATE_STEPS):
             blame = ratios * rates / (1 - rates.sum() + ratios @ rates)[:, None]

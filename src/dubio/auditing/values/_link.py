@@ -46,7 +46,9 @@ def candidate_links(y: np.ndarray) -> list[Link]:
     knee = float(np.quantile(np.abs(y[y != 0]), 0.02)) / 2 if y.any() else 1.0
     links = []
     for power in (1.0, 0.5, 0.0):
-        low, high, centre, factor = (float(part[0]) for part in fit_scaling(Link(power, knee).apply(y)[:, None]))
+        low, high, centre, factor = (
+            float(part[0]) for part in fit_scaling(Link(power, knee).apply(y)[:, None])
+        )
         factor = factor or 1 / (abs(centre) or 1)
         links.append(Link(power, knee, centre, 1 / factor, (low - centre) * factor, (high - centre) * factor))
     return links

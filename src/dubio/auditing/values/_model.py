@@ -66,7 +66,9 @@ class ValueModel(NamedTuple):
         mean, scale, y = self.mean(scores), self.scale(scores), self.link.invert(z)
         meant = y / FACTORS[:, None]
         stretch = self.link.slope(meant) / (FACTORS[:, None] * self.link.slope(y))
-        moved = logsumexp(log_t(self.link.apply(meant) - mean, scale, self.degrees), axis=0, b=stretch / len(FACTORS))
+        moved = logsumexp(
+            log_t(self.link.apply(meant) - mean, scale, self.degrees), axis=0, b=stretch / len(FACTORS)
+        )
         wrong = np.logaddexp(np.log1p(-MOVED) + self.log_wrong(z), np.log(MOVED) + moved)
         return wrong - log_t(z - mean, scale, self.degrees)
 
@@ -139,6 +141,4 @@ def _without_features(model: ValueModel, z: np.ndarray) -> ValueModel:
     """Right values are the values at large too, so only a wild one stands out."""
     centre, spread = _moments(z, np.ones(len(z)))
     flat, slopes = Ridge(0 * model.blend.coefficients, np.array(centre)), np.log([spread, 1, 1, 1])
-    return model._replace(
-        blend=flat, slopes=slopes, rate=USUAL_RATE, centre=centre, spread=spread
-    )
+    return model._replace(blend=flat, slopes=slopes, rate=USUAL_RATE, centre=centre, spread=spread)
