@@ -71,6 +71,7 @@ def test_a_saved_model_finds_a_new_class_and_learns_it(make_folder, model, tmp_p
     is_new = result.rows["source"].str.starts_with("falling")
     assert len(result.summary["new_classes"]) == 1
     assert (is_new == (result.rows["status"] != "known")).mean() > 0.95
+    assert Path(result._shown.originals[0]["image"][0]).is_file()  # wherever named.csv is saved
     extended = dubio.fit(saved, named)
     assert extended.predict([next((named / "falling").iterdir())]).tolist() == ["falling"]
 

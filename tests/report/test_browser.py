@@ -229,11 +229,13 @@ def test_texts_are_shown_and_searched_and_their_embeddings_are_not(batch_result,
     rows = shown.rows.with_columns(text=pl.format("{} says <i>word{}", "id", "row"))
     unit = shown.X / np.linalg.norm(shown.X, axis=1, keepdims=True)
     shown = replace(shown, rows=rows, X=unit, features=shown.features._replace(n_embedded=20))
-    summary["new_classes"][0] |= {"features": {}, "words": ["ticket", "refund"]}
+    summary["new_classes"][0] |= {"features": {}, "words": ["ticket", "refund", "says"]}
     page = visit(render_report(shown, summary))
     assert all(words in page.inner_text(".card") for words in ("ticket, refund", "S9 says <i>word9"))
     page.fill("#search", "word57")
     assert page.inner_text("#text") == "S57 says <i>word57"
+    reason = page.inner_text("#reason")
+    assert ("telling word “says”." in reason, reason.endswith("most like it are 5 “new-1”.")) == (True, True)
     assert page.locator(".strip").count() == 0
     closest = np.argsort(-unit @ unit[56])[1:6]
     assert page.locator("#neighbours .text").all_inner_texts() == rows["text"][closest].to_list()

@@ -44,7 +44,7 @@ def test_decisions_survive_a_reload_and_download(pages, visit, download):
     page.keyboard.type(" CLASS 0\no")
     page.keyboard.type('=new, "odd"\n')
     page.get_by_role("button", name="as new").click()
-    assert "--checked checked.csv --exact-labels" in page.inner_text("#then")
+    assert page.inner_text("#then code") == "--checked checked.csv"
 
     reload(page)
     assert page.inner_text("#n-answers") == "5 decisions so far, not yet downloaded."
@@ -138,6 +138,9 @@ def test_a_mistyped_class_is_asked_about(pages, visit):
     page.keyboard.type("oclas 2\n")
     press(page, "Escape", "c")
     assert marks(page)["S101"] == "✓ confirmed"
+    page.keyboard.type("oclass 1b\n")
+    page.get_by_role("button", name="as new").click()
+    assert page.inner_text("#then code") == "--checked checked.csv --exact-labels"
 
 
 def test_one_decision_settles_a_specimen_and_moves_past_it(audit_result, visit, download):

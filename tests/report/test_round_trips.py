@@ -132,11 +132,17 @@ def test_the_page_shows_what_the_controls_adjusted(model, show):
 def test_duplicates_stand_side_by_side_and_leaks_are_counted(show):
     train = trees([0, 1, 2], 90, 0)
     copies = train[:5].with_columns(id="copy of " + pl.col("id"), label=pl.Series(NAMES[[0, 1, 2, 1, 1]]))
-    page = show(dubio.audit(train, pl.concat([trees([0, 1, 2], 30, 1), copies]), id="id"))
+    test = pl.concat([trees([0, 1, 2], 30, 1), copies])
+    page = show(dubio.audit(train, test, id="id"))
     assert page.locator("#leakage tr").last.locator("td").all_inner_texts()[1:3] == ["35", "5"]
     first = page.locator(".set").first
     assert first.locator(".tag").all_inner_texts() == ["labels disagree", "leaks"]
     assert first.locator("td").all_inner_texts()[1:5] == ["T3", "copy of T3", "ash", "elm"]
+
+    checked = pl.DataFrame({"id": ["copy of T3"], "checked_label": ["ash"]})
+    page = show(dubio.audit(train, test, id="id", checked=checked))
+    assert "disagree" not in page.inner_text("main")
+    assert "elm → ash" in page.inner_text("#duplicates")
 
 
 def test_a_value_is_measured_again(show, download):

@@ -6,6 +6,7 @@ import polars as pl
 
 from ..estimators._base_auditor import BaseAuditor
 from ..estimators._internal import fitted, specimens_frame
+from ..report._duplicates import disagree
 from ._rows import by_specimen
 from ._summary import summarise_validation
 
@@ -64,11 +65,7 @@ def _clusters(rows: pl.LazyFrame) -> list[dict[str, Any]]:
 
 
 def _duplicates(rows: pl.LazyFrame, kind: str) -> dict[str, Any]:
-    """Two measurements of a value always differ, so those conflict only where one of them is in doubt."""
-    conflict = pl.col(kind).drop_nulls().n_unique() > 1
-    if kind == "value":
-        conflict &= pl.col("status").is_in(["flagged", "disputed", "corrected"]).any()
-    sets = rows.drop_nulls("duplicate_set").group_by("duplicate_set").agg(n=pl.len(), conflict=conflict)
+    sets = rows.drop_nulls("duplicate_set").group_by("duplicate_set").agg(n=pl.len(), conflict=disagree(kind))
     totals = sets.select(pl.len(), pl.col("n", "conflict").sum()).collect(engine="streaming")
     n_sets, n_rows, n_conflicting = totals.row(0)
     return {"n_duplicates": n_rows - n_sets, "duplicates": {"n_sets": n_sets, "n_conflicting": n_conflicting}}

@@ -20,7 +20,7 @@ from ..features._columns import spread_vectors
 from ..features._encoder import Encoded, Encoder, in_training_case
 from ..features._labels import group_codes
 from ..features._request import Request
-from ..features._source import encode_source
+from ..features._source import View, encode_source
 from ..features._spectra import axis_value
 from ..io._cluster import runner
 from ..io._column_roles import find_column, require_column
@@ -75,10 +75,11 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
         rows = result_rows(dataset, facts.encoder, found.frame, COLUMNS.split())
         specimens = None if groups is None else judge_specimens(*by_specimen(rows.lazy(), len(dataset)))
         positions = shown_positions(len(dataset), facts.encoder, _notable(rows.lazy(), found))
+        anywhere = replace(dataset.source, view=View(paths=dataset.roles.image))  # named.csv may be moved
         shown = replace(
             shown_rows(dataset, facts.encoder, encoded, rows, positions),
             specimens=specimens,
-            originals=[_cells(frame, dataset, facts.encoder) for frame in dataset.source.pieces(positions)],
+            originals=[_cells(frame, dataset, facts.encoder) for frame in anywhere.pieces(positions)],
         )
 
     notes = [

@@ -121,7 +121,7 @@ def reasons(
         named = [
             names[j] + ("" if j >= n_signed else " (high)" if part[j] > 0 else " (low)")
             for j in columns
-            if j >= 0 and abs(part[j]) >= LEAST_PART * abs(part[columns[0]])
+            if j >= 0 and names[1:] and abs(part[j]) >= LEAST_PART * abs(part[columns[0]])
         ]
         said = [f"Unlike {classes[k]}{', most in ' * bool(named)}{', '.join(named)}."] * bool(fit[k] <= alpha)
         if rival >= 0 and share < 1 and fit[rival] <= alpha:

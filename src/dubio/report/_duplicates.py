@@ -5,13 +5,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ._data import ReportData
+from ._data import ReportData, has_status
 from ._profiles import plain_columns
 from ._spectrum_figure import binned
 from ._style import cell_text
 
 MOST_SETS, MOST_MEMBERS, MOST_COLUMNS = 100, 6, 5
 CURVE_POINTS = 80
+
+
+def disagree(target: str) -> pl.Expr:
+    """Of a set, after re-checks. Two measurements of a value always differ, so one must be in doubt too."""
+    best = pl.when(has_status("corrected")).then(f"suggested_{target}").otherwise(target)
+    differ = best.drop_nulls().n_unique() > 1
+    return differ & has_status("flagged", "disputed").any() if target == "value" else differ
 
 
 def duplicate_sets(data: ReportData, target: str) -> list[dict[str, Any]]:
@@ -24,7 +31,7 @@ def duplicate_sets(data: ReportData, target: str) -> list[dict[str, Any]]:
     unlike_first = pl.col("position").sort_by(pl.struct(target, split).is_first_distinct().not_(), "position")
     sets = rows.group_by("duplicate_set").agg(
         n_rows=pl.len(),
-        disagrees=pl.col(target).drop_nulls().n_unique() > 1,
+        disagrees=disagree(target),
         spans=split.n_unique() > 1,
         positions=unlike_first.head(MOST_MEMBERS).sort(),
     )

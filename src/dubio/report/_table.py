@@ -80,7 +80,8 @@ def pack_browser(view: ResultView, listing: Listing, summary: Summary, store: St
         order = in_turn(held[: len(listing.named) + FIRST_PICTURES], with_neighbours, held)
         found = _thumbnails(data.rows["image"], order[order >= 0], listing.first[:N_ENLARGED])
         pictures = [found.get(position) for position in held]
-    packed = {"table": table, "evidence": evidence, "review": review, "pictures": pictures}
+    words = [(new["name"], new.get("words", [])) for new in summary.get("new_classes", ())]
+    packed = {"table": table, "evidence": evidence, "review": review, "pictures": pictures, "words": words}
     return {
         "browser": store.add(packed | {"nRows": summary["n_rows"], "alpha": summary.get("alpha")}),
         "opens_on": table["opensOn"],

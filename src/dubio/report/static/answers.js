@@ -3,6 +3,7 @@ import { all, byId, control, counted, fill } from "./dom.js";
 import { download, parseDelimited } from "./files.js";
 import { classesInUse } from "./naming.js";
 import { checkedTable, namedTables, readChecked, readNamed } from "./sheets.js";
+import { likelyMeant } from "./spelling.js";
 
 /** @import { Decisions } from "./decisions.js" */
 
@@ -64,8 +65,9 @@ export class Answers {
     for (const element of all(".download-answers")) element.toggleAttribute("disabled", n === 0);
     byId("answers").classList.toggle("active", n > 0);
     byId("then").hidden = n === 0;
-    fill(byId("files"), files.map(({ name }) => name).join(" "));
-    byId("insist").hidden = classesInUse(decisions, this.data).length <= this.data.classes.length;
+    const { classes } = this.data;
+    const looksMistyped = isAudit && classesInUse(decisions, this.data).slice(classes.length).some((name) => likelyMeant(name, classes));
+    fill(byId("files"), files.map(({ name }) => name).join(" "), looksMistyped && " --exact-labels");
     byId("undo").hidden = !decisions.canUndo;
     byId("clear").hidden = decisions.isEmpty;
     byId("not-kept").hidden = decisions.isKept || decisions.isEmpty;

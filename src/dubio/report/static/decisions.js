@@ -217,8 +217,8 @@ export class Decisions {
 
   /** @param {number} sample @param {string} answer @returns {Decision} */
   #record(sample, answer) {
-    const { row, id, group, recorded, fingerprint } = this.samples[sample];
-    return { row, id, group, recorded, fingerprint, answer };
+    const { row, id, group, source, recorded, fingerprint } = this.samples[sample];
+    return { row, id, group, source, recorded, fingerprint, answer };
   }
 
   /** @param {Decision[]} added @param {Decision[]} removed @param {number} [sample] */

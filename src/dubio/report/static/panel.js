@@ -7,19 +7,18 @@ import { reasonFor } from "./reasons.js";
 
 /** @import { Rows } from "./rows.js" */
 
+/** As "3 ok, 1 flagged", the commonest first. @param {string[]} words */
+function tally(words) {
+  const counts = [...new Set(words)].map((word) => ({ word, n: words.filter((one) => one === word).length }));
+  return counts.sort((a, b) => b.n - a.n).map(({ word, n }) => `${grouped(n)} ${word}`).join(", ");
+}
+
 /** How a specimen's rows fared. @param {Rows} rows @param {number} specimen */
 function specimenSentence(rows, specimen) {
   const members = rows.bySpecimen.get(specimen) ?? [];
-  /** @type {Map<string, number>} */
-  const counts = new Map();
-  for (const row of members) {
-    const status = rows.sheet.text("status", row);
-    counts.set(status, (counts.get(status) ?? 0) + 1);
-  }
   const size = Number(rows.specimens?.value("n_rows", specimen));
   const scope = members.length < size ? `The page holds ${grouped(members.length)} of its` : "It has";
-  const tally = [...counts].map(([status, n]) => `${grouped(n)} ${status}`).join(", ");
-  return `${scope} ${counted(size, "row")}: ${tally}.`;
+  return `${scope} ${counted(size, "row")}: ${tally(members.map((row) => rows.sheet.text("status", row)))}.`;
 }
 
 export class Panel {
@@ -56,9 +55,13 @@ export class Panel {
     byId("no-evidence").hidden = isHeld || evidence === null;
     if (!isHeld) return;
     evidence.show(row);
-    const neighbours = evidence.neighbours(row).map((other) => this.#neighbour(other));
+    const neighbours = evidence.neighbours(row);
+    if (neighbours.length && (rows.texts || rows.pictures) && this.page.review.target === "label") {
+      const kinds = tally(neighbours.map((other) => `“${rows.sheet.text("label", other)}”`));
+      byId("reason").append(" ", make("span", {}, `The ${rows.texts ? "texts" : "pictures"} most like it are ${kinds}.`));
+    }
     byId("nearest").hidden = neighbours.length === 0;
-    fill(byId("neighbours"), ...neighbours);
+    fill(byId("neighbours"), ...neighbours.map((other) => this.#neighbour(other)));
   }
 
   /** @param {number} row */

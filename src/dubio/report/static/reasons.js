@@ -1,12 +1,17 @@
 // Why a row or a specimen got its result, in words, from its own line of the results.
 import { counted, probability } from "./dom.js";
-import { tagsIn } from "./spelling.js";
+import { folded, tagsIn } from "./spelling.js";
 
 /** @import { Sheet } from "./data.js" */
 /** @typedef {{value: (field: string) => Cell, text: (field: string) => string}} Result */
 /** @typedef {(string | false | null | 0)[]} Sentences */
 
 const MOST_VOTERS = 5; // as in _table.py
+
+/** @param {string[]} names */
+function quoted(names) {
+  return names.map((name) => `“${name}”`).join(", ");
+}
 
 /** @param {Result} result @returns {Sentences} */
 function onLabel({ text }) {
@@ -35,7 +40,6 @@ function onValue({ text }) {
 /** @param {Result} result @returns {Sentences} */
 function onTags({ text }) {
   const [given, suggested] = [tagsIn(text("tags")), tagsIn(text("suggested_tags"))];
-  const quoted = (/** @type {string[]} */ tags) => tags.map((tag) => `“${tag}”`).join(", ");
   const wrong = quoted(given.filter((tag) => !suggested.includes(tag)));
   const missing = quoted(suggested.filter((tag) => !given.includes(tag)));
   const isChecked = ["confirmed", "corrected"].includes(text("status"));
@@ -66,7 +70,8 @@ function onAudited({ value, text }) {
 }
 
 /** @param {Result} result @param {PageData} page @returns {Sentences} */
-function onClassified({ value, text }, { alpha, review }) {
+function onClassified({ value, text }, { alpha, review, words }) {
+  const shared = new Map(words).get(text("label"))?.filter((word) => folded(text("text")).includes(folded(word))) ?? [];
   const [nearest, status, claimed, conforms] = [text("nearest_known"), text("status"), text("claimed"), value("conforms")];
   const isLow = value("p_value") !== null && Number(value("p_value")) <= (alpha ?? 0);
   return [
@@ -75,6 +80,7 @@ function onClassified({ value, text }, { alpha, review }) {
     status === "known" && `Of the known classes, it is most like “${text("label")}”.`,
     status === "known" && review.classes.length > 1 && text("known_proba") && `The chance of that one among them is ${text("known_proba")}.`,
     status === "new" && `It lies with the rows of ${text("label")}, where training has next to none.`,
+    shared.length && `It has that class’s telling ${shared.length === 1 ? "word" : "words"} ${quoted(shared)}.`,
     value("doubtful") === true && "Its place in that class is doubtful.",
     status === "stray" && `It is a stray, and the nearest known class is “${nearest}”.`,
     status !== "known" && `The chance that it is of no known class is ${text("novelty_proba")}.`,

@@ -38,6 +38,7 @@ export class Rows {
         row: this.number(row),
         id: this.sheet.text("id", row),
         group: this.sheet.text("group", row),
+        source: this.pictures ? this.sheet.text("source", row).replace(/^\d+$/, "") : "",
         fingerprint: this.sheet.text("fingerprint", row),
         recorded: review.job === "audit" ? spelt(this.sheet.value(review.target, row)) : null,
         applied: applied === null ? null : spelt(applied),

@@ -3,10 +3,10 @@ import { canonical, folded } from "./spelling.js";
 
 /** @param {Decision[]} decisions @param {string} target @returns {Cell[][]} */
 export function checkedTable(decisions, target) {
-  const names = /** @type {const} */ (["id", "group"]).filter((name) => decisions.some((one) => one[name]));
+  const names = /** @type {const} */ (["source", "id", "group"]).filter((name) => decisions.some((one) => one[name]));
   const lines = decisions
     .toSorted((a, b) => a.row - b.row)
-    .map((one) => [one.row, ...names.map((name) => one[name]), one.recorded, one.answer, one.fingerprint]);
+    .map((one) => [one.row, ...names.map((name) => one[name] ?? ""), one.recorded, one.answer, one.fingerprint]);
   return [["row", ...names, target, `checked_${target}`, "fingerprint"], ...lines];
 }
 

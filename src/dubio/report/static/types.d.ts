@@ -96,6 +96,8 @@ interface ReviewData {
 interface PageData {
   nRows: number;
   alpha: number | null;
+  /** Each new class's telling words. */
+  words: [string, string[]][];
   table: TableData;
   evidence: EvidenceData | null;
   review: ReviewData;
@@ -130,6 +132,8 @@ interface Identity {
   row: number;
   id: string;
   group: string;
+  /** Its file, if it has one to itself, as a picture does. */
+  source?: string;
   fingerprint: string;
   recorded: string | null;
 }
