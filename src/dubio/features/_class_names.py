@@ -24,6 +24,11 @@ _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0{4,}")  # 1.000 may be a thous
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?")
 _DATE = re.compile(rf"\d+[-/.]\d+[-/.]\d+|\d+[-. ]+{_MONTH}([-. ]+\d+)?|{_MONTH}[-. ]+\d+")
 _BECOMES_DATE = re.compile(rf"\d+[-/.]\d+([-/.]\d+)?|{_MONTH}[a-z]*[- ]?\d+|\d+[- ]?{_MONTH}[a-z]*")
+_TIME = re.compile(r"\d+:\d+(:\d+)?( am)?")
+_TRUTHS = {  # as spreadsheets translate them
+    "true": "wahr vrai verdadero verdadeiro vero waar sand sant sann tosi prawda pravda igaz истина",
+    "false": "falsch faux falso onwaar falsk falskt usann epätosi fałsz nepravda hamis ложь",
+}
 
 
 class ClassNames:
@@ -131,8 +136,16 @@ def may_become(name: str, written: str) -> bool:
     if _NUMBER.fullmatch(name) and _NUMBER.fullmatch(written):
         before, after = (float(one.replace(",", ".")) for one in (name, written))
         return abs(after - before) <= (5e-3 if "e" in written else 1e-14) * abs(after)
+    if name in _TRUTHS:
+        return written in (name, *_TRUTHS[name].split())
+    if _TIME.fullmatch(name) and _TIME.fullmatch(written):
+        return _seconds(name) == _seconds(written)
     is_date = re.fullmatch(r"\d+[-/. ]+(\w+\.?|\d+[-/.]\d+[ :\dt]*)|[^\W\d]+[-. ]+\d+|\d{5}", written)
     return name == written or bool(is_date and _BECOMES_DATE.fullmatch(name))
+
+
+def _seconds(time: str) -> int:
+    return sum(int(part) * unit for part, unit in zip(re.findall(r"\d+", time), (3600, 60, 1), strict=False))
 
 
 def _unpadded(key: str) -> str:

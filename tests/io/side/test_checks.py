@@ -108,6 +108,8 @@ def test_the_last_releases_fingerprints_are_of_prices_as_text(dataset, saved):
         {"1-2": "02-Jan", "3-5": "05-Mar", "6-10": "10-Jun"},
         {"1-2": "01. Feb", "1-3": "01. Mrz", "6-10": "06. Okt"},
         {"1.50": "1,5", "2.50": "2,5", "1e3": "1,00E+03"},
+        {"1:1": "01:01", "1:2": "01:02", "2:1": "02:01"},
+        {"true": "WAHR", "false": "FALSCH", "open": "open"},
     ],
 )
 def test_classes_that_a_spreadsheet_rewrote_are_known_again(dataset, table, saved, rewritten):
@@ -124,6 +126,19 @@ def test_classes_that_a_spreadsheet_merged_are_refused(dataset, table):
     data = dataset(table.with_columns(pl.col("label").replace({"ash": "01", "elm": "1"})))
     with pytest.raises(InputError, match=r"to-check\.xlsx"):
         found(data, filled(data, {0: "1"}).with_columns(label=pl.lit("1")))
+
+
+def test_a_class_that_was_changed_in_an_unknown_way_is_no_correction(dataset, table):
+    data = dataset(table)
+    with pytest.raises(InputError, match="the label is 'Esche'"):
+        found(data, filled(data, {0: "Esche"}).with_columns(pl.col("label").replace("ash", "Esche")))
+
+
+def test_an_index_in_another_order_is_not_passed_over(dataset, table, saved):
+    sheet = table.select("label").with_row_index("")
+    assert found(dataset(table), saved(sheet)) == dict(enumerate(table["label"]))
+    with pytest.raises(InputError, match="counts the rows in another order"):
+        found(dataset(table), saved(sheet.reverse()))
 
 
 def test_no_answer_decides_nothing(dataset, table, saved):

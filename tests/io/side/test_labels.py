@@ -61,6 +61,15 @@ def test_ids_under_another_name_are_found_and_numbered_classes_are_not_ids(table
     assert labelled(table.drop("label"), saved(kinds))["kind"].equals(kinds["kind"])
 
 
+def test_ids_that_the_table_lacks_are_not_passed_over(table, saved):
+    bare = table.drop("label").with_columns(id=pl.format("T{}", "id"))
+    with pytest.raises(InputError, match="there is no 'Z036'"):
+        labelled(bare, saved(table.select("label", tree_id=pl.format("Z{}", "id")).reverse()))
+    assert labelled(bare, saved(table.select("label").with_row_index("tree_id")))["label"].equals(
+        table["label"]
+    )
+
+
 def test_a_fingerprint_guards_the_rows_numbers(table, saved, dataset):
     bare, marks = table.drop("label", "id"), fingerprints(dataset(table.drop("id")), np.arange(36))
     source = saved(table.select("label", marks).with_row_index("row", 1))

@@ -105,7 +105,7 @@ def _answers(
     keys = [name for name in side.frame.columns if name not in (answer, recorded)]
     matched = match_rows(dataset, side, keys, answers.is_not_null())
     if recorded and dataset.roles.target:
-        answers = answers.replace(_rewritten(dataset, side, recorded, matched, target))
+        answers = answers.replace(_rewritten(dataset, side, recorded, answers, matched, target))
     return side, answers, matched
 
 
@@ -129,13 +129,13 @@ def _columns(dataset: Dataset, side: Attachment, target: str) -> tuple[Attachmen
 
 
 def _rewritten(
-    dataset: Dataset, side: Attachment, recorded: str, matched: Matched, target: str
+    dataset: Dataset, side: Attachment, recorded: str, answers: pl.Series, matched: Matched, target: str
 ) -> dict[str, str]:
     """The classes that a spreadsheet has rewritten, as the sheet's labels show. Other changes are refused."""
     labels = dataset.labels
     assert labels is not None
     keys = {spelling_key(name) for name in as_text(labels.unique()).drop_nulls()} if target == "label" else ()
-    meant: dict[str, str] = {}
+    meant, said = dict[str, str](), set(answers)
     pairs = zip(side.text(recorded)[matched.entries], as_text(labels[matched.positions]), strict=True)
     for entry, position, (written, own) in zip(*matched[:2], pairs, strict=True):
         if written is None or own is None or _is_same(written, own, target):
@@ -147,14 +147,15 @@ def _rewritten(
                 f"a spreadsheet has made {quote(written)} of {quote(own)}, so that two classes cannot be "
                 "told apart. Fill in to-check.xlsx instead, whose cells stay text.",
             )
-        is_rewritten = target == "label" and not is_class and (matched.is_sure or may_become(own, written))
+        is_harmless = matched.is_sure and written not in said  # whatever changed it, no answer depends on it
+        is_rewritten = target == "label" and not is_class and (is_harmless or may_become(own, written))
         if not is_rewritten or not _is_same(meant.setdefault(written, own), own, target):
             raise side.fault(
                 entry,
                 f"the {target} is {quote(written)}, and row {position + 1} now has {quote(own)}. {CHANGED}, "
                 f"not a corrected copy, and write what you found only in the column checked_{target}.",
             )
-    return {written: own for written, own in meant.items() if may_become(own, written)}
+    return meant
 
 
 def _is_same(written: str, own: str, target: str) -> bool:

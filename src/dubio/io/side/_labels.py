@@ -9,6 +9,7 @@ import polars as pl
 from ..._errors import InputError
 from ..._wording import count, listing, quote
 from ...features._columns import as_text
+from ...features._roles import named_like_id
 from .._column_roles import ColumnRoles, find_column
 from .._dataset import Dataset, join_inputs
 from .._input import whole_input
@@ -86,13 +87,16 @@ def _read(dataset: Dataset, source: Any, how: Reading) -> tuple[Attachment, Key 
 
 def _best_key(dataset: Dataset, side: Attachment) -> Key | None:
     def n_named(key: Key) -> int:
-        names = side.text(key.name)
-        is_shared = side.column(key.own.name) == key.name
+        """A column that is plainly meant as a key counts even if it finds nothing, so that it is refused."""
+        names, is_shared = side.text(key.name), side.column(key.own.name) == key.name
+        numbers = names.cast(pl.Int64, strict=False)
         if not is_shared and 2 * names.n_unique() <= len(names) > 2:  # classes, which may look like IDs
             return 0
-        if key.name.startswith("unnamed") and not names.str.contains(r"\D").any():  # it only counts
-            return len(names) * names.equals(key.own)
-        return key.own[find_names(names, key.own, files=key.files)[POSITION]].n_unique() + is_shared
+        if key.name.startswith("unnamed") and not numbers.has_nulls():  # pandas counts from 0, and R from 1
+            return len(names) * names.sort().equals(key.own.sort())
+        only_counts = not numbers.has_nulls() and numbers.is_sorted()
+        is_meant = is_shared or (named_like_id(key.name) and names.is_unique().all() and not only_counts)
+        return key.own[find_names(names, key.own, files=key.files)[POSITION]].n_unique() + is_meant
 
     columns = [one.name for one in side.frame if not one.dtype.is_float() and one.name not in LABEL_NAMES]
     key = max(possible_keys(dataset, columns), key=n_named, default=None)

@@ -222,5 +222,18 @@ def _by_index(dataset: Dataset, side: Attachment, kept: np.ndarray) -> tuple[np.
             f"{listing(side.frame.columns)} says which is which. Add a column row as in rows.csv, or the "
             "table's IDs, and name those with --id."
         )
+    elif shuffled := [name for name in side.frame.columns if _is_shuffled_count(side, name)]:
+        raise InputError(
+            f"In {side.place}, {quote(shuffled[0])} counts the rows in another order. To go by it, name it "
+            "row and count from 1. To go by the order of the lines, delete it."
+        )
     entries = np.flatnonzero(positions[kept] >= 0)
     return entries, positions[kept[entries]]
+
+
+def _is_shuffled_count(side: Attachment, name: str) -> bool:
+    """As the index is that pandas or R writes for a frame that was sorted."""
+    if not named_like_id(name) or (numbers := side.text(name).cast(pl.Int64, strict=False)).has_nulls():
+        return False
+    ranked = numbers.sort()
+    return not numbers.is_sorted() and ranked[0] in (0, 1) and bool((ranked.diff() == 1).all())
