@@ -21,11 +21,11 @@ from ..features._alignment import aligned
 from ..features._labels import group_codes
 from ..papers.brand._classes import Cluster, supported_clusters
 from ..papers.brand._model import BrandPrior, Posterior, fit_class, known_prior, novel_prior
+from ..papers.brand._niw import log_predictive
 from ..papers.brand._partition import Loss, best_partition
 from ..papers.brand._variational import approximate
 from ..papers.brand._whitening import fit_whitening
 from ..stats._mcd import robust_scale
-from ..stats._niw import log_predictive
 from ._batch_result import BatchResult
 from ._discovery import N_TYPICAL, Discovery, NewClass, telling_features, unused_name
 from ._robust_covariance import check_support_fraction

@@ -5,7 +5,6 @@ Arrays are served here. `EncodedSource` serves rows that are read in parts.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -40,12 +39,6 @@ class Batch(Protocol):
         ``work`` may run in another process, and more than once. So it must be pure and picklable, and the
         caller's result the same wherever the chunks are cut.
         """
-
-    def map_reduce(
-        self, work: Callable[..., Summary], merge: Callable[[Summary, Summary], Summary], *given: np.ndarray
-    ) -> Summary:
-        """`map`, merged in row order by an associative function."""
-        return reduce(merge, self.map(work, *given))
 
 
 def rows_per_chunk(n_features: int) -> int:

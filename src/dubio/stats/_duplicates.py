@@ -23,6 +23,7 @@ FEWEST_PAIRS, BEYOND_REPEATS = (
 )  # that agree on a run of columns: so many, and so many times the repeats
 COMMON = 0.05  # a share of the table past which equal rows are a common value, and no copies
 ROOT_MARGIN = 1.2  # about the root of a count, whose standard deviation is a half
+MOST_FLATTENED = 20.0  # how many times less a column may count because of its far values
 MOST_REDUNDANCY = 3.0  # how many columns are taken to tell no more than one, at worst
 BY_CHANCE, LEVEL = 0.25, 0.05  # the share of the exact repeats that chance may explain; that of the test
 
@@ -131,6 +132,9 @@ def _sketcher(
         0, initial=np.inf
     )
     spread = 2 / np.where(np.isfinite(least_step), least_step, 2).clip(2) * (scaling.factor > 0)
+    # So would the faint noise of a column that is constant but for a few values, which were clipped.
+    unclipped = np.clip((sample - scaling.centre) * scaling.factor, -1e9, 1e9)
+    spread /= unclipped.std(axis=0).clip(1, MOST_FLATTENED)
     q = p if n <= MOST_SAMPLED else min(p, int(np.clip(SKETCH_BYTES // n, *SKETCH_WIDTHS)))
     axes = None if q == p else np.linalg.qr(rng.normal(size=(p, q)))[0]
     dtype, unit = (np.int16, 1000.0) if 2 * n * q <= SKETCH_BYTES else (np.int8, 25.0)
@@ -216,7 +220,7 @@ def _without_classes(pairs: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 
 def join_sets(groups: np.ndarray | None, duplicates: np.ndarray | None) -> np.ndarray | None:
-    """(n,) the first row that a chain of groups and duplicates links to each, or None if there are neither."""
+    """(n,) the first row that a chain of groups and duplicates links to each. None without either."""
     if duplicates is None or not len(rows := np.flatnonzero(duplicates >= 0)):
         return None if groups is None else first_alike(groups)
     if groups is None:

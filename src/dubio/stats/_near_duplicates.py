@@ -45,7 +45,7 @@ class Spacing(NamedTuple):
 def near_pairs(
     points: np.ndarray, rows: np.ndarray, columns: Coarseness, rng: np.random.Generator, n_jobs: int | None
 ) -> np.ndarray:
-    """(2, m) links that join the sets of near duplicates among those ``rows`` of the (n, q) integer points."""
+    """(2, m) links that join the sets of near duplicates among ``rows`` of the (n, q) integer points."""
     if (most := min(MOST_COPIES, max(len(rows) // FEWEST_SETS, 2))) + 3 > len(rows):
         return np.zeros((2, 0), np.int32)
     size = min(len(rows), max(MOST_DISTANCES // len(rows), LEAST_LEAF))
@@ -122,7 +122,7 @@ def _spacing(points: np.ndarray, order: np.ndarray, size: int, most: int, column
 def _gaps(
     points: np.ndarray, leaves: np.ndarray, most: int, spacing: Spacing
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row that has a gap with the first row of its set, and the chance of such a gap among distinct rows.
+    """Each row that has a gap with the first of its set, and the chance of such a gap among distinct rows.
 
     Of a Poisson process, the kth neighbour lies within a share s of the volume to the next with chance s^k.
     """

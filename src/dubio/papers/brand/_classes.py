@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...stats import _niw
+from . import _niw
 from ._model import BrandPrior
 
 FEWEST_ROWS = 5  # a smaller cluster is a few strays

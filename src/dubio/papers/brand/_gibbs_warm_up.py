@@ -6,7 +6,7 @@ Metropolis-Hastings step can wait for. These changes do not keep the posterior.
 
 import numpy as np
 
-from ...stats import _niw
+from . import _niw
 from ._model import BrandPrior
 
 

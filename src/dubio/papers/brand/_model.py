@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._errors import InputError
 from ...stats._mcd import RobustFit, fit_mcd, support_size
-from ...stats._niw import NIW, centred_on, log_predictive
+from ._niw import NIW, centred_on, log_predictive
 
 AMPLE_ROWS_PER_COLUMN = 10  # trimming a class below this leaves its covariance far too narrow
 MOST_STARTING_CLUSTERS = 10

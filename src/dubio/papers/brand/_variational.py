@@ -1,36 +1,147 @@
-"""BRAND's posterior by the mean-field approximation."""
+"""BRAND's posterior by the mean-field approximation, with moves that add, merge and delete novel components.
 
+A move is tried on the few components that it touches and on their rows alone, which is cheap. It is kept only
+if the bound over all rows then rises.
+"""
+
+from collections.abc import Iterator
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from ..._runtime import blas_threads
-from ...stats import _mixture, _mixture_moves, _niw
+from ._mean_field import MeanField, Rows, ascend
 from ._model import MOST_STARTING_CLUSTERS, BrandPrior, Posterior, starting_allocation
 
 # Novel shares to start from. Rows seldom leave a known class for a novel one that began too small.
 STARTING_SHARES = (0.0, 0.3, 0.6, 0.8)
+INVOLVED = 0.02  # a row takes part in a move if the components touched hold this much of it
+NEIGHBOURLY = 0.05  # a component takes part if it holds, or would inherit, this share of the rows
+FEWEST_TO_SPLIT = 8  # rows; fewer cannot pay for a second component
+STRIDE, MOST_STRIDES = 3, 8  # passes between two looks at the bound
+MOST_MOVES = 30  # in one round
+WORTHWHILE = 0.1  # nats; smaller gains are not worth a further pass
+
+
+class Move(NamedTuple):
+    """Replace some components by others, which share out the same rows."""
+
+    old: np.ndarray  # (j,) components to replace
+    owner: np.ndarray  # (m,) of their replacements
+    shares: np.ndarray  # (n, m) to start from; only the ratios within a row matter
 
 
 def approximate(Z: np.ndarray, prior: BrandPrior, rng: np.random.Generator) -> Posterior:
     """Climb the bound for the batch ``Z`` (n, p). Each row goes to its likeliest component."""
-    n_known = len(prior.known.dof)
-    mixture_prior = _mixture.Prior(
-        niw=_niw.concatenate([prior.known, prior.novel]),
-        shares=prior.dirichlet,
-        concentration=np.append(np.zeros(n_known), prior.concentration),
-    )
-    rows = _mixture.Rows(Z, np.ones(len(Z)))
+    n_known, rows = len(prior.known.dof), Rows(Z, np.ones(len(Z)))
 
-    def start(share: float, n_clusters: int) -> _mixture.MixtureFit:
+    def start(share: float, n_clusters: int) -> MeanField:
         z = starting_allocation(Z, prior, share, n_clusters, rng)
         components = np.union1d(np.arange(n_known), z)
-        owner = np.minimum(components, n_known)
-        return _mixture_moves.start(mixture_prior, rows, owner, (z[:, None] == components).astype(float))
+        return converge(prior, rows, np.minimum(components, n_known), 1.0 * (z[:, None] == components))
 
     with blas_threads(1):
         starts = [start(0, MOST_STARTING_CLUSTERS), *(start(share, 1) for share in STARTING_SHARES)]
-        by_bound = attrgetter("bound")
-        fit = max(_mixture_moves.search(mixture_prior, rows, max(starts, key=by_bound), rng), key=by_bound)
+        fit = search(prior, rows, max(starts, key=attrgetter("bound")), rng)
     shares = fit.responsibility @ np.eye(n_known + 1)[fit.owner]
     return Posterior(shares.clip(0, 1), fit.log_responsibility.argmax(axis=1)[None])
+
+
+def converge(
+    prior: BrandPrior, rows: Rows, owner: np.ndarray, responsibility: np.ndarray, to_beat: float = -np.inf
+) -> MeanField:
+    """Ascend until the bound settles, or can no longer catch up."""
+    fit = ascend(prior, rows, owner, responsibility, STRIDE)
+    for strides_left in range(MOST_STRIDES, 0, -1):
+        before, fit = fit.bound, ascend(prior, rows, owner, fit.responsibility, STRIDE)
+        if (rise := fit.bound - before) < WORTHWHILE or fit.bound + rise * strides_left < to_beat:
+            break
+    return fit
+
+
+def search(prior: BrandPrior, rows: Rows, fit: MeanField, rng: np.random.Generator) -> MeanField:
+    """Grow and prune, twice. Each component is offered moves, and so are those that a move made."""
+    for grow in (True, False) * 2:
+        component = n_moves = 0
+        while component < len(fit.owner) and n_moves < MOST_MOVES:
+            moves = (
+                _additions(prior, rows.Z, fit, component, rng) if grow else _removals(prior, fit, component)
+            )
+            for move in moves:
+                if (moved := _attempt(prior, rows, fit, move)).bound > fit.bound:
+                    fit, n_moves = moved, n_moves + 1
+                    component -= int(np.sum(move.old < component))  # the replacements went to the end
+                    break
+            else:
+                component += 1
+        fit = converge(prior, rows, fit.owner, fit.responsibility)
+    return fit
+
+
+def _attempt(prior: BrandPrior, rows: Rows, fit: MeanField, move: Move) -> MeanField:
+    """The fit after the move, or as it was if the rows involved show no gain."""
+    responsibility, kept = fit.responsibility, np.setdiff1d(np.arange(len(fit.owner)), move.old)
+    held = responsibility[:, move.old].sum(axis=1)
+    some = np.flatnonzero(held > INVOLVED)
+    local = Rows(rows.Z[some], held[some], fit.owner[kept], responsibility[:, kept].sum(axis=0))
+    now = responsibility[np.ix_(some, move.old)] / held[some, None]
+    to_beat = ascend(prior, local, fit.owner[move.old], now, STRIDE).bound
+    shares = move.shares[some] / np.maximum(move.shares[some].sum(axis=1, keepdims=True), 1e-300)
+    trial = converge(prior, local, move.owner, shares, to_beat)
+    if trial.bound <= to_beat + WORTHWHILE:
+        return fit
+    replaced = np.zeros((len(held), len(move.owner)))
+    replaced[some] = trial.responsibility * held[some, None]
+    owner = np.append(fit.owner[kept], move.owner)
+    return ascend(prior, rows, owner, np.hstack([responsibility[:, kept], replaced]), STRIDE)
+
+
+def _additions(
+    prior: BrandPrior, Z: np.ndarray, fit: MeanField, component: int, rng: np.random.Generator
+) -> Iterator[Move]:
+    """A novel component from some of this one's rows: a half, a clump of its outermost, or all of those."""
+    members = np.flatnonzero(fit.log_responsibility.argmax(axis=1) == component)
+    if len(members) < 2:
+        return
+    novel, owner, starts = len(prior.known.dof), fit.owner[component], []
+    root = np.linalg.cholesky(prior.novel.scale[0] if owner == novel else prior.known.scale[owner])
+    offsets = np.linalg.solve(root, (Z[members] - Z[members].mean(axis=0)).T).T
+    squares = np.sum(offsets**2, axis=1) + 1e-300
+    if owner == novel and len(members) >= FEWEST_TO_SPLIT:  # cut across its length, or as two that cross
+        alignment = (offsets @ offsets[rng.choice(len(members), p=squares / squares.sum())]) ** 2 / squares
+        starts = [
+            offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1] > 0,
+            alignment > np.median(alignment),
+        ]
+    outer = np.argsort(-squares)[: max(2, len(members) // 5)]
+    anchor = offsets[outer[min(2, len(outer) - 1)]]  # not the very farthest, which may be alone
+    nearby = np.argsort(np.sum((offsets - anchor) ** 2, axis=1))
+    responsibility = fit.responsibility
+    for chosen in (*starts, nearby[: min(FEWEST_TO_SPLIT, len(outer))], nearby[: len(members) // 2], outer):
+        taken = np.isin(np.arange(len(Z)), members[chosen])
+        old = _main_holders(taken @ responsibility) if taken.any() else np.array([component])
+        shares = np.column_stack([responsibility[:, old] * ~taken[:, None], taken])
+        yield Move(old, np.append(fit.owner[old], novel), shares)
+
+
+def _removals(prior: BrandPrior, fit: MeanField, component: int) -> Iterator[Move]:
+    """A novel component's rows go to those that fit them next best, or it joins the closest novel one."""
+    is_novel = fit.owner == len(prior.known.dof)
+    if not is_novel[component]:
+        return
+    responsibility, rest = fit.responsibility, np.delete(np.arange(len(fit.owner)), component)
+
+    def shares(among: np.ndarray) -> np.ndarray:
+        return softmax(fit.log_responsibility[:, among], axis=1)
+
+    heirs = rest[_main_holders(responsibility[:, component] @ shares(rest))]
+    yield Move(np.append(component, heirs), fit.owner[heirs], shares(heirs))
+    if len(siblings := rest[is_novel[rest]]):
+        pair = np.array([component, siblings[np.argmax(responsibility[:, component] @ shares(siblings))]])
+        yield Move(pair, fit.owner[pair[:1]], np.ones((len(responsibility), 1)))
+
+
+def _main_holders(held: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(held >= min(NEIGHBOURLY * held.sum(), held.max()))

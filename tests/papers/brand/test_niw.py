@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from dubio.stats import _niw as niw
+from dubio.papers.brand import _niw as niw
 
 
 def random_prior(rng, p):

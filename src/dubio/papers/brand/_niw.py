@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.special import gammaln, multigammaln
+from scipy.special import digamma, gammaln, multigammaln
 
 
 class NIW(NamedTuple):
@@ -29,9 +28,6 @@ class Moments(NamedTuple):
     size: np.ndarray  # (k,)  total weight
     mean: np.ndarray  # (k, p)  zero where the size is
     scatter: np.ndarray  # (k, p, p)  Σ weight (x - mean)(x - mean)ᵀ
-
-    def take(self, components: np.ndarray | Sequence[int] | slice) -> "Moments":
-        return Moments(*(field[components] for field in self))
 
 
 def centred_on(mean: np.ndarray, covariance: np.ndarray, mean_precision: object, dof: object) -> NIW:
@@ -91,17 +87,23 @@ def log_marginal(prior: NIW, data: Moments) -> np.ndarray:
 
 def log_predictive(niw: NIW, X: np.ndarray) -> np.ndarray:
     """(n, k) log density of each row of ``X`` (n, p) as the next row of each component: a Student t."""
-    p = X.shape[1]
+    p, (distances, log_root) = X.shape[1], _distances(niw, X)
     shrink = niw.mean_precision / (niw.mean_precision + 1)
-    roots = np.linalg.cholesky(niw.scale)
-    distances = np.empty((len(X), len(roots)))
-    for component, (mean, root) in enumerate(zip(niw.mean, roots, strict=True)):
-        whitened = solve_triangular(root, (X - mean).T, lower=True, check_finite=False)
-        distances[:, component] = np.einsum("ji,ji->i", whitened, whitened)
-    at_mode = (
-        gammaln((niw.dof + 1) / 2)
-        - gammaln((niw.dof + 1 - p) / 2)
-        + p / 2 * np.log(shrink / np.pi)
-        - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
-    )
-    return at_mode - (niw.dof + 1) / 2 * np.log1p(shrink * distances)
+    at_mode = gammaln((niw.dof + 1) / 2) - gammaln((niw.dof + 1 - p) / 2) + p / 2 * np.log(shrink / np.pi)
+    return at_mode - log_root - (niw.dof + 1) / 2 * np.log1p(shrink * distances)
+
+
+def expected_log_density(niw: NIW, X: np.ndarray) -> np.ndarray:
+    """(n, k) the mean of each row's Gaussian log density, over each component's mean and covariance."""
+    p, (distances, log_root) = X.shape[1], _distances(niw, X)
+    at_mode = digamma((niw.dof[:, None] - np.arange(p)) / 2).sum(axis=1) - p * np.log(np.pi)
+    return (at_mode - p / niw.mean_precision - niw.dof * distances) / 2 - log_root
+
+
+def _distances(niw: NIW, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(n, k) squared distances under each scale, and (k,) half its log determinant."""
+    roots, distances = np.linalg.cholesky(niw.scale), np.empty((len(niw.dof), len(X)))
+    for component, (mean, whitener) in enumerate(zip(niw.mean, np.linalg.inv(roots), strict=True)):
+        whitened = (X - mean) @ whitener.T
+        distances[component] = np.einsum("ij,ij->i", whitened, whitened)
+    return distances.T, np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
