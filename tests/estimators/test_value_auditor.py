@@ -91,6 +91,7 @@ def test_names_slips_and_undoes_them():
         f"swapped with row {low + 1}",
     ]
     assert_allclose(rows["probable_value"], truth, atol=1e-3)
+    assert "10 times too large" in str(dubio.audit(pl.DataFrame(X).with_columns(fat=y), value="fat"))
 
 
 def test_a_moved_point_is_sure_where_the_features_say_little():

@@ -51,6 +51,14 @@ def test_a_file_that_cannot_be_read_is_named_and_not_judged(pets, model):
     assert result.rows.filter(status="flagged")["source"].to_list() == [MISFILED]
 
 
+def test_no_class_is_learnt_from_files_that_cannot_be_read(pets, model):
+    (pets / "falling").mkdir()
+    for number in range(20):
+        (pets / f"falling/{number}.png").touch()
+    with pytest.raises(InputError, match="No row of 'falling' has a measurement"):
+        dubio.fit(pets, image_model=model)
+
+
 def test_a_resized_copy_in_another_split_is_a_leak(make_folder, model, draw):
     make_folder("data/train", across=25, down=25)
     folder = make_folder("data/test", 100, across=10, down=10).parent

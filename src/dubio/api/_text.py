@@ -104,6 +104,7 @@ def _suspects(summary: Mapping[str, Any], lines: pl.DataFrame) -> Iterator[Line]
     if "text" in lines:
         names["text"] = "Text"
         worst = worst.with_columns(worst["text"].str.replace(rf"(?s)^(.{{{LONGEST_CELL - 1}}})..+", "$1…"))
+    has_slips = "slip" in worst and worst["slip"].count() > 0
     table = [
         [
             *(line[name] for name in names),
@@ -111,11 +112,13 @@ def _suspects(summary: Mapping[str, Any], lines: pl.DataFrame) -> Iterator[Line]
             line[f"suggested_{target}"] if line["status"] != "ok" else None,
             probability(line["mislabel_proba"]),
             ", ".join([line["status"]] * (line["status"] != "ok") + ["outlier"] * line["outlier"]),
+            *([(line["slip"] or "").partition(":")[0]] if has_slips else []),
         ]
         for line in worst.to_dicts()
     ]
     n_in_all = max(len(suspects), sum(counts[f"n_{one}"] for one in statuses))
-    yield from _table([*names.values(), target.title(), "Suggested", "Wrong", "Status"], table, n_in_all)
+    header = [*names.values(), target.title(), "Suggested", "Wrong", "Status", *["Likely slip"] * has_slips]
+    yield from _table(header, table, n_in_all)
 
 
 def _annotators(annotators: Sequence[Mapping[str, Any]]) -> Iterator[Line]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._errors import InputError
-from ..stats._batch import Batch, Chunk
+from ..stats._batch import Batch, unmeasured_rows
 from ..stats._duplicates import join_sets
 from ..stats._groups import filled, first_alike, spans
 from ._target import Cases
@@ -57,7 +57,7 @@ def without_unmeasured(evidence: Evidence, rows: Batch) -> Evidence:
     """A row whose every cell was filled in teaches nothing, and is judged only by what else is said of it."""
     if evidence.votes is not None or evidence.scores is not None:
         return evidence
-    blank = np.concatenate([*rows.map(_unmeasured)])
+    blank = unmeasured_rows(rows)
     if not len(blank := blank[~evidence.checked[blank]]):
         return evidence
     known = evidence.known.copy()
@@ -65,10 +65,6 @@ def without_unmeasured(evidence: Evidence, rows: Batch) -> Evidence:
     if np.count_nonzero(known) < 2:
         raise InputError("The labelled rows have no measurements, so there is nothing to judge them by.")
     return replace(evidence, known=known)
-
-
-def _unmeasured(chunk: Chunk) -> np.ndarray:
-    return chunk.start + np.flatnonzero([] if chunk.missing is None else chunk.missing.all(axis=1))
 
 
 def where_rows(mask: np.ndarray, chosen: np.ndarray, otherwise: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from ..features._labels import Labels, encode_labels, factorise, match_labels
 from ..features._notes import Tally
 from ..features._request import Request
 from ..features._training import TableOrigin, Training, encode_training, strata_of
-from ..stats._batch import ArrayBatch
+from ..stats._batch import ArrayBatch, unmeasured_rows
 from ..stats._groups import random_rows, stratified_sample
 from ._preprocessor import steps_for
 
@@ -178,7 +178,7 @@ class TableEstimator(BaseEstimator):
 class TableClassifier(ClassifierMixin, TableEstimator):
     def _prepare(self, X: Any, y: Any, groups: Any) -> Training:
         """Encode, and keep the facts. The rows are in memory: all of them, or a sample of a long table."""
-        data, seed = self._training(X, y, groups), seed_of(self.random_state)
+        data, seed = _measured(self._training(X, y, groups)), seed_of(self.random_state)
         self._keep(data, seed)
         if len(data.y) > MOST_HELD_ROWS or not isinstance(data.rows, ArrayBatch):
             least = MOST_KEPT_ROWS // len(data.classes)
@@ -206,3 +206,15 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         hits = match_labels(names, self.classes_)[codes] == best
         weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
         return float(np.average(hits[labelled], weights=weights))
+
+
+def _measured(data: Training) -> Training:
+    """With a blank label where every cell was filled in, or a class would learn the filling."""
+    y = data.y.copy()
+    y[unmeasured_rows(data.rows)] = -1
+    if len(lost := np.setdiff1d(data.y, np.append(y, -1))):
+        raise InputError(
+            f"No row of {listing(data.classes[lost])} has a measurement that can be read, so there is "
+            "nothing to learn it from. Check its cells or files, or leave it out."
+        )
+    return data._replace(y=y)

@@ -41,6 +41,15 @@ class Batch(Protocol):
         """
 
 
+def unmeasured_rows(rows: Batch) -> np.ndarray:
+    """The positions of those whose every cell was filled in."""
+    return np.concatenate([*rows.map(_unmeasured)])
+
+
+def _unmeasured(chunk: Chunk) -> np.ndarray:
+    return chunk.start + np.flatnonzero([] if chunk.missing is None else chunk.missing.all(axis=1))
+
+
 def rows_per_chunk(n_features: int) -> int:
     return max(256, CHUNK_CELLS // max(n_features, 1))
 
