@@ -99,10 +99,11 @@ def _best_key(dataset: Dataset, side: Attachment) -> Key | None:
         return key.own[find_names(names, key.own, files=key.files)[POSITION]].n_unique() + is_meant
 
     columns = [one.name for one in side.frame if not one.dtype.is_float() and one.name not in LABEL_NAMES]
-    key = max(possible_keys(dataset, columns), key=n_named, default=None)
-    if key is None or not n_named(key):
-        return None
-    return key._replace(replicates=key.files or key.own.is_duplicated().sum() >= len(key.own) / 2)
+    best, most = None, 0
+    for key in possible_keys(dataset, columns):
+        if most <= len(dataset) and (n := n_named(key)) > most:  # or else none can be better
+            best, most = key, n
+    return best and best._replace(replicates=best.files or 2 * best.own.is_duplicated().sum() >= len(dataset))
 
 
 def _entries(dataset: Dataset, side: Attachment, key: Key | None) -> tuple[pl.Series, list[str]]:
