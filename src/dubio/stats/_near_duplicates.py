@@ -12,7 +12,7 @@ import numpy as np
 from .._runtime import thread_map
 from ._groups import spans
 
-GAP = 2.0  # how many times as far as a set's own rows the next one must be
+GAP = 1.5  # how many times as far as a set's own rows the next one must be
 FALSE_DISCOVERY_RATE = 0.01
 MOST_COPIES, FEWEST_SETS = 24, 8  # a set has at most so many rows, and at most an eighth of the table's
 MOST_DISTANCES, LEAST_LEAF, N_TREES = 2**24, 64, 3  # of one tree; rows

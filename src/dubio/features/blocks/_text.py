@@ -26,6 +26,8 @@ TEXTS_PER_ROUND = 4096
 MOST_UNREADABLE = 0.05  # of a training column's texts; so few are missing cells, and more need another model
 MOST_FOREIGN = 0.2  # of them, in another language of the Latin script, which an English model half reads
 EXCERPT = 2000  # characters of a text that the results repeat
+# These would move a short text as far as another wording does, and so hide that it is a copy.
+REPLY_MARKS = r"(?i)^\s*(?:(?:re|fwd?|aw|wg)\s*:\s*)+(\S)"
 REMEDY = (
     f"Name a model that reads them with --text-model (text_model= in Python), such as {MULTILINGUAL_MODEL}."
 )
@@ -63,6 +65,7 @@ class Texts(EmbeddedColumns):
 
     def embed(self, cells: pl.Series, run: Request) -> Vectors:
         model, cells = TextModel.open(self.source, self.fingerprint), cells.str.normalize("NFC")
+        cells = cells.str.replace(REPLY_MARKS, "$1")
         vectors = embed_once(
             cells.set(pl.Series(model.cannot_read(cells)), None),
             EmbeddingCache(self.fingerprint),
