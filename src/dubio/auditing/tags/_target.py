@@ -30,7 +30,7 @@ class TagPredictor(NamedTuple):
         return self.blended(self.regressors.predict(X))
 
     def proba(self, X: np.ndarray) -> np.ndarray:
-        return as_proba(self.blended(self.regressors.predict(X)))
+        return as_proba(self.scores(X))
 
 
 def as_proba(scores: np.ndarray) -> np.ndarray:
@@ -90,10 +90,8 @@ class TagTarget:
         regressors, held_out = fit_regressors(design, y, np.ones(len(y)), None, rng, self.n_jobs)
         self.advance(1)
         shares, some = y.mean(axis=0), slice(None, None, 1 + y.size // MOST_CELLS)
-        members, aims = (
-            (held_out[some] - shares).mT.reshape(-1, held_out.shape[1]),
-            (y[some] - shares).ravel(),
-        )
+        members = (held_out[some] - shares).mT.reshape(-1, held_out.shape[1])
+        aims = (y[some] - shares).ravel()
         blend = fit_blend(members, aims, np.ones(len(aims))).coefficients
         predictor = TagPredictor(regressors, shares, blend, _always_tagged(y))
         return predictor, predictor.blended(held_out)

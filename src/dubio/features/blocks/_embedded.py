@@ -112,7 +112,7 @@ def embed_once(
             rows = order[first : first + per_round]
             values = distinct.gather(rows).to_list()
             keys = [key_of(value) for value in values]
-            known, new = cache.read(keys), {}
+            known, new = cache.read(keys), dict[bytes, Embedding]()
             wanted = {key: value for key, value in zip(keys, values, strict=True) if key not in known}
             pending = list(wanted)
             for batch in compute(list(wanted.values())) if wanted else ():

@@ -9,7 +9,7 @@ from ..._errors import InputError
 from ..._runtime import thread_map
 from .._pixels import read_picture, resized, signature
 from ._cache import Embedding
-from ._model import TORCH_WEIGHTS, ModelSource, Pretrained, fingerprint_of
+from ._model import TORCH_WEIGHTS, ModelSource, Pretrained, fingerprint_of, unit_length
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 USUAL_SIDE, USUAL_MEAN, USUAL_SPREAD = 224, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
@@ -51,10 +51,7 @@ class ImageModel(Pretrained):
                     signatures[position] = signature(picture)
             if not inputs:
                 return {}
-            vectors = network(np.stack(inputs).transpose(0, 3, 1, 2))
-            if not np.isfinite(vectors).all():
-                raise ValueError("it gives values that are not finite")
-            vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+            vectors = unit_length(network(np.stack(inputs).transpose(0, 3, 1, 2)))
             vectors = np.hstack([vectors, list(signatures.values())], dtype=np.float32)
             return dict(zip(signatures, map(Embedding, vectors), strict=True))
 

@@ -13,6 +13,8 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from ..._errors import InputError
 from ..._wording import listing, quote, quote_path
 
@@ -126,15 +128,11 @@ class Pretrained:
             logging.set_verbosity(verbosity)
             if bars:
                 logging.enable_progress_bar()
-        lacking = [
-            name for name in report["missing_keys"] if "pooler" not in name and "mask_token" not in name
-        ]
-        if lacking:  # transformers would draw them at random
+        absent = report["missing_keys"]  # transformers would draw them at random
+        if lacking := [name for name in absent if "pooler" not in name and "mask_token" not in name]:
             raise ValueError(f"it has no weights for {min(lacking)}")
         self._threads = _one_torch_thread
-        return network.eval().requires_grad_(False), not any(
-            "pooler" in name for name in report["missing_keys"]
-        )
+        return network.eval().requires_grad_(False), not any("pooler" in name for name in absent)
 
 
 @contextmanager
@@ -148,6 +146,12 @@ def _one_torch_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    if not np.isfinite(vectors).all():
+        raise ValueError("it gives values that are not finite")
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
 def fingerprint_of(settings: object, files: Iterable[Path]) -> str:
@@ -170,8 +174,11 @@ def _from_hub(source: ModelSource, noun: str, weights: tuple[str, ...]) -> Path:
 
     def snapshot(files: Sequence[str], *others: str, offline: bool) -> Path:
         wanted = ["*.json", *others, *[pattern for pattern in weights if matching(files, pattern)][:1]]
-        options = {"revision": source.revision, "allow_patterns": wanted, "local_files_only": offline}
-        return Path(hub.snapshot_download(source.name, **options))
+        return Path(
+            hub.snapshot_download(
+                source.name, revision=source.revision, allow_patterns=wanted, local_files_only=offline
+            )
+        )
 
     def cached_files() -> list[str]:
         return [file.path for file in hub.get_cached_repo_tree(source.name, revision=source.revision)]

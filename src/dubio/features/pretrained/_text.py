@@ -15,7 +15,7 @@ from ..._runtime import thread_map
 from ..._wording import listing
 from ._cache import Embedding
 from ._languages import MOST_LOST, in_other_scripts
-from ._model import CARD, TORCH_WEIGHTS, ModelSource, Pretrained, fingerprint_of, require
+from ._model import CARD, TORCH_WEIGHTS, ModelSource, Pretrained, fingerprint_of, require, unit_length
 from ._text_settings import Card, is_english, read_card, read_settings
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -77,13 +77,10 @@ class TextModel(Pretrained):
             vectors = network(ids)
             if vectors.ndim == 3:
                 vectors = np.hstack([pool(vectors, mode) for mode in self.settings.pooling or [card.pooling]])
-            if not np.isfinite(vectors).all():
-                raise ValueError("it gives values that are not finite")
-            vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
             is_full = ids.shape[1] == limit
             return {
                 at: Embedding(vector, is_full and len(self._longer.encode(texts[at]).ids) > limit)
-                for at, vector in zip(positions, vectors, strict=True)
+                for at, vector in zip(positions, unit_length(vectors), strict=True)
             }
 
         with self.running() as network:
