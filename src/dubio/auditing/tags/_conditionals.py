@@ -38,7 +38,7 @@ class Sets(NamedTuple):
 
 def count_sets(y: np.ndarray, linked: np.ndarray, rng: np.random.Generator) -> Sets:
     """Linked specimens with the same tags count once."""
-    tag_keys = rng.integers(1, 2**52, y.shape[1])
+    tag_keys = rng.integers(1, 2**52, (y.shape[1],))
     keys = np.unique(np.column_stack([y.astype(np.int64) @ tag_keys, linked]), axis=0)[:, 0]
     return Sets(y.mean(axis=0, dtype=np.float32), tag_keys, *np.unique(keys, return_counts=True))
 

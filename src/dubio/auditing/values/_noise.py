@@ -52,7 +52,7 @@ class ValueNoise(NamedTuple):
             centre = np.where(checked, model.link.apply(cases.truth), mean)
             slip[wrong], meant = name_slips(model, cases.y[wrong], centre[wrong], scale[wrong])
             suggested[slip > 0] = model.link.rounded(meant, scale[wrong] / 100)[slip[wrong] > 0]
-        extra = {"scale": scale.astype(np.float32), "slip": slip}
+        extra: dict[str, np.ndarray] = {"scale": scale.astype(np.float32), "slip": slip}
         probable = np.where(wrong, suggested, cases.y)
         return Judged(proba, proba > model.rate, suggested, probable, predicted, extra), np.zeros(1)
 

@@ -4,14 +4,14 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from fnmatch import filter as matching
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from threading import RLock
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -82,7 +82,7 @@ class Pretrained:
                     path for where in ("*", "*/*") for path in folder.glob(where) if path.is_file()
                 )
                 changed = tuple((path.stat().st_mtime_ns, path.stat().st_size) for path in files)
-                model = _opened(cls, folder, source, changed)
+                model = _opened(cast(Hashable, cls), folder, source, changed)
         if fingerprint not in (None, model.fingerprint):
             raise InputError(
                 f"{model} differs from the one that training used, so its embeddings cannot be compared. "
@@ -163,7 +163,7 @@ def fingerprint_of(settings: object, files: Iterable[Path]) -> str:
 
 
 @lru_cache(maxsize=3)
-def _opened(kind: type, folder: Path, source: ModelSource, changed: object) -> Any:
+def _opened(kind: Any, folder: Path, source: ModelSource, changed: object) -> Any:
     return kind(folder, source)
 
 
