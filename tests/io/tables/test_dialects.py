@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from dubio._errors import InputError
+from dubio.io._overrides import Reading
 from dubio.io._table import read_source
 
 CLASSES = ["Kama", "NA", "01", "1.50", "Bœuf é", "a, b", "x;y", 'the "best"', "None", "Total", "two\nlines"]
@@ -116,7 +117,7 @@ def test_delimited_text(
     path = tmp_path_factory.getbasetemp() / "table.csv"
     path.write_bytes(gzip.compress(data) if packed else data)
 
-    table = read_source(path)
+    table = read_source(path, Reading(encoding="cp1252"))  # Bœuf alone could be Polish; Unicode is unaffected
     assert_frame_equal(table.frame, frame, check_exact=True)
     assert table.source.to_list() == [line + sep_line for line in lines]
 
