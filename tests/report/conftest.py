@@ -125,9 +125,8 @@ def pages(audit_result, batch_result):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Most of the time that a page takes to open is Plotly's."""
-    monkeypatch.setattr(
-        "dubio.report._html.get_plotlyjs", lambda: "Plotly = { react: (plot) => (plot.on = () => {}) };"
-    )
+    plotly = "Plotly = { react: (plot, data) => Object.assign(plot, { data, on() {} }) };"
+    monkeypatch.setattr("dubio.report._html.get_plotlyjs", lambda: plotly)
 
 
 @pytest.fixture(scope="package")
@@ -137,8 +136,8 @@ def browser():
         pytest.skip("there is no chromium on PATH")
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=chromium, args=QUIET) as one:
+        yield one
 
 
 @pytest.fixture(scope="package")

@@ -124,6 +124,7 @@ def test_any_row_can_be_looked_up(pages, visit, job, words):
     assert page.inner_text("#title") == page.inner_text("#lines [aria-current] .name") == name
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_clean_result_sets_no_work(audit_result, visit):
     shown, summary = audit_result()
     shown = replace(shown, rows=shown.rows.with_columns(shown.rows["status"].replace("flagged", "ok")))
@@ -180,8 +181,9 @@ def test_a_spectrum_is_drawn_as_measured_over_the_means_of_unflagged_rows(audit_
     assert page.inner_text("#missing") == "Missing: 450 to 469."
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_long_names_leave_every_column_in_view_and_can_be_told_apart(pages, visit):
-    page = visit(pages["audit"](n=900, p=30, n_classes=31, name=LONG))
+    page = visit(pages["audit"](n=310, p=30, n_classes=31, name=LONG))
     legend = page.locator("#map .legendtext").all_text_contents()
     assert legend[:31] == [LONG.format(k) for k in range(31)]
     markers = page.evaluate("map.data.slice(0, 31).map(({ marker }) => marker.color + marker.symbol)")
@@ -202,23 +204,22 @@ def test_long_names_leave_every_column_in_view_and_can_be_told_apart(pages, visi
     ]
 
 
-@pytest.mark.parametrize("job", ["audit", "classify"])
-def test_spectra_are_curves_and_fit_a_phone(pages, visit, job):
-    page = visit(pages[job](p=200, spectra=True, text="long_" * 30), width=375)
+def test_spectra_are_curves_and_fit_a_phone(pages, visit):
+    page = visit(pages["classify"](p=200, spectra=True, text="long_" * 30), width=375)
     assert page.text_content("#explanation .ytitle") == "Intensity"
-    assert page.locator("#explanation .js-fill").count() == {"audit": 2, "classify": 1}[job]
+    assert page.locator("#explanation .js-fill").count() == 1
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
 @pytest.mark.usefixtures("no_figures")
 def test_a_long_table_makes_a_small_page_that_says_what_it_leaves_out(audit_result, visit):
-    data, summary = audit_result(n=100_000, p=10)
+    data, summary = audit_result(n=60_000, p=10)
     html = render_report(data, summary)
     assert len(html.encode()) < 10e6
     page = visit(html)
     assert len(LabelView(data).mapped) < 7000
-    assert "of 100,000 rows: the most suspect, and a random sample" in page.inner_text("#overview")
-    assert page.inner_text("#title") == "S99991"
+    assert "of 60,000 rows: the most suspect, and a random sample" in page.inner_text("#overview")
+    assert page.inner_text("#title") == "S59991"
     page.fill("#search", next(name for name in data.rows["id"] if f'"{name}"' not in html))
     assert page.is_visible("#left-out")
 

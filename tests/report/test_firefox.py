@@ -6,6 +6,7 @@ Playwright drives only its own build of Firefox, so this speaks WebDriver BiDi t
 import json
 import shutil
 import subprocess
+import time
 
 import pytest
 from websockets.sync.client import connect
@@ -104,5 +105,18 @@ def test_decisions_survive_back_reload_and_a_new_report_and_are_downloaded(pages
     report.write_text(pages["audit"](n=121), encoding="utf-8")
     tab.go("reload", wait="complete")
     assert json.loads(tab.evaluate(f"{READY}.then(() => {STATE})"))["decided"] == ["→ class 2"]
-    lines = (tmp_path / "checked.csv").read_text("utf-8-sig").splitlines()
+    sheet, deadline = tmp_path / "checked.csv", time.monotonic() + 60
+    while not (sheet.exists() and sheet.stat().st_size) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    lines = sheet.read_text("utf-8-sig").splitlines()
     assert lines == ["row,id,label,checked_label,fingerprint", "111,S111,class 0,class 2,k111"]
+
+    sheet.write_text(f"{lines[0]}\n111,S111,class 0,class 1,k111\n", encoding="utf-8")
+    picker = tab.call(
+        "script.evaluate", expression="file", target={"context": tab.context}, awaitPromise=False
+    )
+    tab.call("input.setFiles", context=tab.context, element=picker["result"], files=[str(sheet)])
+    loaded = "new Promise(function poll(done) { conflicts.hidden ? setTimeout(poll, 20, done) : done(); })"
+    assert json.loads(tab.evaluate(f"{loaded}.then(() => {STATE})"))["decided"] == [
+        "conflict: class 2 or class 1"
+    ]

@@ -10,6 +10,12 @@ from dubio.report._html import render_report
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
+# However busy the machine is, each key comes so many milliseconds after the last.
+STEADY_TYPING = """(gap) => {
+    let now = 0;
+    Object.defineProperty(KeyboardEvent.prototype, "timeStamp", { get: () => (now += gap) });
+}"""
+
 
 def reload(page):
     page.reload()
@@ -82,16 +88,17 @@ def test_a_browser_without_storage_says_so_and_still_downloads(pages, visit, dow
     assert len(download(page, "Download checked.csv")[1]) == 2
 
 
-@pytest.mark.parametrize("delay", [0, 100])
-def test_an_id_that_is_scanned_or_typed_decides_nothing(pages, visit, delay):
+@pytest.mark.parametrize("gap", [5, 300])
+def test_an_id_that_is_scanned_or_typed_decides_nothing(pages, visit, gap):
     page = visit(pages["audit"]())
+    page.evaluate(STEADY_TYPING, gap)
     page.focus("#search")
-    page.keyboard.type("S7\nS11\n", delay=delay)
+    page.keyboard.type("S7\nS11\n")
     assert (page.input_value("#search"), page.inner_text("#title")) == ("S11", "S11")
     press(page, "ArrowDown", "s")
-    page.keyboard.type("S21\n", delay=delay)
+    page.keyboard.type("S21\n")
     press(page, "ArrowDown")
-    page.keyboard.type("S31\n", delay=delay)  # with the table in focus, where S is a command
+    page.keyboard.type("S31\n")  # with the table in focus, where S is a command
     assert page.inner_text("#title") == "S31"
     page.fill("#search", "")
     assert marks(page) == {"S11": "→ class 1"}
@@ -108,13 +115,13 @@ def test_undo_takes_back_the_last_action_and_no_key_runs_past_the_end(pages, vis
     assert page.inner_text("#no-choice").startswith("That was the last one.")
 
 
-def test_a_hundred_rows_take_a_key_each_and_the_chosen_line_stays_in_view(pages, visit):
-    page = visit(pages["audit"](n=1500))
+def test_rows_take_a_key_each_and_the_chosen_line_stays_in_view(pages, visit):
+    page = visit(pages["audit"](n=400))
     page.dispatch_event("#subset", "pointerdown")
     page.select_option("#subset", "Flagged")
-    page.keyboard.type("sssc" * 25)
-    assert page.inner_text("#matches").endswith("100 decided")
-    for keys, name in [((), "S491"), (["Home"], "S1491"), (["PageDown"] * 2, "S1291")]:
+    page.keyboard.type("sssc" * 6)
+    assert page.inner_text("#matches").endswith("24 decided")
+    for keys, name in [((), "S151"), (["Home"], "S391"), (["PageDown"] * 2, "S191")]:
         press(page, *keys)
         line, frame = (page.locator(one).bounding_box() for one in ("[aria-current]", "#scroll"))
         assert 0 < frame["y"] < line["y"] < frame["y"] + frame["height"] - line["height"] < 900

@@ -154,8 +154,8 @@ def test_a_value_is_measured_again(show, download):
     right = table[7, "fat"]
     table[7, "fat"] = 10 * right
     result = dubio.audit(table, value="fat", id="id")
-    dots = ValueView(result._shown).map()["data"][0]
-    assert dots["x"][7] == dots["x"].max() < 3 * right  # at the edge
+    (edge,) = ValueView(result._shown).map()["layout"]["annotations"]
+    assert (edge["text"], edge["x"] < 3 * right) == (f"{10 * right:.4g}", True)
     page = show(result)
     assert page.inner_text("#title") == "T7"
     assert "RMSE" in page.inner_text("#overview")
@@ -207,6 +207,22 @@ def test_votes_and_probabilities_explain_a_row_that_has_no_measurements(show):
     )
     assert sorted(page.locator("#annotators td:first-child").all_inner_texts()) == ["<b>Bo", "Ann", "Cy"]
     assert (page.locator("#map").count(), page.is_visible("#evidence")) == (0, False)
+
+
+def test_names_from_real_runs_are_never_markup():
+    mark = "<b id=x>"
+    table = trees([0, 1, 2], 60, 0).with_columns(pl.col("id", "label") + mark, g=pl.col("id") + mark)
+    table = pl.concat([table, table[:3].with_columns(pl.col("id") + "b", label=pl.lit(table[1, "label"]))])
+    table = table.rename({"age": f"{mark}age"})
+    splits = table.with_columns(part=pl.Series([f"{mark}a"] * 40 + [f"{mark}b"] * 23))
+    results = [
+        dubio.audit(splits, id="id", group="g", split="part"),
+        dubio.audit(table, id="id", ignore="g", tags="label"),
+        dubio.classify(table[:42], table[42:54], controls=table[54:60], id="id", group="g"),
+    ]
+    for result in results:
+        html = render_report(result._shown, result.summary)
+        assert (mark in html, "&lt;b id=x&gt;" in html) == (False, True)
 
 
 def test_a_notebook_s_frame_can_be_reviewed(visit, download, tmp_path):

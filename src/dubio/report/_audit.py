@@ -147,14 +147,19 @@ class ValueView(LabelView):
         """Predicted against recorded."""
         rows, hover = self.data.rows[self.mapped], hover_texts(self.data, self.mapped, self._facts)
         xy = rows.select("value", "predicted").to_numpy().astype(np.float64)
-        if (wild := (self.flagged | self.corrected)[self.mapped]).any():  # these would squash the rest
-            xy[wild, 0] = within_reach(xy[wild, 0], xy[:, 1])
+        recorded, suspect = xy[:, 0].copy(), (self.flagged | self.corrected)[self.mapped]
+        if suspect.any():  # one moved decimal point would squash the rest
+            xy[suspect, 0] = within_reach(recorded[suspect], xy[:, 1])
         points = Points(self.mapped, rows["row"].to_numpy(), xy, hover, ("Recorded", "Predicted, held out"))
         dots = layer(points, np.ones(len(xy), bool), "Sample", color=BLUE, opacity=0.6)
         drawn = map_figure(points, dots + self._rings(points, clean))
         low, high = xy[:, 1].min(initial=np.inf), xy[:, 1].max(initial=-np.inf)
         diagonal = {"type": "line", "x0": low, "y0": low, "x1": high, "y1": high}
         drawn["layout"]["shapes"] = [diagonal | {"line": {"color": GREY, "width": 1}}] if len(xy) else []
+        drawn["layout"]["annotations"] = [
+            {"x": xy[k, 0], "y": xy[k, 1], "text": number(recorded[k]), "showarrow": False, "yshift": 17}
+            for k in np.flatnonzero(xy[:, 0] != recorded)[:MOST_OTHERS]
+        ]
         return drawn
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from ..features._encoder import Features
 from ..features._labels import group_codes
+from ..stats._groups import group_numbers
 
 Summary: TypeAlias = Mapping[str, Any]  # as in summary.json
 
@@ -61,8 +62,8 @@ class ReportData:
     @cached_property
     def groups(self) -> np.ndarray:
         """A code for each row. One without a group stands alone."""
-        codes = group_codes(self.rows.get_column("group", default=None), len(self.rows))
-        return np.arange(len(self.rows)) if codes is None else codes
+        n = len(self.rows)
+        return group_numbers(group_codes(self.rows.get_column("group", default=None), n), n)
 
 
 def has_status(*statuses: str) -> pl.Expr:

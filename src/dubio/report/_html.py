@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from .._wording import count, percent, percent_range
-from . import _audit_verdict, _classify_verdict, _verdict
+from . import _verdict
 from ._audit_page import audit_page
 from ._classify_page import classify_page
 from ._data import ReportData, Summary
@@ -35,7 +35,7 @@ def render_report(data: ReportData, summary: Summary) -> str:
         summary=summary,
         data=data,
         is_audit=is_audit,
-        words=_audit_verdict if is_audit else _classify_verdict,
+        words=_verdict.words_of(summary),
         target=summary.get("target", "label"),
         is_spectra=data.features.axis is not None,
         has_columns=len(plain_columns(data.features)) > 0,

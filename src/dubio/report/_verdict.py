@@ -1,5 +1,6 @@
 """The verdict in plain words, for the terminal, the page and the workbook alike, from summary.json."""
 
+from types import ModuleType
 from typing import Any
 
 from .._wording import count, percent, percent_range
@@ -21,21 +22,24 @@ def is_audit(summary: Summary) -> bool:
     return "n_flagged" in summary
 
 
+def words_of(summary: Summary) -> ModuleType:
+    return _audit_verdict if is_audit(summary) else _classify_verdict
+
+
 def headline(summary: Summary) -> str:
     """The answer, in a sentence or two."""
-    return (_audit_verdict if is_audit(summary) else _classify_verdict).headline(summary)
+    return words_of(summary).headline(summary)
 
 
 def details(summary: Summary) -> list[str]:
     """What stands between the headline and the next steps."""
-    found = (_audit_verdict if is_audit(summary) else _classify_verdict).details(summary)
-    validation = summary.get("validation")
+    found, validation = words_of(summary).details(summary), summary.get("validation")
     return list(filter(None, [*found, validation and accuracy_sentence(validation)]))
 
 
 def next_steps(summary: Summary) -> list[str]:
     """What to do about it, most pressing first."""
-    return (_audit_verdict if is_audit(summary) else _classify_verdict).next_steps(summary)
+    return words_of(summary).next_steps(summary)
 
 
 def accuracy_sentence(validation: Summary) -> str:

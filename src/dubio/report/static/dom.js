@@ -6,7 +6,7 @@ const UNSHOWABLE = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u20
 /** @typedef {Node | string | false | null | undefined} Child */
 
 /** @param {string} text */
-export function spelledOut(text) {
+function spelledOut(text) {
   return text.replace(UNSHOWABLE, (char) => {
     const code = char.charCodeAt(0).toString(16);
     return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`;

@@ -43,9 +43,9 @@ export class Panel {
     const { rows, evidence } = this;
     const { row, members } = line;
     const group = rows.sheet.text("group", row);
-    const place = [group && `specimen ${group}`, rows.place(row)].filter(Boolean).join(" · ");
+    const place = [members ? rows.name(row) : group && `specimen ${group}`, rows.place(row)].filter(Boolean).join(" · ");
     fill(byId("title"), rows.title(line));
-    fill(byId("place"), members ? `${specimenSentence(rows, rows.specimen(row))} The one on show is ${rows.name(row)}.` : place);
+    fill(byId("place"), members && rows.replicates(row).length > 1 ? `${specimenSentence(rows, rows.specimen(row))} The one on show is ${rows.name(row)}.` : place);
     fill(byId("text"), String(rows.texts?.[row] ?? ""));
     fill(byId("reason"), reasonFor(...recordOf(rows, line), this.page));
     fill(byId("picture"), rows.thumbnail(row));

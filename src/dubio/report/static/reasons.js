@@ -33,7 +33,7 @@ function onValue({ text }) {
     status === "corrected" && `A second measurement gave ${text("suggested_value")}.`,
     predicted && `The measurements predict ${predicted}${low && ` (90% interval ${low} to ${text("predicted_high")})`}.`,
     ["ok", "flagged", "disputed"].includes(status) && `The chance that its value is wrong is ${text("mislabel_proba")}.`,
-    text("slip") && `The likely slip is this: ${text("slip")}.`,
+    text("slip") && `There is a likely slip (${text("slip")}).`,
   ];
 }
 

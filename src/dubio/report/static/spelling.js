@@ -1,6 +1,6 @@
 // What a reader's typing means, by the rules of features/_class_names.py. Nothing here touches the page.
 
-export const NO_TAGS = "(none)";
+const NO_TAGS = "(none)";
 const NUMBER = /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i;
 const MAY_BE_THOUSANDS = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 
