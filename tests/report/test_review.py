@@ -205,6 +205,8 @@ def test_a_new_class_is_named_without_its_doubtful_rows(batch_result, visit, dow
     page = visit(render_report(replace(data, originals=files), summary | {"training": training}))
     assert page.locator(".doubtful button").all_inner_texts() == ["S6", "S12"]
     page.get_by_label("The real name of new-1").fill("CLASS 1")
+    page.get_by_label("Leave out the 2 doubtful rows").uncheck()
+    assert page.inner_text(".naming output").startswith("Its 40 rows will join")
     page.get_by_label("Leave out the 2 doubtful rows").check()
     assert page.inner_text(".naming output") == "38 of its 40 rows will join the known class “class 1”."
 
@@ -214,6 +216,8 @@ def test_a_new_class_is_named_without_its_doubtful_rows(batch_result, visit, dow
     assert [(one["id"], one["label"]) for one in records] == [(name, "yew") for name in expected]
     assert "dubio fit 'my lab.dubio' named.csv --out 'my lab-2.dubio'" in page.inner_text("#then")
     page.click("#clear")
+    reload(page)
+    assert page.is_checked(".naming [type=checkbox]")
     page.set_input_files("#file", path)
     page.wait_for_selector(".naming output:text('38 of its 40 rows will join the new class “yew”.')")
 

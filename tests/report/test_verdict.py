@@ -54,6 +54,7 @@ ONE = BATCH | {"n_rows": 1}
         (BATCH | claims(40, 0), "nothing_new", "Nothing new", "good"),
         (BATCH | claims(40, 1), "nothing_new", "1 of 40 claims is rejected, which chance can", "unsure"),
         (BATCH | claims(40, 9), "false_claims", "9 of 40 claims are rejected, more than chance", "bad"),
+        (BATCH | claims(40, 2), "false_claims", "2 of 40 claims are rejected, some by more than", "bad"),
         (BATCH | claims(38, 0, 2), "cannot_tell", "2 claims could not be tested", "unsure"),
         (BATCH | {"converged": False}, "cannot_tell", "The sampler has not settled", "unsure"),
         (ONE | claims(1, 0), "nothing_new", "Accept: the sample fits its claim to be “oak”", "good"),

@@ -33,8 +33,9 @@ def headline(summary: Summary) -> str:
         return _one_claim(summary)
     claims = []
     if n_rejected:
+        some = "some by " * (n_rejected <= summary["alpha"] * n_tested)
         by_chance = {
-            "false_claims": ", more than chance explains",
+            "false_claims": f", {some}more than chance explains",
             "nothing_new": ", which chance can explain",
         }
         are = "is" if n_rejected == 1 else "are"

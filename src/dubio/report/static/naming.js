@@ -37,6 +37,7 @@ class Card {
     this.size = Number(element.dataset.size);
     this.members = rows.order.filter((row) => rows.sheet.text("label", row) === element.dataset.newClass && rows.canBeNamed(row));
     this.doubtful = this.members.filter((row) => rows.sheet.value("doubtful", row));
+    this.sure = this.members.filter((row) => !rows.sheet.value("doubtful", row));
     this.input = inside("input[type=text]");
     this.box = /** @type {HTMLInputElement | null} */ (inside("input[type=checkbox]"));
     this.output = inside("output");
@@ -50,14 +51,14 @@ class Card {
     this.input.addEventListener("change", submit);
     this.input.addEventListener("input", () => this.input.value && inside(".download-answers").removeAttribute("disabled"));
     this.box?.addEventListener("change", () => {
-      const [from, to] = this.box?.checked ? [[undefined, this.name], ""] : [[""], this.name ?? null];
-      decisions.decide(this.doubtful.filter((row) => from.includes(decisions.answers(row)[0])), to);
+      const [from, to] = this.box?.checked ? [this.name, null] : [undefined, this.name ?? null];
+      decisions.decide(this.doubtful.filter((row) => decisions.answers(row)[0] === from), to);
     });
   }
 
-  /** The answer that most of its rows have. */
+  /** The answer that most of its sure rows have. */
   get name() {
-    const kept = this.members.map((row) => this.decisions.answers(row)[0]).filter((answer) => answer !== "");
+    const kept = this.sure.map((row) => this.decisions.answers(row)[0]).filter((answer) => answer !== "");
     const middle = kept.sort()[Math.floor((kept.length - 1) / 2)];
     return 2 * kept.filter((answer) => answer === middle).length > kept.length ? middle : undefined;
   }
@@ -65,7 +66,7 @@ class Card {
   show() {
     const { name, members, decisions, size } = this;
     if ((name ?? "") !== this.shown) this.input.value = this.shown = name ?? "";
-    if (this.box) this.box.checked = this.doubtful.length > 0 && this.doubtful.every((row) => decisions.answers(row).some((one) => one !== name));
+    if (this.box && name) this.box.checked = this.doubtful.every((row) => !decisions.answers(row).includes(name));
     const n = members.filter((row) => decisions.answers(row)[0] === name).length;
     const share = n < size ? `${grouped(n)} of its ${counted(size, "row")}` : `Its ${counted(size, "row")}`;
     const room = members.length < size ? ` The page had room for ${grouped(members.length)}.` : "";
@@ -77,7 +78,8 @@ class Card {
     const former = this.name;
     this.input.value = name ?? "";
     if (name === former) return;
-    this.decisions.decide(this.members.filter((row) => [undefined, former].includes(this.decisions.answers(row)[0])), name);
+    const rows = this.box?.checked ? this.sure : this.members;
+    this.decisions.decide(rows.filter((row) => [undefined, former].includes(this.decisions.answers(row)[0])), name);
   }
 }
 
