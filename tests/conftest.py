@@ -72,9 +72,14 @@ def trees():
 @pytest.fixture(scope="session")
 def cluster():
     distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as local:
+    import dask
+
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "3s"}),  # the wait for a worker that was killed
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as local,
+    ):
         yield local
 
 

@@ -13,7 +13,7 @@ N = 600
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(_input, "PART_CELLS", 1200)
+    monkeypatch.setattr(_input, "PART_CELLS", 1500)
     monkeypatch.setattr(_input, "MOST_ROWS_WHOLE", 100)
 
 

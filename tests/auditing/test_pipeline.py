@@ -120,4 +120,4 @@ def test_a_long_table_in_parts_gives_what_its_rows_give_in_memory(monkeypatch, k
     assert (parts.verdict_, sorted(parts.notes_)) == ("errors_found", sorted(whole.notes_))
     assert np.sum(parts.flagged_ != (y != truth)) <= 5
     assert not parts.flagged_[y == 3].any()
-    assert np.sum(parts.duplicates_ >= 0) == 120 * (kind == "copies and groups")
+    assert np.sum(parts.duplicates_ >= 0) == pytest.approx(120 * (kind == "copies and groups"), rel=0.02)

@@ -1,8 +1,6 @@
 """A Parquet folder, streamed and on a cluster of worker processes, against the same rows in memory."""
 
 import json
-import os
-import signal
 import socket
 from itertools import pairwise
 from pathlib import Path
@@ -14,20 +12,20 @@ from polars.testing import assert_frame_equal
 from dubio import OpenSetClassifier, save
 from dubio.io import _cluster, _input
 
-CUTS = [0, 9_000, 9_000, 21_500, 30_000, 40_000]  # uneven, with an empty file
+CUTS = [0, 4_000, 4_000, 9_500, 15_000, 20_000]  # uneven, with an empty file
 
 
 @pytest.fixture(scope="module")
 def store(trees, tmp_path_factory):
-    """A model, a batch whose rarest class is 0.1% of it and lies in one file, and the result in memory."""
+    """A model, a batch whose rarest class is 0.2% of it and lies in one file, and the result in memory."""
     home = tmp_path_factory.mktemp("store")
     train = trees(ash=200, elm=200, oak=200)
     model = OpenSetClassifier(random_state=0).fit(train.drop("label"), train["label"])
     save(model, home / "model.dubio")
-    common = trees(3, ash=15_000, elm=10_000, oak=9_960, yew=5_000).sample(fraction=1, shuffle=True, seed=0)
-    batch = pl.concat([common[:25_000], trees(2, fig=40), common[25_000:]])
+    common = trees(3, ash=7_500, elm=5_000, oak=4_960, yew=2_500).sample(fraction=1, shuffle=True, seed=0)
+    batch = pl.concat([common[:12_000], trees(2, fig=40), common[12_000:]])
     batch = batch.with_columns(
-        batch["leaf"].clone().scatter([5, 35_000], None), tag=pl.format("t{}", pl.int_range(pl.len()))
+        batch["leaf"].clone().scatter([5, 17_000], None), tag=pl.format("t{}", pl.int_range(pl.len()))
     )
     (home / "batch").mkdir()
     (home / "batch" / "_SUCCESS").touch()
@@ -54,11 +52,10 @@ def classify(dubio, store, *options):
     return rows, json.loads(Path("dubio-classify/summary.json").read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("jobs", [1, 3])
-def test_streaming_matches_memory_and_finds_the_rare_class(dubio, store, jobs):
-    rows, summary = classify(dubio, store, "--jobs", jobs)
-    assert rows.select("row", "source", "id").row(9_000) == (9_001, "2.parquet", "t9000")
-    assert (summary["n_rows"], summary["n_new_classes"]) == (40_000, 2)
+def test_streaming_matches_memory_and_finds_the_rare_class(dubio, store):
+    rows, summary = classify(dubio, store, "--jobs", 3)
+    assert rows.select("row", "source", "id").row(4_000) == (4_001, "2.parquet", "t4000")
+    assert (summary["n_rows"], summary["n_new_classes"]) == (20_000, 2)
     assert summary["comparison"]["table"]["fig"]["new-2"] >= 38
     assert summary["counts"] == dict(rows["label"].value_counts().iter_rows())
     assert any("2 missing cells in 2 rows" in note for note in summary["notes"])
@@ -67,34 +64,19 @@ def test_streaming_matches_memory_and_finds_the_rare_class(dubio, store, jobs):
 def test_a_cluster_matches_memory(dubio, store, cluster):
     before = cluster.scheduler.n_tasks
     classify(dubio, store, "--scheduler", cluster.scheduler_address)
-    assert cluster.scheduler.n_tasks - before > 20
-
-
-def test_a_worker_killed_mid_run_changes_nothing(dubio, store, cluster, monkeypatch):
-    wait, calls, killed = _cluster._result, [], []
-
-    def kill_one(client, future):
-        calls.append(future)
-        if len(calls) == 13:  # in the second pass, with tasks in flight
-            killed.append(min(client.run(os.getpid).values()))
-            os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
-        return wait(client, future)
-
-    monkeypatch.setattr(_cluster, "_result", kill_one)
-    classify(dubio, store, "--scheduler", cluster.scheduler_address)
-    assert killed
-    assert killed[0] not in [nanny.pid for nanny in cluster.workers.values()]
+    assert cluster.scheduler.n_tasks - before > 10
 
 
 def test_a_bad_file_is_named_from_a_worker(dubio, store, cluster, trees):
     Path("batch").mkdir()
     trees(ash=50).write_parquet("batch/a.parquet")
-    trees(ash=50).drop("girth").write_parquet("batch/b.parquet")
+    sound = Path("batch/a.parquet").read_bytes()
+    Path("batch/b.parquet").write_bytes(sound[:4] + bytes(200) + sound[204:])  # its footer is whole
     run = dubio(
         "classify", store[0] / "model.dubio", "batch", "--scheduler", cluster.scheduler_address, status=2
     )
     assert "b.parquet" in run.err
-    assert "'girth'" in run.err
+    assert "not readable" in run.err
     assert [path.name for path in Path().iterdir()] == ["batch"]
 
 

@@ -29,6 +29,14 @@ def test_replicates_are_numbered_in_order_whatever_the_units(p, noise):
     assert_array_equal(sets_of(X * np.geomspace(1e-6, 1e6, p) + 7), numbered(original))
 
 
+def test_replicates_are_found_beside_columns_that_only_one_specimen_varies_in():
+    rng, original = np.random.default_rng(0), np.repeat(np.arange(150), 3)
+    X = np.c_[rng.normal(size=(150, 8)), np.eye(150, 4)]
+    assert_array_equal(
+        sets_of(X[original] + 0.02 * X.std(axis=0) * rng.normal(size=(450, 12))), numbered(original)
+    )
+
+
 def test_exact_and_near_copies_of_a_row_are_one_set():
     X = np.random.default_rng(0).normal(size=(40, 10))
     assert_array_equal(

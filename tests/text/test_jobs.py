@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import dubio
 from dubio import LabelAuditor, OpenSetClassifier
@@ -227,3 +228,19 @@ def test_a_text_that_the_model_cannot_read_gives_no_result(model, train):
     assert not found.rows["conforms"].any()
     with pytest.warns(UserWarning, match="cannot read|only a guess"):
         dubio.fit(train, **options).predict(foreign["text"])
+
+
+def test_replies_do_not_vouch_for_a_text_in_memory_or_in_parts(model, spoilt, tmp_path, monkeypatch):
+    monkeypatch.setattr("dubio.io._input.MOST_ROWS_WHOLE", 100)
+    parts = [
+        spoilt,
+        *(spoilt[WRONG].with_columns(text=mark + pl.col("text")) for mark in ("Re: ", "FW: re:")),
+    ]
+    (folder := tmp_path / "parts").mkdir()
+    for number, part in enumerate(parts):
+        part.write_parquet(folder / f"{number}.parquet")
+    whole, streamed = (
+        dubio.audit(one, text="text", text_model=model.folder) for one in (pl.concat(parts), folder)
+    )
+    assert whole.rows.filter(status="flagged")["duplicate_set"].to_list() == [0, 1, 2] * 3
+    assert_frame_equal(streamed.rows.collect(), whole.rows, abs_tol=1e-5)

@@ -12,7 +12,7 @@ from ..io._dataset import Dataset
 from ..stats._groups import filled
 
 MOST_TESTED, MOST_TAUGHT, MOST_SCORED_SPLITS, N_TREES = 5_000, 10_000, 5, 50
-MOST_SPLITS = 100
+MOST_SPLITS, FEWEST_FRESH = 100, 10  # the second is of rows that do not leak, and so give a score
 
 
 class Leakage(NamedTuple):
@@ -114,4 +114,6 @@ def _scores(
         return float(np.sqrt(np.mean(errors**2)) if is_value else np.mean(np.abs(errors).max(axis=1) < 0.5))
 
     name, fresh = "rmse" if is_value else "accuracy", errors[~leaked[tested]]
-    return {name: score(errors)} | ({f"{name}_without_leaked": score(fresh)} if len(fresh) else {})
+    return {name: score(errors)} | (
+        {f"{name}_without_leaked": score(fresh)} if len(fresh) >= FEWEST_FRESH else {}
+    )

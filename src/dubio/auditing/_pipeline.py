@@ -85,9 +85,9 @@ def judge_rows(
     def others() -> Iterator[tuple[np.ndarray, Judged, np.ndarray]]:
         """A specimen of one row is judged where it is read. The rows of any other may lie far apart."""
         shared = shares_code(evidence.specimen)
-        if (alone := waiting & ~shared).any():
-            for parts in rows.map(partial(_judge_alone, scorer, noise), evidence, place, alone):
-                yield from parts
+        alone = waiting & ~shared
+        for parts in rows.map(partial(_judge_alone, scorer, noise), evidence, place, alone, wanted=alone):
+            yield from parts
         first = np.flatnonzero(waiting & shared)
         for span in spans(len(first), at_once):
             scores, cases = _pooled(rows, evidence, scorer, place, first[span])
@@ -213,7 +213,7 @@ def _pooled(
         wanted[span] = wanted[evidence.specimen[span]]
     total, sizes = None, np.zeros(len(first))
     cases, votes = evidence[first].cases(), None
-    for parts in rows.map(partial(_score_sums, scorer), evidence, place, wanted):
+    for parts in rows.map(partial(_score_sums, scorer), evidence, place, wanted, wanted=wanted):
         for present, counts, sums in parts:
             at = np.searchsorted(first, present)
             total = np.zeros((len(first), sums.shape[1])) if total is None else total

@@ -25,7 +25,7 @@ from ..papers.brand._niw import log_predictive
 from ..papers.brand._partition import Loss, best_partition
 from ..papers.brand._variational import approximate
 from ..papers.brand._whitening import fit_whitening
-from ..stats._mcd import robust_scale
+from ..stats._scaling import robust_scale
 from ._batch_result import BatchResult
 from ._discovery import N_TYPICAL, Discovery, NewClass, telling_features, unused_name
 from ._robust_covariance import check_support_fraction

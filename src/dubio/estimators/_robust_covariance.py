@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._errors import InputError
 from .._runtime import RandomState, blas_threads, generator
-from ..stats._mcd import fit_mcd, robust_scale, support_size
+from ..stats._mcd import fit_mcd, support_size
 from ..stats._projection import standardise
+from ..stats._scaling import robust_scale
 
 
 class RobustCovariance(BaseEstimator):

@@ -85,11 +85,14 @@ class Source:
     def select(self, names: Iterable[str]) -> "Source":
         return replace(self, view=self.view._replace(only=tuple(dict.fromkeys(names))))
 
-    def map(self, work: Callable[..., Summary], *given: Any) -> Iterator[Summary]:
+    def map(
+        self, work: Callable[..., Summary], *given: Any, wanted: np.ndarray | None = None
+    ) -> Iterator[Summary]:
         """``work(frame, start, *slices)`` for each part in order, under the terms of `Batch.map`."""
         tasks = (
             (part, span.start, *(None if one is None else one[span] for one in given))
             for part, span in zip(self.parts, self.spans, strict=True)
+            if wanted is None or wanted[span].any()
         )
         return self.run(partial(_on_part, self.view, len(self.parts) > 1, work), tasks)
 
@@ -123,8 +126,11 @@ class EncodedSource(Batch):
         X, missing = _stacked([self.encoder.transform(frame) for frame in self.source.pieces(rows)])
         return Chunk(X, 0, None if self.groups is None else self.groups[rows], missing)
 
-    def map(self, work: Callable[..., Summary], *given: np.ndarray) -> Iterator[Summary]:
-        for results in self.source.map(partial(_on_chunks, self.encoder, work), self.groups, *given):
+    def map(
+        self, work: Callable[..., Summary], *given: Any, wanted: np.ndarray | None = None
+    ) -> Iterator[Summary]:
+        on_part = partial(_on_chunks, self.encoder, work)
+        for results in self.source.map(on_part, self.groups, *given, wanted=wanted):
             yield from results
 
 

@@ -5,7 +5,7 @@ Arrays are served here. `EncodedSource` serves rows that are read in parts.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -33,11 +33,13 @@ class Batch(Protocol):
     def take(self, rows: np.ndarray) -> Chunk:
         """The rows at these increasing positions, as one chunk."""
 
-    def map(self, work: Callable[..., Summary], *given: np.ndarray) -> Iterator[Summary]:
+    def map(
+        self, work: Callable[..., Summary], *given: Any, wanted: np.ndarray | None = None
+    ) -> Iterator[Summary]:
         """``work(chunk, *slices)`` for each chunk in row order, with its slice of each ``given`` array.
 
         ``work`` may run in another process, and more than once. So it must be pure and picklable, and the
-        caller's result the same wherever the chunks are cut.
+        caller's result the same wherever the chunks are cut. A chunk with no ``wanted`` row is skipped.
         """
 
 
@@ -71,7 +73,9 @@ class ArrayBatch(Batch):
     def take(self, rows: np.ndarray) -> Chunk:
         return self._chunk(slice(None) if len(rows) == self.n_rows else rows, 0)
 
-    def map(self, work: Callable[..., Summary], *given: np.ndarray) -> Iterator[Summary]:
+    def map(
+        self, work: Callable[..., Summary], *given: Any, wanted: np.ndarray | None = None
+    ) -> Iterator[Summary]:
         size = rows_per_chunk(self.X.shape[1])
 
         def run(first: int) -> Summary:
@@ -79,7 +83,10 @@ class ArrayBatch(Batch):
             return work(self._chunk(rows, self.start + first), *(one[rows] for one in given))
 
         n_jobs = self.n_jobs if self.n_rows > size else 1
-        return thread_map(run, range(0, self.n_rows, size), n_jobs)
+        firsts = range(0, self.n_rows, size)
+        return thread_map(
+            run, (at for at in firsts if wanted is None or wanted[at : at + size].any()), n_jobs
+        )
 
     def _chunk(self, rows: slice | np.ndarray, start: int) -> Chunk:
         groups, missing = (None if part is None else part[rows] for part in (self.groups, self.missing))

@@ -125,14 +125,6 @@ def replicate_weights(groups: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return 1 / size[cell]
 
 
-def first_copies(X: np.ndarray) -> np.ndarray:
-    """Positions of the rows that repeat no earlier one."""
-    first: dict[bytes, int] = {}
-    for position, row in enumerate(X):
-        first.setdefault(row.tobytes(), position)
-    return np.fromiter(first.values(), dtype=int)
-
-
 def class_means(X: np.ndarray, label: np.ndarray) -> np.ndarray:
     return indicator(label, label.max() + 1) @ X / np.maximum(np.bincount(label), 1)[:, None]
 

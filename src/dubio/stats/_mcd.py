@@ -44,22 +44,6 @@ class Candidates(NamedTuple):
         return Candidates(*(field[chosen] for field in self))
 
 
-def robust_scale(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's median, and a positive spread that changes with its units."""
-    columns = np.ascontiguousarray(X.T)
-    centre = np.median(columns, axis=1)
-    deviations = np.abs(columns - centre[:, None])
-    scale = np.median(deviations, axis=1) / ndtri(0.75)
-    rounding = 1e-13 * np.abs(centre)
-    for column in np.flatnonzero(scale <= rounding):  # most of its values are tied
-        others = deviations[column][deviations[column] > rounding[column]]
-        if len(others):
-            scale[column] = np.median(others) * np.sqrt(len(others) / len(X))
-        else:
-            scale[column] = abs(centre[column]) or 1.0
-    return centre, scale
-
-
 def support_size(fraction: float, n: int) -> int:
     """floor(fraction × n), and two rows if there are two. 0.29 × 100 counts as 29."""
     return max(int(fraction * n + 1e-9), min(n, 2))

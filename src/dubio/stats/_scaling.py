@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 FENCE = 3.0  # how many times the range of the central 96% a value may lie outside that range
 
@@ -33,3 +34,19 @@ def fit_scaling(X: np.ndarray) -> Scaling:
     unit = Scaling(low, high, low, 1 / width).apply(X)  # whose squares cannot overflow
     spread = np.where(varies, unit.std(axis=0), np.inf) * width
     return Scaling(low, high, low + unit.mean(axis=0) * width, 1 / spread)
+
+
+def robust_scale(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's median, and a positive spread that changes with its units."""
+    columns = np.ascontiguousarray(X.T)
+    centre = np.median(columns, axis=1)
+    deviations = np.abs(columns - centre[:, None])
+    scale = np.median(deviations, axis=1) / ndtri(0.75)
+    rounding = 1e-13 * np.abs(centre)
+    for column in np.flatnonzero(scale <= rounding):  # most of its values are tied
+        others = deviations[column][deviations[column] > rounding[column]]
+        if len(others):
+            scale[column] = np.median(others) * np.sqrt(len(others) / len(X))
+        else:
+            scale[column] = abs(centre[column]) or 1.0
+    return centre, scale

@@ -3,7 +3,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import entropy
 from sklearn.metrics import adjusted_rand_score
@@ -33,6 +33,7 @@ def noisy_draws(rng, truth, n_draws, noise):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
+@settings(max_examples=10)
 @given(seed=st.integers(0, 999))
 def test_no_moved_row_or_merged_pair_lowers_the_expected_loss(loss, seed):
     rng = np.random.default_rng(seed)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._runtime import Advance, no_progress
-from ...stats._groups import count_codes, deal_folds, first_copies, first_rows, groups_per_class, specimens
+from ...stats._duplicates import row_hashes
+from ...stats._groups import count_codes, deal_folds, first_rows, groups_per_class, specimens
 from ...stats._projection import principal_axes, with_fixed_signs
 from ...stats._scaling import fit_scaling
 from .._target import Cases, Fitted, HeldOut
@@ -114,7 +115,7 @@ class ClassTarget:
             silent_scores(k, len(X)),
         )
         if X.shape[1]:
-            self.variety = min(len(first_copies(X)) / len(first), 1)
+            self.variety = min(len(np.unique(row_hashes(X))) / len(first), 1)
         if X.shape[1] and self.builtin:
             if len(y) * k > MAX_FITTED_CELLS if like is None else like.builtin.forest is None:
                 fold = deal_folds(y, linked, LINEAR_FOLDS, rng)

@@ -4,12 +4,11 @@ Leaving rows out takes their gradient from the optimum's balance and their infor
 Hessian. One Newton step then approximates the refit, with the logits linear in the weights.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.linalg import solve, solve_triangular
 
 from ..._runtime import thread_map
+from ...stats._groups import blocks, spans
 from ._network import (
     CHUNK_CELLS,
     Hyper,
@@ -63,15 +62,6 @@ def _without_large_group(
     return logits + through_hidden + units @ step.output.T
 
 
-def _batches(groups: np.ndarray, most_rows: int) -> Iterator[np.ndarray]:
-    """(groups, size) arrays of row positions: whole groups of equal size, as many as fit."""
-    sizes = np.bincount(groups)[groups]
-    order = np.lexsort((groups, sizes))
-    for size in np.unique(sizes):
-        members, n_groups = order[sizes[order] == size].reshape(-1, size), max(1, most_rows // size)
-        yield from (members[first : first + n_groups] for first in range(0, len(members), n_groups))
-
-
 def held_out_logits(
     net: Network, X: np.ndarray, y: np.ndarray, hyper: Hyper, groups: np.ndarray, n_jobs: int | None = 1
 ) -> np.ndarray:
@@ -86,7 +76,10 @@ def held_out_logits(
             return _without_small_groups(net, X[rows], y[rows], hyper.beta, factor, size)
         return np.vstack([_without_large_group(net, X[one], y[one], hyper.beta, hessian) for one in members])
 
-    batches = list(_batches(groups, CHUNK_CELLS // (n_outputs * n_weights)))
+    most_rows = CHUNK_CELLS // (n_outputs * n_weights)
+    batches = [
+        one[span] for one in blocks(groups) for span in spans(len(one), most_rows // one.shape[1] or 1)
+    ]
     logits = np.empty((len(X), n_outputs))
     for members, result in zip(batches, thread_map(leave_out, batches, n_jobs), strict=True):
         logits[members.ravel()] = result
