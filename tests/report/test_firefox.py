@@ -84,7 +84,7 @@ def test_decisions_survive_back_reload_and_a_new_report_and_are_downloaded(pages
     tab.evaluate(f"{READY}.then(() => subset.focus())")
     tab.type("F")
     tab.evaluate("search.focus()")
-    tab.type("s1\ue007\ue015")  # Enter stays in the field, and the down arrow goes to the table
+    tab.type("s1\ue015")  # the down arrow goes to the table
     tab.evaluate("document.getElementById('offer-s').click()")
     tab.type("\ue015")
     tab.evaluate("document.querySelector('.download-answers').click()")

@@ -104,6 +104,18 @@ def test_an_id_that_is_scanned_or_typed_decides_nothing(pages, visit, gap):
     assert marks(page) == {"S11": "→ class 1"}
 
 
+def test_no_id_is_taken_for_commands(audit_result, visit):
+    data, summary = audit_result()
+    names = ["CS", "S 4", "O12", "US-1"]
+    rows = data.rows.with_columns(data.rows["id"].scatter(range(2, 6), names))
+    page = visit(render_report(replace(data, rows=rows), summary))
+    page.evaluate(STEADY_TYPING, 5)
+    for name in names:
+        page.locator(".figures button").first.click()
+        page.keyboard.type(f"{name}\n")
+        assert (page.inner_text("#title"), page.inner_text("#n-answers")) == (name, "0 decisions so far.")
+
+
 def test_undo_takes_back_the_last_action_and_no_key_runs_past_the_end(pages, visit):
     page = visit(pages["audit"]())
     page.select_option("#subset", "Disputed")

@@ -174,6 +174,16 @@ export class Browser {
     if (called.length === 1 && this.found.lines[1]?.row === called[0]) this.choose(1, false);
   }
 
+  /** No filter hides a sample that was asked for by its whole name, and the next ID replaces this one. */
+  finishSearch() {
+    const isWanted = (/** @type {number} */ row) => this.rows.isCalled(row, folded(this.view.search));
+    if (folded(this.view.search) && !this.found.lines.some(({ row }) => isWanted(row)) && this.rows.order.some(isWanted)) {
+      this.view.subset = null;
+      this.search(this.view.search);
+    }
+    control("search").select();
+  }
+
   #listen() {
     /** @param {string} id @param {string} type @param {(event: any) => void} act */
     const on = (id, type, act) => byId(id).addEventListener(type, act);

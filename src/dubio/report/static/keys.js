@@ -41,6 +41,11 @@ export class Keys {
     const isInside = byId("samples").contains(target);
     const { top, bottom } = byId(this.browser.current < 0 ? "search" : "review").getBoundingClientRect();
     if (!isInside && (bottom < 0 || top > innerHeight)) return false;
+    if (key === " " && this.#startOfId(key) >= 0) return this.#lookUp(key, gap);
+    if (key === "Enter" && gap < SCANNING_GAP && this.#startOfId("") >= 0) {
+      this.#lookUp("", gap); // the whole ID was made of commands
+      return this.#pressInField(key, byId("search"), gap);
+    }
     if (key.length === 1 && key !== " " && !COMMANDS.includes(key.toLowerCase())) return this.#lookUp(key, gap);
     const command = key.toLowerCase() === "u" ? () => this.browser.undo() : this.browser.review.command(key.toLowerCase());
     if (key.length === 1 && key !== " ") this.#recent.push({ key, time: timeStamp, takeBack: this.browser.checkpoint() });
@@ -51,12 +56,12 @@ export class Keys {
 
   /** A command may have moved the focus here in the middle of an ID. @param {string} key @param {HTMLElement} field @param {number} gap */
   #pressInField(key, field, gap) {
-    if (key.length === 1 && this.#recent.length > Number(field.id === "other")) {
+    if (key.length === 1 && this.#recent.length) {
       const isScanned = field.id === "search" && gap < SCANNING_GAP && !this.browser.rows.beginsName(folded(key));
       if (isScanned || this.#startOfId(key) >= 0) return this.#lookUp(key, gap);
     }
     this.#recent = [];
-    if (field.id === "search" && key === "Enter") control("search").select(); // so that the next ID replaces it
+    if (field.id === "search" && key === "Enter") this.browser.finishSearch();
     else if (WAYS_OUT[field.id]?.includes(key)) this.#toTable();
     else return false;
     return true;
@@ -70,7 +75,7 @@ export class Keys {
   /** Where among the recent commands an ID began that goes on with this key, or -1. @param {string} key */
   #startOfId(key) {
     const typed = this.#recent.map((one) => one.key).join("") + key;
-    return this.#recent.findIndex((_, k) => this.browser.rows.beginsName(folded(typed.slice(k))));
+    return this.#recent.findIndex((_, k) => this.browser.rows.beginsName(typed.slice(k).toLowerCase()));
   }
 
   /** Any other character starts a search, and takes back the commands that were part of it. @param {string} key @param {number} gap */
