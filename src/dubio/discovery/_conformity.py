@@ -66,10 +66,13 @@ def learn_conformity(
     idle: Sequence[bool],
     rng: np.random.Generator,
     n_jobs: int | None = None,
-) -> tuple[Conformity, int]:
-    """Each class must have a row. The categories that are ``idle`` play no part. Also counts faulty rows."""
-    order = rng.permutation(len(rows.X))
-    rows = rows.take(order[rank_within(rows.label[order]) < _most_rows(rows.X)])
+) -> tuple[Conformity, np.ndarray, int]:
+    """Also each row's held-out score, and the number of faulty rows.
+
+    Each class must have a row. The categories that are ``idle`` play no part.
+    """
+    given, order = rows, rng.permutation(len(rows.X))
+    rows = rows.take(used := order[rank_within(rows.label[order]) < _most_rows(rows.X)])
     least = max(LEAST_MEASURED * float(np.median(n_measured(rows.missing, levels))), 1)
     n_numeric, n_classes = rows.X.shape[1] - sum(levels), rows.label.max() + 1
     unused = np.concatenate([np.zeros(n_numeric), np.repeat(idle, levels), idle]) > 0
@@ -81,7 +84,7 @@ def learn_conformity(
     ridges = np.where(unused, np.inf, fit_ridges(rows, n_numeric))
     distance, lean = _held_out(rows, ridges, rng, n_jobs)
     if (faulty := _faulty(distance, rows.label)).any():
-        rows = rows.take(~faulty)
+        rows, used = rows.take(~faulty), used[~faulty]
         ridges = np.where(unused, np.inf, fit_ridges(rows, n_numeric))
         distance, lean = _held_out(rows, ridges, rng, n_jobs)
     lean_scale = _fit_lean_scale(distance, lean, rows.label)
@@ -95,7 +98,10 @@ def learn_conformity(
     }
     lent, calibrations = zip(*(_borrowed(k, shapes, own) for k in range(n_classes)), strict=True)
     conformity = Conformity(tuple(levels), *units, shared, lent, lean_scale, calibrations, n_specimens, least)
-    return conformity, int(faulty.sum())
+    held_out, rest = np.empty(len(order)), np.setdiff1d(order, used)
+    held_out[used], (X, missing, label, _) = scores, given.take(rest)
+    held_out[rest] = scores_for(conformity, whitened(conformity, X, missing), label)
+    return conformity, np.nan_to_num(held_out, nan=np.inf), int(faulty.sum())
 
 
 def whitened(conformity: Conformity, X: np.ndarray, missing: np.ndarray | None) -> Whitened:
@@ -119,6 +125,14 @@ def p_values_for(conformity: Conformity, rows: Whitened, label: np.ndarray) -> n
         own = np.flatnonzero(label == k)
         p[own] = _p_value(conformity, rows.take(own), k)
     return p
+
+
+def scores_for(conformity: Conformity, rows: Whitened, label: np.ndarray) -> np.ndarray:
+    """(n,) how unlike the class ``label`` each row is, which its p-value ranks."""
+    scores = np.empty(len(label))
+    for k in np.unique(label):
+        scores[label == k] = _score(conformity, rows.take(label == k), k)
+    return scores
 
 
 def best_p_values(conformity: Conformity, rows: Whitened, tested: np.ndarray, alpha: float) -> np.ndarray:
@@ -186,11 +200,14 @@ def reach(conformity: Conformity, level: float) -> float:
 
 
 def _p_value(conformity: Conformity, rows: Whitened, k: int) -> np.ndarray:
+    return np.where(rows.sparse, np.nan, conformal_p(conformity.calibrations[k], _score(conformity, rows, k)))
+
+
+def _score(conformity: Conformity, rows: Whitened, k: int) -> np.ndarray:
     shape = conformity.shapes[k]
     missing = None if rows.missing is None else rows.missing & ~rows.sparse[:, None]
     offsets = offsets_from(shape, conformity.shared, rows.W, missing)
-    scores = np.maximum(distances(shape, offsets), conformity.lean_scale.apply(leans(shape, offsets), k))
-    return np.where(rows.sparse, np.nan, conformal_p(conformity.calibrations[k], scores))
+    return np.maximum(distances(shape, offsets), conformity.lean_scale.apply(leans(shape, offsets), k))
 
 
 def _most_rows(X: np.ndarray) -> int:

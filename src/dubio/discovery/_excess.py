@@ -13,24 +13,24 @@ TIE_BREAK = 0.01
 def novelty_proba(score: np.ndarray, pool: Pooled) -> np.ndarray:
     """(n,) among the batch's rows with such a score, the share that the known classes do not account for.
 
-    A reference row stands for as many known rows of the batch as its class's ratio says. The share of the
+    A training row stands for as many known rows of the batch as its class's ratio says. The share of the
     batch's rows is then fitted as a rising function of the score, as for a local false discovery rate.
     """
-    weight = pool.in_batch + pool.reference * class_ratios(score, pool)[pool.rows.label]
+    weight = pool.in_batch + ~pool.in_batch * class_ratios(score, pool)[pool.rows.label]
     order = np.flatnonzero(weight)[np.argsort(score[weight > 0], kind="stable")]
     share = isotonic_regression(1.0 * pool.in_batch[order], weights=weight[order]).x
     excess = np.interp(score, score[order], 2 - 1 / np.maximum(share, 0.5))
-    return (1 - TIE_BREAK) * excess + TIE_BREAK * expit(score - np.quantile(score[pool.reference], 0.95))
+    return (1 - TIE_BREAK) * excess + TIE_BREAK * expit(score - np.quantile(score[~pool.in_batch], 0.95))
 
 
 def class_ratios(score: np.ndarray, pool: Pooled) -> np.ndarray:
-    """(c,) the batch's rows for each reference row, counted below the latter's median, after Storey."""
+    """(c,) the batch's rows for each training row, counted below the latter's median, after Storey."""
     label, n_classes = pool.rows.label, pool.rows.label.max() + 1
-    medians = np.full(n_classes, np.median(score[pool.reference]))
-    for known in np.unique(label[pool.reference]):
-        medians[known] = np.median(score[pool.reference & (label == known)])
+    medians = np.full(n_classes, np.median(score[~pool.in_batch]))
+    for known in np.unique(label[~pool.in_batch]):
+        medians[known] = np.median(score[~pool.in_batch & (label == known)])
     low = score <= medians[label]
-    batch, reference = (np.bincount(label, low & side, n_classes) for side in (pool.in_batch, pool.reference))
+    batch, reference = (np.bincount(label, low & side, n_classes) for side in (pool.in_batch, ~pool.in_batch))
     return (batch + IMAGINED_ROWS * (batch.sum() + 0.5) / reference.sum()) / (reference + IMAGINED_ROWS)
 
 

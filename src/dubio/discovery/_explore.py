@@ -31,7 +31,7 @@ class Explored(NamedTuple):
 def explore(
     known: Known,
     classifier: Predictor,
-    controls: Sample | None,
+    training: Sample,
     batch: Batch,
     specimens: np.ndarray,
     claimed: np.ndarray,
@@ -42,8 +42,7 @@ def explore(
 
     ``claimed`` (n,) is the class against which to test each row, or -1 for the likeliest.
     """
-    training, conformity = known.rows if controls is None else known.rows.join(controls), known.conformity
-    reference = np.arange(len(training.X)) >= (0 if controls is None else len(known.rows.X))
+    conformity = known.conformity
 
     def distinct(position: np.ndarray) -> Searched:
         """One row of each specimen that can be judged, labelled with its stratum."""
@@ -64,10 +63,11 @@ def explore(
         return Decisions(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(fits), findings.new
 
     searched = distinct(at_most(most_rows(training.X.shape[1], len(known.sizes)), batch.n_rows, rng))
-    most = max(PER_REFERENCE_ROW * int(reference.sum()), LEAST_SAMPLED)
+    most = max(PER_REFERENCE_ROW * len(known.rows.X), LEAST_SAMPLED)
     searched = searched.take(at_most(most, len(searched.kind), rng))
+    searched = searched.take(np.isin(searched.rows.label, known.rows.label))  # controls may lack a class
     if len(searched.kind) >= FEWEST_ROWS:
-        pool = pool_of(training, reference, searched.rows, conformity, rng)
+        pool = pool_of(known, searched.rows, rng)
         kind, proba = search(pool, rng)
         searched = searched._replace(kind=kind[pool.in_batch], novelty_proba=proba[pool.in_batch])
     rows, fit, new = label(searched)

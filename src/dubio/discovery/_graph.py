@@ -6,8 +6,8 @@ from scipy import sparse
 from ..stats._neighbours import nearest
 
 N_NEIGHBOURS = 16
-N_STEPS = 10
-SURVIVAL = 0.5  # of a walk, each time it meets a training row
+N_STEPS = 8
+SURVIVAL = 0.25  # of a walk, each time it meets a training row
 N_FOLDS = 20
 
 

@@ -1,8 +1,8 @@
 """The test of a proposed class: are its rows more isolated than any rows are by chance?
 
 If nothing is new, then within a known class it is chance which rows are training's and which the batch's.
-So that is drawn again, and the proposals are held against the most isolated rows of every draw. No
-search could have picked better ones, so the test holds however the proposals were found.
+So that is drawn again, and the proposals are held against the most isolated rows of every draw, each
+weighted by how unlike its class it is. No search could have picked better ones, so the test holds however the proposals were found.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from ._graph import isolation
 from ._grouping import FEWEST_ROWS
 from ._pool import Pooled
 
-LEVEL = 0.03  # the chance that a batch with nothing new is given a class
+LEVEL = 0.025  # the chance that a batch with nothing new is given a class
 N_PERMUTATIONS = 299
 N_SIZES = 8  # at which the most isolated rows are compared
 
@@ -25,10 +25,10 @@ def passing(pool: Pooled, proposal: np.ndarray, rng: np.random.Generator) -> np.
     accepted, n_before = np.zeros(proposal.max() + 1, bool), -1
     while n_before < accepted.sum() < len(accepted):
         n_before = accepted.sum()
-        free = (pool.in_batch | pool.reference) & ~np.append(accepted, False)[proposal]
+        free = ~np.append(accepted, False)[proposal]
         draws = permuted(pool.in_batch, np.where(free, pool.rows.label, -1), rng)
         scores = isolation(pool.blind_walk, draws)
-        scores = ((scores - scores.mean(axis=1, keepdims=True)).clip(0) * (draws & free[:, None])).T
+        scores = ((scores - scores.mean(axis=1, keepdims=True)).clip(0) * (draws & free[:, None])).T * pool.surprise
         most = max(np.sum(pool.in_batch & free) // 2, FEWEST_ROWS)
         sizes = np.unique(np.geomspace(FEWEST_ROWS, most, N_SIZES).round().astype(int))
         sums = _top_sums(scores, sizes)

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from ..features._missing import fill_gaps, fit_imputer
-from ..stats._groups import class_means
-from ._conformity import Conformity
+from ..stats._groups import class_means, rank_within
+from ._conformity import scores_for, whitened
 from ._graph import affinities, transitions
+from ._known import Known
 from ._sample import Sample
 from ._space import discriminants, principal_space
 
@@ -19,7 +20,7 @@ EM_STEPS = 50
 class Pooled(NamedTuple):
     rows: Sample  # the batch's come last, labelled with their strata
     in_batch: np.ndarray  # (n,)
-    reference: np.ndarray  # (n,) the labelled rows that were measured as the batch was
+    surprise: np.ndarray  # (n,) 1 - log of the share of its stratum that is as unlike the class
     Z: np.ndarray  # (n, d) whitened within training's classes
     walk: sparse.csr_array  # (n, n) among neighbours in Z
     blind_walk: sparse.csr_array  # (n, n) in a space that does not know which rows are the batch's
@@ -37,11 +38,13 @@ def draw_strata(proba: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) 
     return np.argmax(np.log(likelihood * shares) + rng.gumbel(size=proba.shape), axis=1)
 
 
-def pool_of(
-    training: Sample, reference: np.ndarray, sample: Sample, conformity: Conformity, rng: np.random.Generator
-) -> Pooled:
-    rows = training.join(sample)
-    in_batch = np.arange(len(rows.X)) >= len(training.X)
+def pool_of(known: Known, sample: Sample, rng: np.random.Generator) -> Pooled:
+    rows, conformity = known.rows.join(sample), known.conformity
+    in_batch = np.arange(len(rows.X)) >= len(known.rows.X)
+    scores = scores_for(conformity, whitened(conformity, sample.X, sample.missing), sample.label)
+    order = np.lexsort((rng.random(len(in_batch)), -np.append(known.scores, scores).astype(np.float32)))
+    rank = rank_within(rows.label[order])[np.argsort(order)]
+    surprise = 1 - np.log((1 + rank) / np.bincount(rows.label)[rows.label], dtype=np.float32)
     if rows.missing.any():
         rows = rows._replace(X=_filled_alike(rows, in_batch, rng))
     A = principal_space(rows.X, conformity).apply(rows.X)
@@ -50,7 +53,7 @@ def pool_of(
     # Whitening within the strata shrinks the direction of a large new class, which the plain axes keep.
     blind = np.hstack([part / np.linalg.norm(part) for part in (A, A @ discriminants(A, rows.label))])
     walks = (transitions(affinities(points, rows.group)) for points in (Z, blind * np.sqrt(len(A))))
-    return Pooled(rows, in_batch, np.append(reference, np.zeros(len(sample.X), bool)), Z, *walks)
+    return Pooled(rows, in_batch, surprise, Z, *walks)
 
 
 def _filled_alike(rows: Sample, in_batch: np.ndarray, rng: np.random.Generator) -> np.ndarray:

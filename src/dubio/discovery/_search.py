@@ -11,11 +11,14 @@ from ._mixture import fit_mixture
 from ._permutation import LEVEL, passing
 from ._pool import Pooled
 
+SURPRISE_WEIGHT = 0.3  # beside the isolation and the mixture's odds, which have 1
+
 
 def search(pool: Pooled, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """(n,) each row's new class, KNOWN, or STRAY between new classes; and its chance of novelty."""
     walks = pool.walk, pool.blind_walk
     score = _standard(sum(np.log(held_out_isolation(walk, pool.in_batch, rng)) for walk in walks))
+    score = _standard(score + SURPRISE_WEIGHT * _standard(pool.surprise + pool.walk @ pool.surprise))
     proposal, clear, proba = _proposed(pool, score)
     if proposal.max() >= 0:
         mixture, log_joint = fit_mixture(pool.Z, pool.rows.label, proposal, pool.in_batch)

@@ -30,18 +30,18 @@ MOST_EXPLAINED = 2000  # rows whose reasons are worked out at once
 def examine_batch(
     reference: Reference, batch: Batch, claims: Claims | None, alpha: float, rng: np.random.Generator
 ) -> BatchResult:
-    (facts, classifier, known, _, controls, shift), notes = reference, []
+    (facts, classifier, known, training, _, shift), notes = reference, []
     specimens, repeats = _specimens(reference, batch)
-    if controls is None:
+    if shift is None:
         sample = sample_of(batch, at_most(MOST_ROWS, batch.n_rows, rng), specimens)
         shift = find_shift(known, facts.encoder.axis, sample.take(sample.one_per_specimen(rng)), alpha)
         if shift is not None:
             notes.append(shift_note(shift, _moved(reference, shift.offset), facts.encoder.steps is not None))
     else:
-        notes += few_control_notes(len(controls.X), alpha)
+        notes += few_control_notes(len(known.rows.X), alpha)
     batch = batch if shift is None else Unshifted(batch, shift)
     claimed = np.full(batch.n_rows, -1, np.int16) if claims is None else claims.tested()
-    found = explore(known, classifier, controls, batch, np.where(repeats, -1, specimens), claimed, alpha, rng)
+    found = explore(known, classifier, training, batch, np.where(repeats, -1, specimens), claimed, alpha, rng)
 
     sizes = count_codes(
         np.maximum(found.rows.kind, -1), int(found.searched.kind.max(initial=-1).clip(-1)) + 1
@@ -60,7 +60,7 @@ def examine_batch(
         repeats=repeats,
         adjust=None if shift is None else shift.undo,
         controls=_summarise_controls(reference),
-        needs_controls=controls is None and bool(np.mean(kind != KNOWN) > 0.5),
+        needs_controls=reference.shift is None and bool(np.mean(kind != KNOWN) > 0.5),
     )
     return _explained(result, reference, batch, specimens, claims, alpha)
 
@@ -133,7 +133,7 @@ def _explained(
 def _describe(reference: Reference, found: Explored, number: int, name: str, size: int) -> NewClass:
     """From those of its rows that were searched."""
     assert found.new is not None
-    training, searched, classes = reference.known.rows, found.searched, reference.facts.classes
+    training, searched, classes = reference.training, found.searched, reference.facts.classes
     kind = found.rows.kind[searched.position]
     members = searched.take(kind == number if np.any(kind == number) else searched.kind == number)
     host = int(np.bincount(found.rows.nearest_known[members.position]).argmax())
@@ -163,9 +163,9 @@ def _describe(reference: Reference, found: Explored, number: int, name: str, siz
 
 def _summarise_controls(reference: Reference) -> dict[str, Any] | None:
     """The key ``controls`` of summary.json."""
-    if reference.controls is None or reference.shift is None:
+    if reference.shift is None:
         return None
-    known, sizes = np.unique(reference.controls.label, return_counts=True)
+    known, sizes = np.unique(reference.known.rows.label, return_counts=True)
     classes = {str(reference.facts.classes[k]): {"n": int(n)} for k, n in zip(known, sizes, strict=True)}
     return {
         "n_rows": int(sizes.sum()),
@@ -187,7 +187,7 @@ def _telling(encoder: Encoder, gaps: np.ndarray) -> dict[str, float]:
 
 def _spreads(reference: Reference) -> np.ndarray:
     """(p,) standard deviations within the classes, with the p-values' own scale where there is none."""
-    X, _, label, _ = reference.known.rows
+    X, label = reference.facts.X, reference.facts.y
     scale = reference.known.conformity.scale[: X.shape[1]]
     spread = ((X - class_means(X, label)[label]) / scale).std(axis=0)
     return np.where(spread > 1e-9, spread, 1) * scale

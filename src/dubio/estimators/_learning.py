@@ -21,18 +21,20 @@ from ._base import Facts
 
 
 class Reference(NamedTuple):
+    """What a batch is judged by."""
+
     facts: Facts
     classifier: Predictor
-    known: Known
+    known: Known  # with controls, they are its rows
+    training: Sample  # of every class, as the batch was measured
     n_jobs: int | None
-    controls: Sample | None = None  # with the shift undone
-    shift: Shift | None = None
+    shift: Shift | None = None  # of the controls, which has been undone in them
 
 
 def conformity_of(
     rows: Sample, encoder: Encoder, rng: np.random.Generator, n_jobs: int | None
-) -> tuple[Conformity, int]:
-    """Also counts the faulty rows.
+) -> tuple[Conformity, np.ndarray, int]:
+    """As `learn_conformity`.
 
     A category that says little of the classes, such as the operator, is no sign of novelty. A blank text is
     hundreds of missing cells, but it leaves a row's other columns to judge by.
@@ -40,11 +42,11 @@ def conformity_of(
     idle = [not one.informative for one in encoder.categories]
     idle = idle if encoder.n_numeric or not all(idle) else [False] * len(idle)
     levels = [len(one.levels) for one in encoder.categories]
-    conformity, n_faulty = learn_conformity(rows, levels, idle, rng, n_jobs)
+    conformity, scores, n_faulty = learn_conformity(rows, levels, idle, rng, n_jobs)
     if encoder.text is not None:
         least = conformity.least_measured - LEAST_MEASURED * encoder.text.means.size
         conformity = conformity._replace(least_measured=max(least, 1.0))
-    return conformity, n_faulty
+    return conformity, scores, n_faulty
 
 
 def with_controls(reference: Reference, encoded: Encoded, labels: Any, rng: np.random.Generator) -> Reference:
@@ -57,11 +59,10 @@ def with_controls(reference: Reference, encoded: Encoded, labels: Any, rng: np.r
         classifier = learn_classifier(
             rows.X, rows.label, rows.group, k, rng, audited=False, n_jobs=reference.n_jobs
         )[0]
-    known = Known(
-        reference.known.rows, np.bincount(rows.label), conformity_of(rows, encoder, rng, reference.n_jobs)[0]
-    )
-    controls = controls.take(controls.one_per_specimen(rng))
-    return reference._replace(classifier=classifier, known=known, controls=controls, shift=shift)
+    conformity, scores, _ = conformity_of(rows, encoder, rng, reference.n_jobs)
+    kept = controls.one_per_specimen(rng)
+    known = Known(controls.take(kept), scores[-len(controls.X) :][kept], np.bincount(rows.label), conformity)
+    return reference._replace(classifier=classifier, known=known, training=rows, shift=shift)
 
 
 def _read_controls(reference: Reference, encoded: Encoded, labels: Any) -> Sample:

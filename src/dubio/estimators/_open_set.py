@@ -163,8 +163,9 @@ class OpenSetClassifier(TableClassifier):
             trusted = stratified_sample(np.where(wrong, -1, data.y), MOST_ROWS, ROWS_PER_CLASS, rng)
             rows = sample_of(data.rows, trusted, group_numbers(data.groups, len(data.y)))
             rows = rows._replace(label=data.y[trusted])
-            conformity, n_faulty = conformity_of(rows, data.encoder, rng, self.n_jobs)
-            known = Known(rows_to_keep(rows, rng), np.bincount(data.y[labelled]), conformity)
+            conformity, scores, n_faulty = conformity_of(rows, data.encoder, rng, self.n_jobs)
+            kept = rows_to_keep(rows, rng)
+            known = Known(rows.take(kept), scores[kept], np.bincount(data.y[labelled]), conformity)
         self._state = OpenSetState(
             classifier, score_predictions(data, predicted), known, int(rng.integers(2**31))
         )
@@ -243,7 +244,8 @@ class OpenSetClassifier(TableClassifier):
         method: str = "default",
     ) -> BatchResult:
         self._check_settings()
-        reference = Reference(self._facts, self._predictor(), self._known(), self.n_jobs)
+        known = self._known()
+        reference = Reference(self._facts, self._predictor(), known, known.rows, self.n_jobs)
         rng, alpha = np.random.default_rng(self._state.seed), float(self.alpha)
         if method == "brand":
             if controls is not None:
