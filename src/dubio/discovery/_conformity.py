@@ -22,19 +22,27 @@ SHARED_WEIGHT = 0.5  # of the covariance within all classes, beside a class's ow
 FEWEST_SPECIMENS = 3  # a class with fewer is taken to be spread as the nearest other class is
 FAULTY = 30.0  # times the distance within which nine members in ten lie: a typo or a code, and no specimen
 MATCHED = (0.5, 0.95)  # the quantiles at which a lean is as unusual as a distance
+MOST_LEAN = 4.0  # times a row's own distance, or one odd specimen would hide every stray
 LEAST_MEASURED = 0.5  # of the columns that a typical training row has
 
 _NO_CALIBRATION = Calibration(np.array([FARTHEST**2]), np.zeros(1))  # under which every p-value is 1
 
 
 class LeanScale(NamedTuple):
-    """Turns a lean towards another class into the distance that is as unusual."""
+    """Turns a lean towards another class into the distance that is as unusual.
 
-    slope: float
-    intercepts: np.ndarray  # (c,)
+    A far row leans far by chance, so the lean is first taken relative to the row's distance.
+    """
 
-    def apply(self, lean: np.ndarray, label: np.ndarray | int) -> np.ndarray:
-        return self.intercepts[label] + self.slope * lean if self.slope else np.zeros(len(lean))
+    typical: np.ndarray  # (c,) median distances
+    line: tuple[float, float] | None  # intercept and slope, from the relative lean to log(distance / typical)
+
+    def apply(self, lean: np.ndarray, distance: np.ndarray, label: np.ndarray | int) -> np.ndarray:
+        if self.line is None:
+            return np.zeros(len(lean))
+        (intercept, slope), typical = self.line, self.typical[label] + TIE
+        most = np.log(MOST_LEAN * np.maximum(distance / typical, 1))
+        return typical * np.exp(np.minimum(intercept + slope * _relative(lean, distance, typical), most))
 
 
 class Conformity(NamedTuple):
@@ -88,7 +96,7 @@ def learn_conformity(
         ridges = np.where(unused, np.inf, fit_ridges(rows, n_numeric))
         distance, lean = _held_out(rows, ridges, rng, n_jobs)
     lean_scale = _fit_lean_scale(distance, lean, rows.label)
-    scores = np.maximum(distance, lean_scale.apply(lean, rows.label))
+    scores = np.maximum(distance, lean_scale.apply(lean, distance, rows.label))
 
     units, shared, shapes = _fit(rows, ridges, np.arange(n_classes))
     own = {
@@ -184,7 +192,7 @@ def blends(
         leant, rest = (
             conformal_p(conformity.calibrations[k], scores)
             for scores in (
-                conformity.lean_scale.apply(lean, k),
+                conformity.lean_scale.apply(lean, distances(shape, offsets), k),
                 distances(shape, offsets - share[own, None] * gaps[best]),
             )
         )
@@ -207,7 +215,8 @@ def _score(conformity: Conformity, rows: Whitened, k: int) -> np.ndarray:
     shape = conformity.shapes[k]
     missing = None if rows.missing is None else rows.missing & ~rows.sparse[:, None]
     offsets = offsets_from(shape, conformity.shared, rows.W, missing)
-    return np.maximum(distances(shape, offsets), conformity.lean_scale.apply(leans(shape, offsets), k))
+    distance = distances(shape, offsets)
+    return np.maximum(distance, conformity.lean_scale.apply(leans(shape, offsets), distance, k))
 
 
 def _most_rows(X: np.ndarray) -> int:
@@ -260,16 +269,23 @@ def _held_out(rows: Sample, ridges: np.ndarray, rng: np.random.Generator, n_jobs
 
 
 def _fit_lean_scale(distance: np.ndarray, lean: np.ndarray, label: np.ndarray) -> LeanScale:
-    """One line for all classes, in units of each one's median distance, through the `MATCHED` quantiles."""
-    unit, scored = np.zeros(label.max() + 1), np.isfinite(lean)
+    """One line for all classes, through the `MATCHED` quantiles."""
+    typical, scored = np.zeros(label.max() + 1), np.isfinite(lean)
     for k in np.unique(label[scored]):
-        unit[k] = np.median(distance[scored & (label == k)])
-    scored &= unit[label] > 0
-    if not scored.any():
-        return LeanScale(0.0, unit)
-    far, leant = (np.quantile(one[scored] / unit[label[scored]], MATCHED) for one in (distance, lean))
-    slope = float(np.ptp(far) / np.ptp(leant)) if np.ptp(leant) > TIE else 0.0
-    return LeanScale(slope, unit * (far[0] - slope * leant[0]))
+        typical[k] = np.median(distance[scored & (label == k)])
+    if not (scored := scored & (typical[label] > 0)).any():
+        return LeanScale(typical, None)
+    distance, lean, unit = distance[scored], lean[scored], typical[label[scored]]
+    far = np.log(np.quantile(distance / unit, MATCHED))
+    leant = np.quantile(_relative(lean, distance, unit), MATCHED)
+    if min(np.ptp(far), np.ptp(leant)) <= TIE:
+        return LeanScale(typical, None)
+    slope = float(np.ptp(far) / np.ptp(leant))
+    return LeanScale(typical, (float(far[0] - slope * leant[0]), slope))
+
+
+def _relative(lean: np.ndarray, distance: np.ndarray, typical: np.ndarray) -> np.ndarray:
+    return lean / np.sqrt(typical * np.maximum(distance, typical))
 
 
 def _faulty(scores: np.ndarray, label: np.ndarray) -> np.ndarray:

@@ -75,8 +75,7 @@ def explore(
     unfit = np.flatnonzero(fit <= alpha)
     if len(unfit) >= FEWEST_ROWS:
         suspects = distinct(np.sort(unfit[np.argsort(fit[unfit], kind="stable")[:MOST_SUSPECTS]]))
-        suspects = suspects.take(~np.isin(suspects.position, searched.position[searched.kind >= 0]))
-        others = searched.rows.X[~np.isin(searched.position, suspects.position)]
+        others = searched.rows.X[fit[searched.position] > alpha]
         kind = remote_classes(
             suspects.rows,
             fit[suspects.position] <= benjamini_hochberg(fit, alpha),

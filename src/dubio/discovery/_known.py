@@ -21,7 +21,7 @@ class Predictor(Protocol):
 
 class Known(NamedTuple):
     rows: Sample  # trusted, one for each specimen, and bounded in number
-    scores: np.ndarray  # (n,) how unlike its class each of them is, held out
+    scores: np.ndarray | None  # (n,) how unlike its class each of them is, if they could be held out
     sizes: np.ndarray  # (c,) of the classes, as the classifier saw them
     conformity: Conformity
 

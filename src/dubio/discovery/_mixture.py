@@ -22,8 +22,13 @@ class ClassMixture(NamedTuple):
 
     def squares(self, Z: np.ndarray) -> np.ndarray:
         """(k, n) squared distances, in units of each component's scatter."""
-        offsets = ((Z[:, :MOST_AXES] - mean) @ whitener for mean, whitener in zip(*self[:2], strict=True))
-        return np.array([np.einsum("nd,nd->n", offset, offset) for offset in offsets])
+        Z, squares = Z[:, :MOST_AXES].astype(np.float32), np.empty((len(self.mean), len(Z)))
+        for k, (mean, whitener) in enumerate(
+            zip(*(part.astype(np.float32) for part in self[:2]), strict=True)
+        ):
+            offsets = (Z - mean) @ whitener
+            squares[k] = np.einsum("nd,nd->n", offsets, offsets)
+        return squares
 
     def log_joint(self, squares: np.ndarray, own: np.ndarray | int = 0) -> np.ndarray:
         """(k, n) up to a constant. Where ``own`` is set, the row is left out of its component."""

@@ -11,9 +11,14 @@ from ._graph import isolation
 from ._grouping import FEWEST_ROWS
 from ._pool import Pooled
 
-LEVEL = 0.025  # the chance that a batch with nothing new is given a class
+LEVELS = (0.01, 0.025)  # the chance that a batch with nothing new is given a class
+SPECIMENS_PER_ALARM = 4000  # which sets it between those, since small lots are tested far more often
 N_PERMUTATIONS = 299
 N_SIZES = 8  # at which the most isolated rows are compared
+
+
+def level_of(pool: Pooled) -> float:
+    return float(np.clip(pool.in_batch.sum() / SPECIMENS_PER_ALARM, *LEVELS))
 
 
 def passing(pool: Pooled, proposal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -28,7 +33,9 @@ def passing(pool: Pooled, proposal: np.ndarray, rng: np.random.Generator) -> np.
         free = ~np.append(accepted, False)[proposal]
         draws = permuted(pool.in_batch, np.where(free, pool.rows.label, -1), rng)
         scores = isolation(pool.blind_walk, draws)
-        scores = ((scores - scores.mean(axis=1, keepdims=True)).clip(0) * (draws & free[:, None])).T * pool.surprise
+        scores = (
+            (scores - scores.mean(axis=1, keepdims=True)).clip(0) * (draws & free[:, None])
+        ).T * pool.surprise
         most = max(np.sum(pool.in_batch & free) // 2, FEWEST_ROWS)
         sizes = np.unique(np.geomspace(FEWEST_ROWS, most, N_SIZES).round().astype(int))
         sums = _top_sums(scores, sizes)
@@ -41,7 +48,9 @@ def passing(pool: Pooled, proposal: np.ndarray, rng: np.random.Generator) -> np.
         observed = np.max((_top_sums(scores[0] * left, sizes) - mean) / spread, axis=1)
         null = np.max((sums[1:] - mean) / spread, axis=1)
         p = (1 + np.sum(null >= observed[:, None] - 1e-4, axis=1)) / (1 + len(null))
-        accepted[remaining] = np.logical_and.accumulate(p <= LEVEL * (n_before + 1 + np.arange(len(p))))
+        accepted[remaining] = np.logical_and.accumulate(
+            p <= level_of(pool) * (n_before + 1 + np.arange(len(p)))
+        )
     return accepted
 
 

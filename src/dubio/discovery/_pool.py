@@ -41,10 +41,6 @@ def draw_strata(proba: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) 
 def pool_of(known: Known, sample: Sample, rng: np.random.Generator) -> Pooled:
     rows, conformity = known.rows.join(sample), known.conformity
     in_batch = np.arange(len(rows.X)) >= len(known.rows.X)
-    scores = scores_for(conformity, whitened(conformity, sample.X, sample.missing), sample.label)
-    order = np.lexsort((rng.random(len(in_batch)), -np.append(known.scores, scores).astype(np.float32)))
-    rank = rank_within(rows.label[order])[np.argsort(order)]
-    surprise = 1 - np.log((1 + rank) / np.bincount(rows.label)[rows.label], dtype=np.float32)
     if rows.missing.any():
         rows = rows._replace(X=_filled_alike(rows, in_batch, rng))
     A = principal_space(rows.X, conformity).apply(rows.X)
@@ -53,7 +49,17 @@ def pool_of(known: Known, sample: Sample, rng: np.random.Generator) -> Pooled:
     # Whitening within the strata shrinks the direction of a large new class, which the plain axes keep.
     blind = np.hstack([part / np.linalg.norm(part) for part in (A, A @ discriminants(A, rows.label))])
     walks = (transitions(affinities(points, rows.group)) for points in (Z, blind * np.sqrt(len(A))))
-    return Pooled(rows, in_batch, surprise, Z, *walks)
+    return Pooled(rows, in_batch, _surprise(known, sample, rng), Z, *walks)
+
+
+def _surprise(known: Known, sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    label = np.append(known.rows.label, sample.label)
+    if known.scores is None:
+        return np.ones(len(label), np.float32)
+    scores = scores_for(known.conformity, whitened(known.conformity, sample.X, sample.missing), sample.label)
+    order = np.lexsort((rng.random(len(label)), -np.append(known.scores, scores).astype(np.float32)))
+    rank = rank_within(label[order])[np.argsort(order)]
+    return 1 - np.log((1 + rank) / np.bincount(label)[label], dtype=np.float32)
 
 
 def _filled_alike(rows: Sample, in_batch: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -17,7 +17,7 @@ def remote_classes(
     """(m,) the class of each suspect that lies in a clump, clear of training and the ``others``, or -1.
 
     The tail of a class is no clump: where it is dense, it hugs the rows that fit. A clump has the fewest rows
-    of a class if they are ``stray``, and otherwise twice as many. Half that many may be among the others.
+    of a class if they are ``stray``, and otherwise twice as many. Too few for a class may be among the others.
     """
     found, apart = np.full(len(stray), -1), np.zeros(len(stray), bool)
     W, rest = (whitened(conformity, X, None).W for X in (suspects.X, np.vstack([training.X, others])))
@@ -27,7 +27,7 @@ def remote_classes(
             clumps = W[np.column_stack([rows, rows[nearest(W[rows], size - 1).positions]])]
             spread = np.sqrt(clumps.var(axis=1).sum(axis=1))
             squares = np.sort(squared_distances(clumps.mean(axis=1), rest), axis=1)
-            gap = np.sqrt(squares[:, : FEWEST_ROWS // 2 + 1].max(axis=1))
+            gap = np.sqrt(squares[:, :FEWEST_ROWS].max(axis=1))
             apart[rows] |= gap > np.maximum(spread * VALLEY ** (1 / W.shape[1]), radius)
     found[apart] = propose_classes(W[apart], suspects.group[apart], len(W), radius)[0]
     return found

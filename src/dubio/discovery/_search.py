@@ -8,7 +8,7 @@ from ._excess import novelty_proba
 from ._graph import held_out_isolation
 from ._grouping import propose_classes
 from ._mixture import fit_mixture
-from ._permutation import LEVEL, passing
+from ._permutation import level_of, passing
 from ._pool import Pooled
 
 SURPRISE_WEIGHT = 0.3  # beside the isolation and the mixture's odds, which have 1
@@ -26,11 +26,13 @@ def search(pool: Pooled, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
     accepted = np.append(passing(pool, proposal, rng), False)
     kind = np.where(accepted[proposal], np.where(clear, np.cumsum(accepted)[proposal] - 1, STRAY), KNOWN)
     # A row is only as likely to be novel as its class is to be real.
-    return kind, np.where(kind == KNOWN, np.minimum(proba * (1 if accepted.any() else LEVEL), 0.5), proba)
+    return kind, np.where(
+        kind == KNOWN, np.minimum(proba * (1 if accepted.any() else level_of(pool)), 0.5), proba
+    )
 
 
 def _standard(score: np.ndarray) -> np.ndarray:
-    return score / (score.std() + 1e-12)
+    return (score - score.mean()) / (score.std() + 1e-5)
 
 
 def _proposed(pool: Pooled, score: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

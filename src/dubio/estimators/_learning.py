@@ -59,9 +59,9 @@ def with_controls(reference: Reference, encoded: Encoded, labels: Any, rng: np.r
         classifier = learn_classifier(
             rows.X, rows.label, rows.group, k, rng, audited=False, n_jobs=reference.n_jobs
         )[0]
-    conformity, scores, _ = conformity_of(rows, encoder, rng, reference.n_jobs)
-    kept = controls.one_per_specimen(rng)
-    known = Known(controls.take(kept), scores[-len(controls.X) :][kept], np.bincount(rows.label), conformity)
+    # A control may be one of training's specimens, so its score is not held out.
+    conformity = conformity_of(rows, encoder, rng, reference.n_jobs)[0]
+    known = Known(controls.take(controls.one_per_specimen(rng)), None, np.bincount(rows.label), conformity)
     return reference._replace(classifier=classifier, known=known, training=rows, shift=shift)
 
 
