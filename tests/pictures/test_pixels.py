@@ -57,7 +57,7 @@ def test_a_picture_is_turned_as_its_exif_says(tmp_path, draw, suffix):
     assert b"private" not in small
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("side", [9000, 12_000, 60_000])
 def test_a_huge_picture_is_refused_by_its_header(tmp_path, side):
     Image.new("L", (1, 1)).save(saved := io.BytesIO(), "PNG")

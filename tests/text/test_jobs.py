@@ -216,6 +216,13 @@ def test_the_manuals_example(real_text_model, run_python):
     assert len(run_python("docs/text.md")["texts"]) == 36
 
 
+def test_one_wrong_label_in_a_small_class_lets_no_false_claim_stand(model, corpus):
+    train = corpus(food=12, sport=12, money=12)
+    train[0, "label"] = "sport"
+    batch = corpus(1, food=5).with_columns(label=pl.lit("sport"))
+    assert not dubio.classify(train, batch, text="text", text_model=model.folder).rows["conforms"].any()
+
+
 def test_a_text_that_the_model_cannot_read_gives_no_result(model, train):
     foreign = pl.DataFrame({"text": ["ลืมรหัสผ่านอีกแล้ว", "请给我退款"], "label": ["food", "sport"]})
     options = {"text": "text", "text_model": model.folder}

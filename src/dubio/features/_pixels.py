@@ -1,7 +1,9 @@
 """A picture file's pixels as a viewer shows them, and the small forms of them that dubio needs."""
 
 import io
+import warnings
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +17,7 @@ FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF")  # some of Pillow's othe
 MOST_PIXELS = 80_000_000
 SIGNATURE_SIDE, FREQUENCIES = 32, 6
 SIGNATURE_WIDTH = FREQUENCIES**2 + 2
+_OPENING = Lock()  # threads share the filters of warnings
 
 ABSENT = "there is no such file"
 TOO_LARGE = f"the limit is {MOST_PIXELS // 10**6} million pixels"
@@ -28,7 +31,9 @@ def read_picture(path: str, side: int) -> "Image | str":
     try:
         if not Path(path).is_file():
             return ABSENT
-        with Image.open(path, formats=FORMATS) as picture:
+        with _OPENING, warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            picture = Image.open(path, formats=FORMATS)
+        with picture:
             if picture.width * picture.height > MOST_PIXELS:
                 return TOO_LARGE
             picture.draft(None, (2 * side, 2 * side))  # a JPEG decodes much faster at a fraction of its size

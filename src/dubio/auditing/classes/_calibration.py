@@ -21,6 +21,7 @@ from ._target import Classifier, ClassTarget
 
 MOST_CELLS, FEWEST_ROWS = 300_000, 1000  # rows × classes, to which the blend is fitted
 WEIGHT_SCALE = 6.0  # of the prior on a weight, in its member's typical lead of one class over the next
+SET_ASIDE_ABOVE = 0.9  # under any verdict: one error in a small table is never proved, yet widens its class
 BIAS_SCALE = 0.5
 LAPSES = (1e-6, 0.9)
 FOLDS, MANY_SPECIMENS = 10, 500  # fitted to fewer, the blend flatters its own rows, so it is cross-fitted
@@ -53,7 +54,7 @@ def learn_classifier(
     n_jobs: int | None = None,
     advance: Advance = no_progress,
 ) -> Learnt:
-    """Of two classes or more. The labels are trusted unless an audit is asked for and finds errors.
+    """Of two classes or more. The labels are trusted unless an audit is asked for.
 
     Where a re-check gave ``y``, ``recorded`` has the label before it or -1. Elsewhere it is below that.
     """
@@ -75,6 +76,7 @@ def learn_classifier(
         if audited:
             found, noise, sums = judge_rows(target, rows, evidence, scorer, place, rng)
             result = conclude(evidence, found, noise.bounds(sums), 0)
+            wrong = (result.mislabel_proba > SET_ASIDE_ABOVE) & ~sure
             if result.verdict == "errors_found":
                 wrong = result.flagged & ~sure
                 flips += (noise.flip_matrix - flips) * result.noise_rate_interval[0] / result.noise_rate
