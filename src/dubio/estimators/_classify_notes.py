@@ -11,6 +11,10 @@ from ..discovery._explore import Explored
 from ..discovery._shift import Shift
 
 CORRECTED = "corrected before they were classified and searched for new classes."
+NEEDS_CONTROLS = (
+    "Most of the batch is unfamiliar, and without controls drift and novelty cannot be told apart. Measure "
+    "some samples of known classes as the batch was, and give them as controls=(X, y)."
+)
 NOT_CONVERGED = (
     "BRAND's sampler has not converged, so another seed may give another answer. The classes are probably "
     "far from Gaussian: leave out --method brand."

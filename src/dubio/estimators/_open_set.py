@@ -24,7 +24,7 @@ from ._base import TableClassifier
 from ._batch_result import BatchResult
 from ._brand import BrandClassifier
 from ._claims import Claims, read_claims
-from ._classify_notes import few_specimen_notes
+from ._classify_notes import NEEDS_CONTROLS, few_specimen_notes
 from ._discovery import Discovery
 from ._examine import examine_batch, examine_by_brand
 from ._learning import Reference, conformity_of, with_controls
@@ -229,7 +229,7 @@ class OpenSetClassifier(TableClassifier):
         rows = ArrayBatch(X, group_codes(groups, len(X)), self.n_jobs, missing=missing)
         claims = None if claimed is None else read_claims(claimed, self.classes_, len(X))
         result = self._examine(rows, claims, controls)
-        result = replace(result, notes=(*notes, *result.notes))
+        result = replace(result, notes=(*notes, *result.notes, *[NEEDS_CONTROLS] * result.needs_controls))
         encoder = self._facts.encoder
         if result.new_classes and encoder.text_columns and not isinstance(batch, Encoded):
             texts = with_texts(result.frame(), encoder, batch)
