@@ -81,7 +81,7 @@ def fit_label_noise(
     (_, k, _), classes, rows = terms.shape, np.flatnonzero(learnt), np.flatnonzero(learnt[y])
     if len(np.unique(y[rows])) < 2 or not terms.any():
         return LabelNoise(learnt, Blend(1 / typical_leads(terms), np.zeros(k)))
-    terms, y = terms[:, classes][..., rows], np.searchsorted(classes, y[rows])
+    terms, y = terms.take(classes, axis=1).take(rows, axis=2), np.searchsorted(classes, y[rows])
     table = read_table(terms, y, groups[rows], variety)
     signs = read_rows(table, terms, y)[0]
     slip, pair = slips(signs, PRIORS), pairs(signs, PRIORS)
