@@ -64,6 +64,16 @@ def cleanlab_tags(model: str, X: np.ndarray, y: np.ndarray) -> peers.Audit:
     return peers.Audit(-get_label_quality_scores(lists, proba), find_label_issues(lists, proba, n_jobs=1))
 
 
+def timed(audit: Callable[[], peers.Audit]) -> tuple[peers.Audit, float]:
+    """The median of as many runs as fill two seconds, since one short run is noisy."""
+    seconds: list[float] = []
+    while sum(seconds) < 2:
+        start = time.process_time()
+        found = audit()
+        seconds.append(time.process_time() - start)
+    return found, float(np.median(seconds))
+
+
 def compared(one: Dataset, y: np.ndarray, kind: Any, cleanlab: Callable[..., peers.Audit]) -> Rows:
     rows: Rows = []
     wrong = (y != one.y).reshape(len(y), -1).any(axis=1)
@@ -71,9 +81,8 @@ def compared(one: Dataset, y: np.ndarray, kind: Any, cleanlab: Callable[..., pee
         model: partial(cleanlab, model) for model in ("linear", "trees")
     }
     for method, audit in methods.items():
-        start = time.process_time()
-        found = audit(one.X, y)
-        figures = {"seconds": time.process_time() - start, "F1": f1_score(wrong, found.flagged)}
+        found, seconds = timed(partial(audit, one.X, y))
+        figures = {"seconds": seconds, "F1": f1_score(wrong, found.flagged)}
         figures["average precision"] = average_precision_score(wrong, found.score)
         rows.append({"data": one.name, "method": method} | figures)
     rows[0]["unaltered rows flagged"] = ours(kind, one.X, one.y).flagged.mean()
