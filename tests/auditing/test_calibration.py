@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from dubio.auditing._blend import blend_proba
-from dubio.auditing._calibration import _cross_fitted, fit_blend, learn_classifier
+from dubio.auditing.classes._blend import blend_proba
+from dubio.auditing.classes._calibration import _cross_fitted, fit_blend, learn_classifier
 
 
 def test_the_blend_tempers_an_overconfident_member_and_drops_a_useless_one():

@@ -9,7 +9,8 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from dubio._runtime import no_progress
-from dubio.auditing import _forest, _kernels, _linear, _members
+from dubio.auditing import _forest, _kernels
+from dubio.auditing.classes import _linear, _members
 
 RNG = np.random.default_rng(0)
 Y = np.arange(90) % 3

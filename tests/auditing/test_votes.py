@@ -3,7 +3,13 @@ import tracemalloc
 import numpy as np
 from scipy.special import softmax
 
-from dubio.auditing._votes import Votes, ballots, majority, weigh_votes
+from dubio.auditing.classes._votes import Votes, ballots, fit_crowd, majority
+
+
+def weigh_votes(votes, proba):
+    (n, k), n_annotators = proba.shape, votes.annotator.max() + 1
+    cast = ballots(votes.counts(n, k), k)
+    return fit_crowd(cast, n_annotators, proba, np.full(n, -1))[0].log_odds(cast, proba)
 
 
 def test_the_belief_is_close_to_bayes_rule_with_the_true_confusions():
@@ -15,7 +21,7 @@ def test_the_belief_is_close_to_bayes_rule_with_the_true_confusions():
     said = np.sum(rng.random((len(row), 1)) > confusions[who, truth[row]].cumsum(axis=1), axis=1)
     exact = prior.copy()
     np.multiply.at(exact, row, confusions[who, :, said])
-    log_odds = weigh_votes(ballots(Votes(row, who, said), np.arange(n), np.arange(n)), prior, np.full(n, -1))
+    log_odds = weigh_votes(Votes(row, who, said), prior)
     assert np.abs(softmax(log_odds, axis=1) - exact / exact.sum(axis=1, keepdims=True)).mean() < 0.025
 
 
@@ -28,7 +34,7 @@ def test_memory_grows_with_the_votes_and_not_with_rows_times_annotators():
     rng, n = np.random.default_rng(0), 10_000
     votes = Votes(np.repeat(np.arange(n), 2), rng.permutation(2 * n) % 5000, rng.integers(3, size=2 * n))
     tracemalloc.start()
-    weigh_votes(ballots(votes, np.arange(n), np.arange(n)), np.full((n, 3), 1 / 3), np.full(n, -1))
+    weigh_votes(votes, np.full((n, 3), 1 / 3))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < n * 5000 / 4

@@ -15,7 +15,8 @@ ROUND = 30  # specimens
 LEVELS = np.array([0.02, 0.1, 0.3, 0.6])  # the probabilities of an error between the strata
 UNSUSPECTED = 2  # so many of them hold the labels that the noise model takes to be right
 PLACES = 50  # within each
-INTENSITY = np.array([1.0, 1.3, 2.0, 2.5, 2.5])  # of sampling in each; about Neyman's, but no stratum starves
+TYPICAL = np.array([0.005, 0.05, 0.2, 0.45, 0.85])  # probability in each
+SUSPECTS = 1 / 3  # of the checks go by that probability, and the rest evenly
 FEWEST_CHECKS = 2  # that can speak for a stratum
 GOLDEN = (5**0.5 - 1) / 2  # any run of its multiples is spread evenly between whole numbers
 
@@ -57,7 +58,9 @@ def choose(specimens: Specimens, n: int, seed: int) -> np.ndarray:
     The specimens are laid end to end, by stratum, label and place, and hit by an evenly spread sequence.
     """
     order, done = np.lexsort((specimens.key, specimens.label, specimens.stratum)), specimens.wrong >= 0
-    ends = np.cumsum((specimens.weight * INTENSITY[specimens.stratum])[order])
+    typical = TYPICAL[specimens.stratum]
+    intensity = 1 - SUSPECTS + SUSPECTS * typical / np.average(typical, weights=specimens.weight)
+    ends = np.cumsum((specimens.weight * intensity)[order])
     steps = np.count_nonzero(done) + np.arange(4 * len(order))
     hit = order[
         np.searchsorted(ends, ends[-1] * ((np.random.default_rng(seed).random() + steps * GOLDEN) % 1))
@@ -93,10 +96,10 @@ def _sampled_interval(specimens: Specimens) -> tuple[float, float]:
     """
     share, wrong = specimens.weight / specimens.weight.sum(), specimens.wrong
     rest, checks, errors = (
-        np.bincount(specimens.stratum, one, len(INTENSITY))
+        np.bincount(specimens.stratum, one, len(TYPICAL))
         for one in (share * (wrong < 0), wrong >= 0, wrong == 1)
     )
-    for level in range(len(INTENSITY) - 1):  # a stratum with too few checks joins the next more suspect one
+    for level in range(len(LEVELS)):  # a stratum with too few checks joins the next more suspect one
         if checks[level] < FEWEST_CHECKS and rest[level] * checks.sum() < FEWEST_CHECKS * 2:
             for values in (rest, checks, errors):
                 values[level : level + 2] = 0, values[level : level + 2].sum()

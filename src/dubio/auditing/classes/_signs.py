@@ -12,7 +12,7 @@ from ._flips import OVERLAP, PAIRS, SLIPS, FlipFit, confusion, fit_flips
 FULL_EVIDENCE = 1000  # specimens; with more, the model's own faults would outweigh those of sampling
 BOUNDARY = 0.35  # a row lies near it if its best class leads by under this share of the median lead
 # What classes that overlap show, and the guess where few rows or coarse values can show nothing.
-BLURRED_GAP, BLURRED_NEAR = 1.32, 0.2
+BLURRED_GAP, BLURRED_NEAR = (2 / (np.pi - 2)) ** 0.5, 0.2  # the gap is that of one normal cut in half
 
 
 class Table(NamedTuple):
@@ -94,10 +94,7 @@ def read_rows(table: Table, terms: np.ndarray, y: np.ndarray) -> tuple[Signs, np
 
 
 def separations(logits: np.ndarray, best: np.ndarray) -> np.ndarray:
-    """(k, k) d′: how many standard deviations part the log odds of the rows that each of two classes wins.
-
-    One clump cut in half has from 1.3, with exponential tails, to 2.6, with normal ones.
-    """
+    """(k, k) how many standard deviations the rows that two classes win lie from the boundary between them."""
     k, n = logits.shape
     lead, add = (logits[best, np.arange(n)] - logits).T, indicator(best, k)
     sizes = np.bincount(best, minlength=k)[:, None]
