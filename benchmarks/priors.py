@@ -8,27 +8,37 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import minimize
 
+from dubio import LabelAuditor
 from dubio.auditing._evidence import evidence_of, link
 from dubio.auditing._held_out import hold_out
 from dubio.auditing.classes._blend import blend_terms
 from dubio.auditing.classes._lines import unpack
-from dubio.auditing.classes._noise import PRIORS, Priors, either, hard_rows, pairs, slips, unexplained
+from dubio.auditing.classes._noise import PRIORS, Priors, by_any, hard_rows, pairs, slips, unexplained
 from dubio.auditing.classes._signs import Signs, read_rows, read_table
 from dubio.auditing.classes._target import ClassTarget
-from dubio.stats._batch import ArrayBatch
-from dubio.stats._duplicates import find_duplicates
 
 from . import data, wide
 from .data import Case, Dataset
 from .verdict import Target
 
-RIDGE = 2e-5  # keeps a coefficient finite where the tables do not bound it
+RIDGE = 2e-6  # keeps a coefficient finite where the tables do not bound it
+UNALTERED = 0.4  # the weight of a table with no errors, so that about one in ten is taken to be such
+
+
+def part_of(one: Dataset, rng: np.random.Generator) -> Dataset:
+    """Some rows, columns and classes of a table. They make another, whose classes overlap more."""
+    name, X, y = data.sample(one, round(80 * 10 ** rng.random()), rng)
+    columns = rng.permutation(X.shape[1])[: max(round(X.shape[1] * rng.uniform(0.3, 1)), 3)]
+    common = rng.permutation(np.flatnonzero(np.bincount(y) >= 8))
+    kept = np.isin(y, common[: rng.integers(2, max(len(common), 2) + 1)])
+    if len(common) < 2 or kept.sum() < 50:
+        return part_of(one, rng)
+    return Dataset(name, X[kept][:, columns], np.unique(y[kept], return_inverse=True)[1])
 
 
 def variants(one: Dataset, rng: np.random.Generator) -> Iterator[Case]:
-    """The table as it is, with all kinds of error at once, with two classes confused, and cut short."""
+    """With all kinds of error at once, and with two classes that are mistaken for each other."""
     name, X, truth = one
-    yield Case(name, X, truth, truth)
     y = data.flip_borderline(X, truth, rng.uniform(0.03, 0.15), rng)
     y = np.where(rng.random(len(y)) < 0.6, wide.one_way(y, rng), y)
     yield Case(name, X, data.flip_uniform(y, rng.uniform(0, 0.08), rng), truth)
@@ -36,11 +46,6 @@ def variants(one: Dataset, rng: np.random.Generator) -> Iterator[Case]:
         both = rng.choice(truth.max() + 1, 2, replace=False, p=np.bincount(truth) / len(truth))
         swapped = np.isin(truth, both) & (rng.random(len(truth)) < rng.uniform(0.1, 0.3))
         yield Case(name, X, np.where(swapped, both.sum() - truth, truth), truth)
-    _, X, truth = data.sample(one, rng.integers(60, 200), rng)
-    common = np.bincount(truth)[truth] >= 5
-    X, truth = X[common], np.unique(truth[common], return_inverse=True)[1]
-    yield Case(name, X, truth, truth)
-    yield Case(name, X, data.flip_uniform(truth, rng.uniform(0.03, 0.15), rng), truth)
 
 
 def distinct_classes(rng: np.random.Generator) -> Case:
@@ -52,44 +57,50 @@ def distinct_classes(rng: np.random.Generator) -> Case:
     return Case("simulated", X, (truth + wrong) % k, truth)
 
 
-def training_cases() -> list[Case]:
+def training_cases() -> Iterator[Case]:
     sets, rng = wide.fitted_and_unseen()[0], np.random.default_rng(0)
-    cases = [case for seed in (101, 102) for _, case in wide.cases(sets, seed)]
-    return (
-        cases + [case for one in sets for case in variants(one, rng)] + [distinct_classes(rng) for _ in sets]
-    )
+    for seed in range(101, 106):
+        some = sets if seed < 103 else [part_of(one, rng) for one in sets]
+        yield from (case for _, case in wide.cases(some, seed))
+        yield from (Case(name, X, y, y) for name, X, y in some)
+    for one in sets:
+        yield from variants(one, rng)
+        yield distinct_classes(rng)
 
 
 def held_out(case: Case) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
     """The arguments of `read_table`, and which labels are wrong."""
-    rows, target = ArrayBatch(case.X), ClassTarget(case.truth.max() + 1, n_jobs=1)
-    evidence = link(evidence_of(case.y), None, find_duplicates(rows, classes=case.y))
-    fitted = hold_out(target, rows, evidence, np.random.default_rng(0))[1]
+    table = LabelAuditor()._training(case.X, case.y, None)
+    target, evidence = ClassTarget(len(table.classes)), link(evidence_of(table.y), None, table.duplicates())
+    fitted = hold_out(target, table.rows, evidence, np.random.default_rng(0))[1]
     terms, wrong = blend_terms(unpack(fitted.held_out, target.k)), (case.y != case.truth)[fitted.positions]
     return terms, fitted.rows.y, fitted.rows.linked, target.variety, wrong
 
 
 def fit_priors(tables: list[tuple[Signs, np.ndarray]]) -> Priors:
-    """By the log loss, in which every table counts alike."""
+    """By the log loss, in which a table's length does not count."""
     signs = Signs._make(np.hstack(field) for field in zip(*(signs for signs, _ in tables), strict=True))
     wrong, sizes = np.hstack([one for _, one in tables]), np.array([len(one) for _, one in tables])
     table, ends = np.repeat(np.arange(len(tables)), sizes), np.cumsum([len(part) for part in PRIORS])
+
+    weights = np.where(np.bincount(table, wrong) > 0, 1, UNALTERED)
 
     def loss(values: np.ndarray) -> float:
         priors = Priors._make(np.split(values, ends[:-1]))
         left = (np.bincount(table, unexplained(signs, priors)) + 0.5) / sizes
         kinds = slips(signs, priors), pairs(signs, priors), hard_rows(signs, priors, left[table])
-        proba = np.clip(either(*(kind.proba for kind in kinds)), 1e-4, 1 - 1e-4)
+        proba = np.clip(by_any(*kinds), 1e-4, 1 - 1e-4)
         losses = np.bincount(table, -np.log(np.where(wrong, proba, 1 - proba))) / sizes
-        return 100 * (losses.mean() + RIDGE * values @ values)
+        return 100 * (np.average(losses, weights=weights) + RIDGE * values @ values)
 
-    best = minimize(loss, np.hstack(PRIORS), method="BFGS", options={"gtol": 2e-3}).x
+    best = minimize(loss, np.hstack(PRIORS), method="BFGS", options={"gtol": 5e-3}).x
     return Priors._make(tuple(part.round(2).tolist()) for part in np.split(best, ends[:-1]))
 
 
 def run() -> list[Target]:
     tables = []
-    for terms, y, linked, variety, wrong in map(held_out, training_cases()):
+    for case in training_cases():
+        terms, y, linked, variety, wrong = held_out(case)
         tables.append((read_rows(read_table(terms, y, linked, variety), terms, y)[0], wrong))
     print(priors := fit_priors(tables))
     moved = np.abs(np.hstack(priors) - np.hstack(PRIORS)).max()

@@ -27,7 +27,7 @@ def simulated(flips, n=10_000):
 def test_a_fit_finds_the_simulated_rates_and_states_their_likelihood(kinds, flips):
     terms, y = simulated(flips)
     fit = fit_flips(terms, y, kinds)
-    found = np.eye(4) + fit.slip + (fit.pairs if kinds.pairs else 0)
+    found = np.eye(4) + fit.slip + fit.pairs
     found /= found.sum(axis=1, keepdims=True)
     assert_allclose(found, flips, atol=0.025)
     assert_allclose(fit.blend.weights, [1, 0], atol=0.3)

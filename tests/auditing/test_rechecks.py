@@ -11,7 +11,9 @@ PROBA = np.where(np.arange(N) < 30, 0.8, 0.005)
 
 
 def specimens(proba=PROBA, place=0.0):
-    return Specimens(np.arange(N), proba, np.ones(N), None, np.full(N, -1), sampling_key(proba, place), np.arange(N) % 3)
+    return Specimens(
+        np.arange(N), proba, np.ones(N), None, np.full(N, -1), sampling_key(proba, place), np.arange(N) % 3
+    )
 
 
 def test_a_longer_sheet_extends_a_shorter_one_and_holds_no_specimen_twice():

@@ -28,7 +28,7 @@ class Kernel(NamedTuple):
     ridge: float
 
 
-KERNELS = (Kernel(1, 1.0, 0.3), Kernel(2, 2.0, 0.5), Kernel(2, 0.5, 0.3))
+KERNELS = (Kernel(1, 1.0, 0.3), Kernel(2, 2.0, 0.5))
 
 
 class KernelRidge(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from ._blend import Blend, typical_leads
-from ._noise import PRIORS, either, hard_rows, pairs, slips, unexplained
+from ._noise import PAIR_PROOF, PRIORS, SLIP_PROOF, by_any, hard_rows, pairs, slips, unexplained
 from ._signs import Table, read_rows, read_table
 
 CHANCE_SKILL = 3.0  # nats; scores that gain no more over the classes' shares may be of no use at all
@@ -69,9 +69,10 @@ class LabelNoise(NamedTuple):
         slip, pair, hard = slips(signs, PRIORS), pairs(signs, PRIORS), hard_rows(signs, PRIORS, self.left)
         errors *= slip.proba + hard.proba + 1e-12
         errors[source, np.arange(len(y))] += pair.proba
-        wrong = either(slip.proba, pair.proba, hard.proba) + 1e-12
+        wrong = by_any(slip, pair, hard) + 1e-12
+        proved = np.maximum(slip.proved(SLIP_PROOF), pair.proved(PAIR_PROOF))
         possible = (signs.doubt > 0) | signs.disagrees | (wrong > 0.5)
-        return Belief(errors * (wrong / errors.sum(axis=0)), either(slip.proved, pair.proved), possible)
+        return Belief(errors * (wrong / errors.sum(axis=0)), proved, possible)
 
 
 def fit_label_noise(

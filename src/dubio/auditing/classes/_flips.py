@@ -34,7 +34,7 @@ OVERLAP, SLIPS, PAIRS = Kinds(0, 0, False), Kinds(2, 0, False), Kinds(0.5, 3, Tr
 class FlipFit(NamedTuple):
     blend: Blend
     slip: float
-    pairs: np.ndarray | None  # (k, k)
+    pairs: np.ndarray  # (k, k)
     log_likelihood: float
 
 
@@ -93,9 +93,11 @@ def fit_flips(terms: np.ndarray, y: np.ndarray, kinds: Kinds, near: FlipFit | No
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds / units[:, None], options=options
     ).x
     weights, bias, roots, pairs = unpack(best)
-    return FlipFit(
-        Blend(weights / leads, bias), roots[0] ** 2 / k, pairs if kinds.pairs else None, likelihood(best)[0]
-    )
+    return FlipFit(Blend(weights / leads, bias), roots[0] ** 2 / k, pairs, likelihood(best)[0])
+
+
+def pairs_cost(odds: np.ndarray) -> float:
+    return PAIR_COST * np.log1p(odds / SMALL_PAIR).sum()
 
 
 def _log_prior(
@@ -108,7 +110,7 @@ def _log_prior(
         - (weights @ weights / WEIGHT_SCALE**2 + bias @ bias / BIAS_SCALE**2) / 2
         + kinds.slip_power * np.log(slips)
         - SLIP_DECAY * np.log1p(slips)
-        - PAIR_COST * np.log1p(pairs / SMALL_PAIR).sum()
+        - pairs_cost(pairs)
     )
     by_odds = np.append(
         kinds.slip_power / slips - SLIP_DECAY / (1 + slips), -PAIR_COST / (SMALL_PAIR + pairs)

@@ -10,26 +10,27 @@ from scipy.special import expit
 
 from ._signs import Signs
 
-PROOF = (0.8, 0.95)  # between these chances, a kind's errors begin to count and come to count fully as proved
+# Between these chances of being present, a kind comes to count as proved. There are many pairs to try.
+SLIP_PROOF, PAIR_PROOF = (0.72, 0.82), (0.965, 0.985)
 
 
 class Priors(NamedTuple):
     """Coefficients of logistic regressions on the signs. The first of each is its intercept."""
 
-    slips: tuple[float, ...]  # log(1 + nats gained by slips), log gap
-    pair: tuple[float, ...]  # log(1 + sure confusions), their asymmetry, log gap, disagreement
+    slips: tuple[float, ...]
+    pair: tuple[float, ...]
     pair_row: tuple[float, ...]
-    hard: tuple[float, ...]  # log(unexplained / near), disagreement, the label's size
-    hard_row: tuple[float, ...]  # doubt
+    hard: tuple[float, ...]
+    hard_row: tuple[float, ...]
 
 
 # As `python -m benchmarks priors` fits them.
 PRIORS = Priors(
-    slips=(-1.77, 0.86, 1.93),
-    pair=(-2.41, 1.49, 0.79, 2.09, -14.6),
-    pair_row=(0.81,),
-    hard=(2.75, 3.01, -19.3, 0.87),
-    hard_row=(-0.39, 1.65),
+    slips=(-1.41, 0.98, -0.86),
+    pair=(-5.34, 1.45, 1.08, 4.12, -9.39, 0.35),
+    pair_row=(0.51,),
+    hard=(2.51, 1.73, -13.88),
+    hard_row=(-0.68, 1.34, 1.59),
 )
 
 
@@ -43,30 +44,36 @@ class Kind(NamedTuple):
     def proba(self) -> np.ndarray:
         return self.present * self.struck
 
-    @property
-    def proved(self) -> np.ndarray:
-        return np.interp(self.present, PROOF, (0, 1)) * self.proba
+    def proved(self, between: tuple[float, float]) -> np.ndarray:
+        return np.interp(self.present, between, (0, 1)) * self.struck
 
 
 def slips(signs: Signs, priors: Priors) -> Kind:
-    return Kind(expit(np.array(priors.slips) @ signs.slip), expit(signs.slip_odds))
+    return Kind(_logistic(priors.slips, signs.slip_gain, np.log(signs.near)), expit(signs.slip_odds))
 
 
 def pairs(signs: Signs, priors: Priors) -> Kind:
-    return Kind(expit(np.array(priors.pair) @ signs.pair), expit(priors.pair_row[0] + signs.pair_odds))
-
-
-def unexplained(signs: Signs, priors: Priors) -> np.ndarray:
-    """(n,) the chance that a row disagrees, and neither through a slip nor through a pair."""
-    return signs.disagrees * (1 - slips(signs, priors).proba) * (1 - pairs(signs, priors).proba)
+    present = _logistic(
+        priors.pair, signs.sure, signs.asymmetry, signs.gap, signs.disagreement, signs.pair_gain
+    )
+    return Kind(present, expit(priors.pair_row[0] + signs.pair_odds))
 
 
 def hard_rows(signs: Signs, priors: Priors, left: float | np.ndarray) -> Kind:
     """``left`` is the table's mean of `unexplained`. Overlap accounts for less of it if few rows are near."""
-    (level, excess, disagreement, size), (start, slope) = priors.hard, priors.hard_row
-    odds = level + excess * np.log(left / signs.near) + disagreement * signs.disagreement + size * signs.size
-    return Kind(expit(odds), expit(start + slope * signs.doubt))
+    present = _logistic(priors.hard, np.log(left / signs.near), signs.disagreement)
+    return Kind(present, _logistic(priors.hard_row, signs.doubt, signs.size))
 
 
-def either(*proba: np.ndarray) -> np.ndarray:
-    return 1 - np.prod([1 - one for one in proba], axis=0)
+def unexplained(signs: Signs, priors: Priors) -> np.ndarray:
+    """(n,) the chance that a row disagrees, and neither through a slip nor through a pair."""
+    return signs.disagrees * (1 - by_any(slips(signs, priors), pairs(signs, priors)))
+
+
+def by_any(*kinds: Kind) -> np.ndarray:
+    """The kinds are rival accounts of one disagreement, so their chances do not add up."""
+    return np.max([kind.proba for kind in kinds], axis=0)
+
+
+def _logistic(coefficients: tuple[float, ...], *signs: np.ndarray) -> np.ndarray:
+    return expit(coefficients[0] + sum(one * sign for one, sign in zip(coefficients[1:], signs, strict=True)))

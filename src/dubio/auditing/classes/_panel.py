@@ -50,7 +50,9 @@ class Panel(NamedTuple):
             1 - proba[y, np.arange(m)],
             np.bincount(lone.item, lone.label != y[lone.item], m) > 0,
         )
-        proved = np.where(overruled & (wrong > 0.5), wrong, np.minimum(belief.proved, wrong))
+        proved = np.where(
+            overruled & (wrong > 0.5), wrong, belief.proved * np.minimum(wrong / (belief.wrong(y) + 1e-12), 1)
+        )
         possible = np.maximum(belief.possible, overruled)
         if not by_crowd.any():
             return Belief(proba, proved, possible), proba

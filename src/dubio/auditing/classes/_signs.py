@@ -7,7 +7,7 @@ from scipy.special import xlogy
 
 from ...stats._groups import indicator, rank_within, renumber
 from ._blend import blend_proba
-from ._flips import OVERLAP, PAIRS, SLIPS, FlipFit, confusion, fit_flips
+from ._flips import OVERLAP, PAIRS, SLIPS, FlipFit, confusion, fit_flips, pairs_cost
 
 FULL_EVIDENCE = 1000  # specimens; with more, the model's own faults would outweigh those of sampling
 BOUNDARY = 0.35  # a row lies near it if its best class leads by under this share of the median lead
@@ -24,8 +24,8 @@ class Table(NamedTuple):
     skill: float  # nats by which the fit with slips beats the classes' shares
     disagreement: float  # the share of rows that look like another class
     near: float  # the share that lie near a boundary
-    slip_signs: np.ndarray  # (3,)
-    pair_signs: np.ndarray  # (3, k, k)
+    gains: np.ndarray  # (2,) log(1 + nats) that slips gain over overlap, and pairs over slips
+    pair_signs: np.ndarray  # (3, k, k) sure, asymmetry and gap
     sizes: np.ndarray  # (k,) the log of each label's share, over an even share
 
 
@@ -36,11 +36,14 @@ class Signs(NamedTuple):
     pair_odds: np.ndarray  # the same, if the row's rival is mistaken for its label
     doubt: np.ndarray  # log odds against the label, if classes merely overlap
     disagrees: np.ndarray
-    slip: np.ndarray  # (3, n) that the table has slips
-    pair: np.ndarray  # (5, n) that the row's rival is mistaken for its label
+    size: np.ndarray
+    sure: np.ndarray  # log(1 + rows that are surely the rival, and have this label)
+    asymmetry: np.ndarray  # the log of their share, over that of the other way round
+    gap: np.ndarray  # the log of the two classes' separation
+    slip_gain: np.ndarray  # this and the rest are the table's
+    pair_gain: np.ndarray
     near: np.ndarray
     disagreement: np.ndarray
-    size: np.ndarray
 
 
 def read_table(terms: np.ndarray, y: np.ndarray, groups: np.ndarray, variety: float) -> Table:
@@ -54,7 +57,8 @@ def read_table(terms: np.ndarray, y: np.ndarray, groups: np.ndarray, variety: fl
     near = np.mean(np.exp(-((lead / (BOUNDARY * np.median(lead) + 1e-12)) ** 2))) + 0.5 / n
     gaps = BLURRED_GAP + variety * (separations(logits, best) - BLURRED_GAP)
     worth = min(FULL_EVIDENCE / n, 1) / _design_effect(best != y, renumber(groups * k + y))
-    gain = max(worth * (slips.log_likelihood - overlap.log_likelihood) + 2, 0)
+    gains = worth * np.diff([fit.log_likelihood for fit in (overlap, slips, pairs)])
+    gains[1] -= pairs_cost(pairs.pairs)
     counts = np.bincount(y, minlength=k)
     return Table(
         overlap,
@@ -63,16 +67,15 @@ def read_table(terms: np.ndarray, y: np.ndarray, groups: np.ndarray, variety: fl
         slips.log_likelihood - xlogy(counts, counts / n).sum(),
         (np.sum(best != y) + 0.5) / n,
         BLURRED_NEAR + variety * (near - BLURRED_NEAR),
-        np.array([1, np.log1p(gain), np.log(gaps[best, second].mean() + 0.1)]),
+        np.log1p(np.maximum(gains, 0)),
         np.stack([*_sure_confusions(blend_proba(pairs.blend, terms), y, worth), np.log(gaps + 0.3)]),
         np.clip(np.log((counts + 0.5) / n * k), -2, 2),
     )
 
 
 def read_rows(table: Table, terms: np.ndarray, y: np.ndarray) -> tuple[Signs, np.ndarray, np.ndarray]:
-    """The signs, each row's likeliest source by a pair, and (k, n) its class if the label is otherwise wrong."""
-    own, ones, pairs = (y, np.arange(len(y))), np.ones(len(y)), table.pairs.pairs
-    assert pairs is not None
+    """The signs, each row's likeliest source by a pair, and (k, n) its class if it is otherwise wrong."""
+    own, pairs = (y, np.arange(len(y))), table.pairs.pairs
     overlap, slips, paired = (blend_proba(fit.blend, terms) for fit in table[:3])
     disagrees, kept = slips.argmax(axis=0) != y, 1 + pairs.sum(axis=1)
     doubt, slip_doubt, for_label = _log_odds_against(overlap, y), _log_odds_against(slips, y), paired[own]
@@ -80,21 +83,19 @@ def read_rows(table: Table, terms: np.ndarray, y: np.ndarray) -> tuple[Signs, np
     paired[own] = slips[own] = 0
     source, slip = paired.argmax(axis=0), table.slips.slip
     signs = Signs(
-        slip_odds=slip_doubt + np.log(slip / (1 + slip)),
-        pair_odds=np.log(paired.sum(axis=0) * kept[y] / (for_label + 1e-9)),
-        doubt=doubt,
-        disagrees=disagrees,
-        slip=table.slip_signs[:, None] * ones,
-        pair=np.vstack([ones, table.pair_signs[:, source, y], table.disagreement * ones]),
-        near=table.near * ones,
-        disagreement=table.disagreement * ones,
-        size=table.sizes[y],
+        slip_doubt + np.log(slip / (1 + slip)),
+        np.log(paired.sum(axis=0) * kept[y] / (for_label + 1e-9) + 1e-300),
+        doubt,
+        disagrees,
+        table.sizes[y],
+        *table.pair_signs[:, source, y],
+        *np.outer([*table.gains, table.near, table.disagreement], np.ones(len(y))),
     )
     return signs, source, slips / slips.sum(axis=0)
 
 
 def separations(logits: np.ndarray, best: np.ndarray) -> np.ndarray:
-    """(k, k) how many standard deviations the rows that two classes win lie from the boundary between them."""
+    """(k, k) how many standard deviations the rows that two classes win lie from their boundary."""
     k, n = logits.shape
     lead, add = (logits[best, np.arange(n)] - logits).T, indicator(best, k)
     sizes = np.bincount(best, minlength=k)[:, None]

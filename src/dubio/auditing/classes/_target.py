@@ -19,7 +19,7 @@ from ._lines import N_COORDINATES, pack, silent_scores
 from ._members import Members, fit_members, linear_members, score_rows
 from ._votes import ballots, fit_crowd
 
-ENGINE = "audit-4"  # change it whenever a saved `Classifier` should be fitted again
+ENGINE = "audit-5"  # change it whenever a saved `Classifier` should be fitted again
 MAX_FITTED_CELLS = 10_000_000  # rows × classes; past this, only the linear members fit in memory
 MAX_CELLS, MAX_SAMPLED = (
     600_000,
