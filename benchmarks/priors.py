@@ -57,6 +57,14 @@ def distinct_classes(rng: np.random.Generator) -> Case:
     return Case("simulated", X, (truth + wrong) % k, truth)
 
 
+def overlapping_classes(rng: np.random.Generator) -> Dataset:
+    """Nor do many have a rare class that overlaps a common one."""
+    k, n = rng.choice([2, 2, 3, 5]), round(80 * 12 ** rng.random())
+    truth = np.append(rng.choice(k, n, p=rng.dirichlet(np.ones(k))), np.repeat(np.arange(k), 10))
+    X = rng.uniform(1, 2.5) * np.eye(k, 6)[truth] + rng.normal(size=(len(truth), 6))
+    return Dataset("simulated", X, truth)
+
+
 def training_cases() -> Iterator[Case]:
     sets, rng = wide.fitted_and_unseen()[0], np.random.default_rng(0)
     for seed in range(101, 106):
@@ -66,6 +74,9 @@ def training_cases() -> Iterator[Case]:
     for one in sets:
         yield from variants(one, rng)
         yield distinct_classes(rng)
+    simulated = [overlapping_classes(rng) for _ in sets]
+    yield from (case for _, case in wide.cases(simulated, 0))
+    yield from (Case(name, X, y, y) for name, X, y in simulated)
 
 
 def held_out(case: Case) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:

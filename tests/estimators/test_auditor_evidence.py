@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.svm import SVC
 
@@ -64,9 +65,42 @@ def test_order_and_repeats_change_nothing():
 def test_a_mistyped_label_does_not_silence_the_audit():
     y = np.array(["oak", "ash", "elm"], object)[Y]
     y[1] = "ash."
-    found = audit(X, y)
+    found, plain = audit(X, y), audit(X, Y)
     assert found.verdict_ == "errors_found"
-    assert found.flagged_[WRONG].all()
+    assert_array_equal(np.delete(found.flagged_, 1), np.delete(WRONG, 1))
+    assert found.noise_rate_interval_ == pytest.approx(plain.noise_rate_interval_, abs=0.01)
+    assert (found.disputed_[1], found.suggested_labels_[1]) == (True, "ash")
+
+
+def test_one_plain_error_is_proved():
+    y = np.where(np.arange(300) == 7, 0, TRUTH)
+    found = audit(X, y)
+    assert (found.verdict_, np.flatnonzero(found.flagged_).tolist()) == ("errors_found", [7])
+
+
+def test_each_status_means_one_thing():
+    X, y, _ = hard_errors(0)
+    found = audit(X, np.where(np.arange(400) % 9 == 0, 1 - y, y))
+    status, proba = found.to_frame()["status"].to_numpy(), found.mislabel_proba_
+    assert set(status) == {"ok", "disputed", "flagged"}
+    assert_array_equal(status == "flagged", found.flagged_)
+    assert_array_equal(status == "flagged", proba > 0.5)
+    assert_array_equal(status != "ok", found.disputed_)
+    assert_array_equal(status != "ok", found.suggested_labels_ != found.to_frame()["label"].to_numpy())
+    assert proba[found.disputed_].min() >= 0.1
+
+
+def test_the_accuracy_against_true_labels_shows_what_the_recorded_ones_hide():
+    X, truth = blobs(600, gap=4)
+    y = np.where((truth == 0) & (np.arange(600) % 5 < 2), 1, truth)
+    found, (new, new_truth) = audit(X, y), blobs(3000, gap=4, seed=1)
+    scores, actual = found.validation_, found.score(new, new_truth)
+    assert scores.interval[1] < scores.true_interval[0] <= actual <= scores.true_interval[1]
+    assert scores.true_accuracy == pytest.approx(actual, abs=0.03)
+    right = found.probable_labels_ == truth
+    assert found.training_weights_.mean() == pytest.approx(right.mean(), abs=0.02)
+    own = LogisticRegression().fit(X, found.probable_labels_, sample_weight=found.training_weights_)
+    assert own.score(new, new_truth) > LogisticRegression().fit(X, y).score(new, new_truth) + 0.03
 
 
 def test_an_unnamed_kind_is_a_cluster_of_outliers_and_a_failed_measurement_is_alone():
@@ -138,6 +172,19 @@ def test_rechecks_tell_overlap_from_errors():
     assert_array_equal(found.probable_labels_[done], truth[done])
 
 
+@pytest.mark.parametrize("n_checks", [10, 30])
+@pytest.mark.parametrize("seed", range(3))
+def test_rechecks_show_a_kind_that_is_always_misnamed_and_carry_to_its_other_rows(seed, n_checks):
+    X, truth = blobs(400, 5, seed=seed)
+    y = np.where(truth == 4, 0, truth)
+    asked = np.isin(np.arange(400), audit(X, y).check_next(n_checks))
+    found = audit(X, y, checked=np.where(asked, truth, None))
+    assert found.verdict_ == "errors_found"
+    assert found.noise_rate_interval_[0] <= 0.2 <= found.noise_rate_interval_[1]
+    if n_checks == 30:
+        assert np.mean(found.probable_labels_ == truth) > 0.98
+
+
 def test_checking_only_the_top_suspects_does_not_distort_the_rate():
     X, y, truth = hard_errors(1)
     top = np.argsort(np.argsort(-audit(X, y).mislabel_proba_)) < 30
@@ -207,6 +254,33 @@ def test_votes_beat_their_majority_and_features_and_checks_add_to_them():
 def test_one_annotator_alone_proves_nothing():
     assert audit(None, None, votes=pd.DataFrame({"only": Y})).noise_rate_interval_ == (0, 1)
     assert audit(None, None, votes=pd.DataFrame({"one": Y, "other": Y})).verdict_ == "clean"
+
+
+@pytest.mark.parametrize("names", [["only"], ["source", "other"]])
+def test_an_annotator_who_equals_the_label_does_not_silence_the_features(names):
+    other = np.where(np.arange(300) % 3 == 0, crowd(TRUTH, [0.8])[0], np.nan)
+    found = audit(X, Y, votes=pd.DataFrame(dict(zip(names, [Y, other], strict=False))))
+    assert found.verdict_ == "errors_found"
+    assert f1_score(WRONG, found.flagged_) > 0.9
+
+
+def test_useless_features_take_nothing_from_the_votes():
+    votes, noise = crowd(TRUTH), blobs(gap=0)[0]
+    alone, both = (np.mean(audit(one, None, votes=votes).probable_labels_ == TRUTH) for one in (None, noise))
+    assert both >= alone - 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", ["votes", "pred_probs"])
+@pytest.mark.filterwarnings("ignore:pred_probs predicts")
+def test_evidence_at_chance_proves_and_disputes_nothing(kind, seed):
+    rng = np.random.default_rng(seed)
+    given = {
+        "votes": pd.DataFrame(rng.integers(3, size=(300, 3))),
+        "pred_probs": rng.dirichlet([0.2] * 3, 300),
+    }
+    found = audit(None, TRUTH, **{kind: given[kind]})
+    assert (found.verdict_, found.noise_rate_interval_, found.disputed_.sum()) == ("cannot_tell", (0, 1), 0)
 
 
 def test_long_votes_equal_wide_ones():

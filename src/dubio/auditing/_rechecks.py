@@ -77,7 +77,7 @@ def choose(specimens: Specimens, n: int, seed: int) -> np.ndarray:
 def rate_interval(specimens: Specimens, bounds: tuple[float, float]) -> tuple[float, float]:
     """What the re-checks show, within those of the noise model's ``bounds`` that they have not refuted."""
     share, wrong = specimens.weight / specimens.weight.sum(), specimens.wrong
-    (low, high), least, most = bounds, share @ (wrong == 1), min(share @ (wrong != 0), 1)
+    (low, high), least, most = bounds, share @ (wrong == 1), 1 - share @ (wrong == 0)
     unforeseen = (wrong == 1) & (specimens.stratum < UNSUSPECTED)
     if np.any(wrong == 0):
         bottom, top = _sampled_interval(specimens)
@@ -85,7 +85,7 @@ def rate_interval(specimens: Specimens, bounds: tuple[float, float]) -> tuple[fl
         high = top if unforeseen.any() or bottom > high else min(high, top)
     else:  # corrections alone were chosen by their outcome, and say nothing of the rest
         high += share @ unforeseen
-    low, high = np.clip((low, high), least, most)
+    low, high = np.clip((low, high), least, max(least, most))
     return float(low), float(high)
 
 

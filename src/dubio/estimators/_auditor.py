@@ -72,7 +72,7 @@ class LabelAuditor(TableClassifier, BaseAuditor):
     flagged_ : (n,) bool
         More probably wrong than right.
     disputed_ : (n,) bool
-        Flagged, or the features favour another class, whether through error or overlap.
+        In doubt: the flagged rows, and those whose status is "disputed".
     suggested_labels_ : (n,)
         The most probable other class for a disputed row, the most probable class for a blank one,
         and otherwise the row's own label.
@@ -101,7 +101,8 @@ class LabelAuditor(TableClassifier, BaseAuditor):
         confusion: rows of ``confused_class`` called ``confused_with``.
     validation_ : or None with neither features nor ``pred_probs``
         Held out by specimen, against the recorded labels: ``accuracy``, its ``interval``, ``confusion``,
-        ``per_class`` and the ``features`` that differ most by class.
+        ``per_class`` and the ``features`` that differ most by class. ``true_accuracy`` and
+        ``true_interval`` are against the probable true labels.
     notes_ : list of str
         What was decided about the data, and what limits the audit.
     """

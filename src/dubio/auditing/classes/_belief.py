@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ._blend import Blend, typical_leads
-from ._noise import PAIR_PROOF, PRIORS, SLIP_PROOF, by_any, hard_rows, pairs, slips, unexplained
+from ._noise import PRIORS, by_any, hard_rows, pairs, proved, slips, unexplained
 from ._signs import Table, read_rows, read_table
 
-CHANCE_SKILL = 3.0  # nats; scores that gain no more over the classes' shares may be of no use at all
+CHANCE_SKILL = 4.0  # nats; scores that gain no more over the classes' shares may be of no use at all
 USUAL_RATE = 0.05  # of wrong labels, where the scores say nothing
+SOFT_COUNT = 4.0  # a row on the boundary counts as half disputed, so that no small change moves the top
 UNVOUCHED = 0.5  # the most that can be said against the label of a class that is too small to learn
 
 
@@ -20,6 +21,7 @@ class Belief(NamedTuple):
     proba: np.ndarray  # (k, n) p(true class | all the evidence so far)
     proved: np.ndarray  # (n,) p(wrong), counting only the kinds of error that the table proves it has
     possible: np.ndarray  # (n,) the same, were no disagreement due to overlap
+    disputed: np.ndarray  # (n,) whether evidence that is better than chance favours another class
 
     def wrong(self, y: np.ndarray) -> np.ndarray:
         return np.clip(1 - self.proba[y, np.arange(len(y))], 0, 1)
@@ -40,7 +42,7 @@ class LabelNoise(NamedTuple):
     @property
     def trust(self) -> float:
         """The chance that the scores know anything of the classes."""
-        return 0.0 if self.table is None else float(expit(2 * (self.table.skill - CHANCE_SKILL)))
+        return 0.0 if self.table is None else float(expit(self.table.skill - CHANCE_SKILL))
 
     def belief(self, terms: np.ndarray, features: np.ndarray, y: np.ndarray) -> Belief:
         """``features`` is (k, n), the blend of the terms."""
@@ -48,7 +50,8 @@ class LabelNoise(NamedTuple):
         own, others = (y, np.arange(n)), features.copy()
         agreed = (others.argmax(axis=0) == y) | (not terms.any())
         wrong = np.where(agreed | inside, USUAL_RATE * (k > 1), UNVOUCHED)
-        proved, possible = np.zeros(n), np.where(inside | agreed, 1.0 * (trust < 0.5 and k > 1), 1.0)
+        shown, possible = np.zeros(n), np.where(inside | agreed, 1.0 * (trust < 0.5), 1.0)
+        disputed = ~inside & ~agreed
         others[own] = 0
         others /= others.sum(axis=0) + 1e-300
         if self.table is not None and inside.any():
@@ -56,12 +59,13 @@ class LabelNoise(NamedTuple):
             some = terms if self.learnt.all() else terms[:, classes][..., rows]
             found = self._judged(self.table, some, np.searchsorted(classes, y[rows]))
             wrong[rows] += trust * (found.proba.sum(axis=0) - wrong[rows])
-            proved[rows], possible[rows] = trust * found.proved, np.maximum(possible[rows], found.possible)
+            shown[rows], possible[rows] = trust * found.proved, np.maximum(possible[rows], found.possible)
+            disputed[rows] = found.disputed & (trust >= 0.5)
             others[:, rows] *= 1e-6
             others[np.ix_(classes, rows)] += (1 - 1e-6) * found.proba / found.proba.sum(axis=0)
         others *= wrong
         others[own] = 1 - wrong
-        return Belief(others, proved, possible)
+        return Belief(others, shown, possible, disputed)
 
     def _judged(self, table: Table, terms: np.ndarray, y: np.ndarray) -> Belief:
         """With nothing for the recorded class."""
@@ -70,9 +74,9 @@ class LabelNoise(NamedTuple):
         errors *= slip.proba + hard.proba + 1e-12
         errors[source, np.arange(len(y))] += pair.proba
         wrong = by_any(slip, pair, hard) + 1e-12
-        proved = np.maximum(slip.proved(SLIP_PROOF), pair.proved(PAIR_PROOF))
-        possible = (signs.doubt > 0) | signs.disagrees | (wrong > 0.5)
-        return Belief(errors * (wrong / errors.sum(axis=0)), proved, possible)
+        against = np.maximum(signs.doubt, logit(np.minimum(wrong, 1 - 1e-9)))
+        possible, disputed = expit(SOFT_COUNT * against), (against > 0) | signs.disagrees
+        return Belief(errors * (wrong / errors.sum(axis=0)), proved(signs, slip, pair), possible, disputed)
 
 
 def fit_label_noise(

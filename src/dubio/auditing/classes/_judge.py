@@ -59,9 +59,7 @@ class ClassNoise(NamedTuple):
             for each in (np.ones(len(y)), sizes, belief.possible, proved, sizes * doubt, doubt, right)
         ]
         probable = belief.proba.argmax(axis=0)
-        return Judged(wrong, belief.possible > 0.5, belief.rival(y), probable, predicted, extra), np.array(
-            sums
-        )
+        return Judged(wrong, belief.disputed, belief.rival(y), probable, predicted, extra), np.array(sums)
 
     def before_votes(self, scores: np.ndarray, y: np.ndarray) -> tuple[Belief, np.ndarray]:
         """And (k, n) the classes' probabilities by the scores alone."""

@@ -10,8 +10,10 @@ from scipy.special import expit
 
 from ._signs import Signs
 
-# Between these chances of being present, a kind comes to count as proved. There are many pairs to try.
-SLIP_PROOF, PAIR_PROOF = (0.72, 0.82), (0.965, 0.985)
+# A proof begins to count at the first of each pair of values, and counts fully at the second.
+NATS = (3.0, 5.0)  # that a kind gains
+SURE_PAIR = (0.965, 0.985)  # a pair's chance of being present, since there are many to try
+APART, FEW_NEAR = (2.2, 3.0), (0.1, 0.06)  # classes that cannot overlap: their gap, and the rows between
 
 
 class Priors(NamedTuple):
@@ -44,18 +46,15 @@ class Kind(NamedTuple):
     def proba(self) -> np.ndarray:
         return self.present * self.struck
 
-    def proved(self, between: tuple[float, float]) -> np.ndarray:
-        return np.interp(self.present, between, (0, 1)) * self.struck
-
 
 def slips(signs: Signs, priors: Priors) -> Kind:
-    return Kind(_logistic(priors.slips, signs.slip_gain, np.log(signs.near)), expit(signs.slip_odds))
+    present = _logistic(priors.slips, np.log1p(signs.slip_gain), np.log(signs.near))
+    return Kind(present, expit(signs.slip_odds))
 
 
 def pairs(signs: Signs, priors: Priors) -> Kind:
-    present = _logistic(
-        priors.pair, signs.sure, signs.asymmetry, signs.gap, signs.disagreement, signs.pair_gain
-    )
+    of_pair = np.log1p(signs.sure), signs.asymmetry, np.log(signs.gap + 0.3)
+    present = _logistic(priors.pair, *of_pair, signs.disagreement, np.log1p(signs.pair_gain))
     return Kind(present, expit(priors.pair_row[0] + signs.pair_odds))
 
 
@@ -73,6 +72,18 @@ def unexplained(signs: Signs, priors: Priors) -> np.ndarray:
 def by_any(*kinds: Kind) -> np.ndarray:
     """The kinds are rival accounts of one disagreement, so their chances do not add up."""
     return np.max([kind.proba for kind in kinds], axis=0)
+
+
+def proved(signs: Signs, slip: Kind, pair: Kind) -> np.ndarray:
+    """(n,) the chance of an error of a kind that the table itself shows. Hard rows can never be shown."""
+    distinct = _ramp(signs.gap, APART) * _ramp(signs.near, FEW_NEAR)
+    by_slips = np.maximum(distinct, _ramp(signs.slip_gain, NATS))
+    by_pair = np.maximum(distinct, _ramp(signs.pair_gain, NATS) * _ramp(pair.present, SURE_PAIR))
+    return np.maximum(by_slips * slip.struck, by_pair * pair.struck)
+
+
+def _ramp(values: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
+    return np.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)
 
 
 def _logistic(coefficients: tuple[float, ...], *signs: np.ndarray) -> np.ndarray:

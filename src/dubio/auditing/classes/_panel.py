@@ -53,9 +53,9 @@ class Panel(NamedTuple):
         proved = np.where(
             overruled & (wrong > 0.5), wrong, belief.proved * np.minimum(wrong / (belief.wrong(y) + 1e-12), 1)
         )
-        possible = np.maximum(belief.possible, overruled)
+        belief = Belief(proba, proved, np.maximum(belief.possible, overruled), belief.disputed | overruled)
         if not by_crowd.any():
-            return Belief(proba, proved, possible), proba
+            return belief, proba
         cast = _with_label(cast, cases, len(self.tested)) if self.label_votes else cast
         log_odds, n_cast = (
             self.crowd.log_odds(cast, features.T).T,
@@ -66,10 +66,8 @@ class Panel(NamedTuple):
             softmax(log_odds / (1 + alike * (n_cast - 1)), axis=0) for alike in (0, SHARED, 1)
         )
         wrong, at_worst = (1 - one[y, np.arange(m)] for one in (together, as_one))
-        voted = together, wrong, np.maximum(wrong, at_worst)
-        belief = Belief._make(
-            np.where(by_crowd, *both) for both in zip(voted, (proba, proved, possible), strict=True)
-        )
+        voted = together, wrong, (possible := np.maximum(wrong, at_worst)), possible > 0.5
+        belief = Belief._make(np.where(by_crowd, *both) for both in zip(voted, belief, strict=True))
         return belief, np.where(by_crowd, apart, proba)
 
 

@@ -24,7 +24,7 @@ class Table(NamedTuple):
     skill: float  # nats by which the fit with slips beats the classes' shares
     disagreement: float  # the share of rows that look like another class
     near: float  # the share that lie near a boundary
-    gains: np.ndarray  # (2,) log(1 + nats) that slips gain over overlap, and pairs over slips
+    gains: np.ndarray  # (2,) nats that slips gain over overlap, and pairs over slips
     pair_signs: np.ndarray  # (3, k, k) sure, asymmetry and gap
     sizes: np.ndarray  # (k,) the log of each label's share, over an even share
 
@@ -37,9 +37,9 @@ class Signs(NamedTuple):
     doubt: np.ndarray  # log odds against the label, if classes merely overlap
     disagrees: np.ndarray
     size: np.ndarray
-    sure: np.ndarray  # log(1 + rows that are surely the rival, and have this label)
+    sure: np.ndarray  # how many rows are surely the rival, and have this label
     asymmetry: np.ndarray  # the log of their share, over that of the other way round
-    gap: np.ndarray  # the log of the two classes' separation
+    gap: np.ndarray  # the two classes' separation
     slip_gain: np.ndarray  # this and the rest are the table's
     pair_gain: np.ndarray
     near: np.ndarray
@@ -67,8 +67,8 @@ def read_table(terms: np.ndarray, y: np.ndarray, groups: np.ndarray, variety: fl
         slips.log_likelihood - xlogy(counts, counts / n).sum(),
         (np.sum(best != y) + 0.5) / n,
         BLURRED_NEAR + variety * (near - BLURRED_NEAR),
-        np.log1p(np.maximum(gains, 0)),
-        np.stack([*_sure_confusions(blend_proba(pairs.blend, terms), y, worth), np.log(gaps + 0.3)]),
+        np.maximum(gains, 0),
+        np.stack([*_sure_confusions(blend_proba(pairs.blend, terms), y, worth), gaps]),
         np.clip(np.log((counts + 0.5) / n * k), -2, 2),
     )
 
@@ -106,13 +106,13 @@ def separations(logits: np.ndarray, best: np.ndarray) -> np.ndarray:
 
 
 def _sure_confusions(proba: np.ndarray, y: np.ndarray, worth: float) -> tuple[np.ndarray, np.ndarray]:
-    """(k, k) logs: how many of a class's surer half have each label, and their share over the other way's."""
+    """(k, k) how many of a class's surer half have each label, and the log of that over the other way."""
     order = np.argsort(proba.max(axis=0), kind="stable")
     best, k = proba.argmax(axis=0)[order], len(proba)
     rank = (rank_within(best) + 0.5) / np.bincount(best)[best]
     counts = confusion(best, y[order], k, np.clip(2 * rank - 0.5, 0, 1)) * min(worth * max(k / 10, 1), 1)
     shares = np.log((counts + 0.5) / (counts.sum(axis=1, keepdims=True) + 2))
-    return np.log1p(counts), shares - shares.T
+    return counts, shares - shares.T
 
 
 def _log_odds_against(proba: np.ndarray, y: np.ndarray) -> np.ndarray:
