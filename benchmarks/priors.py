@@ -22,7 +22,7 @@ from .data import Case, Dataset
 from .verdict import Target
 
 RIDGE = 2e-6  # keeps a coefficient finite where the tables do not bound it
-UNALTERED = 0.4  # the weight of a table with no errors, so that about one in ten is taken to be such
+UNALTERED = 0.25  # the weight of a table with no errors: one in thirteen of those audited is taken to be such
 
 
 def part_of(one: Dataset, rng: np.random.Generator) -> Dataset:

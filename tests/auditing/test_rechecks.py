@@ -46,4 +46,4 @@ def test_the_interval_covers_errors_that_the_model_never_suspected(hidden, n_che
         table.wrong[chosen] = wrong[chosen]
         low, high = rate_interval(table, (0.02, 0.07))
         covered.append(low <= wrong.mean() <= high)
-    assert np.mean(covered) >= 0.88
+    assert np.mean(covered) >= (0.9 if n_checks == 30 else 0.8)

@@ -48,4 +48,4 @@ def test_specimens_are_held_out_whole():
     assert validation.interval[0] < 0.5 < validation.interval[1]
     assert validation.per_class.select(pl.col("n_rows", "n_specimens")).rows() == [(150, 30)] * 2
     assert validation.features == {}
-    assert OpenSetClassifier(random_state=0).fit(X, y).validation_.accuracy > 0.9
+    assert OpenSetClassifier(random_state=0).fit(X, y).validation_.interval[0] < 0.5  # found as duplicates

@@ -28,11 +28,11 @@ class Priors(NamedTuple):
 
 # As `python -m benchmarks priors` fits them.
 PRIORS = Priors(
-    slips=(-1.41, 0.98, -0.86),
-    pair=(-5.34, 1.45, 1.08, 4.12, -9.39, 0.35),
+    slips=(-1.72, 0.87, -1.12),
+    pair=(-3.98, 1.29, 0.92, 3.5, -10.11, 0.32),
     pair_row=(0.51,),
-    hard=(2.51, 1.73, -13.88),
-    hard_row=(-0.68, 1.34, 1.59),
+    hard=(2.49, 2.01, -13.73),
+    hard_row=(-0.56, 1.36, 1.26),
 )
 
 

@@ -143,10 +143,10 @@ def _at_chance(one: np.ndarray, other: np.ndarray) -> bool:
 
 
 def rate_annotators(votes: sparse.csr_array, together: np.ndarray, apart: np.ndarray) -> Annotators:
-    """From (m, k) probabilities of the true class. How far votes err together is unknown, so both count."""
+    """From (m, k) probabilities of the true class. The interval allows for votes that are independent."""
     k = together.shape[1]
     n_votes, cast = votes.sum(axis=0).reshape(-1, k).sum(axis=1).astype(int), ballots(votes, k)
-    (first, *ends), (second, *other_ends) = (_accuracy(cast, one, len(n_votes)) for one in (together, apart))
+    (accuracy, *ends), (_, *other_ends) = (_accuracy(cast, one, len(n_votes)) for one in (together, apart))
     cells, cell = np.unique(
         np.append(cast.annotator * k + cast.label, k * np.arange(len(n_votes))), return_inverse=True
     )
@@ -157,7 +157,7 @@ def rate_annotators(votes: sparse.csr_array, together: np.ndarray, apart: np.nda
     some = counts[worst].max(axis=1) >= 1
     confusion = (np.where(some, codes, -1) for codes in (counts[worst].argmax(axis=1), cells[worst] % k))
     low, high = np.min([*ends, *other_ends], axis=0), np.max([*ends, *other_ends], axis=0)
-    return Annotators(n_votes, (2 * first + second) / 3, low, high, *confusion)
+    return Annotators(n_votes, accuracy, low, high, *confusion)
 
 
 def _accuracy(
