@@ -13,6 +13,7 @@ from .._runtime import thread_map
 
 Summary = TypeVar("Summary")
 CHUNK_CELLS = 2**18  # 2 MB of float64, so that a chunk and its temporaries stay in cache
+CHUNK_LENGTHS = 256, 4096  # rows; the second shares a table of few columns evenly among the threads
 
 
 class Chunk(NamedTuple):
@@ -53,7 +54,7 @@ def _unmeasured(chunk: Chunk) -> np.ndarray:
 
 
 def rows_per_chunk(n_features: int) -> int:
-    return max(256, CHUNK_CELLS // max(n_features, 1))
+    return int(np.clip(CHUNK_CELLS // max(n_features, 1), *CHUNK_LENGTHS))
 
 
 @dataclass(frozen=True)

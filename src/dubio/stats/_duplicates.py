@@ -203,9 +203,11 @@ def _chance_of_repeat(sample: np.ndarray) -> float:
 
 def _components(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows that occur in the pairs, in order, and the number of each one's set."""
-    rows = np.unique(pairs)
-    ends = tuple(np.searchsorted(rows, end).astype(np.int32) for end in pairs)
-    graph = sparse.coo_array((np.ones(pairs.shape[1], bool), ends), (len(rows),) * 2)
+    place = np.zeros(pairs.max(initial=0) + 1, np.int32)
+    place[pairs] = 1
+    rows = np.flatnonzero(place)
+    place[rows] = np.arange(len(rows))
+    graph = sparse.coo_array((np.ones(pairs.shape[1], bool), tuple(place[pairs])), (len(rows),) * 2)
     return rows, connected_components(graph, directed=False)[1]
 
 
@@ -216,7 +218,7 @@ def _without_classes(pairs: np.ndarray, classes: np.ndarray) -> np.ndarray:
     cells, counts = np.unique((number.astype(np.int64) * k + classes[rows])[labelled], return_counts=True)
     least = np.maximum(count_codes(classes, k)[cells % k], np.bincount(number)[cells // k]) / 2
     is_class = np.isin(number, (cells // k)[counts > np.maximum(least, 2)])
-    return pairs[:, ~is_class[np.searchsorted(rows, pairs[0])]]
+    return pairs[:, ~np.isin(pairs[0], rows[is_class])]
 
 
 def join_sets(groups: np.ndarray | None, duplicates: np.ndarray | None) -> np.ndarray | None:

@@ -31,7 +31,8 @@ class Coarseness(NamedTuple):
 
     def chance(self, differences: np.ndarray) -> np.ndarray:
         """(m,) that two rows differ by no more than these (m, q), were the columns independent."""
-        return np.minimum(self.shares + np.abs(differences) / (np.sqrt(np.pi) * self.spreads), 1).prod(axis=1)
+        each = np.abs(differences) / (np.sqrt(np.pi) * self.spreads) + self.shares
+        return each.clip(None, 1, out=each).prod(axis=1)
 
 
 class Spacing(NamedTuple):
@@ -129,18 +130,18 @@ def _gaps(
     squared = _squared(points, leaves)
     leaf, row = np.nonzero(squared.min(axis=2) * GAP**2 <= spacing.typical)
     squared = squared[leaf, row]
-    near = np.sort(np.partition(squared, most, axis=1)[:, : most + 1], axis=1).clip(0)
+    near, rounding = np.sort(squared, axis=1)[:, : most + 1].clip(0), np.float32(spacing.columns.rounding)
     inner, outer = near[:, :-1], np.minimum(near[:, 1:], spacing.typical)
-    shrinkage = np.log((inner + spacing.columns.rounding) / (outer + spacing.columns.rounding))
-    log_chance = np.where(
-        inner * GAP**2 <= outer, shrinkage * np.arange(1, most + 1) * spacing.dimension / 2, 0
-    )
+    powers = np.arange(1, most + 1, dtype=np.float32) * spacing.dimension / 2
+    log_chance = np.log((inner + rounding) / (outer + rounding)) * powers * (inner * GAP**2 <= outer)
     best = np.arange(len(row)), log_chance.argmin(axis=1)
     radius = np.full(leaves.shape, -np.inf, np.float32)
     radius[leaf, row] = np.where(log_chance[best] < 0, (inner[best] + outer[best]) / 2, -np.inf)
     mutual = squared < np.minimum(radius[leaf, row, None], radius[leaf])
     pairs = np.stack([leaves[leaf, row], leaves[leaf, mutual.argmax(axis=1)]])
-    by_columns = len(points) * spacing.columns.chance(np.subtract(*points[pairs], dtype=np.float32))
+    by_columns = len(points) * spacing.columns.chance(
+        np.subtract(*points.take(pairs, axis=0), dtype=np.float32)
+    )
     chance = np.maximum(np.exp(log_chance[best]), by_columns).astype(np.float32)
     found = mutual.any(axis=1) & (chance < FALSE_DISCOVERY_RATE)
     return pairs[:, found], chance[found]
@@ -148,6 +149,7 @@ def _gaps(
 
 def _cutoff(rows: np.ndarray, chance: np.ndarray, n_rows: int) -> float:
     """Benjamini and Hochberg's, over each row's least chance."""
-    order = np.argsort(chance)
-    least = np.sort(chance[order[np.unique(rows[order], return_index=True)[1]]])
+    least = np.ones(rows.max(initial=0) + 1, np.float32)
+    np.minimum.at(least, rows, chance)
+    least = np.sort(least[least < 1])
     return float(least[least <= FALSE_DISCOVERY_RATE * np.arange(1, len(least) + 1) / n_rows].max(initial=-1))

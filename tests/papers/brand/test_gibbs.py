@@ -87,7 +87,7 @@ def chain(n_sweeps, target, run=_gibbs_sweep.run_sweeps, thinning=10):
 @pytest.mark.parametrize("tile_rows", [256, 3])
 def test_sampler_has_the_exact_posterior(monkeypatch, tile_rows):
     monkeypatch.setattr(_gibbs, "TILE_ROWS", tile_rows)
-    trace, path = chain(150_000, _gibbs.make_problem(ROWS, FIXED))
+    trace, path = chain(150_000, _gibbs.make_target(ROWS, FIXED))
     assert p_value(path, exact()) > 1e-3
 
     n_novel = (ALLOCATIONS >= 2).sum(axis=1)
@@ -102,21 +102,21 @@ def test_sampler_has_the_exact_posterior(monkeypatch, tile_rows):
 
 
 def test_sampler_has_the_exact_posterior_when_the_concentration_is_sampled():
-    trace, path = chain(200_000, _gibbs.make_problem(ROWS, SAMPLED), thinning=25)
+    trace, path = chain(200_000, _gibbs.make_target(ROWS, SAMPLED), thinning=25)
     assert p_value(path, exact_with_concentration().sum(axis=1)) > 1e-3
     cdf = np.cumsum(exact_with_concentration().sum(axis=0))
     assert stats.kstest(trace[:, 2], lambda value: np.interp(value, GRID + 0.005, cdf)).pvalue > 1e-3
 
 
 def test_the_check_catches_a_wrong_density_for_opening_a_stick():
-    target = _gibbs.make_problem(ROWS, FIXED)
+    target = _gibbs.make_target(ROWS, FIXED)
     _, path = chain(150_000, target._replace(log_lone=target.log_lone + 0.3))
     assert p_value(path, exact()) < 1e-6
 
 
 def test_the_check_catches_a_missing_hastings_term(monkeypatch):
     """Python runs the outer functions here, since compiled code cannot be patched."""
-    target, run = _gibbs.make_problem(ROWS, FIXED), _gibbs_sweep.run_sweeps.py_func
+    target, run = _gibbs.make_target(ROWS, FIXED), _gibbs_sweep.run_sweeps.py_func
     chain(0, target)  # compile before anything is patched
     monkeypatch.setattr(_gibbs_sweep, "split_or_merge", _gibbs_moves.split_or_merge.py_func)
     monkeypatch.setattr(_gibbs_sweep, "SPLITS_OR_MERGES", 5)
@@ -131,7 +131,7 @@ def swap_at_random(rng, target, state):
 
 @pytest.mark.parametrize("move", [_gibbs_moves.split_or_merge, swap_at_random])
 def test_each_move_alone_keeps_the_posterior(move):
-    rng, target = np.random.default_rng(0), _gibbs.make_problem(ROWS, FIXED)
+    rng, target = np.random.default_rng(0), _gibbs.make_target(ROWS, FIXED)
     before = rng.choice(ALLOCATIONS, 3000, p=exact())
     after = before.copy()
     for z in after:
@@ -144,7 +144,7 @@ def test_each_move_alone_keeps_the_posterior(move):
 
 
 def test_drawn_gaussians_follow_the_normal_inverse_wishart():
-    rng, target = np.random.default_rng(0), _gibbs.make_problem(ROWS, FIXED)
+    rng, target = np.random.default_rng(0), _gibbs.make_target(ROWS, FIXED)
     whiteners = np.zeros((4000, 3, 3))
     for whitener in whiteners:
         _gibbs_components.draw_gaussian(rng, target.priors[0], 6.0, np.zeros((3, 3)), whitener)

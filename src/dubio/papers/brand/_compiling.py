@@ -1,7 +1,8 @@
 """How the sampler's inner loops are compiled.
 
 numba's cache notices an edit only in a function's own file. After changing a compiled function,
-touch the files that import it.
+touch the files that import it. The cache also names the arguments' types, and outlives an upgrade,
+so `Target` and `State` must keep their names and module.
 """
 
 from collections.abc import Callable

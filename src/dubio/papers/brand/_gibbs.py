@@ -14,7 +14,7 @@ from ..._wording import count
 from . import _niw
 from ._compiling import first_call
 from ._gibbs_components import log_normaliser
-from ._gibbs_moves import Problem, State
+from ._gibbs_moves import State, Target
 from ._gibbs_sweep import TRACED, run_sweeps
 from ._gibbs_warm_up import perturbed
 from ._model import MOST_STARTING_CLUSTERS, BrandPrior, Posterior, starting_allocation
@@ -58,16 +58,16 @@ def sample(
 ) -> Posterior:
     """Sample the posterior for the batch ``Z`` (n, p). ``advance`` is told of every sweep."""
     block = _sweeps_per_block(Z, prior)
-    problem = first_call(partial(make_problem, Z, prior))
+    target = first_call(partial(make_target, Z, prior))
     chains = [_start(child, Z, prior) for child in rng.spawn(schedule.n_chains)]
     threads = min(n_threads(n_jobs), len(chains))
     thinning = -(-schedule.n_chains * schedule.n_draws // KEPT_PARTITIONS)
-    first_call(partial(_run_block, problem, range(0), thinning, chains[0]))
+    first_call(partial(_run_block, target, range(0), thinning, chains[0]))
 
     def run(sweeps: range) -> None:
         for first in range(0, len(sweeps), block):
             part = sweeps[first : first + block]
-            for _ in thread_map(partial(_run_block, problem, part, thinning), chains, threads):
+            for _ in thread_map(partial(_run_block, target, part, thinning), chains, threads):
                 advance(len(part))
 
     with blas_threads(1):
@@ -88,7 +88,7 @@ def sample(
     )
 
 
-def make_problem(Z: np.ndarray, prior: BrandPrior) -> Problem:
+def make_target(Z: np.ndarray, prior: BrandPrior) -> Target:
     n, p = Z.shape
     rows = np.ascontiguousarray(np.column_stack([np.ones(n), Z]))
     n_tiles = -(-n // TILE_ROWS)
@@ -100,7 +100,7 @@ def make_problem(Z: np.ndarray, prior: BrandPrior) -> Problem:
     matrices = np.ascontiguousarray(matrices)
     nothing = np.zeros((p + 1, p + 1))
     shape, rate = prior.concentration_prior or (0, 0)
-    return Problem(
+    return Target(
         rows=rows,
         tiles=np.ascontiguousarray(padded.reshape(n_tiles, -1, p + 1).mT),
         log_lone=_niw.log_predictive(prior.novel, Z).ravel(),
@@ -115,11 +115,11 @@ def make_problem(Z: np.ndarray, prior: BrandPrior) -> Problem:
     )
 
 
-def make_state(problem: Problem, z: np.ndarray, concentration: np.ndarray) -> State:
+def make_state(target: Target, z: np.ndarray, concentration: np.ndarray) -> State:
     """A state that shares ``z`` and ``concentration``, with sums free of accumulated rounding."""
-    sums = np.zeros_like(problem.priors)
+    sums = np.zeros_like(target.priors)
     for component in np.unique(z):
-        rows = problem.rows[z == component]
+        rows = target.rows[z == component]
         sums[component] = rows.T @ rows
     return State(z, sums[:, 0, 0].copy(), sums, concentration)
 
@@ -194,11 +194,11 @@ def _warm_up(
     run(plain - plain // 4)
 
 
-def _run_block(problem: Problem, sweeps: range, thinning: int, chain: Chain) -> None:
+def _run_block(target: Target, sweeps: range, thinning: int, chain: Chain) -> None:
     """Advance ``chain`` through ``sweeps``, which are numbered below 0 during warm-up."""
     n, width = chain.tally.shape
     trace, path = np.empty((len(sweeps), len(TRACED))), np.empty((len(sweeps), n), dtype=np.int32)
-    run_sweeps(chain.rng, problem, make_state(problem, chain.z, chain.concentration), trace, path)
+    run_sweeps(chain.rng, target, make_state(target, chain.z, chain.concentration), trace, path)
     if not sweeps:
         return
     chain.log_joint = trace[-1, TRACED.index("log_joint")]
@@ -207,4 +207,4 @@ def _run_block(problem: Problem, sweeps: range, thinning: int, chain: Chain) -> 
         chain.tally += np.bincount(cells.ravel(), minlength=n * width).reshape(n, width)
         chain.traces.append(trace)
         chain.partitions.append(path[-sweeps.start % thinning :: thinning].copy())
-        chain.n_full += int(np.sum(path.max(axis=1) == len(problem.dof) - 1))
+        chain.n_full += int(np.sum(path.max(axis=1) == len(target.dof) - 1))

@@ -14,7 +14,7 @@ from ._gibbs_components import add_row, cholesky_of_sum, divide_by_root, log_nor
 TO_KNOWN = 0.125  # share of splits aimed at a known class, which is seldom empty
 
 
-class Problem(NamedTuple):
+class Target(NamedTuple):
     """The posterior to sample. Of its k components, the g known classes come first, then the sticks."""
 
     rows: np.ndarray  # (n, p + 1) each row after a leading 1
@@ -53,12 +53,12 @@ def log_allocation_prior(sizes: np.ndarray, dirichlet: np.ndarray, concentration
 
 
 @compiled
-def log_marginal(problem: Problem, component: int, sums: np.ndarray) -> float:
+def log_marginal(target: Target, component: int, sums: np.ndarray) -> float:
     """Log likelihood of the rows behind ``sums``, were they the component's."""
     if sums[0, 0] == 0:
         return 0.0
-    posterior = log_normaliser(problem.priors[component], problem.dof[component], sums)
-    return posterior - problem.log_normalisers[component]
+    posterior = log_normaliser(target.priors[component], target.dof[component], sums)
+    return posterior - target.log_normalisers[component]
 
 
 @compiled
@@ -67,20 +67,20 @@ def random_below(rng: np.random.Generator, n: int) -> int:
 
 
 @compiled
-def update_concentration(rng: np.random.Generator, problem: Problem, state: State) -> None:
+def update_concentration(rng: np.random.Generator, target: Target, state: State) -> None:
     """A random-walk step on log γ."""
     old = state.concentration[0]
     step = rng.standard_normal()
     new = old * math.exp(step)
-    log_ratio = problem.concentration_shape * step - problem.concentration_rate * (new - old)
-    log_ratio += log_allocation_prior(state.sizes, problem.dirichlet, new)
-    log_ratio -= log_allocation_prior(state.sizes, problem.dirichlet, old)
+    log_ratio = target.concentration_shape * step - target.concentration_rate * (new - old)
+    log_ratio += log_allocation_prior(state.sizes, target.dirichlet, new)
+    log_ratio -= log_allocation_prior(state.sizes, target.dirichlet, old)
     if math.log(rng.random()) < log_ratio:
         state.concentration[0] = new
 
 
 @compiled
-def swap(rng: np.random.Generator, problem: Problem, state: State, a: int, b: int) -> None:
+def swap(rng: np.random.Generator, target: Target, state: State, a: int, b: int) -> None:
     """Propose that two components exchange all their rows.
 
     Between sticks this mends their order. With a known class it frees one that has drifted onto
@@ -89,13 +89,13 @@ def swap(rng: np.random.Generator, problem: Problem, state: State, a: int, b: in
     z, sizes, sums, concentration = state
     if a == b or sizes[a] + sizes[b] == 0:
         return
-    log_ratio = -log_allocation_prior(sizes, problem.dirichlet, concentration[0])
+    log_ratio = -log_allocation_prior(sizes, target.dirichlet, concentration[0])
     sizes[a], sizes[b] = sizes[b], sizes[a]
-    log_ratio += log_allocation_prior(sizes, problem.dirichlet, concentration[0])
-    n_known = len(problem.dirichlet) - 1
+    log_ratio += log_allocation_prior(sizes, target.dirichlet, concentration[0])
+    n_known = len(target.dirichlet) - 1
     if a < n_known or b < n_known:
-        log_ratio += log_marginal(problem, a, sums[b]) + log_marginal(problem, b, sums[a])
-        log_ratio -= log_marginal(problem, a, sums[a]) + log_marginal(problem, b, sums[b])
+        log_ratio += log_marginal(target, a, sums[b]) + log_marginal(target, b, sums[a])
+        log_ratio -= log_marginal(target, a, sums[a]) + log_marginal(target, b, sums[b])
     if math.log(rng.random()) >= log_ratio:
         sizes[a], sizes[b] = sizes[b], sizes[a]
         return
@@ -130,7 +130,7 @@ def log_vacancy_chance(sizes: np.ndarray, n_known: int, component: int) -> float
 
 
 @compiled
-def split_or_merge(rng: np.random.Generator, problem: Problem, state: State) -> None:
+def split_or_merge(rng: np.random.Generator, target: Target, state: State) -> None:
     """Pick two rows. Propose to split their component if they share one, and to merge theirs if not.
 
     This is Dahl's sequentially allocated move, over known classes and sticks alike. The first
@@ -142,7 +142,7 @@ def split_or_merge(rng: np.random.Generator, problem: Problem, state: State) -> 
         return
     a, b = z[first], z[second]
     is_split = a == b
-    n_known = len(problem.dirichlet) - 1
+    n_known = len(target.dirichlet) - 1
     if is_split:
         b = draw_vacancy(rng, sizes, n_known)
         if b < 0:
@@ -155,23 +155,23 @@ def split_or_merge(rng: np.random.Generator, problem: Problem, state: State) -> 
     leaves = np.empty(len(members), np.bool_)  # whether each member is in b when they are apart
     threshold = math.log(rng.random())
     if is_split:
-        threshold += log_choice + allocate_in_turn(rng, problem, z, first, second, b, members, leaves)
+        threshold += log_choice + allocate_in_turn(rng, target, z, first, second, b, members, leaves)
         for member in range(len(members)):
-            add_row(proposed, 1 if leaves[member] else 0, problem.rows, members[member], 1.0)
+            add_row(proposed, 1 if leaves[member] else 0, target.rows, members[member], 1.0)
     else:
         threshold -= log_choice
         for i in range(width):
             for j in range(width):
                 proposed[0, i, j] = sums[a, i, j] + sums[b, i, j]
 
-    log_ratio = log_marginal(problem, a, proposed[0]) + log_marginal(problem, b, proposed[1])
-    log_ratio -= log_marginal(problem, a, sums[a]) + log_marginal(problem, b, sums[b])
-    log_ratio -= log_allocation_prior(sizes, problem.dirichlet, concentration[0])
+    log_ratio = log_marginal(target, a, proposed[0]) + log_marginal(target, b, proposed[1])
+    log_ratio -= log_marginal(target, a, sums[a]) + log_marginal(target, b, sums[b])
+    log_ratio -= log_allocation_prior(sizes, target.dirichlet, concentration[0])
     sizes[a], sizes[b] = proposed[0, 0, 0], proposed[1, 0, 0]
-    log_ratio += log_allocation_prior(sizes, problem.dirichlet, concentration[0])
+    log_ratio += log_allocation_prior(sizes, target.dirichlet, concentration[0])
     sizes[a], sizes[b] = sums[a, 0, 0], sums[b, 0, 0]
     if not is_split and log_ratio > threshold:  # the reverse split can only lower the ratio
-        log_ratio += allocate_in_turn(rng, problem, z, first, second, b, members, leaves)
+        log_ratio += allocate_in_turn(rng, target, z, first, second, b, members, leaves)
     if log_ratio > threshold:
         for member in range(len(members)):
             z[members[member]] = b if is_split and leaves[member] else a
@@ -184,7 +184,7 @@ def split_or_merge(rng: np.random.Generator, problem: Problem, state: State) -> 
 @compiled
 def allocate_in_turn(
     rng: np.random.Generator,
-    problem: Problem,
+    target: Target,
     z: np.ndarray,
     first: int,
     second: int,
@@ -197,7 +197,7 @@ def allocate_in_turn(
     Fills ``members`` and ``leaves``, and returns the log probability of the deal. If the two
     rows are already apart, nothing is drawn: it is the probability of the deal that ``z`` holds.
     """
-    a, rows, width = z[first], problem.rows, problem.rows.shape[1]
+    a, rows, width = z[first], target.rows, target.rows.shape[1]
     members[0], members[1] = first, second
     dealt = 2
     for row in range(len(z)):
@@ -214,7 +214,7 @@ def allocate_in_turn(
     log_peak, score = np.zeros(2), np.zeros(2)
     for side in range(2):
         component = b if side else a
-        root = cholesky_of_sum(problem.priors[component], inverses[side])
+        root = cholesky_of_sum(target.priors[component], inverses[side])
         inverse_root = np.zeros((width, width))
         for i in range(width):
             inverse_root[i, i] = 1.0
@@ -222,7 +222,7 @@ def allocate_in_turn(
         divide_by_root(inverse_root, root)
         for i in range(width):
             add_row(inverses, side, inverse_root, i, 1.0)
-        precision[side], dof[side] = problem.priors[component, 0, 0], problem.dof[component]
+        precision[side], dof[side] = target.priors[component, 0, 0], target.dof[component]
 
     log_probability, probability = 0.0, 1.0  # the second is folded into the first before it underflows
     for member in range(len(members)):

@@ -11,8 +11,8 @@ import numpy as np
 from ._compiling import compiled
 from ._gibbs_components import add_row, draw_gaussian, log_densities
 from ._gibbs_moves import (
-    Problem,
     State,
+    Target,
     log_allocation_prior,
     log_marginal,
     random_below,
@@ -28,16 +28,16 @@ TRACED = ("novelty_share", "n_novel_components", "concentration", "log_joint")
 
 
 @compiled
-def draw_weights(rng: np.random.Generator, problem: Problem, state: State, weights: np.ndarray) -> float:
+def draw_weights(rng: np.random.Generator, target: Target, state: State, weights: np.ndarray) -> float:
     """Set every component's weight: π for a known class, π₀ω for a stick. Returns π₀."""
-    sizes, n_known = state.sizes, len(problem.dirichlet) - 1
+    sizes, n_known = state.sizes, len(target.dirichlet) - 1
     beyond = float(len(state.z))
     total = 0.0
     for c in range(n_known):
-        weights[c] = rng.standard_gamma(problem.dirichlet[c] + sizes[c])
+        weights[c] = rng.standard_gamma(target.dirichlet[c] + sizes[c])
         total += weights[c]
         beyond -= sizes[c]
-    left = rng.standard_gamma(problem.dirichlet[n_known] + beyond)
+    left = rng.standard_gamma(target.dirichlet[n_known] + beyond)
     share = left / (total + left)
     for c in range(n_known, len(sizes) - 1):
         beyond -= sizes[c]
@@ -49,11 +49,11 @@ def draw_weights(rng: np.random.Generator, problem: Problem, state: State, weigh
 
 
 @compiled
-def draw_allocations(rng: np.random.Generator, problem: Problem, state: State, weights: np.ndarray) -> None:
+def draw_allocations(rng: np.random.Generator, target: Target, state: State, weights: np.ndarray) -> None:
     """Draw the Gaussians in use, then each row's component."""
     z, sizes, sums, _ = state
-    rows, tiles, log_lone = problem.rows, problem.tiles, problem.log_lone
-    n_known, k = len(problem.dirichlet) - 1, len(sizes)
+    rows, tiles, log_lone = target.rows, target.tiles, target.log_lone
+    n_known, k = len(target.dirichlet) - 1, len(sizes)
     _, width, tile_rows = tiles.shape
     whiteners = np.zeros((k, width, width))
     log_peaks, odds = np.zeros(k), np.zeros(k)
@@ -61,7 +61,7 @@ def draw_allocations(rng: np.random.Generator, problem: Problem, state: State, w
     end = 0  # every component from here on is an empty stick
     for c in range(k):
         if c < n_known or sizes[c] > 0:
-            log_peaks[c] = draw_gaussian(rng, problem.priors[c], problem.dof[c], sums[c], whiteners[c])
+            log_peaks[c] = draw_gaussian(rng, target.priors[c], target.dof[c], sums[c], whiteners[c])
             log_peaks[c] += math.log(weights[c] + SMALLEST)
             end = c + 1
     spare = log_spare = -1.0  # weight of the empty sticks; negative when it must be summed again
@@ -116,7 +116,7 @@ def draw_allocations(rng: np.random.Generator, problem: Problem, state: State, w
             add_row(sums, new, rows, row, 1.0)
         if new >= n_known and sizes[new] == 1:  # the row has opened a stick, which later rows may join
             c = new
-            log_peaks[c] = draw_gaussian(rng, problem.priors[c], problem.dof[c], sums[c], whiteners[c])
+            log_peaks[c] = draw_gaussian(rng, target.priors[c], target.dof[c], sums[c], whiteners[c])
             log_peaks[c] += math.log(weights[c] + SMALLEST)
             log_densities(whiteners[c], log_peaks[c], tiles[tile], work, scores[c])
             end = c + 1 if c >= end else end
@@ -125,32 +125,32 @@ def draw_allocations(rng: np.random.Generator, problem: Problem, state: State, w
 
 @compiled
 def run_sweeps(
-    rng: np.random.Generator, problem: Problem, state: State, trace: np.ndarray, path: np.ndarray
+    rng: np.random.Generator, target: Target, state: State, trace: np.ndarray, path: np.ndarray
 ) -> None:
     """Advance a chain. Each sweep fills a row of ``trace`` (`TRACED`) and one of ``path`` (its z)."""
     z, sizes, sums, concentration = state
-    n_known, k = len(problem.dirichlet) - 1, len(sizes)
+    n_known, k = len(target.dirichlet) - 1, len(sizes)
     weights = np.zeros(k)
     for sweep in range(len(trace)):
         for _ in range(SPLITS_OR_MERGES):
-            split_or_merge(rng, problem, state)
+            split_or_merge(rng, target, state)
         other = random_below(rng, 2 * n_known + 2)  # a known class, or one of the first and largest sticks
         if other < k:
-            swap(rng, problem, state, random_below(rng, n_known), other)
+            swap(rng, target, state, random_below(rng, n_known), other)
         for c in range(n_known, k - 1):
             if sizes[c] + sizes[c + 1] > 0:
-                swap(rng, problem, state, c, c + 1)
-        if problem.concentration_shape > 0:
-            update_concentration(rng, problem, state)
-        trace[sweep, 0] = draw_weights(rng, problem, state, weights)
-        draw_allocations(rng, problem, state, weights)
+                swap(rng, target, state, c, c + 1)
+        if target.concentration_shape > 0:
+            update_concentration(rng, target, state)
+        trace[sweep, 0] = draw_weights(rng, target, state, weights)
+        draw_allocations(rng, target, state, weights)
 
         trace[sweep, 1] = 0
         trace[sweep, 2] = concentration[0]
-        trace[sweep, 3] = log_allocation_prior(sizes, problem.dirichlet, concentration[0])
+        trace[sweep, 3] = log_allocation_prior(sizes, target.dirichlet, concentration[0])
         for c in range(k):
             if sizes[c] > 0:
                 trace[sweep, 1] += c >= n_known
-                trace[sweep, 3] += log_marginal(problem, c, sums[c])
+                trace[sweep, 3] += log_marginal(target, c, sums[c])
         for row in range(len(z)):
             path[sweep, row] = z[row]
