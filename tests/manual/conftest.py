@@ -22,7 +22,7 @@ def spectra(seed, y):
 
 
 def table(seed, n_rows, n_classes=3):
-    """Spectra in pairs, beside a column under each name that the manual gives one. The first label is wrong."""
+    """Spectra in pairs, beside each column that the manual names. The first label is wrong."""
     y = np.arange(n_rows) // 2 % n_classes
     X, fat = spectra(seed, y)
     labels = CLASSES[np.where((np.arange(n_rows) == 0) & (seed == 0), 1, y)]

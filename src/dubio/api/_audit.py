@@ -146,7 +146,8 @@ def _with_review(
     rows: pl.DataFrame, kind: str, given: pl.Series | None, to_check: np.ndarray
 ) -> pl.DataFrame:
     """With the re-check that was applied to each row, and its place in the sheet to check."""
-    checked = pl.when(pl.col("status").is_in(SETTLED)).then(pl.col(f"suggested_{kind}").cast(pl.String))
+    settled = pl.col("status").is_in(SETTLED)
+    checked: pl.Expr = pl.when(settled).then(pl.col(f"suggested_{kind}").cast(pl.String))
     if kind == "value" and given is not None:  # one that confirms is still a measurement of its own
         checked = pl.lit(given.gather(rows["row"] - 1).cast(pl.String))
     places = dict(zip((to_check + 1).tolist(), range(len(to_check)), strict=True))

@@ -154,12 +154,12 @@ class TableEstimator(BaseEstimator):
     def _matrix(self, X: Any) -> np.ndarray:
         """`_encode` for a method that returns no notes. It warns of more than a few ordinary blanks."""
         matrix, notes, missing = self._encode(X)
-        warned = [note for note in notes if isinstance(note, Tally) and note.cells.subject]
+        warned: list[str] = [note for note in notes if isinstance(note, Tally) and note.cells.subject]
         if missing is not None:
             if n_blank := int(missing.all(axis=1).sum()):
                 warned.append(f"The answer for {count(n_blank, 'row')} with no measurements is only a guess.")
             elif len(matrix) > 1 and len(empty := np.flatnonzero(missing.all(axis=0))):
-                names = dict.fromkeys(map(self._facts.encoder.describe().column_of, empty))
+                names = dict.fromkeys(map(self._facts.encoder.describe().column_of, empty.tolist()))
                 warned.append(f"No row has a value for {listing(names)}, so those were all filled in.")
         for note in warned:
             warnings.warn(str(note), stacklevel=3)

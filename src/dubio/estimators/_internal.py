@@ -9,7 +9,6 @@ import polars as pl
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..auditing._result import AuditResult
-from ..discovery._known import Predictor
 from ..features._encoder import Encoded, Features
 from ..features._training import UNCHECKED, Training
 from ..stats._batch import Batch

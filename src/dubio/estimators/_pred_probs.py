@@ -21,7 +21,7 @@ NEAR_PERFECT, TOO_GOOD = 0.005, 0.25  # disagreement, and the same as a share of
 
 def named_classes(pred_probs: Any, classes: np.ndarray) -> Labels:
     """The classes that no label has, among columns that are named after all the others."""
-    names = [] if _is_unnamed(pred_probs) else np.array([*map(str, pred_probs.columns)])
+    names = np.array([] if _is_unnamed(pred_probs) else [*map(str, pred_probs.columns)], str)
     found = match_labels(names, classes)
     new = names[found < 0].tolist() if len(set(found) - {-1}) == len(classes) else []
     if classes.dtype.kind in "iu" and all(name.isdecimal() for name in new):

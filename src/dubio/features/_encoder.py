@@ -227,7 +227,7 @@ class Encoder:
     def _as_trained(self, columns: Columns, owner: str = "the model") -> Columns:
         """The columns under training's names."""
         if columns.only_texts:
-            if not (embedded := _columns_of(self._of(EmbeddedColumns))):
+            if not (embedded := self.text_columns + self.image_columns):
                 raise InputError(f"X is a list of texts, but {owner} was fitted without text. Give a table.")
             return columns.renamed(embedded[:1])
         if not (self.named and columns.named):

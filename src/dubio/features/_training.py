@@ -46,7 +46,7 @@ class Training(NamedTuple):
     salt: int | None = None
 
     @property
-    def X(self) -> np.ndarray:  # noqa: N802
+    def X(self) -> np.ndarray:
         """(n, p) of rows that are in memory."""
         assert isinstance(self.rows, ArrayBatch)
         return self.rows.X
@@ -89,7 +89,7 @@ def encode_training(
     request: Request = NO_REQUEST,
     read_labels: Callable[[Any, int], Labels] = encode_labels,
 ) -> Training:
-    """Learn an encoder from a labelled table or `Source`, and apply it. If features are optional, X may be None."""
+    """Learn an encoder from a labelled table or `Source`, and apply it. Optional features may be None."""
     if isinstance(X, Source) and X.whole is not None:
         X = X.whole if X.whole.width else None
     table = X if isinstance(X, Source) else _columns(X, y, request)
