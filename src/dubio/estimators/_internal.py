@@ -78,7 +78,7 @@ def prepare(
 ) -> Training:
     """A table or `Source` as the model would encode it. ``fit`` takes that as X, and then ignores y.
 
-    Without ``y``, the labels are the majority of the ``votes``. If features are ``optional``, X may have none.
+    Without ``y``, the labels are the majority of the ``votes``. With ``optional``, X may have no features.
     """
     if votes is not None and isinstance(model, LabelAuditor):
         return model._training(X, y, groups, votes=votes, optional=True)
