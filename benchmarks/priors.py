@@ -13,7 +13,7 @@ from dubio.auditing._evidence import evidence_of, link
 from dubio.auditing._held_out import hold_out
 from dubio.auditing.classes._blend import blend_terms
 from dubio.auditing.classes._lines import unpack
-from dubio.auditing.classes._noise import PRIORS, Priors, by_any, hard_rows, pairs, slips, unexplained
+from dubio.auditing.classes._noise import PRIORS, Priors, hard_rows, pairs, slips, unexplained, wrong_label
 from dubio.auditing.classes._signs import Signs, read_rows, read_table
 from dubio.auditing.classes._target import ClassTarget
 
@@ -100,7 +100,7 @@ def fit_priors(tables: list[tuple[Signs, np.ndarray]]) -> Priors:
         priors = Priors._make(np.split(values, ends[:-1]))
         left = (np.bincount(table, unexplained(signs, priors)) + 0.5) / sizes
         kinds = slips(signs, priors), pairs(signs, priors), hard_rows(signs, priors, left[table])
-        proba = np.clip(by_any(*kinds), 1e-4, 1 - 1e-4)
+        proba = np.clip(wrong_label(signs, *kinds), 1e-4, 1 - 1e-4)
         losses = np.bincount(table, -np.log(np.where(wrong, proba, 1 - proba))) / sizes
         return 100 * (np.average(losses, weights=weights) + RIDGE * values @ values)
 

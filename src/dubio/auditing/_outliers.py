@@ -22,12 +22,12 @@ MOST_POOLED = 10_000
 FEWEST_GROUPS = 12
 CROWD, WIDER_CROWD = 3, 10  # the neighbours whose labels are looked at
 LARGEST_KIND = 0.05  # the share of a class that an unnamed kind may be, and not vouch for itself
-TRIM = 3.0  # spreads past which a row is too far from its class to be trusted
+TRIM = 5.0  # spreads past which a row is too far from its class to be trusted
 REMOTE = 7.0  # spreads of the log distance, past which a row needs nothing else against it
 REMOTE_IN_ONE_CLASS = 3.5  # where no label can be disputed
-FLOOR = 1.0  # of the mean distance to a neighbour, added to each before its log is taken
+FLOOR = 0.5  # of the mean distance to a neighbour, added to each before its log is taken
 OWN_SHARE = 1 / 3  # of the dispute around a row
-LIMIT = (0.5, 3.5)  # on remoteness × dispute: a + b √(share of all rows that are disputed)
+LIMIT = (0.4, 3.5)  # on remoteness × dispute: a + b √(share of all rows that are disputed)
 LEAST_CLUSTER, MOST_CLUSTERED = 3, 2000  # groups, and rows
 NONE, ALONE = -1, 0  # what a row has in place of a cluster's number
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ._blend import Blend, typical_leads
-from ._noise import PRIORS, by_any, hard_rows, pairs, proved, slips, unexplained
+from ._noise import PRIORS, hard_rows, pairs, proved, slips, unexplained, wrong_label
 from ._signs import Table, read_rows, read_table
 
 CHANCE_SKILL = 4.0  # nats; scores that gain no more over the classes' shares may be of no use at all
@@ -73,7 +73,7 @@ class LabelNoise(NamedTuple):
         slip, pair, hard = slips(signs, PRIORS), pairs(signs, PRIORS), hard_rows(signs, PRIORS, self.left)
         errors *= slip.proba + hard.proba + 1e-12
         errors[source, np.arange(len(y))] += pair.proba
-        wrong = by_any(slip, pair, hard) + 1e-12
+        wrong = wrong_label(signs, slip, pair, hard) + 1e-12
         against = np.maximum(signs.doubt, logit(np.minimum(wrong, 1 - 1e-9)))
         possible, disputed = expit(SOFT_COUNT * against), (against > 0) | signs.disagrees
         return Belief(errors * (wrong / errors.sum(axis=0)), proved(signs, slip, pair), possible, disputed)

@@ -14,6 +14,7 @@ from ._signs import Signs
 NATS = (3.0, 5.0)  # that a kind gains
 SURE_PAIR = (0.965, 0.985)  # a pair's chance of being present, since there are many to try
 APART, FEW_NEAR = (2.2, 3.0), (0.1, 0.06)  # classes that cannot overlap: their gap, and the rows between
+RECOGNISED = (0.1, 0.3)  # a label's recall, below which the scores may just be blind to its class
 
 
 class Priors(NamedTuple):
@@ -72,6 +73,12 @@ def unexplained(signs: Signs, priors: Priors) -> np.ndarray:
 def by_any(*kinds: Kind) -> np.ndarray:
     """The kinds are rival accounts of one disagreement, so their chances do not add up."""
     return np.max([kind.proba for kind in kinds], axis=0)
+
+
+def wrong_label(signs: Signs, slip: Kind, pair: Kind, hard: Kind) -> np.ndarray:
+    """(n,) p(the label is wrong). Only proof can flag the label of a class that the scores do not recognise."""
+    chance = by_any(slip, pair, hard)
+    return np.clip(proved(signs, slip, pair), chance * (1 + _ramp(signs.recall, RECOGNISED)) / 2, chance)
 
 
 def proved(signs: Signs, slip: Kind, pair: Kind) -> np.ndarray:

@@ -27,6 +27,7 @@ class Table(NamedTuple):
     gains: np.ndarray  # (2,) nats that slips gain over overlap, and pairs over slips
     pair_signs: np.ndarray  # (3, k, k) sure, asymmetry and gap
     sizes: np.ndarray  # (k,) the log of each label's share, over an even share
+    recall: np.ndarray  # (k,) the share of each label's rows that look like it
 
 
 class Signs(NamedTuple):
@@ -37,6 +38,7 @@ class Signs(NamedTuple):
     doubt: np.ndarray  # log odds against the label, if classes merely overlap
     disagrees: np.ndarray
     size: np.ndarray
+    recall: np.ndarray
     sure: np.ndarray  # how many rows are surely the rival, and have this label
     asymmetry: np.ndarray  # the log of their share, over that of the other way round
     gap: np.ndarray  # the two classes' separation
@@ -70,6 +72,7 @@ def read_table(terms: np.ndarray, y: np.ndarray, groups: np.ndarray, variety: fl
         np.maximum(gains, 0),
         np.stack([*_sure_confusions(blend_proba(pairs.blend, terms), y, worth), gaps]),
         np.clip(np.log((counts + 0.5) / n * k), -2, 2),
+        (np.bincount(y, best == y, k) + 0.5) / (counts + 1),
     )
 
 
@@ -88,6 +91,7 @@ def read_rows(table: Table, terms: np.ndarray, y: np.ndarray) -> tuple[Signs, np
         doubt,
         disagrees,
         table.sizes[y],
+        table.recall[y],
         *table.pair_signs[:, source, y],
         *np.outer([*table.gains, table.near, table.disagreement], np.ones(len(y))),
     )
