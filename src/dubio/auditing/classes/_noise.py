@@ -29,11 +29,11 @@ class Priors(NamedTuple):
 
 # As `python -m benchmarks priors` fits them.
 PRIORS = Priors(
-    slips=(-1.72, 0.87, -1.12),
-    pair=(-3.98, 1.29, 0.92, 3.5, -10.11, 0.32),
-    pair_row=(0.51,),
-    hard=(2.49, 2.01, -13.73),
-    hard_row=(-0.56, 1.36, 1.26),
+    slips=(-1.67, 0.8, -1.2),
+    pair=(-3.97, 1.31, 0.85, 3.51, -10.12, 0.39),
+    pair_row=(0.5,),
+    hard=(2.48, 2.06, -13.72),
+    hard_row=(-0.46, 1.4, 1.12),
 )
 
 
