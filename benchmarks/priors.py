@@ -22,7 +22,7 @@ from .data import Case, Dataset
 from .verdict import Target
 
 RIDGE = 2e-6  # keeps a coefficient finite where the tables do not bound it
-UNALTERED = 0.25  # the weight of a table with no errors: one in thirteen of those audited is taken to be such
+UNALTERED = 0.3  # the weight of a table with no errors: one in twelve of those audited is taken to be such
 
 
 def part_of(one: Dataset, rng: np.random.Generator) -> Dataset:
@@ -81,7 +81,7 @@ def training_cases() -> Iterator[Case]:
 
 def held_out(case: Case) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
     """The arguments of `read_table`, and which labels are wrong."""
-    table = LabelAuditor()._training(case.X, case.y, None)
+    table = LabelAuditor()._training(case.X, case.y, None)  # noqa: SLF001
     target, evidence = ClassTarget(len(table.classes)), link(evidence_of(table.y), None, table.duplicates())
     fitted = hold_out(target, table.rows, evidence, np.random.default_rng(0))[1]
     terms, wrong = blend_terms(unpack(fitted.held_out, target.k)), (case.y != case.truth)[fitted.positions]

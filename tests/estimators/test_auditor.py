@@ -41,7 +41,8 @@ def test_wrong_labels_are_flagged_counted_and_put_right():
     assert found.verdict_ == "errors_found"
     assert_array_equal(found.flagged_, WRONG)
     assert_array_equal(found.suggested_labels_, TRUTH)
-    assert found.noise_rate_interval_[0] <= WRONG.mean() <= found.noise_rate_interval_[1] < 0.15
+    low, high = found.noise_rate_interval_
+    assert low <= WRONG.mean() <= high < WRONG.mean() + 0.05
     assert_allclose(found.flip_matrix_.sum(axis=1), 1)
     assert np.mean(found.predict(blobs(seed=1)[0]) == TRUTH) > 0.99
     assert found.to_frame()["status"].to_list() == np.where(WRONG, "flagged", "ok").tolist()

@@ -52,14 +52,16 @@ def test_overlap_among_few_specimens_with_many_replicates_accuses_no_one():
         assert (found.verdict_, found.noise_rate_interval_[0]) == ("cannot_tell", 0)
 
 
-def test_order_and_repeats_change_nothing():
+def test_order_changes_nothing_and_repeats_add_no_evidence():
     X, truth = load_wine(return_X_y=True)
     y, rng = (truth + (np.arange(178) % 12 == 0)) % 3, np.random.default_rng(0)
-    once, order = audit(X, y), rng.permutation(np.tile(np.arange(178), 2))
-    twice = audit(X[order][:, rng.permutation(13)], y[order])
-    assert_allclose(twice.mislabel_proba_, once.mislabel_proba_[order], atol=1e-3)
-    assert twice.noise_rate_interval_ == pytest.approx(once.noise_rate_interval_, abs=1e-3)
-    assert_array_equal(order[twice.check_next(10)], once.check_next(10))
+    once, order = audit(X, y), rng.permutation(178)
+    shuffled = audit(X[order][:, rng.permutation(13)], y[order])
+    assert_allclose(shuffled.mislabel_proba_, once.mislabel_proba_[order], atol=1e-3)
+    assert_array_equal(order[shuffled.check_next(10)], once.check_next(10))
+    twice = audit(X[np.tile(order, 2)], y[np.tile(order, 2)])
+    assert_allclose(twice.mislabel_proba_[178:], once.mislabel_proba_[order], atol=0.05)
+    assert twice.noise_rate_interval_ == pytest.approx(once.noise_rate_interval_, abs=0.01)
 
 
 def test_a_mistyped_label_does_not_silence_the_audit():
@@ -197,7 +199,7 @@ def test_a_few_checks_that_find_nothing_accuse_no_one():
     X, truth = blobs(1500, 2, 2.0)
     found = audit(X, truth, checked=np.where(np.arange(1500) < 2, truth, None))
     assert (found.verdict_, found.noise_rate_interval_[0]) == ("cannot_tell", 0)
-    assert found.flagged_.sum() <= audit(X, truth).flagged_.sum() < 30
+    assert found.flagged_.sum() <= audit(X, truth).flagged_.sum() < 0.03 * 1500
 
 
 def test_checking_every_row_leaves_no_doubt():

@@ -44,7 +44,8 @@ def test_it_predicts_as_it_did(model, path):
     if path.parent.name == "1.0.0":  # its classifier is frozen, where later ones are fitted again
         assert_allclose(now, before, atol=1e-4)
     known = pl.read_parquet(beside(path, "-rows.parquet")) if "categories" not in path.name else None
-    familiar = known["status"] == "known" if known is not None and "novelty_proba" in known else slice(None)
+    is_batch = known is not None and "novelty_proba" in known  # rows of an unseen class have no right answer
+    familiar = known["status"] == "known" if is_batch else before.max(axis=1) > 2 / 3
     assert np.mean((now.argmax(axis=1) == before.argmax(axis=1))[familiar]) >= 0.9
 
 

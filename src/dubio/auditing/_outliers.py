@@ -95,10 +95,10 @@ class OutlierTest(NamedTuple):
         odd &= (disputed | np.isin(y, self.covered)) & (y >= 0)
         return chunk.start + np.flatnonzero(odd), rows.points[odd]
 
-    def clusters(self, points: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    def clusters(self, points: np.ndarray, groups: np.ndarray, least: int) -> np.ndarray:
         """Number from 1, the largest first, the outliers that are nearer each other than to any class."""
         numbers, some = np.full(len(points), ALONE), slice(None, None, 1 + len(points) // MOST_CLUSTERED)
-        if len(np.unique(groups)) < LEAST_CLUSTER:
+        if len(np.unique(groups)) < least:
             return numbers
         reach = self.trusted.near(Rows(points, groups, numbers), 1).distances
         near = nearest(points[some], CROWD, groups[some])
@@ -108,7 +108,7 @@ class OutlierTest(NamedTuple):
         )
         part = connected_components(links, directed=False)[1]
         sizes = np.bincount(np.unique(np.column_stack([part, groups[some]]), axis=0)[:, 0])
-        ranks = np.where(sizes >= LEAST_CLUSTER, 1 + np.argsort(np.argsort(-sizes, kind="stable")), ALONE)
+        ranks = np.where(sizes >= least, 1 + np.argsort(np.argsort(-sizes, kind="stable")), ALONE)
         mate = nearest_among(points, points[some], 1, np.full(len(points), -1), np.zeros(len(part), int))
         return np.where(mate.distances[:, 0] <= reach[:, 0], ranks[part[mate.positions[:, 0]]], ALONE)
 
@@ -121,7 +121,8 @@ def find_outliers(
     at = pool.positions[some]
     if test := fit_outlier_test(pool.X[some], y[at].astype(np.intp), disputed[at], linked[at], len(y), rng):
         odd, points = map(np.concatenate, zip(*rows.map(test.outliers, y, linked, disputed), strict=True))
-        found[odd] = test.clusters(points, linked[odd])
+        least = max(LEAST_CLUSTER, int(np.sqrt(len(y)) / 40))  # chance makes larger ones in a long table
+        found[odd] = test.clusters(points, linked[odd], least)
     return found
 
 

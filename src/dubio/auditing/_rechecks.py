@@ -47,7 +47,7 @@ class Outlook(NamedTuple):
 
 
 def sampling_key(proba: np.ndarray, place: np.ndarray | float = 0.0) -> np.ndarray:
-    """One byte: the stratum, from probabilities that knew of no re-check, and a standardised place within it."""
+    """One byte: the stratum, by probabilities that knew of no re-check, and a standardised place in it."""
     within = np.clip(np.round(PLACES * (0.5 + place / 6)), 0, PLACES - 1)
     return (PLACES * np.searchsorted(LEVELS, proba, side="right") + within).astype(np.uint8)
 

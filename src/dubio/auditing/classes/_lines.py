@@ -1,4 +1,4 @@
-"""A row's scores as the pipeline holds them: its leading components, then each member's score of each class."""
+"""A row's scores as the pipeline holds them: its leading components, then the members' class scores."""
 
 import numpy as np
 

@@ -29,11 +29,11 @@ class Priors(NamedTuple):
 
 # As `python -m benchmarks priors` fits them.
 PRIORS = Priors(
-    slips=(-1.67, 0.8, -1.2),
-    pair=(-3.97, 1.31, 0.85, 3.51, -10.12, 0.39),
-    pair_row=(0.5,),
-    hard=(2.48, 2.06, -13.72),
-    hard_row=(-0.46, 1.4, 1.12),
+    slips=(-1.67, 0.81, -1.19),
+    pair=(-3.97, 1.3, 0.83, 3.51, -10.13, 0.39),
+    pair_row=(0.51,),
+    hard=(2.45, 2.08, -13.71),
+    hard_row=(-0.47, 1.39, 1.11),
 )
 
 
@@ -76,7 +76,7 @@ def by_any(*kinds: Kind) -> np.ndarray:
 
 
 def wrong_label(signs: Signs, slip: Kind, pair: Kind, hard: Kind) -> np.ndarray:
-    """(n,) p(the label is wrong). Only proof can flag the label of a class that the scores do not recognise."""
+    """(n,) p(the label is wrong). Only proof can flag a class that the scores do not recognise."""
     chance = by_any(slip, pair, hard)
     return np.clip(proved(signs, slip, pair), chance * (1 + _ramp(signs.recall, RECOGNISED)) / 2, chance)
 
