@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from dubio import OpenSetClassifier, load, save
-from dubio.api import _stream
+from dubio.api import _rows
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def test_a_batchs_labels_are_tested_as_claims(dubio, results, model, plots):
 
 
 def test_streamed_folders_give_the_same_specimens(dubio, results, model, plots, monkeypatch):
-    monkeypatch.setattr(_stream, "ROWS_PER_PASS", 10)
+    monkeypatch.setattr(_rows, "ROWS_PER_PASS", 10)
     plots.write_parquet("batch.parquet")
     for name, part in (("monday", plots[:10]), ("tuesday", plots[10:])):  # a plot is in both
         Path(name).mkdir()

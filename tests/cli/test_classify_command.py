@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 from dubio import LabelAuditor, OpenSetClassifier, save
-from dubio.api._comparison import compare, tally
+from dubio.api._comparison import compare
 
 
 @pytest.fixture
@@ -111,7 +111,7 @@ def test_the_third_wheat_variety_is_found(dubio, results, data_dir, method):
 def test_the_comparison_from_counts_equals_scikit_learns_from_rows(pairs):
     own, found = map(list, zip(*pairs, strict=True))
     status = [{"new-1": "new", "stray": "stray"}.get(label, "known") for label in found]
-    result = compare(tally(pl.Series(own), pl.DataFrame({"label": found, "status": status})), ["a", "b"])
+    result = compare(pl.LazyFrame({"claimed": own, "label": found, "status": status}), ["a", "b"])
     apart = [f"stray {row}" if label == "stray" else label for row, label in enumerate(found)]
     assert result["adjusted_rand_index"] == pytest.approx(adjusted_rand_score(own, apart))
     assert result["agreement"] == pytest.approx(
