@@ -1,5 +1,7 @@
 """What every audit does, whatever its noise model: duplicates, statuses, and tables in parts."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 import pytest
@@ -66,7 +68,7 @@ def test_each_status_has_its_own_range_of_probabilities():
 def in_parts(frame):
     """Parts of uneven length that are read again on each pass, as files are."""
     cuts = [0, 1, 170, 171, 420, len(frame)]
-    parts = [frame[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False)]
+    parts = [frame[start:stop] for start, stop in pairwise(cuts)]
     return Source(tuple(Part(lambda _, part=part: part, len(part)) for part in parts))
 
 

@@ -18,7 +18,9 @@ def compare(rows: pl.LazyFrame, classes: Iterable[object]) -> dict[str, Any] | N
     """
     if "claimed" not in rows.collect_schema():
         return None
-    cells = rows.drop_nulls("claimed").group_by("claimed", "label", "status").len().collect()
+    cells = (
+        rows.drop_nulls("claimed").group_by("claimed", "label", "status").len().collect(engine="streaming")
+    )
     if not 0 < cells["claimed"].n_unique() <= MAX_CLASSES:
         return None
     pairs = Counter({tuple(cell[:3]): cell[3] for cell in cells.iter_rows()})

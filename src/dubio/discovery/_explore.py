@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..stats._batch import Batch
+from ..stats._batch import Batch, end_to_end
 from ..stats._conformal import benjamini_hochberg
 from ._conformity import whitened
 from ._decisions import KNOWN, Decisions, with_strays
@@ -57,10 +57,9 @@ def explore(
 
     def label(searched: Searched) -> tuple[Decisions, np.ndarray, NewClasses | None]:
         findings = findings_of(training, searched, conformity)
-        parts, fits = zip(
-            *batch.map(partial(decide, findings, classifier, conformity, alpha), claimed), strict=True
-        )
-        return Decisions(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(fits), findings.new
+        parts = batch.map(partial(decide, findings, classifier, conformity, alpha), claimed)
+        *rows, fit = end_to_end(((*some, fit) for some, fit in parts), batch.n_rows)
+        return Decisions(*rows), fit, findings.new
 
     searched = distinct(at_most(most_rows(training.X.shape[1], len(known.sizes)), batch.n_rows, rng))
     most = max(PER_REFERENCE_ROW * len(known.rows.X), LEAST_SAMPLED)
@@ -86,6 +85,7 @@ def explore(
         if np.any(kind >= 0):
             first = max(searched.kind.max(initial=-1), -1) + 1
             remote = suspects._replace(kind=first + kind, novelty_proba=np.ones(len(kind))).take(kind >= 0)
+            del rows, fit
             rows, fit, new = label(searched := searched.join(remote))
     threshold = benjamini_hochberg(fit, alpha)
     return Explored(with_strays(rows, fit, threshold), threshold, searched, new)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -55,8 +55,10 @@ class Unshifted(Batch):
     def take(self, rows: np.ndarray) -> Chunk:
         return self.shift.undone(self.batch.take(rows))
 
-    def map(self, work: Callable[..., Summary], *given: np.ndarray) -> Iterator[Summary]:
-        return self.batch.map(partial(_work_unshifted, self.shift, work), *given)
+    def map(
+        self, work: Callable[..., Summary], *given: Any, wanted: np.ndarray | None = None
+    ) -> Iterator[Summary]:
+        return self.batch.map(partial(_work_unshifted, self.shift, work), *given, wanted=wanted)
 
 
 def _work_unshifted(shift: Shift, work: Callable[..., Summary], chunk: Chunk, *given: np.ndarray) -> Summary:

@@ -22,7 +22,8 @@ class BatchResult:
     alpha: float | None = None  # None if there are no p-values
     claims: Claims | None = None
     false_claims: bool = False  # whether more fail than alpha explains
-    reasons: pl.Series | None = None  # (n,) categorical
+    explained: np.ndarray | None = None  # the positions of the rows that have a reason, and then n
+    reasons: pl.Series | None = None  # theirs, and then a null
     repeats: np.ndarray | None = None  # (n,) whether the row repeats a training row
     adjust: Callable[[np.ndarray], np.ndarray] | None = None  # moves encoded rows onto training's instrument
     controls: dict[str, Any] | None = None  # as in summary.json
@@ -55,9 +56,10 @@ class BatchResult:
             "novelty_proba": some.novelty_proba.astype(float),
             "status": pl.Series(["stray", "known", "new"]).gather(np.minimum(some.kind, 0) - STRAY),
         }
-        if self.reasons is not None:
+        if self.explained is not None and self.reasons is not None:
+            at = np.searchsorted(self.explained, positions)
             columns["p_value"] = pl.Series(some.p_value, nan_to_null=True)
-            columns["reason"] = self.reasons[rows].cast(pl.String)
+            columns["reason"] = self.reasons.gather(np.where(self.explained[at] == positions, at, -1))
         if self.claims is not None:
             conforms = self._conforms(rows)
             columns["claimed"] = pl.Series([*self.claims.names, None]).gather(self.claims.codes[rows])

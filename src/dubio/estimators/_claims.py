@@ -11,7 +11,7 @@ from ..discovery._conformity import Conformity, Whitened, blends, deviations, p_
 from ..discovery._decisions import KNOWN, Decisions
 from ..features._labels import factorise, match_labels
 from ..stats._conformal import benjamini_hochberg
-from ..stats._groups import first_rows
+from ..stats._groups import BLOCK, first_rows
 from ._base import Facts
 from ._discovery import largest_columns
 
@@ -81,15 +81,19 @@ def too_many_fail(
     g + 1, so their count is beta-binomial. A few gross failures show in Simes's test. A specimen is judged
     by its row with the upper median p-value, as in groups.csv.
     """
-    tested = np.flatnonzero(claimed >= 0)
-    if not len(tested):
+    n_shares, middles = 1 + len(claimed) // BLOCK, []  # a long batch is sorted a share at a time
+    share = (specimens % n_shares).astype(np.int16)
+    for one in range(n_shares):
+        tested = np.flatnonzero((claimed >= 0) & (share == one))
+        p = np.where(rows.kind[tested] == KNOWN, np.nan_to_num(rows.p_value[tested]), alpha)
+        cells = specimens[tested].astype(np.int64) * len(n_trained) + claimed[tested]
+        order = np.lexsort((p, cells))
+        starts = first_rows(cells[order])
+        middle = order[(starts + np.append(starts[1:], len(order))) // 2]
+        middles.append((p[middle], np.bincount(claimed[tested[middle]], minlength=len(n_trained))))
+    if not len(p := np.concatenate([some for some, _ in middles])):
         return False
-    p = np.where(rows.kind[tested] == KNOWN, np.nan_to_num(rows.p_value[tested]), alpha)
-    cells = specimens[tested].astype(np.int64) * len(n_trained) + claimed[tested]
-    order = np.lexsort((p, cells))
-    starts = first_rows(cells[order])
-    middle = order[(starts + np.append(starts[1:], len(order))) // 2]
-    p, shares = p[middle], np.bincount(claimed[tested[middle]], minlength=len(n_trained)) / len(middle)
+    shares = sum(counts for _, counts in middles) / len(p)
     weight = 1 / np.sum(shares**2 / (n_trained + 1))
     by_chance = betabinom.sf(np.sum(p <= alpha) - 1, len(p), alpha * weight, (1 - alpha) * weight)
     return bool(by_chance <= alpha + 1e-9 or p.min() <= benjamini_hochberg(p, alpha))

@@ -24,7 +24,7 @@ from ._classify_notes import NOT_CONVERGED, few_control_notes, shift_note, stray
 from ._discovery import N_TYPICAL, NewClass, telling_features, unused_name
 from ._learning import Reference
 
-MOST_EXPLAINED = 2000  # rows whose reasons are worked out at once
+MOST_EXPLAINED = 4000  # rows whose reasons are worked out at once
 
 
 def examine_batch(
@@ -108,25 +108,20 @@ def _explained(
     rows, conformity = result.rows, reference.known.conformity
     claimed = np.full(batch.n_rows, -1, np.int16) if claims is None else claims.tested()
     wanted = np.flatnonzero((rows.kind == STRAY) | ((claimed >= 0) & ~rows.conforming(alpha)))
-    reason, names = (
-        pl.repeat(None, batch.n_rows, dtype=pl.String, eager=True),
-        [new.name for new in result.new_classes],
-    )
-    if len(wanted):
-        (X, _, _, missing), said = batch.take(wanted), []
-        for span in spans(len(wanted), MOST_EXPLAINED):
-            W = whitened(conformity, X[span], None if missing is None else missing[span])
-            said += reasons(
-                reference.facts, conformity, W, rows.take(wanted[span]), claimed[wanted[span]], names, alpha
-            )
-        reason = reason.scatter(wanted, said)
+    said, names = [], [new.name for new in result.new_classes]
+    for span in spans(len(wanted), MOST_EXPLAINED):
+        X, _, _, missing = batch.take(some := wanted[span])
+        W = whitened(conformity, X, missing)
+        texts = reasons(reference.facts, conformity, W, rows.take(some), claimed[some], names, alpha)
+        said.append(pl.Series(texts, dtype=pl.String))
     return replace(
         result,
         notes=(*result.notes, *([] if claims is None else claims.notes())),
         alpha=alpha,
         claims=claims,
         false_claims=too_many_fail(rows, claimed, specimens, conformity.n_specimens, alpha),
-        reasons=reason,
+        explained=np.append(wanted, batch.n_rows),
+        reasons=pl.concat([*said, pl.Series([None], dtype=pl.String)], rechunk=True),
     )
 
 

@@ -3,7 +3,7 @@
 Arrays are served here. `EncodedSource` serves rows that are read in parts.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -51,6 +51,18 @@ def unmeasured_rows(rows: Batch) -> np.ndarray:
 
 def _unmeasured(chunk: Chunk) -> np.ndarray:
     return chunk.start + np.flatnonzero([] if chunk.missing is None else chunk.missing.all(axis=1))
+
+
+def end_to_end(parts: Iterable[Sequence[np.ndarray]], n_rows: int) -> list[np.ndarray]:
+    """Each of the parts' arrays concatenated, without holding the parts as well."""
+    whole: list[np.ndarray] = []
+    start = 0
+    for part in parts:
+        whole = whole or [np.empty((n_rows, *some.shape[1:]), some.dtype) for some in part]
+        for array, some in zip(whole, part, strict=True):
+            array[start : start + len(some)] = some
+        start += len(part[0])
+    return whole
 
 
 def rows_per_chunk(n_features: int) -> int:

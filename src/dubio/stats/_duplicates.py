@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import pdtrc
 
-from ._batch import Batch, Chunk
+from ._batch import Batch, Chunk, end_to_end
 from ._groups import count_codes, first_alike, spans
 from ._near_duplicates import MOST_COPIES, Coarseness, near_pairs
 from ._scaling import Scaling, fit_scaling
@@ -38,7 +38,7 @@ class Sketcher(NamedTuple):
     unit: float  # of a standard deviation
     least_measured: float = 1  # cells
 
-    def __call__(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+    def sketch(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
         """A row with too few measurements repeats nothing, and has a hash of 0."""
         X = self.signature(chunk.X)
         hashes, Z, most = row_hashes(X), self.scaling.apply(X), np.iinfo(self.dtype).max
@@ -68,12 +68,7 @@ def find_duplicates(
     sketcher, coarseness = _sketcher(sample, shares, n, signature, rng)
     usual = np.median(np.concatenate([_n_measured(chunk, signature) for chunk in chunks]))
     sketcher = sketcher._replace(least_measured=max(usual / 2, 1))
-    hashes, points, start = np.empty(n, np.uint64), None, 0
-    for some, sketch in (part for rows in tables for part in rows.map(sketcher)):
-        points = np.empty((n, sketch.shape[1]), sketch.dtype) if points is None else points
-        span = slice(start, start := start + len(some))
-        hashes[span], points[span] = some, sketch
-    assert points is not None
+    hashes, points = end_to_end((part for rows in tables for part in rows.map(sketcher.sketch)), n)
     exact, distinct = _exact_pairs(hashes), hashes != 0
     del hashes
     distinct[exact[0]] = False
@@ -175,13 +170,15 @@ def _too_even(n_repeats: np.ndarray, n: int) -> bool:
 
 
 def _too_many(n_repeats: int, n: int, sample: np.ndarray, shares: np.ndarray) -> bool:
+    def beyond(chance: float) -> bool:
+        expected = n**2 / 2 * chance
+        return bool(expected <= BY_CHANCE * n_repeats and pdtrc(n_repeats - 1, expected) < LEVEL)
+
+    if beyond(np.exp(np.log(shares).sum() / MOST_REDUNDANCY)):
+        return True
     some = sample[:MOST_PAIRED, np.sort(np.argsort(shares, kind="stable")[:MOST_COMPARED])]
-    columns = np.unique(some.argsort(axis=0, kind="stable"), axis=1, return_index=True)[
-        1
-    ]  # one of each order
-    chance = _chance_of_repeat(some[:, np.sort(columns)])
-    expected = n**2 / 2 * min(chance, np.exp(np.log(shares).sum() / MOST_REDUNDANCY))
-    return bool(expected <= BY_CHANCE * n_repeats and pdtrc(n_repeats - 1, expected) < LEVEL)
+    unlike = np.unique(some.argsort(axis=0, kind="stable"), axis=1, return_index=True)[1]  # in their order
+    return beyond(_chance_of_repeat(some[:, np.sort(unlike)]))
 
 
 def _chance_of_repeat(sample: np.ndarray) -> float:
