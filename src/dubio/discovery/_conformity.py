@@ -84,7 +84,8 @@ def learn_conformity(
     least = max(LEAST_MEASURED * float(np.median(n_measured(rows.missing, levels))), 1)
     n_numeric, n_classes = rows.X.shape[1] - sum(levels), rows.label.max() + 1
     unused = np.concatenate([np.zeros(n_numeric), np.repeat(idle, levels), idle]) > 0
-    rows = Sample(*with_other_levels(rows.X, rows.missing, levels), rows.label, renumber(rows.group))
+    X, missing = with_other_levels(rows.X, rows.missing, levels)
+    rows = Sample(X, missing, rows.label, renumber(rows.group))
     n_specimens = groups_per_class(rows.label, rows.group, n_classes)
     if n_specimens.max() < FEWEST_SPECIMENS:  # replicates are then all there is to learn from
         rows = rows._replace(group=np.arange(len(rows.X)))
@@ -98,14 +99,16 @@ def learn_conformity(
     lean_scale = _fit_lean_scale(distance, lean, rows.label)
     scores = np.maximum(distance, lean_scale.apply(lean, distance, rows.label))
 
-    units, shared, shapes = _fit(rows, ridges, np.arange(n_classes))
+    (centre, scale), shared, shapes = _fit(rows, ridges, np.arange(n_classes))
     own = {
         int(k): calibrate(scores[scored], rows.group[scored])
         for k in np.flatnonzero(groups_per_class(rows.label, rows.group, n_classes) >= FEWEST_SPECIMENS)
         if (scored := (rows.label == k) & ~np.isnan(scores)).any()
     }
     lent, calibrations = zip(*(_borrowed(k, shapes, own) for k in range(n_classes)), strict=True)
-    conformity = Conformity(tuple(levels), *units, shared, lent, lean_scale, calibrations, n_specimens, least)
+    conformity = Conformity(
+        tuple(levels), centre, scale, shared, lent, lean_scale, calibrations, n_specimens, least
+    )
     held_out, rest = np.empty(len(order)), np.setdiff1d(order, used)
     held_out[used], (X, missing, label, _) = scores, given.take(rest)
     held_out[rest] = scores_for(conformity, whitened(conformity, X, missing), label)
@@ -223,7 +226,9 @@ def _most_rows(X: np.ndarray) -> int:
     return MOST_PER_COVARIANCE if X.shape[1] <= WIDE else WIDE
 
 
-def _fit(rows: Sample, ridges: np.ndarray, classes: np.ndarray) -> tuple[tuple, Covariance, list[Shape]]:
+def _fit(
+    rows: Sample, ridges: np.ndarray, classes: np.ndarray
+) -> tuple[tuple[np.ndarray, np.ndarray], Covariance, list[Shape]]:
     units, n_classes = fit_units(rows, ridges), rows.label.max() + 1
     Z = standardise(rows.X, *units, FARTHEST)
     shared = Covariance(np.zeros((Z.shape[1], 0)), np.zeros(0))

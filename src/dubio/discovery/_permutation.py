@@ -1,8 +1,8 @@
 """The test of a proposed class: are its rows more isolated than any rows are by chance?
 
 If nothing is new, then within a known class it is chance which rows are training's and which the batch's.
-So that is drawn again, and the proposals are held against the most isolated rows of every draw, each
-weighted by how unlike its class it is. No search could have picked better ones, so the test holds however the proposals were found.
+So that is drawn again, and the proposals are held against the most isolated and surprising rows of every
+draw. No search could have picked better ones, so the test holds however the proposals were found.
 """
 
 import numpy as np

@@ -17,7 +17,7 @@ def remote_classes(
     """(m,) the class of each suspect that lies in a clump, clear of training and the ``others``, or -1.
 
     The tail of a class is no clump: where it is dense, it hugs the rows that fit. A clump has the fewest rows
-    of a class if they are ``stray``, and otherwise twice as many. Too few for a class may be among the others.
+    of a class if they are ``stray``, and otherwise twice as many. Fewer may be among the others.
     """
     found, apart = np.full(len(stray), -1), np.zeros(len(stray), bool)
     W, rest = (whitened(conformity, X, None).W for X in (suspects.X, np.vstack([training.X, others])))

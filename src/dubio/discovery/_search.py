@@ -17,7 +17,7 @@ SURPRISE_WEIGHT = 0.3  # beside the isolation and the mixture's odds, which have
 def search(pool: Pooled, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """(n,) each row's new class, KNOWN, or STRAY between new classes; and its chance of novelty."""
     walks = pool.walk, pool.blind_walk
-    score = _standard(sum(np.log(held_out_isolation(walk, pool.in_batch, rng)) for walk in walks))
+    score = _standard(np.log([held_out_isolation(walk, pool.in_batch, rng) for walk in walks]).sum(axis=0))
     score = _standard(score + SURPRISE_WEIGHT * _standard(pool.surprise + pool.walk @ pool.surprise))
     proposal, clear, proba = _proposed(pool, score)
     if proposal.max() >= 0:
