@@ -75,7 +75,7 @@ def learn_conformity(
     rng: np.random.Generator,
     n_jobs: int | None = None,
 ) -> tuple[Conformity, np.ndarray, int]:
-    """Also each row's held-out score, and the number of faulty rows.
+    """Also each row's held-out p-value, and the number of faulty rows.
 
     Each class must have a row. The categories that are ``idle`` play no part.
     """
@@ -109,10 +109,12 @@ def learn_conformity(
     conformity = Conformity(
         tuple(levels), centre, scale, shared, lent, lean_scale, calibrations, n_specimens, least
     )
-    held_out, rest = np.empty(len(order)), np.setdiff1d(order, used)
-    held_out[used], (X, missing, label, _) = scores, given.take(rest)
-    held_out[rest] = scores_for(conformity, whitened(conformity, X, missing), label)
-    return conformity, np.nan_to_num(held_out, nan=np.inf), int(faulty.sum())
+    held_out, rest = np.zeros(len(order)), np.setdiff1d(order, used)
+    for k, calibration in own.items():
+        held_out[used[rows.label == k]] = conformal_p(calibration, scores[rows.label == k])
+    X, missing, label, _ = given.take(rest)
+    held_out[rest] = p_values_for(conformity, whitened(conformity, X, missing), label)
+    return conformity, np.nan_to_num(held_out), int(faulty.sum())
 
 
 def whitened(conformity: Conformity, X: np.ndarray, missing: np.ndarray | None) -> Whitened:
@@ -136,14 +138,6 @@ def p_values_for(conformity: Conformity, rows: Whitened, label: np.ndarray) -> n
         own = np.flatnonzero(label == k)
         p[own] = _p_value(conformity, rows.take(own), k)
     return p
-
-
-def scores_for(conformity: Conformity, rows: Whitened, label: np.ndarray) -> np.ndarray:
-    """(n,) how unlike the class ``label`` each row is, which its p-value ranks."""
-    scores = np.empty(len(label))
-    for k in np.unique(label):
-        scores[label == k] = _score(conformity, rows.take(label == k), k)
-    return scores
 
 
 def best_p_values(conformity: Conformity, rows: Whitened, tested: np.ndarray, alpha: float) -> np.ndarray:
@@ -211,15 +205,12 @@ def reach(conformity: Conformity, level: float) -> float:
 
 
 def _p_value(conformity: Conformity, rows: Whitened, k: int) -> np.ndarray:
-    return np.where(rows.sparse, np.nan, conformal_p(conformity.calibrations[k], _score(conformity, rows, k)))
-
-
-def _score(conformity: Conformity, rows: Whitened, k: int) -> np.ndarray:
     shape = conformity.shapes[k]
     missing = None if rows.missing is None else rows.missing & ~rows.sparse[:, None]
     offsets = offsets_from(shape, conformity.shared, rows.W, missing)
     distance = distances(shape, offsets)
-    return np.maximum(distance, conformity.lean_scale.apply(leans(shape, offsets), distance, k))
+    scores = np.maximum(distance, conformity.lean_scale.apply(leans(shape, offsets), distance, k))
+    return np.where(rows.sparse, np.nan, conformal_p(conformity.calibrations[k], scores))
 
 
 def _most_rows(X: np.ndarray) -> int:

@@ -8,7 +8,7 @@ from ..stats._groups import stratified_sample
 from ._conformity import Conformity
 from ._sample import Sample
 
-ENGINE = "discovery-4"  # change it whenever a saved `Known` should be fitted again
+ENGINE = "discovery-5"  # change it whenever a saved `Known` should be fitted again
 MOST_ROWS = 2500  # of training, and again of a batch; the search costs the square of their sum
 MOST_CELLS = 2**24  # which lowers that number for very wide tables
 ROWS_PER_CLASS = 30  # and these raise it for very many classes
@@ -21,7 +21,7 @@ class Predictor(Protocol):
 
 class Known(NamedTuple):
     rows: Sample  # trusted, one for each specimen, and bounded in number
-    scores: np.ndarray | None  # (n,) how unlike its class each of them is, if they could be held out
+    p_values: np.ndarray | None  # (n,) of each for its class, if they could be held out
     sizes: np.ndarray  # (c,) of the classes, as the classifier saw them
     conformity: Conformity
 

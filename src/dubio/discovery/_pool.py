@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ..features._missing import fill_gaps, fit_imputer
 from ..stats._groups import class_means, rank_within
-from ._conformity import scores_for, whitened
+from ._conformity import best_p_values, p_values_for, whitened
 from ._graph import affinities, transitions
 from ._known import Known
 from ._sample import Sample
@@ -15,12 +15,13 @@ from ._space import discriminants, principal_space
 
 JITTER = 0.001  # standard deviations, so that chance and not the order of the rows breaks ties
 EM_STEPS = 50
+PLAIN = 0.25  # a p-value above which no other class need be tried
 
 
 class Pooled(NamedTuple):
     rows: Sample  # the batch's come last, labelled with their strata
     in_batch: np.ndarray  # (n,)
-    surprise: np.ndarray  # (n,) 1 - log of the share of its stratum that is as unlike the class
+    surprise: np.ndarray  # (n,) 1 - log of the share of its stratum whose p-value is as low
     Z: np.ndarray  # (n, d) whitened within training's classes
     walk: sparse.csr_array  # (n, n) among neighbours in Z
     blind_walk: sparse.csr_array  # (n, n) in a space that does not know which rows are the batch's
@@ -53,11 +54,13 @@ def pool_of(known: Known, sample: Sample, rng: np.random.Generator) -> Pooled:
 
 
 def _surprise(known: Known, sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    """A row of the batch has its largest p-value, or a wrong stratum would make it surprising."""
     label = np.append(known.rows.label, sample.label)
-    if known.scores is None:
+    if known.p_values is None:
         return np.ones(len(label), np.float32)
-    scores = scores_for(known.conformity, whitened(known.conformity, sample.X, sample.missing), sample.label)
-    order = np.lexsort((rng.random(len(label)), -np.append(known.scores, scores).astype(np.float32)))
+    rows = whitened(known.conformity, sample.X, sample.missing)
+    p = best_p_values(known.conformity, rows, p_values_for(known.conformity, rows, sample.label), PLAIN)
+    order = np.lexsort((rng.random(len(label)), np.append(known.p_values, p).round(12)))
     rank = rank_within(label[order])[np.argsort(order)]
     return 1 - np.log((1 + rank) / np.bincount(label)[label], dtype=np.float32)
 

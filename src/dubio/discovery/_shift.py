@@ -93,7 +93,7 @@ def find_shift(known: Known, axis: np.ndarray | None, sample: Sample, alpha: flo
             and all(
                 own.sum() >= FEWEST_ROWS
                 and _misfit(before[own], conformity.n_specimens[k])
-                and after[own, k].mean() > (before[own].mean() + 0.5) / 2
+                and after[own].max(axis=1).mean() > (before[own].mean() + 0.5) / 2
                 for k, own in pair.items()
             )
         ):

@@ -42,11 +42,11 @@ def conformity_of(
     idle = [not one.informative for one in encoder.categories]
     idle = idle if encoder.n_numeric or not all(idle) else [False] * len(idle)
     levels = [len(one.levels) for one in encoder.categories]
-    conformity, scores, n_faulty = learn_conformity(rows, levels, idle, rng, n_jobs)
+    conformity, held_out, n_faulty = learn_conformity(rows, levels, idle, rng, n_jobs)
     if encoder.text is not None:
         least = conformity.least_measured - LEAST_MEASURED * encoder.text.means.size
         conformity = conformity._replace(least_measured=max(least, 1.0))
-    return conformity, scores, n_faulty
+    return conformity, held_out, n_faulty
 
 
 def with_controls(reference: Reference, encoded: Encoded, labels: Any, rng: np.random.Generator) -> Reference:
@@ -59,7 +59,7 @@ def with_controls(reference: Reference, encoded: Encoded, labels: Any, rng: np.r
         classifier = learn_classifier(
             rows.X, rows.label, rows.group, k, rng, audited=False, n_jobs=reference.n_jobs
         )[0]
-    # A control may be one of training's specimens, so its score is not held out.
+    # A control may be one of training's specimens, so its p-value is not held out.
     conformity = conformity_of(rows, encoder, rng, reference.n_jobs)[0]
     known = Known(controls.take(controls.one_per_specimen(rng)), None, np.bincount(rows.label), conformity)
     return reference._replace(classifier=classifier, known=known, training=rows, shift=shift)

@@ -163,9 +163,9 @@ class OpenSetClassifier(TableClassifier):
             trusted = stratified_sample(np.where(wrong, -1, data.y), MOST_ROWS, ROWS_PER_CLASS, rng)
             rows = sample_of(data.rows, trusted, group_numbers(data.groups, len(data.y)))
             rows = rows._replace(label=data.y[trusted])
-            conformity, scores, n_faulty = conformity_of(rows, data.encoder, rng, self.n_jobs)
+            conformity, held_out, n_faulty = conformity_of(rows, data.encoder, rng, self.n_jobs)
             kept = rows_to_keep(rows, rng)
-            known = Known(rows.take(kept), scores[kept], np.bincount(data.y[labelled]), conformity)
+            known = Known(rows.take(kept), held_out[kept], np.bincount(data.y[labelled]), conformity)
         self._state = OpenSetState(
             classifier, score_predictions(data, predicted), known, int(rng.integers(2**31))
         )
