@@ -6,7 +6,7 @@ from scipy import sparse
 from ..stats._neighbours import nearest
 
 N_NEIGHBOURS = 16
-N_STEPS = 8
+N_STEPS = 6
 SURVIVAL = 0.25  # of a walk, each time it meets a training row
 N_FOLDS = 20
 

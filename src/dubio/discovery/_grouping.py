@@ -14,7 +14,7 @@ from ._graph import affinities, transitions
 FEWEST_ROWS = 6  # of a class, and of the pieces that are joined
 LEAST_CUT = 0.05  # the normalised cut at which two pieces join into a class of the usual size
 LARGEST = 3.0  # times the usual size, past which a union needs no higher cut
-NECK = 0.6  # a neck with this share of the edges that cross its two sides' middles divides nothing
+NECK = 0.45  # a neck with this share of the edges that cross its two sides' middles divides nothing
 LONGEST = 3.0  # times the radius of the known classes: rows that lie so far apart are no neighbours
 AGREEMENT = 2 / 3  # the share of a row's edges that must stay in its class, or it is in none
 
