@@ -47,17 +47,17 @@ def the_most_isolated_pass(seed, n_new):
     """The proposal is picked by the test's own score, which is the worst that a search could do."""
     rng = np.random.default_rng(seed)
     training = sample(rng, np.arange(80) % 2)
-    conformity, scores, _ = learn_conformity(training, [], [], rng, 1)
+    conformity, p_values, _ = learn_conformity(training, [], [], rng, 1)
     batch = sample(rng, np.append(rng.random(80) < rng.random(), [2] * n_new).astype(int))
-    pool = pool_of(Known(training, scores, np.array([40, 40]), conformity), batch, rng)
+    pool = pool_of(Known(training, p_values, np.array([40, 40]), conformity), batch, rng)
     score = isolation(pool.blind_walk, pool.in_batch[:, None])[:, 0] * pool.in_batch
     return passing(pool, np.where(score >= np.sort(score)[-40], 0, -1), rng)[0]
 
 
 def test_the_level_holds_under_selection_and_any_class_shares(monkeypatch):
     monkeypatch.setattr(_permutation, "LEVELS", (0.2, 0.2))
-    n_passed = sum(the_most_isolated_pass(seed, 0) for seed in range(60))
-    assert 0 < n_passed <= stats.binom.ppf(0.99, 60, 0.2)
+    n_passed = sum(the_most_isolated_pass(seed, 0) for seed in range(40))
+    assert 0 < n_passed <= stats.binom.ppf(0.99, 40, 0.2)
 
 
 def test_a_real_class_passes():

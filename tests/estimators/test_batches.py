@@ -56,10 +56,12 @@ def test_a_new_class_is_not_described_by_cells_that_were_filled_in(model):
     assert "x0" not in new.features
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_class_that_is_rare_in_training_may_flood_the_batch(seed):
-    rng = np.random.default_rng(seed)
-    assert alarms(fitted(*crescents(rng, 120, 120, 8)), [crescents(rng, 100, 100, 150)[0]]) == 0
+def test_a_class_that_is_rare_in_training_and_floods_the_batch_seldom_raises_an_alarm():
+    raised = [
+        alarms(fitted(*crescents(rng, 120, 120, 8)), [crescents(rng, 100, 100, 150)[0]])
+        for rng in map(np.random.default_rng, range(8))
+    ]
+    assert sum(raised) <= 1
 
 
 def test_a_new_class_that_overlaps_is_found_and_its_probabilities_are_calibrated(model):

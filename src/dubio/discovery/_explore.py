@@ -18,7 +18,7 @@ from ._sample import Sample, at_most, sample_of
 from ._search import search
 
 PER_REFERENCE_ROW, LEAST_SAMPLED = 4, 400  # rows of the batch; more add next to no evidence
-MOST_SUSPECTS = 300
+MOST_SUSPECTS = 600
 
 
 class Explored(NamedTuple):

@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from ..stats._batch import Chunk
 from ..stats._conformal import Calibration, calibrate, conformal_p
+from ..stats._groups import class_means
 from ._conformity import Conformity, best_p_values, p_values_for, whitened
 from ._decisions import KNOWN, STRAY, Decisions, decisions
 from ._known import Predictor
@@ -35,14 +36,15 @@ class Searched(NamedTuple):
 class NewClasses(NamedTuple):
     space: Space
     mixture: ClassMixture
-    calibration: Calibration  # of the distances of their own rows
+    means: np.ndarray  # (k, d)
+    calibration: Calibration  # of their own rows' distances from those
 
     def judge(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(n,) the likeliest new class, the probability of novelty, and the distance from the new classes."""
-        mixture = self.mixture
-        log_joint = mixture.log_joint(mixture.squares(self.space.apply(X)))
+        """(n,) the likeliest new class, the probability of novelty, and the distance from that class."""
+        mixture, Z = self.mixture, self.space.apply(X)
+        log_joint = mixture.log_joint(mixture.squares(Z))
         best = mixture.new[mixture.new >= 0][log_joint[mixture.new >= 0].argmax(axis=0)]
-        return best, expit(mixture.log_odds(log_joint)), mixture.distance(log_joint)
+        return best, expit(mixture.log_odds(log_joint)), np.linalg.norm(Z - self.means[best], axis=1)
 
 
 class Findings(NamedTuple):
@@ -62,10 +64,13 @@ def findings_of(training: Sample, searched: Searched, conformity: Conformity) ->
     space = principal_space(rows.X, conformity)
     classes = np.where(new < 0, rows.label, rows.label.max() + 1 + new)
     space = space.turned(discriminants(space.apply(rows.X), classes))
-    in_batch = np.arange(len(new)) >= len(training.X)
-    mixture, log_joint = fit_mixture(space.apply(rows.X), rows.label, new, in_batch)
-    distance = mixture.distance(log_joint[:, new >= 0])
-    return Findings(*searched[1:], NewClasses(space, mixture, calibrate(distance, rows.group[new >= 0])))
+    Z, in_batch = space.apply(rows.X), np.arange(len(new)) >= len(training.X)
+    mixture, own = fit_mixture(Z, rows.label, new, in_batch)[0], new[new >= 0]
+    means, size = class_means(Z[new >= 0], own), np.bincount(own)[own]
+    held_out = np.linalg.norm(Z[new >= 0] - means[own], axis=1) * size / np.maximum(size - 1, 1)
+    return Findings(
+        *searched[1:], NewClasses(space, mixture, means, calibrate(held_out, rows.group[new >= 0]))
+    )
 
 
 def decide(

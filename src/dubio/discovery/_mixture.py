@@ -47,11 +47,6 @@ class ClassMixture(NamedTuple):
         novel, known = (np.log(side @ joint + 1e-300) for side in (self.new >= 0, self.new < 0))
         return 2 * np.arcsinh((novel - known) / 2)
 
-    def distance(self, log_joint: np.ndarray) -> np.ndarray:
-        """(n,) from the likeliest new component. Far from it, this grows as the Mahalanobis distance does."""
-        peak = self.log_joint(np.zeros((len(self.mean), 1)))[self.new >= 0].max()
-        return np.exp((peak - log_joint[self.new >= 0].max(axis=0)) / (TAIL + self.mean.shape[1]))
-
 
 def fit_mixture(
     Z: np.ndarray, label: np.ndarray, new: np.ndarray, in_batch: np.ndarray
