@@ -29,7 +29,7 @@ def plots(trees):
 
 def test_a_batchs_labels_are_tested_as_claims(dubio, results, model, plots):
     plots.write_csv("batch.csv")
-    run = dubio("classify", model, "batch.csv", "--group", "plot", "--alpha", 0.002)
+    run = dubio("classify", model, "batch.csv", "--group", "plot", "--alpha", 0.01)
     (rows, summary), groups = results("dubio-classify"), pl.read_csv("dubio-classify/groups.csv")
     assert rows["claimed"].to_list() == plots["label"].replace("Ash ", "ash").to_list()
     assert rows["conforms"].to_list() == ["false"] * 3 + ["true"] * 27 + [None] * 6
@@ -37,7 +37,7 @@ def test_a_batchs_labels_are_tested_as_claims(dubio, results, model, plots):
     assert rows["reason"][0].endswith("Fits ash.")
     assert groups["conforms"].to_list() == [False] + [True] * 9 + [None] * 2
     assert groups["label"].to_list() == ["ash"] * 6 + ["elm"] * 6
-    assert (summary["alpha"], summary["groups"]["n_rejected"]) == (0.002, 1)
+    assert (summary["alpha"], summary["groups"]["n_rejected"]) == (0.01, 1)
     assert summary["claims"]["classes"]["oak"] == {"n_tested": 3, "n_rejected": 3}
     page = Path("dubio-classify/report.html").read_text(encoding="utf-8")
     assert summary["validation"]["accuracy"] > 0.99  # one oak lies halfway to ash

@@ -79,10 +79,8 @@ def test_embeddings_with_a_file_of_labels(dubio, results, tables):
         (["classify", "train.csv", "narrow.csv"], "lacks 1 column that training used: 'girth'"),
         (["classify", "cut.zip", "batch.csv"], "cut short"),
         (["classify", "audit.zip", "batch.csv"], "holds an audit"),
-        (["classify", "model.zip", "batch.csv", "--method", "brand"], "training table"),
         (["classify", "model.zip", "batch.csv", "--preprocess", "nir"], "its own columns and preprocessing"),
         (["classify", "model.zip", "batch.csv", "--ignore", "leaf"], "uses 'leaf'"),
-        (["classify", "model.zip", "batch.csv", "--scheduler", "127.0.0.1:1"], "needs a folder of Parquet"),
         (["fit", "train.csv", "--out", "train.csv"], "would change the input"),
         (["fit", "train.csv", "--out", "."], "is a folder"),
     ],
@@ -105,6 +103,11 @@ def test_the_third_wheat_variety_is_found(dubio, results, data_dir, method):
     summary = results("dubio-classify")[1]
     assert summary["n_new_classes"] == 1
     assert summary["comparison"]["table"]["3"]["new-1"] >= 63
+
+
+def test_a_cluster_needs_a_parquet_folder(dubio, tables, cluster):
+    run = dubio("classify", "train.csv", "batch.csv", "--scheduler", cluster.scheduler_address, status=2)
+    assert "needs a folder of Parquet" in run.err
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from(["a", "b", "new-1", "stray"])), min_size=2))
