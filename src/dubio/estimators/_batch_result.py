@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ..discovery._decisions import KNOWN, STRAY, Decisions
+from ..stats._groups import count_codes
 from ._claims import Claims
 from ._discovery import Discovery, NewClass, Verdict, unused_name
 
@@ -71,9 +72,7 @@ class BatchResult:
     def summary(self) -> dict[str, Any]:
         """Its part of summary.json."""
         names = self._names()
-        counts = dict(
-            zip(names, np.bincount(self._labels(self.rows), minlength=len(names)).tolist(), strict=True)
-        )
+        counts = dict(zip(names, count_codes(self._labels(self.rows), len(names)).tolist(), strict=True))
         stray = names[len(self.classes)]
         n_stray = counts.pop(stray)
         parts = {

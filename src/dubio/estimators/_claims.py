@@ -11,7 +11,7 @@ from ..discovery._conformity import Conformity, Whitened, blends, deviations, p_
 from ..discovery._decisions import KNOWN, Decisions
 from ..features._labels import factorise, match_labels
 from ..stats._conformal import benjamini_hochberg
-from ..stats._groups import BLOCK, first_rows
+from ..stats._groups import BLOCK, compact, first_rows
 from ._base import Facts
 from ._discovery import largest_columns
 
@@ -69,7 +69,7 @@ def read_claims(claimed: Any, classes: np.ndarray, n_rows: int) -> Claims:
     others = np.flatnonzero(code < 0)
     code[others] = len(classes) + np.arange(len(others))
     names = (*map(str, classes), *map(str, given.classes[others]))
-    return Claims(np.append(code, -1).astype(np.int32)[given.codes], names, len(classes))
+    return Claims(compact(np.append(code, -1), len(names) + 1)[given.codes], names, len(classes))
 
 
 def too_many_fail(

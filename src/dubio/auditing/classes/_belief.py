@@ -80,14 +80,19 @@ class LabelNoise(NamedTuple):
 
 
 def fit_label_noise(
-    terms: np.ndarray, y: np.ndarray, groups: np.ndarray, learnt: np.ndarray, variety: float
+    terms: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    learnt: np.ndarray,
+    variety: float,
+    n_jobs: int | None = 1,
 ) -> LabelNoise:
     """From (m, k, n) held-out terms. Labels in one of the ``groups`` may err together."""
     (_, k, _), classes, rows = terms.shape, np.flatnonzero(learnt), np.flatnonzero(learnt[y])
     if len(np.unique(y[rows])) < 2 or not terms.any():
         return LabelNoise(learnt, Blend(1 / typical_leads(terms), np.zeros(k)))
     terms, y = terms.take(classes, axis=1).take(rows, axis=2), np.searchsorted(classes, y[rows])
-    table = read_table(terms, y, groups[rows], variety)
+    table = read_table(terms, y, groups[rows], variety, n_jobs)
     signs = read_rows(table, terms, y)[0]
     slip, pair = slips(signs, PRIORS), pairs(signs, PRIORS)
     # The blend moves from that of mere overlap as far as the errors that another fit finds are believed.

@@ -82,13 +82,19 @@ class ClassNoise(NamedTuple):
 
 
 def fit_class_noise(
-    scores: np.ndarray, cases: Cases, learnt: np.ndarray, variety: float, given: bool, most: int
+    scores: np.ndarray,
+    cases: Cases,
+    learnt: np.ndarray,
+    variety: float,
+    given: bool,
+    most: int,
+    n_jobs: int | None,
 ) -> ClassNoise:
     """The signs of each kind of error are read from about ``most`` specimens. The votes need them all."""
     k, y, points = len(learnt), cases.y.astype(np.intp), coordinates(scores)
     some = slice(None, None, max(len(y) // most, 1))
     terms = blend_terms(unpack(scores[some], k, given=given))
-    labels = fit_label_noise(terms, y[some], renumber(cases.linked[some]), learnt, variety)
+    labels = fit_label_noise(terms, y[some], renumber(cases.linked[some]), learnt, variety, n_jobs)
     noise = ClassNoise(labels, given, _spread(points[some], y[some], k), np.eye(k))
     (belief, features), truth = (
         noise.before_votes(scores, y),

@@ -1,10 +1,12 @@
 """What a table's held-out scores show of each kind of error: slips, pairs and errors on hard rows."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
 
+from ..._runtime import thread_map
 from ...stats._groups import indicator, rank_within, renumber
 from ._blend import blend_proba
 from ._flips import OVERLAP, PAIRS, SLIPS, FlipFit, confusion, fit_flips, pairs_cost
@@ -13,6 +15,7 @@ FULL_EVIDENCE = 1000  # specimens; with more, the model's own faults would outwe
 BOUNDARY = 0.35  # a row lies near it if its best class leads by under this share of the median lead
 # What classes that overlap show, and the guess where few rows or coarse values can show nothing.
 BLURRED_GAP, BLURRED_NEAR = (2 / (np.pi - 2)) ** 0.5, 0.2  # the gap is that of one normal cut in half
+THREADED = 300_000  # terms, past which a fit spends its time outside Python
 
 
 class Table(NamedTuple):
@@ -48,11 +51,15 @@ class Signs(NamedTuple):
     disagreement: np.ndarray
 
 
-def read_table(terms: np.ndarray, y: np.ndarray, groups: np.ndarray, variety: float) -> Table:
+def read_table(
+    terms: np.ndarray, y: np.ndarray, groups: np.ndarray, variety: float, n_jobs: int | None = 1
+) -> Table:
     """``variety`` is the share of rows that differ: coarse values make gaps of their own."""
     _, k, n = terms.shape
-    slips = fit_flips(terms, y, SLIPS)
-    overlap, pairs = fit_flips(terms, y, OVERLAP, slips), fit_flips(terms, y, PAIRS)
+    slips, pairs = thread_map(
+        partial(fit_flips, terms, y), (SLIPS, PAIRS), n_jobs if terms.size > THREADED else 1
+    )
+    overlap = fit_flips(terms, y, OVERLAP, slips)
     logits = np.log(blend_proba(slips.blend, terms))
     second, best = np.argpartition(logits, k - 2, axis=0)[-2:]
     lead = logits[best, np.arange(n)] - logits[second, np.arange(n)]

@@ -134,7 +134,7 @@ class ClassTarget:
 
     def _noise(self, scores: np.ndarray, cases: Cases, given: bool) -> ClassNoise:
         learnt = (self.sizes[0] >= FEWEST_SPECIMENS) & (self.sizes[1] > 1)
-        return fit_class_noise(scores, cases, learnt, self.variety, given, MAX_SAMPLED)
+        return fit_class_noise(scores, cases, learnt, self.variety, given, MAX_SAMPLED, self.n_jobs)
 
     def predictor(self, fitted: Fitted, noise: ClassNoise, rng: np.random.Generator) -> Classifier | None:
         """None without features."""
