@@ -9,6 +9,7 @@ from ._grouping import FEWEST_ROWS, propose_classes
 from ._sample import Sample
 
 VALLEY = 30.0  # the volume of the empty ball around a clump, over the clump's own
+RIM = 1.5  # times its spread, where a class ends
 
 
 def remote_classes(
@@ -30,4 +31,16 @@ def remote_classes(
             gap = np.sqrt(squares[:, :FEWEST_ROWS].max(axis=1))
             apart[rows] |= gap > np.maximum(spread * VALLEY ** (1 / W.shape[1]), radius)
     found[apart] = propose_classes(W[apart], suspects.group[apart], len(W), radius)[0]
-    return found
+    everyone = np.vstack([W, rest])
+    kept = np.array(
+        [*(_has_valley(W[found == k], everyone) for k in range(found.max(initial=-1) + 1)), False]
+    )
+    return np.where(kept, np.cumsum(kept) - 1, -1)[found]
+
+
+def _has_valley(members: np.ndarray, everyone: np.ndarray) -> bool:
+    """A long batch fills a tail with small clumps, but more rows lie around them than in them."""
+    spread = np.sqrt(members.var(axis=0).sum())
+    distance = np.linalg.norm(everyone - members.mean(axis=0), axis=1)
+    around = (distance > RIM * spread) & (distance < spread * VALLEY ** (1 / members.shape[1]))
+    return bool(around.sum() < len(members))
