@@ -12,7 +12,7 @@ from ._decisions import KNOWN, Decisions, with_strays
 from ._findings import NewClasses, Searched, decide, findings_of
 from ._grouping import FEWEST_ROWS
 from ._known import Known, Predictor, most_rows
-from ._pool import draw_strata, pool_of
+from ._pool import likeliest_classes, pool_of
 from ._remote import remote_classes
 from ._sample import Sample, at_most, sample_of
 from ._search import search
@@ -52,7 +52,7 @@ def explore(
         kept = kept[
             (specimens[position] >= 0)[kept] & ~whitened(conformity, rows.X, rows.missing).sparse[kept]
         ]
-        rows = rows.take(kept)._replace(label=draw_strata(proba[kept], known.sizes, rng))
+        rows = rows.take(kept)._replace(label=likeliest_classes(proba[kept], known.sizes))
         return Searched(rows, position[kept], np.full(len(kept), KNOWN), np.zeros(len(kept)))
 
     def label(searched: Searched) -> tuple[Decisions, np.ndarray, NewClasses | None]:

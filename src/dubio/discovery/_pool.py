@@ -27,8 +27,8 @@ class Pooled(NamedTuple):
     blind_walk: sparse.csr_array  # (n, n) in a space that does not know which rows are the batch's
 
 
-def draw_strata(proba: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(n,) a class for each row of a batch, from its posterior if nothing is new.
+def likeliest_classes(proba: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(n,) the likeliest class of each row of a batch, if nothing is new.
 
     ``proba`` (n, c) holds for classes of these ``sizes``. The batch's own shares are estimated by EM
     (Saerens, Latinne and Decaestecker).
@@ -36,7 +36,7 @@ def draw_strata(proba: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) 
     likelihood, shares = proba / np.maximum(sizes, 1) + 1e-300, sizes.astype(float)
     for _ in range(EM_STEPS):
         shares = shares * (likelihood.T @ (1 / (likelihood @ shares))) + 1e-3
-    return np.argmax(np.log(likelihood * shares) + rng.gumbel(size=proba.shape), axis=1)
+    return np.argmax(likelihood * shares, axis=1)
 
 
 def pool_of(known: Known, sample: Sample, rng: np.random.Generator) -> Pooled:
