@@ -19,7 +19,7 @@ CUTS = [0, 4_000, 4_000, 9_500, 15_000, 20_000]  # uneven, with an empty file
 def store(trees, tmp_path_factory):
     """A model, a batch whose rarest class is 0.2% of it and lies in one file, and the result in memory."""
     home = tmp_path_factory.mktemp("store")
-    train = trees(ash=200, elm=200, oak=200)
+    train = trees(1, ash=200, elm=200, oak=200)
     model = OpenSetClassifier(random_state=0).fit(train.drop("label"), train["label"])
     save(model, home / "model.dubio")
     common = trees(3, ash=7_500, elm=5_000, oak=4_960, yew=2_500).sample(fraction=1, shuffle=True, seed=0)

@@ -1,5 +1,7 @@
 """A lab's daily work: lots of one product, controls, false claims, and rows that come twice."""
 
+from copy import copy
+
 import numpy as np
 import polars as pl
 import pytest
@@ -120,6 +122,13 @@ def test_controls_that_cannot_serve_are_refused(model, controls, message):
 )
 def test_the_verdict_follows_the_claims(model, claims, verdict):
     assert model.discover(draw(1, a=20)[0], claimed=claims).verdict == verdict
+
+
+def test_a_level_that_the_specimens_cannot_support_clears_no_far_claim(model):
+    strict = copy(model).set_params(alpha=1e-5)
+    found = strict.discover(np.array([CENTRES["a"], [0, 7, 0, 0]]), claimed="a")
+    assert (found.verdict, found.conforms.tolist()) == ("cannot_tell", [True, None])
+    assert "supports a level of 0.016" in " ".join(found.notes)
 
 
 @settings(max_examples=12)

@@ -215,7 +215,7 @@ def test_a_rare_class_is_not_lost_in_a_common_new_one(seed):
     X, batch = (centres[codes] + rng.normal(size=(len(codes), 20)) for codes in (y, truth))
     found = fitted(X, y).discover(batch)
     assert found.n_new_classes == 2
-    assert np.sum(found.labels[truth == 4] == "new-2") > 75 / 2
+    assert np.sum(found.labels[truth == 4] == "new-2") >= 55
 
 
 def test_units_do_not_matter(model):

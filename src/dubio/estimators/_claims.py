@@ -24,13 +24,20 @@ class Claims(NamedTuple):
     codes: np.ndarray  # (n,) positions in names, or -1 for a blank
     names: tuple[str, ...]  # the known classes, and then any others that are claimed
     n_known: int
+    unsupported: np.ndarray | None = None  # (n,) far beyond a class that has too few specimens for alpha
 
     def tested(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
-        """The codes, with -1 also for a name that is no known class."""
-        return np.where(self.codes[rows] < self.n_known, self.codes[rows], -1)
+        """The codes, with -1 also for a claim that cannot be tested."""
+        codes = np.where(self.codes[rows] < self.n_known, self.codes[rows], -1)
+        return codes if self.unsupported is None else np.where(self.unsupported[rows], -1, codes)
 
     def untested(self) -> int:
-        return int(np.sum(self.codes >= self.n_known))
+        return int(np.sum((self.codes >= 0) & (self.tested() < 0)))
+
+    def within_support(self, rows: Decisions, n_specimens: np.ndarray, alpha: float) -> "Claims":
+        """A row beyond all g specimens has p < 1 / (g + 1). If alpha is lower still, that clears nothing."""
+        least = np.append(1 / (n_specimens + 1), 0).astype(np.float32)[self.tested()]
+        return self._replace(unsupported=rows.conforming(alpha) & (rows.p_value < 0.999 * least))
 
     def summary(self, conforms: np.ndarray) -> dict[str, Any] | None:
         """The key ``claims`` of summary.json, if there is any claim."""
@@ -48,11 +55,15 @@ class Claims(NamedTuple):
         return totals | {"classes": classes} if any(totals.values()) else None
 
     def notes(self) -> list[str]:
-        note = (
-            f"The claim of {count(self.untested(), 'row')} could not be tested, since training has no such "
-            f"class: {listing(self.names[self.n_known :])}."
-        )
-        return [note] if self.untested() else []
+        causes = {
+            f"training has no such class: {listing(self.names[self.n_known :])}": self.codes >= self.n_known,
+            "alpha is too low for so few specimens, though each lies beyond them all": self.unsupported,
+        }
+        return [
+            f"The claim of {count(int(rows.sum()), 'row')} could not be tested, since {cause}."
+            for cause, rows in causes.items()
+            if rows is not None and rows.any()
+        ]
 
 
 def read_claims(claimed: Any, classes: np.ndarray, n_rows: int) -> Claims:

@@ -106,6 +106,7 @@ def _explained(
 ) -> BatchResult:
     """With the claims judged, and a reason for each stray and each claim that fails."""
     rows, conformity = result.rows, reference.known.conformity
+    claims = None if claims is None else claims.within_support(rows, conformity.n_specimens, alpha)
     claimed = np.full(batch.n_rows, -1, np.int16) if claims is None else claims.tested()
     wanted = np.flatnonzero((rows.kind == STRAY) | ((claimed >= 0) & ~rows.conforming(alpha)))
     said, names = [], [new.name for new in result.new_classes]

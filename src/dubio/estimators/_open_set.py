@@ -254,4 +254,6 @@ class OpenSetClassifier(TableClassifier):
             return examine_by_brand(brand, reference, batch, claims, alpha)
         with progress("Looking for new classes", None, self.verbose), blas_threads(1):
             reference = reference if controls is None else with_controls(reference, *controls, rng)
-            return examine_batch(reference, batch, claims, alpha, rng)
+            result = examine_batch(reference, batch, claims, alpha, rng)
+        few = few_specimen_notes(known.conformity, self.classes_, alpha)  # alpha may have changed since
+        return replace(result, notes=(*result.notes, *(note for note in few if note not in self.notes_)))
