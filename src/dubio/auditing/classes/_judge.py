@@ -45,13 +45,13 @@ class ClassNoise(NamedTuple):
         if self.panel is not None:
             belief = self.panel.update(belief, cases, features)[0]
         place = np.einsum("nd,nd->n", points, self.spread[y, :-1]) + self.spread[y, -1]
-        extra = {"sampling_key": sampling_key(unchecked := belief.wrong(y), place)}
+        extra = {"sampling_key": sampling_key(belief.wrong(y), place)}
         belief = self.with_rechecks(belief, cases, points)
         wrong, predicted = belief.wrong(y), features.argmax(axis=0)
         extra["percent_sure"] = np.round(100 * belief.proba.max(axis=0)).astype(np.uint8)
         sizes, proved = (
             cases.weight.astype(np.float64),
-            belief.proved * np.minimum(wrong / (unchecked + 1e-12), 1),
+            np.minimum(belief.proved, wrong),
         )
         right, doubt = belief.proba[predicted, np.arange(len(y))], proved * (1 - proved)
         sums = [

@@ -78,7 +78,7 @@ def by_any(*kinds: Kind) -> np.ndarray:
 def wrong_label(signs: Signs, slip: Kind, pair: Kind, hard: Kind) -> np.ndarray:
     """(n,) p(the label is wrong). Only proof can flag a class that the scores do not recognise."""
     chance = by_any(slip, pair, hard)
-    return np.clip(proved(signs, slip, pair), chance * (1 + _ramp(signs.recall, RECOGNISED)) / 2, chance)
+    return np.maximum(proved(signs, slip, pair), chance * (1 + _ramp(signs.recall, RECOGNISED)) / 2)
 
 
 def proved(signs: Signs, slip: Kind, pair: Kind) -> np.ndarray:

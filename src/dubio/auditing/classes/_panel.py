@@ -51,7 +51,7 @@ class Panel(NamedTuple):
             np.bincount(lone.item, lone.label != y[lone.item], m) > 0,
         )
         proved = np.where(
-            overruled & (wrong > 0.5), wrong, belief.proved * np.minimum(wrong / (belief.wrong(y) + 1e-12), 1)
+            overruled & (wrong > 0.5), wrong, np.minimum(belief.proved, wrong)
         )
         belief = Belief(proba, proved, np.maximum(belief.possible, overruled), belief.disputed | overruled)
         if not by_crowd.any():
