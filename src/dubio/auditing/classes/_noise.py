@@ -28,13 +28,7 @@ class Priors(NamedTuple):
 
 
 # As `python -m benchmarks priors` fits them.
-PRIORS = Priors(
-    slips=(-1.67, 0.81, -1.19),
-    pair=(-3.97, 1.3, 0.83, 3.51, -10.13, 0.39),
-    pair_row=(0.51,),
-    hard=(2.45, 2.08, -13.71),
-    hard_row=(-0.47, 1.39, 1.11),
-)
+PRIORS = Priors(slips=(-1.24, 0.64, -0.99), pair=(-4.12, 1.36, 0.87, 3.53, -10.35, 0.4), pair_row=(0.47,), hard=(2.41, 2.06, -13.57), hard_row=(-0.46, 1.4, 1.12),)
 
 
 class Kind(NamedTuple):
