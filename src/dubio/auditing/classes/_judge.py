@@ -49,10 +49,7 @@ class ClassNoise(NamedTuple):
         belief = self.with_rechecks(belief, cases, points)
         wrong, predicted = belief.wrong(y), features.argmax(axis=0)
         extra["percent_sure"] = np.round(100 * belief.proba.max(axis=0)).astype(np.uint8)
-        sizes, proved = (
-            cases.weight.astype(np.float64),
-            np.minimum(belief.proved, wrong),
-        )
+        sizes, proved = cases.weight.astype(np.float64), np.minimum(belief.proved, wrong)
         right, doubt = belief.proba[predicted, np.arange(len(y))], proved * (1 - proved)
         sums = [
             sizes @ each
@@ -96,10 +93,8 @@ def fit_class_noise(
     terms = blend_terms(unpack(scores[some], k, given=given))
     labels = fit_label_noise(terms, y[some], renumber(cases.linked[some]), learnt, variety, n_jobs)
     noise = ClassNoise(labels, given, _spread(points[some], y[some], k), np.eye(k))
-    (belief, features), truth = (
-        noise.before_votes(scores, y),
-        np.where(cases.checked, cases.truth.astype(np.intp), -1),
-    )
+    belief, features = noise.before_votes(scores, y)
+    truth = np.where(cases.checked, cases.truth.astype(np.intp), -1)
     if cases.votes is not None and cases.votes.nnz:
         panel, apart = fit_panel(belief, cases, features, truth), belief.proba
         if panel is not None:
@@ -107,9 +102,8 @@ def fit_class_noise(
         annotators = rate_annotators(cases.votes, _knowing(belief.proba, cases).T, _knowing(apart, cases).T)
         noise = noise._replace(panel=panel, annotators=annotators)
     noise = noise._replace(rechecks=fit_rechecks(belief, y, points, np.where(cases.weight > 0, truth, -1)))
-    counts = (
-        indicator(y, k) @ (noise.with_rechecks(belief, cases, points).proba * cases.weight).T
-    ).T + 1e-9 * np.eye(k)
+    expected = noise.with_rechecks(belief, cases, points).proba * cases.weight
+    counts = (indicator(y, k) @ expected.T).T + 1e-9 * np.eye(k)
     return noise._replace(flip_matrix=counts / counts.sum(axis=1, keepdims=True))
 
 

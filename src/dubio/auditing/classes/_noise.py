@@ -28,7 +28,13 @@ class Priors(NamedTuple):
 
 
 # As `python -m benchmarks priors` fits them.
-PRIORS = Priors(slips=(-1.24, 0.64, -0.99), pair=(-4.12, 1.36, 0.87, 3.53, -10.35, 0.4), pair_row=(0.47,), hard=(2.41, 2.06, -13.57), hard_row=(-0.46, 1.4, 1.12),)
+PRIORS = Priors(
+    slips=(-0.64, 0.4, -0.74),
+    pair=(-4.12, 1.37, 0.87, 3.53, -10.46, 0.4),
+    pair_row=(0.47,),
+    hard=(2.35, 1.94, -13.22),
+    hard_row=(-0.47, 1.39, 1.12),
+)
 
 
 class Kind(NamedTuple):
@@ -61,7 +67,8 @@ def hard_rows(signs: Signs, priors: Priors, left: float | np.ndarray) -> Kind:
 
 def unexplained(signs: Signs, priors: Priors) -> np.ndarray:
     """(n,) the chance that a row disagrees, and neither through a slip nor through a pair."""
-    return signs.disagrees * (1 - by_any(slips(signs, priors), pairs(signs, priors)))
+    slip, pair = slips(signs, priors), pairs(signs, priors)
+    return signs.disagrees * (1 - np.maximum(by_any(slip, pair), proved(signs, slip, pair)))
 
 
 def by_any(*kinds: Kind) -> np.ndarray:

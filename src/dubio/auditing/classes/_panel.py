@@ -50,9 +50,7 @@ class Panel(NamedTuple):
             1 - proba[y, np.arange(m)],
             np.bincount(lone.item, lone.label != y[lone.item], m) > 0,
         )
-        proved = np.where(
-            overruled & (wrong > 0.5), wrong, np.minimum(belief.proved, wrong)
-        )
+        proved = np.where(overruled & (wrong > 0.5), wrong, np.minimum(belief.proved, wrong))
         belief = Belief(proba, proved, np.maximum(belief.possible, overruled), belief.disputed | overruled)
         if not by_crowd.any():
             return belief, proba
