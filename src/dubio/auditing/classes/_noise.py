@@ -29,11 +29,11 @@ class Priors(NamedTuple):
 
 # As `python -m benchmarks priors` fits them.
 PRIORS = Priors(
-    slips=(-0.64, 0.4, -0.74),
-    pair=(-4.12, 1.37, 0.87, 3.53, -10.46, 0.4),
-    pair_row=(0.47,),
-    hard=(2.35, 1.94, -13.22),
-    hard_row=(-0.47, 1.39, 1.12),
+    slips=(-0.31, 0.28, -0.63),
+    pair=(-4.11, 1.39, 0.89, 3.46, -10.56, 0.39),
+    pair_row=(0.46,),
+    hard=(2.09, 1.57, -11.67, -0.38),
+    hard_row=(-0.46, 1.38, 1.16),
 )
 
 
@@ -61,7 +61,7 @@ def pairs(signs: Signs, priors: Priors) -> Kind:
 
 def hard_rows(signs: Signs, priors: Priors, left: float | np.ndarray) -> Kind:
     """``left`` is the table's mean of `unexplained`. Overlap accounts for less of it if few rows are near."""
-    present = _logistic(priors.hard, np.log(left / signs.near), signs.disagreement)
+    present = _logistic(priors.hard, np.log(left / signs.near), signs.disagreement, np.log1p(signs.slip_gain))
     return Kind(present, _logistic(priors.hard_row, signs.doubt, signs.size))
 
 
