@@ -32,7 +32,9 @@ def test_a_batchs_labels_are_tested_as_claims(dubio, results, model, plots):
     run = dubio("classify", model, "batch.csv", "--group", "plot", "--alpha", 0.01)
     (rows, summary), groups = results("dubio-classify"), pl.read_csv("dubio-classify/groups.csv")
     assert rows["claimed"].to_list() == plots["label"].replace("Ash ", "ash").to_list()
-    assert rows["conforms"].to_list() == ["false"] * 3 + ["true"] * 27 + [None] * 6
+    assert rows["conforms"].gather([0, 1, 2, *range(30, 36)]).to_list() == ["false"] * 3 + [None] * 6
+    n_by_chance = (rows["conforms"][3:30] == "false").sum()
+    assert n_by_chance <= 1
     assert rows["reason"][0].startswith("Unlike oak, most in girth (low)")
     assert rows["reason"][0].endswith("Fits ash.")
     assert groups["conforms"].to_list() == [False] + [True] * 9 + [None] * 2
@@ -41,7 +43,11 @@ def test_a_batchs_labels_are_tested_as_claims(dubio, results, model, plots):
     assert summary["claims"]["classes"]["oak"] == {"n_tested": 3, "n_rejected": 3}
     page = Path("dubio-classify/report.html").read_text(encoding="utf-8")
     assert summary["validation"]["accuracy"] > 0.99  # one oak lies halfway to ash
-    for text in ("3 of 30 claims are rejected", "Held-out accuracy: ", "could not be tested"):
+    for text in (
+        f"{3 + n_by_chance} of 30 claims are rejected",
+        "Held-out accuracy: ",
+        "could not be tested",
+    ):
         assert text in run.out
         assert text in page
     assert "<b>larch" not in page

@@ -15,6 +15,7 @@ BATCH = {"n_rows": 2000, "n_new_classes": 0, "n_new": 0, "n_stray": 0}
     ("summary", "answer", "first_step"),
     [
         (AUDIT | {"verdict": "clean"}, "No sign", "Use the labels"),
+        (AUDIT | {"verdict": "clean", "n_flagged": 2}, "2 of 2,000 rows need", "the 2 flagged rows"),
         (AUDIT | {"verdict": "errors_found", "n_flagged": 1}, "1 of 2,000 rows is", "the flagged row,"),
         (AUDIT | CHECKS | {"verdict": "errors_found"}, "About 3.1%", "Re-check the 30 rows in to-check.csv"),
         (AUDIT | {"verdict": "cannot_tell"}, "cannot tell", "Do not take this"),

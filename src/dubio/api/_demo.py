@@ -100,7 +100,9 @@ def _audit(
 
 def _recheck(table: pl.DataFrame, options: dict[str, Any], folder: Path) -> Section:
     """One round of the loop, in which the true labels play the part of the re-checks."""
-    sheet, filled = pl.read_csv(folder / "wine-audit" / "to-check.csv"), folder / "wine-checked.csv"
+    sample, audited = (pl.read_csv(folder / "wine-audit" / name) for name in ("to-check.csv", "rows.csv"))
+    asked = pl.concat([sample["row", "id"], audited.filter(status="flagged")["row", "id"]])
+    sheet, filled = asked.unique(maintain_order=True), folder / "wine-checked.csv"
     sheet.with_columns(checked_label=table["label"].gather(sheet["row"] - 1)).write_csv(filled)
     result = audit(folder / "wine-spoilt.csv", checked=filled, **options)
     summary, rows = _saved(result, folder / "wine-rechecked")
@@ -111,7 +113,7 @@ def _recheck(table: pl.DataFrame, options: dict[str, Any], folder: Path) -> Sect
         f"{count(int((wrong & (rows['status'] != 'corrected')).sum()), 'wrong label')} left.",
     ]
     return Section(
-        f"Re-check: the {len(sheet)} wines that the audit asked for, given their true labels",
+        f"Re-check: the {len(sheet)} wines that the audit flagged or asked for, given their true labels",
         lines,
         f"wine-rechecked/{REPORT}",
     )

@@ -88,9 +88,9 @@ def _cell(value: object) -> str:
 
 
 def _suspects(summary: Mapping[str, Any], lines: pl.DataFrame) -> Iterator[Line]:
-    """``lines`` are those of rows.csv or of groups.csv. A clean table shows only its outliers."""
+    """``lines`` are those of rows.csv or of groups.csv. A clean table shows no disputed rows."""
     target, counts = summary["target"], summary.get("groups", summary)
-    statuses = [] if summary["verdict"] == "clean" else ["flagged", "disputed"]
+    statuses = ["flagged"] if summary["verdict"] == "clean" else ["flagged", "disputed"]
     status = pl.col("status")
     suspects = lines.filter(
         status.is_in(statuses) | (pl.col("outlier") & status.is_in(["ok", "flagged", "disputed"]))

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ._audit import VIEWS, LabelView, tags_of
-from ._audit_verdict import has_one_class, wants_checks
+from ._audit_verdict import has_one_class, is_spotless, wants_checks
 from ._data import ReportData, Summary, has_status, in_turn
 from ._duplicates import duplicate_sets
 from ._flips import flip_table
@@ -21,7 +21,7 @@ MOST_URGENT = 1000  # suspects, and again outliers, rows with no label, and dupl
 def audit_page(data: ReportData, summary: Summary, store: Store) -> dict[str, Any]:
     """The variables of audit.html."""
     view, rows = VIEWS[summary.get("target", "label")](data), data.rows
-    clean, sets = summary["verdict"] == "clean", duplicate_sets(data, view.target)
+    clean, sets = is_spotless(summary), duplicate_sets(data, view.target)
     has_map = view.target == "value" or (view.target == "label" and data.X.shape[1] > 0)
     flips = data.flip_matrix if summary["verdict"] == "errors_found" else None
     page: dict[str, Any] = {
@@ -66,7 +66,7 @@ def _listing(view: LabelView, summary: Summary, named: np.ndarray) -> Listing:
     opens_on = "In doubt" if counts["n_flagged"] + counts["n_disputed"] else None
     if has_one_class(summary):
         opens_on = "Outliers"
-    elif summary["verdict"] == "clean":
+    elif is_spotless(summary):
         opens_on = None
     elif wants_checks(summary):
         subsets.insert(1, Subset(TO_CHECK, pl.col("to_check").is_not_null(), None, True, "to_check"))

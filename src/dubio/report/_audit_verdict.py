@@ -50,11 +50,16 @@ def n_seen_before(summary: Summary) -> int:
     return sum(one["n_leaked"] + one["n_same_specimen"] for one in summary.get("splits", ()))
 
 
+def is_spotless(summary: Summary) -> bool:
+    """A clean table may still have a few flagged rows, which must not pass unseen."""
+    return summary["verdict"] == "clean" and not summary["n_flagged"]
+
+
 def tone(summary: Summary) -> str:
     """Green is only for a result that leaves nothing to do."""
     if summary["verdict"] == "errors_found" or n_seen_before(summary):
         return "bad"
-    return "good" if summary["verdict"] == "clean" and not _n_conflicting(summary) else "unsure"
+    return "good" if is_spotless(summary) and not _n_conflicting(summary) else "unsure"
 
 
 def headline(summary: Summary) -> str:
@@ -71,6 +76,10 @@ def _finding(summary: Summary) -> str:
         case "cannot_tell" if has_one_class(summary):
             odd = f"{n_odd:,} {of_all} {'is' if n_odd == 1 else 'are'}" if n_odd else f"No {unit} is"
             return f"With one class there are no labels to compare. {odd} unlike the rest."
+        case "clean" if n:
+            return (
+                f"Few {words.plural} can be wrong, but {n:,} {of_all} {'needs' if n == 1 else 'need'} a look."
+            )
         case "clean":
             return f"No sign of wrong {words.plural}."
         case "cannot_tell" if summary.get("checks", {}).get("n_used"):
@@ -206,12 +215,12 @@ def next_steps(summary: Summary) -> list[str]:
         )
     if n := _n_conflicting(summary):
         steps.append(f"Settle {_the(n, 'set')} of duplicates whose {words.plural} disagree.")
-    if verdict == "clean":
-        steps.append(f"Use the {'other ' * bool(n)}{words.plural} as they are.")
-    elif counts["n_flagged"]:
+    if counts["n_flagged"]:
         flagged = _the(counts["n_flagged"], f"flagged {unit}")
         steps.append(f"Check the records of {flagged}, or test again, before you change any {words.plural}.")
-    if verdict != "clean" and "checks" in summary and not has_one_class(summary):
+    if verdict == "clean":
+        steps.append(f"Use the {'other ' * bool(n or counts['n_flagged'])}{words.plural} as they are.")
+    elif "checks" in summary and not has_one_class(summary):
         steps.append(outlook_sentence(summary))
     copies = [one["name"] for one in summary.get("outputs", ()) if one["name"].startswith("corrected")]
     if copies and counts.get("n_corrected"):
