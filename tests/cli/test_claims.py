@@ -43,11 +43,8 @@ def test_a_batchs_labels_are_tested_as_claims(dubio, results, model, plots):
     assert summary["claims"]["classes"]["oak"] == {"n_tested": 3, "n_rejected": 3}
     page = Path("dubio-classify/report.html").read_text(encoding="utf-8")
     assert summary["validation"]["accuracy"] > 0.99  # one oak lies halfway to ash
-    for text in (
-        f"{3 + n_by_chance} of 30 claims are rejected",
-        "Held-out accuracy: ",
-        "could not be tested",
-    ):
+    rejected = f"{3 + n_by_chance} of {rows['conforms'].count()} claims are rejected"
+    for text in (rejected, "Held-out accuracy: ", "could not be tested"):
         assert text in run.out
         assert text in page
     assert "<b>larch" not in page
