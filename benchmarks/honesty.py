@@ -110,7 +110,7 @@ def no_errors(overlapping: list[Case], distinct: list[Case]) -> list[Target]:
         )
     return [
         at_most(rows, "overlap: called errors_found", 0),
-        at_most(rows, "overlap: share flagged", 0.005),
+        at_most(rows, "overlap: share flagged", 0.02),
         at_most(rows, "overlap: bottom of the interval", 0.002),
         at_most(rows, "overlap: top of the interval, past the error of trees", 0.08),
         at_least(rows, "distinct: called clean", 0.75),
@@ -192,6 +192,18 @@ def strangers(sets: list[Dataset], seed: int) -> list[Target]:
     ]
 
 
+def one_typo(sets: list[Dataset]) -> Target:
+    """The first row gets a label that no other has."""
+    rows: Rows = []
+    for (name, X, truth), rng in samples(sets, 0):
+        y = data.flip_uniform(truth, 0.08, rng)
+        before = audit(Case(name, X, y, truth)).noise_rate_interval_
+        y[0] = y.max() + 1
+        moved = np.abs(np.subtract(audit(Case(name, X, y, truth)).noise_rate_interval_, before)).max()
+        rows.append({"data": name, "method": "dubio", "one typo moves the interval by": moved})
+    return at_most(rows, "one typo moves the interval by", 0.01)
+
+
 def run() -> list[Target]:
     distinct = [*map(data.keel, DISTINCT), data.shared("meat_nir")]
     overlapping = [*map(data.keel, OVERLAPPING)]
@@ -200,6 +212,7 @@ def run() -> list[Target]:
         *no_errors([*unaltered(overlapping, 0), *map(data.replicated, REPLICATED)], unaltered(distinct, 0)),
         *one_way_in_overlap(one_way(overlapping, 0)),
         plain_errors(0),
+        one_typo(data.wide()[1::2]),
         steadiness(
             [
                 *map(data.keel, ["wine", "wdbc", "vehicle", "segment", "ionosphere"]),

@@ -6,7 +6,9 @@ from sklearn.metrics import f1_score
 
 from . import data, honesty
 from .data import Case
-from .verdict import Target, against_peers, at_least, at_most
+from .verdict import Target, against_peers, at_least, at_most, table
+
+MANY_CLASSES = ["segment", "optdigits", "penbased", "satimage", "vowel"]
 
 
 def rechecked(case: Case):
@@ -110,6 +112,36 @@ def narrowing(cases: list[Case], n_rounds: int = 4) -> list[Target]:
     ]
 
 
+def misnamed(sets: list[data.Dataset]) -> list[Target]:
+    """A whole class carries its neighbour's name. Nothing but the thirty re-checks can show that."""
+    from dubio import LabelAuditor
+
+    rows: honesty.Rows = []
+    for (name, X, truth), rng in honesty.samples(sets, 0, 600):
+        k = truth.max() + 1
+        for lost in rng.permutation(k)[:3]:
+            wrong, checked = truth == lost, np.full(len(truth), None)
+            y = (truth + wrong) % k
+            asked = honesty.audit(Case(name, X, y, truth)).check_next(30)
+            checked[asked] = truth[asked]
+            fit = LabelAuditor(random_state=0).fit(X, y, checked=checked)
+            low, high = fit.noise_rate_interval_
+            rows.append(
+                {
+                    "data": name,
+                    "method": "dubio",
+                    "misnamed: interval covers the rate": float(low <= wrong.mean() <= high),
+                    "misnamed: called clean": float(fit.verdict_ == "clean"),
+                    "misnamed: F1": f1_score(wrong, fit.flagged_),
+                }
+            )
+    table(rows, "misnamed: F1")
+    return [
+        at_least(rows, "misnamed: interval covers the rate", 0.85),
+        at_most(rows, "misnamed: called clean", 0.1),
+    ]
+
+
 def run() -> list[Target]:
     overlapping = [*map(data.keel, honesty.OVERLAPPING)]
     hard = honesty.by_people() + honesty.borderline([*map(data.keel, honesty.BORDERLINE)], 0)
@@ -118,4 +150,5 @@ def run() -> list[Target]:
         *with_errors(honesty.one_way(overlapping, 0), "one-way, overlap", margin=0.15),
         *without_errors(honesty.unaltered(overlapping, 0)),
         *narrowing(hard),
+        *misnamed([*map(data.keel, MANY_CLASSES), data.shared("meat_nir")]),
     ]
