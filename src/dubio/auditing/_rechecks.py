@@ -57,7 +57,8 @@ def choose(specimens: Specimens, n: int, seed: int) -> np.ndarray:
 
     The specimens are laid end to end, by stratum, label and place, and hit by an evenly spread sequence.
     """
-    order, done = np.lexsort((specimens.key, specimens.label, specimens.stratum)), specimens.wrong >= 0
+    order = np.lexsort((specimens.proba, specimens.key, specimens.label, specimens.stratum))
+    done = specimens.wrong >= 0
     typical = TYPICAL[specimens.stratum]
     intensity = 1 - SUSPECTS + SUSPECTS * typical / np.average(typical, weights=specimens.weight)
     ends = np.cumsum((specimens.weight * intensity)[order])
