@@ -60,8 +60,9 @@ def test_order_changes_nothing_and_repeats_add_no_evidence():
     assert_allclose(shuffled.mislabel_proba_, once.mislabel_proba_[order], atol=1e-3)
     assert_array_equal(order[shuffled.check_next(10)], once.check_next(10))
     twice = audit(X[np.tile(order, 2)], y[np.tile(order, 2)])
-    assert_allclose(twice.mislabel_proba_[178:], once.mislabel_proba_[order], atol=0.05)
-    assert twice.noise_rate_interval_ == pytest.approx(once.noise_rate_interval_, abs=0.01)
+    assert_array_equal(twice.flagged_[178:], once.flagged_[order])
+    assert_allclose(twice.mislabel_proba_[178:], once.mislabel_proba_[order], atol=0.1)  # as another seed
+    assert twice.noise_rate_interval_ == pytest.approx(once.noise_rate_interval_, abs=0.02)
 
 
 def test_a_mistyped_label_does_not_silence_the_audit():

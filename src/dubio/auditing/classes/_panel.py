@@ -161,7 +161,7 @@ def rate_annotators(votes: sparse.csr_array, together: np.ndarray, apart: np.nda
 def _accuracy(
     cast: Ballots, belief: np.ndarray, n_annotators: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """With Jeffreys' interval, on as many votes as would give the variance that doubt about the truth adds."""
+    """With Jeffreys' interval, widened by the variance that doubt about the truth adds."""
     right = belief[cast.item, cast.label]
     total, hits, doubt = (
         np.bincount(cast.annotator, cast.weight * one, n_annotators)

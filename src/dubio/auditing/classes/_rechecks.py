@@ -57,7 +57,7 @@ class Rechecks(NamedTuple):
 
 
 def fit_rechecks(belief: Belief, y: np.ndarray, points: np.ndarray, truth: np.ndarray) -> Rechecks | None:
-    """``truth`` is a re-checked class or -1. None for a list of corrections, which says nothing of the rest."""
+    """``truth`` is a re-checked class or -1. None for mere corrections, which say nothing of the rest."""
     if not np.any(truth == y):
         return None
     k, rows = len(belief.proba), np.flatnonzero(truth >= 0)
@@ -98,7 +98,7 @@ def _design(belief: Belief, y: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarra
 def _misnamed(
     belief: Belief, y: np.ndarray, points: np.ndarray, truth: np.ndarray, label: int, true: int
 ) -> Misnamed:
-    """Split a label's rows by 2-means from those that proved to be ``true``, and weigh the checks on their side."""
+    """Split a label's rows by 2-means from those found to be ``true``, and weigh that side's checks."""
     rows = np.flatnonzero(y == label)
     points, truth, inside = points[rows], truth[rows], truth[rows] == true
     normal, offset = np.zeros(points.shape[1]), 9.0  # all of the label's rows

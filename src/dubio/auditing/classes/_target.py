@@ -147,7 +147,7 @@ class ClassTarget:
 
 
 def _taught(rows: Cases, k: int) -> np.ndarray:
-    """The labels that the members learn: a re-check, or else what two votes or more say, or else the label."""
+    """The labels that the members learn: a re-check, or else what several votes say, or else the label."""
     y = rows.truth.astype(np.intp)
     if rows.votes is None or not rows.votes.nnz:
         return y
