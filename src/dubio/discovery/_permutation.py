@@ -11,7 +11,7 @@ from ._graph import isolation
 from ._grouping import FEWEST_ROWS
 from ._pool import Pooled
 
-LEVELS = (0.01, 0.025)  # about the chance that a batch with nothing new is given a class
+LEVELS = (0.005, 0.025)  # about the chance that a batch with nothing new is given a class
 SPECIMENS_PER_ALARM = 4000  # which sets it between those, since small lots are tested far more often
 N_PERMUTATIONS = 299
 N_SIZES = 8  # at which the most isolated rows are compared
