@@ -135,7 +135,8 @@ def _describe(reference: Reference, found: Explored, number: int, name: str, siz
     host = int(np.bincount(found.rows.nearest_known[members.position]).argmax())
     best, novelty, _ = found.new.judge(training.X)
     inside = np.array([np.sum((best == number) & (novelty > 0.5)), len(members.kind)])
-    beside = np.array([np.sum(novelty <= 0.5), np.sum(kind == KNOWN)])
+    hosted = (kind == KNOWN) & (found.rows.nearest_known[searched.position] == host)
+    beside = np.array([np.sum((training.label == host) & (novelty <= 0.5)), hosted.sum()])
     if beside[1] == 0:  # with no known rows to give a ratio, the batch is held to be as large as training
         beside[1] = beside[0]
     own, usual = (
