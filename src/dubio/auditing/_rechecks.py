@@ -93,7 +93,7 @@ def rate_interval(specimens: Specimens, bounds: tuple[float, float]) -> tuple[fl
 def _sampled_interval(specimens: Specimens) -> tuple[float, float]:
     """Jeffreys' limits, on the size of a simple random sample that is as precise (Korn and Graubard).
 
-    The bottom is at 2.5% and the top at 95%, as the noise model's are.
+    They leave out 5% in all, which goes wholly to the top if no error was found.
     """
     share, wrong = specimens.weight / specimens.weight.sum(), specimens.wrong
     rest, checks, errors = (
@@ -109,10 +109,10 @@ def _sampled_interval(specimens: Specimens) -> tuple[float, float]:
     if not sampled.any():
         return known, known + unknown
     size, checks, errors = rest[sampled].sum(), checks[sampled], errors[sampled]
-    weights, smoothed = rest[sampled] / size, (errors + 0.25) / (checks + 0.5)
+    weights, smoothed = rest[sampled] / size, (errors + 0.5) / (checks + 1)
     rate, typical = weights @ (errors / checks), weights @ smoothed
     n = typical * (1 - typical) / (weights**2 @ (smoothed * (1 - smoothed) / checks))
-    low, high = betaincinv(n * rate + 0.5, n * (1 - rate) + 0.5, [0.025, 0.95])
+    low, high = betaincinv(n * rate + 0.5, n * (1 - rate) + 0.5, [0.025, 0.975 if rate else 0.95])
     return known + size * low * (rate > 0), known + size * high + unknown
 
 
