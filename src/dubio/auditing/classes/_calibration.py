@@ -21,7 +21,7 @@ from ._target import Classifier, ClassTarget
 
 MOST_CELLS, FEWEST_ROWS = 300_000, 1000  # rows × classes, to which the blend is fitted
 WEIGHT_SCALE = 6.0  # of the prior on a weight, in its member's typical lead of one class over the next
-SET_ASIDE_ABOVE = 0.9  # under any verdict: one error in a small table is never proved, yet widens its class
+SET_ASIDE_ABOVE = 0.75  # under any verdict: a small table cannot prove one error, yet it widens its class
 BIAS_SCALE = 0.5
 LAPSES = (1e-6, 0.9)
 FOLDS, MANY_SPECIMENS = 10, 500  # fitted to fewer, the blend flatters its own rows, so it is cross-fitted
