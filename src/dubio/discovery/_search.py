@@ -1,6 +1,7 @@
 """The search for new classes in a pool: score its rows, group the novel ones, and test the groups."""
 
 import numpy as np
+from scipy.special import expit
 
 from ..stats._groups import class_radius
 from ._decisions import KNOWN, STRAY
@@ -19,10 +20,15 @@ def search(pool: Pooled, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
     walks = pool.walk, pool.blind_walk
     score = _standard(np.log([held_out_isolation(walk, pool.in_batch, rng) for walk in walks]).sum(axis=0))
     score = _standard(score + SURPRISE_WEIGHT * _standard(pool.surprise + pool.walk @ pool.surprise))
-    proposal, clear, proba = _proposed(pool, score)
+    proba = novelty_proba(score, pool)
+    proposal, clear = _proposed(pool, proba)
     if proposal.max() >= 0:
         mixture, log_joint = fit_mixture(pool.Z, pool.rows.label, proposal, pool.in_batch)
-        proposal, clear, proba = _proposed(pool, score + _standard(mixture.log_odds(log_joint)))
+        odds = mixture.log_odds(log_joint)
+        proba = novelty_proba(score + _standard(odds), pool)
+        # At a class's edge the counts are few, so the mixture has an equal say in doubting a row.
+        proba = np.minimum(proba, (proba + expit(odds)) / 2)
+        proposal, clear = _proposed(pool, proba)
     accepted = np.append(passing(pool, proposal, rng), False)
     kind = np.where(accepted[proposal], np.where(clear, np.cumsum(accepted)[proposal] - 1, STRAY), KNOWN)
     # A row is only as likely to be novel as its class is to be real.
@@ -35,16 +41,12 @@ def _standard(score: np.ndarray) -> np.ndarray:
     return (score - score.mean()) / (score.std() + 1e-5)
 
 
-def _proposed(pool: Pooled, score: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(n,) as `propose_classes` gives them for the probably novel rows; and each row's probability."""
-    proba = novelty_proba(score, pool)
-    proposal, clear, novel = (
-        np.full(len(score), -1),
-        np.zeros(len(score), bool),
-        pool.in_batch & (proba > 0.5),
-    )
+def _proposed(pool: Pooled, proba: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(n,) as `propose_classes` gives them for the probably novel rows."""
+    proposal, clear = np.full(len(proba), -1), np.zeros(len(proba), bool)
+    novel = pool.in_batch & (proba > 0.5)
     training, label = ~pool.in_batch, pool.rows.label
     usual_size = max(np.sum(pool.in_batch & ~novel) / (label.max() + 1), novel.sum() / (label.max() + 2), 1)
     radius = class_radius(pool.Z[training], label[training])
     proposal[novel], clear[novel] = propose_classes(pool.Z[novel], pool.rows.group[novel], usual_size, radius)
-    return proposal, clear, proba
+    return proposal, clear
