@@ -53,23 +53,23 @@ class Pool(NamedTuple):
     positions: np.ndarray
 
 
-class Rows(NamedTuple):
+class Located(NamedTuple):
     points: np.ndarray  # (m, d)
     groups: np.ndarray
     disputed: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Rows":
-        return Rows(*(field[rows] for field in self))
+    def take(self, rows: np.ndarray) -> "Located":
+        return Located(*(field[rows] for field in self))
 
-    def near(self, others: "Rows", k: int) -> Neighbours:
+    def near(self, others: "Located", k: int) -> Neighbours:
         return nearest_among(others.points, self.points, k, others.groups, self.groups)
 
 
 class OutlierTest(NamedTuple):
     coordinates: Coordinates
-    references: Rows
-    trusted: Rows  # some of those
-    more: Rows | None  # of a long table, among whose few references a crowd can be disputed by chance
+    references: Located
+    trusted: Located  # some of those
+    more: Located | None  # of a long table, among whose few references a crowd can be disputed by chance
     usual: np.ndarray  # (trusted,) the log distance that is usual in each one's class
     spread: float  # of the log distances about that
     floor: float  # added to every distance, since coarse values coincide
@@ -80,7 +80,7 @@ class OutlierTest(NamedTuple):
         self, chunk: Chunk, y: np.ndarray, groups: np.ndarray, disputed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The positions of the outliers, and their points."""
-        rows = Rows(self.coordinates.points(chunk.X), groups, disputed)
+        rows = Located(self.coordinates.points(chunk.X), groups, disputed)
         near = self.trusted.near(rows, 1)
         remoteness = (
             np.log(near.distances[:, 0] + self.floor) - self.usual[near.positions[:, 0]]
@@ -100,7 +100,7 @@ class OutlierTest(NamedTuple):
         numbers, some = np.full(len(points), ALONE), slice(None, None, 1 + len(points) // MOST_CLUSTERED)
         if len(np.unique(groups)) < least:
             return numbers
-        reach = self.trusted.near(Rows(points, groups, numbers), 1).distances
+        reach = self.trusted.near(Located(points, groups, numbers), 1).distances
         near = nearest(points[some], CROWD, groups[some])
         one, rank = np.nonzero(near.distances < np.minimum(reach[some], reach[some][near.positions, 0]))
         links = sparse.coo_array(
@@ -172,9 +172,11 @@ def fit_outlier_test(
     ):
         return None
     own = distances[np.ix_(trusted, trusted)].min(axis=1)
-    excess, references = _excess(own, floor, y[trusted]), Rows(points, groups, disputed)
+    excess, references = _excess(own, floor, y[trusted]), Located(points, groups, disputed)
     more = (
-        Rows(coordinates.points(pool[0]), *pool[1:]) if len(pool[0]) > WIDER_CROWD / CROWD * len(y) else None
+        Located(coordinates.points(pool[0]), *pool[1:])
+        if len(pool[0]) > WIDER_CROWD / CROWD * len(y)
+        else None
     )
     usual, remote = np.log(own + floor) - excess, REMOTE if np.ptp(y) else REMOTE_IN_ONE_CLASS
     return OutlierTest(

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from ._blend import Blend, typical_leads
 from ._noise import PRIORS, hard_rows, pairs, proved, slips, unexplained, wrong_label
-from ._signs import Table, read_rows, read_table
+from ._signs import TableSigns, read_rows, read_table
 
 CHANCE_SKILL = 4.0  # nats; scores that gain no more over the classes' shares may be of no use at all
 USUAL_RATE = 0.05  # of wrong labels, where the scores say nothing
@@ -36,7 +36,7 @@ class LabelNoise(NamedTuple):
 
     learnt: np.ndarray  # (k,) bool
     blend: Blend  # of all k classes, for rows whose label is not known
-    table: Table | None = None  # None if fewer than two classes were learnt, or the scores say nothing
+    table: TableSigns | None = None  # None if fewer than two classes were learnt, or the scores say nothing
     left: float = 0.0  # the share of rows that disagree, and not through slips or pairs
 
     @property
@@ -67,7 +67,7 @@ class LabelNoise(NamedTuple):
         others[own] = 1 - wrong
         return Belief(others, shown, possible, disputed)
 
-    def _judged(self, table: Table, terms: np.ndarray, y: np.ndarray) -> Belief:
+    def _judged(self, table: TableSigns, terms: np.ndarray, y: np.ndarray) -> Belief:
         """With nothing for the recorded class."""
         signs, source, errors = read_rows(table, terms, y)
         slip, pair, hard = slips(signs, PRIORS), pairs(signs, PRIORS), hard_rows(signs, PRIORS, self.left)

@@ -19,7 +19,7 @@ class Linear(NamedTuple):
     intercept: np.ndarray  # (k,)
 
 
-class Sums(NamedTuple):
+class ClassSums(NamedTuple):
     counts: np.ndarray  # (k,) rows of each class
     totals: np.ndarray  # (k, d) their sum
     scatter: np.ndarray  # (d, d) sum of every row's outer product
@@ -30,11 +30,11 @@ def n_folds(n_rows: int, n_columns: int) -> int:
     return max(10, min(40_000 // n_rows, 10**9 // n_columns**3 // 4))
 
 
-def class_sums(points: np.ndarray, y: np.ndarray, n_classes: int) -> Sums:
-    return Sums(np.bincount(y, minlength=n_classes), indicator(y, n_classes) @ points, points.T @ points)
+def class_sums(points: np.ndarray, y: np.ndarray, n_classes: int) -> ClassSums:
+    return ClassSums(np.bincount(y, minlength=n_classes), indicator(y, n_classes) @ points, points.T @ points)
 
 
-def discriminants(sums: Sums) -> list[Linear]:
+def discriminants(sums: ClassSums) -> list[Linear]:
     """One Gaussian classifier with a shared covariance for each of `SHRINKAGES`."""
     n, counts = sums.counts.sum(), np.maximum(sums.counts, 1)
     means = sums.totals / counts[:, None]
@@ -53,10 +53,10 @@ def fit_linear(
     """The discriminants of centred points, and their (members, n, k) logits from the other folds."""
     rows = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     parts = [class_sums(points[part], y[part], n_classes) for part in rows]
-    whole = Sums(*(np.sum(field, axis=0) for field in zip(*parts, strict=True)))
+    whole = ClassSums(*(np.sum(field, axis=0) for field in zip(*parts, strict=True)))
     held_out = np.empty((len(SHRINKAGES), len(y), n_classes), np.float32)
     for part, sums in zip(rows, parts, strict=True):
-        others = Sums(*map(np.subtract, whole, sums))
+        others = ClassSums(*map(np.subtract, whole, sums))
         for member, fit in enumerate(discriminants(others)):
             held_out[member, part] = points[part] @ fit.coefficients + fit.intercept
     return discriminants(whole), held_out

@@ -18,7 +18,7 @@ BLURRED_GAP, BLURRED_NEAR = (2 / (np.pi - 2)) ** 0.5, 0.2  # the gap is that of 
 THREADED = 300_000  # terms, past which a fit spends its time outside Python
 
 
-class Table(NamedTuple):
+class TableSigns(NamedTuple):
     """Three fits, and the signs that hold for all rows or for each pair of classes."""
 
     overlap: FlipFit
@@ -53,7 +53,7 @@ class Signs(NamedTuple):
 
 def read_table(
     terms: np.ndarray, y: np.ndarray, groups: np.ndarray, variety: float, n_jobs: int | None = 1
-) -> Table:
+) -> TableSigns:
     """``variety`` is the share of rows that differ: coarse values make gaps of their own."""
     _, k, n = terms.shape
     slips, pairs = thread_map(
@@ -69,7 +69,7 @@ def read_table(
     gains = worth * np.diff([fit.log_likelihood for fit in (overlap, slips, pairs)])
     gains[1] -= pairs_cost(pairs.pairs)
     counts = np.bincount(y, minlength=k)
-    return Table(
+    return TableSigns(
         overlap,
         slips,
         pairs,
@@ -83,7 +83,7 @@ def read_table(
     )
 
 
-def read_rows(table: Table, terms: np.ndarray, y: np.ndarray) -> tuple[Signs, np.ndarray, np.ndarray]:
+def read_rows(table: TableSigns, terms: np.ndarray, y: np.ndarray) -> tuple[Signs, np.ndarray, np.ndarray]:
     """The signs, each row's likeliest source by a pair, and (k, n) its class if it is otherwise wrong."""
     own, pairs = (y, np.arange(len(y))), table.pairs.pairs
     overlap, slips, paired = (blend_proba(fit.blend, terms) for fit in table[:3])
