@@ -94,8 +94,7 @@ def _read_more(facts: Facts, tables: Sequence[Any], options: Options) -> tuple[D
         more = replace(more, notes=(*more.notes, *notes))
     else:
         more = read_batch(tables, options, facts.encoder, facts.origin, labels=options.labels, labelled=True)
-        labels = more.in_own_type(unguarded(more.column(str(more.roles.target))))
-        labels = as_classes(labels, more, options)
+        labels = as_classes(more.in_own_type(more.column(str(more.roles.target))), more, options)
     for one in more.inputs if options.group else ():
         require_column(one.table.frame.columns, str(options.group), "--group", one.place)
     return more, labels
