@@ -272,8 +272,4 @@ class LabelAuditor(TableClassifier, BaseAuditor):
 
 
 def _weights(result: AuditResult, rows: slice | np.ndarray) -> np.ndarray:
-    """An audit by dubio 1.x kept only the probability that the recorded label is wrong."""
-    if "percent_sure" in result.extra:
-        return result.extra["percent_sure"][rows] / 100
-    wrong = result.mislabel_proba[rows].astype(np.float64)
-    return np.maximum(wrong, 1 - wrong).round(2)
+    return result.extra["percent_sure"][rows] / 100

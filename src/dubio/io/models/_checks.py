@@ -58,7 +58,7 @@ def _check_audit(model: StoredModel) -> None:
     require(all(fits), "the results")
     if model.estimator != "LabelAuditor":
         return
-    require(are_numbers(summary.flip_matrix, c, c), "the results")
+    require(are_numbers(summary.flip_matrix, c, c) and "percent_sure" in audit.extra, "the results")
     if summary.annotators is not None and (names := summary.annotator_names) is not None:
         require(all(part.shape == (names.size,) for part in (names, *summary.annotators)), "the annotators")
     if (scored := summary.scored) is not None:

@@ -85,4 +85,6 @@ def _audit(old: Audit2, seed: int) -> StoredAudit:
     if old.probable is None:
         shared["probable"] = np.where(old.flagged | (y < 0), old.suggested, y)
     status = np.select(cases, [5, 4, 3, 2, 1]).astype(np.int8)
-    return StoredAudit(y=y, status=status, seed=seed, extra={}, specimen=specimen, **shared)
+    wrong = old.mislabel_proba.astype(np.float64)  # all that these formats keep of a row's classes
+    extra = {"percent_sure": np.round(100 * np.maximum(wrong, 1 - wrong)).astype(np.uint8)}
+    return StoredAudit(y=y, status=status, seed=seed, extra=extra, specimen=specimen, **shared)
