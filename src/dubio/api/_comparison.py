@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from .._limits import MAX_CLASSES
-from ..features._labels import spelling_key
+from ..features._class_names import spelling_key
 
 
 def compare(rows: pl.LazyFrame, classes: Iterable[object]) -> dict[str, Any] | None:

@@ -12,8 +12,9 @@ import polars as pl
 from scipy.special import bdtrc
 
 from .._wording import listing, percent, quote
+from ._class_names import spelling_key
 from ._columns import Columns, as_text, by_frequency, name_words
-from ._labels import Labels, match_labels, spelling_key
+from ._labels import Labels, match_labels
 
 # Classes; or (n,) values, with NaN for a blank; or one Boolean column for each tag, with null for a blank.
 Recorded: TypeAlias = Labels | np.ndarray | pl.DataFrame
