@@ -6,12 +6,12 @@ from numpy.testing import assert_array_equal
 from sklearn.datasets import make_blobs
 
 from dubio.stats import _duplicates, _near_duplicates
-from dubio.stats._batch import ArrayBatch
+from dubio.stats._batch import Encoded
 from dubio.stats._duplicates import find_duplicates, join_sets, seen_before
 
 
 def sets_of(X, **settings):
-    return find_duplicates(ArrayBatch(np.asarray(X, float), n_jobs=1), **settings)
+    return find_duplicates(Encoded(np.asarray(X, float), n_jobs=1), **settings)
 
 
 def numbered(original):
@@ -106,7 +106,7 @@ def test_tight_classes_are_told_from_replicates_by_their_labels():
 def test_rows_that_were_filled_in_repeat_nothing():
     X, missing = np.random.default_rng(0).normal(size=(50, 8)), np.zeros((50, 8), bool)
     X[:5], missing[:5] = 0, True
-    assert find_duplicates(ArrayBatch(X, missing=missing)).max() == -1
+    assert find_duplicates(Encoded(X, missing=missing)).max() == -1
 
 
 def test_a_long_table_is_searched_by_trees_over_coarse_sketches(monkeypatch):
@@ -123,7 +123,7 @@ def test_a_long_table_is_searched_by_trees_over_coarse_sketches(monkeypatch):
 
 def test_a_batch_is_searched_together_with_its_training_rows():
     X = np.random.default_rng(0).normal(size=(100, 10))
-    sets = find_duplicates(ArrayBatch(X[:80]), ArrayBatch(np.vstack([X[80:], X[99], X[5] + 0.01, X[6]])))
+    sets = find_duplicates(Encoded(X[:80]), Encoded(np.vstack([X[80:], X[99], X[5] + 0.01, X[6]])))
     assert np.flatnonzero(seen_before(sets, 80)).tolist() == [21, 22]
     assert sets[99] == sets[100] >= 0
 

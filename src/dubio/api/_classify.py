@@ -17,7 +17,7 @@ from ..estimators._open_set import OpenSetClassifier
 from ..estimators._specimens import judge_specimens
 from ..estimators._texts import in_words
 from ..features._columns import spread_vectors
-from ..features._encoder import Encoded, Encoder, in_training_case
+from ..features._encoder import Encoder, in_training_case
 from ..features._labels import group_codes
 from ..features._request import Request
 from ..features._source import View, encode_source
@@ -26,6 +26,7 @@ from ..io._cluster import runner
 from ..io._column_roles import find_column, require_column
 from ..io._dataset import Dataset
 from ..report._data import ReportData
+from ..stats._batch import Encoded
 from ._comparison import compare
 from ._fit import fit_table, is_model, open_model
 from ._options import Options, as_path, takes_options
@@ -134,8 +135,7 @@ def _controls(
     options = replace(options, sheet=None, batch_sheet=None)
     controls = read_batch(tables, options, facts.encoder, facts.origin, labels=labels, labelled=True)
     batch, notes = encode_source(controls.features, facts.encoder, None, request)
-    X, _, _, missing = batch.take(np.arange(len(controls)))
-    return (Encoded(X, (), missing), controls.labels), [*controls.notes, *notes]
+    return (batch.take(np.arange(len(controls))), controls.labels), [*controls.notes, *notes]
 
 
 def _notable(rows: pl.LazyFrame, found: BatchResult) -> list[pl.LazyFrame | np.ndarray]:

@@ -18,7 +18,7 @@ from ..io._column_roles import require_column
 from ..io._dataset import Dataset
 from ..io._spreadsheets import unguarded
 from ..io.side._checks import names_rows, read_checks
-from ..stats._batch import ArrayBatch
+from ..stats._batch import Encoded
 from ._options import Options
 from ._reading import read_batch
 from ._training import as_classes, is_exact
@@ -43,7 +43,8 @@ def extended(facts: Facts, tables: Sequence[Any], options: Options) -> Training:
         raise InputError("Every label of the added rows is blank. Name the class of each row to be learnt.")
     run = Request(n_jobs=options.jobs, verbose=options.verbose)
     batch, encoding_notes = encode_source(more.features, facts.encoder, None, run)
-    X, _, _, missing = batch.take(np.flatnonzero(added))
+    rows = batch.take(np.flatnonzero(added))
+    X, missing = rows.X, rows.missing
     hashes = None if more.groups is None else specimen_hashes(unguarded(more.groups), facts.salt)[added]
     kept = ~_given_again(facts, X, hashes)
 
@@ -68,7 +69,7 @@ def extended(facts: Facts, tables: Sequence[Any], options: Options) -> Training:
         groups = np.unique(stacked(*_groups(facts, hashes, len(X))), return_inverse=True)[1]
     notes += [*more.notes, *encoding_notes, *_notes(facts, np.delete(classes, old[:-1]), added, kept, hashes)]
     return Training(
-        ArrayBatch(stacked(facts.X, X), missing=stacked(facts.missing, missing, False, X.shape[1:])),
+        Encoded(stacked(facts.X, X), missing=stacked(facts.missing, missing, False, X.shape[1:])),
         y,
         classes[present],
         groups,

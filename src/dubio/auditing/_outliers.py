@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..stats._batch import Batch, Chunk
+from ..stats._batch import Batch, Encoded
 from ..stats._groups import groups_per_class, stratified_sample
 from ..stats._neighbours import Neighbours, nearest, nearest_among, squared_distances
 from ._metric import METRIC_COMPONENTS, Scaling, fit_scaling, leading_axes, local_metric, sample_neighbours
@@ -77,7 +77,7 @@ class OutlierTest(NamedTuple):
     covered: np.ndarray  # the classes that have enough trusted rows for their own to be measured against
 
     def outliers(
-        self, chunk: Chunk, y: np.ndarray, groups: np.ndarray, disputed: np.ndarray
+        self, chunk: Encoded, y: np.ndarray, groups: np.ndarray, disputed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The positions of the outliers, and their points."""
         rows = Located(self.coordinates.points(chunk.X), groups, disputed)

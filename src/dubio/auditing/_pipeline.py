@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._runtime import CHUNK_ROWS, blas_threads
-from ..stats._batch import Batch, Chunk
+from ..stats._batch import Batch, Encoded
 from ..stats._groups import indicator, random_rows, spans
 from ._evidence import Evidence, link, shares_code, where_rows, without_unmeasured
 from ._held_out import Scorer, hold_out, known_strata
@@ -183,7 +183,7 @@ def _judge(noise: NoiseModel, scores: np.ndarray, cases: Cases) -> tuple[Judged,
 
 
 def _scored(
-    scorer: Scorer, chunk: Chunk, evidence: Evidence, place: np.ndarray, wanted: np.ndarray
+    scorer: Scorer, chunk: Encoded, evidence: Evidence, place: np.ndarray, wanted: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Some of the ``wanted`` rows at a time, with the members' scores and then any that the user gave."""
     rows = np.flatnonzero(wanted)
@@ -195,7 +195,12 @@ def _scored(
 
 
 def _judge_alone(
-    scorer: Scorer, noise: NoiseModel, chunk: Chunk, evidence: Evidence, place: np.ndarray, wanted: np.ndarray
+    scorer: Scorer,
+    noise: NoiseModel,
+    chunk: Encoded,
+    evidence: Evidence,
+    place: np.ndarray,
+    wanted: np.ndarray,
 ) -> list[tuple[np.ndarray, Judged, np.ndarray]]:
     return [
         (chunk.start + some, *_judge(noise, scores, evidence[some].cases()))
@@ -236,7 +241,7 @@ def _pooled(
 
 
 def _score_sums(
-    scorer: Scorer, chunk: Chunk, evidence: Evidence, place: np.ndarray, wanted: np.ndarray
+    scorer: Scorer, chunk: Encoded, evidence: Evidence, place: np.ndarray, wanted: np.ndarray
 ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The specimens that occur, how many rows each has, and the sum of their scores."""
     found = []

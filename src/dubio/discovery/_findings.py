@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..stats._batch import Chunk
+from ..stats._batch import Encoded
 from ..stats._conformal import Calibration, calibrate, conformal_p
 from ..stats._groups import class_means
 from ._conformity import Conformity, best_p_values, p_values_for, whitened
@@ -78,7 +78,7 @@ def decide(
     classifier: Predictor,
     conformity: Conformity,
     alpha: float,
-    chunk: Chunk,
+    chunk: Encoded,
     claimed: np.ndarray,
 ) -> tuple[Decisions, np.ndarray]:
     """The decisions before any row is tested as a stray, and (n,) the p-values for that test.

@@ -32,9 +32,8 @@ class Sample(NamedTuple):
 
 def sample_of(batch: Batch, rows: np.ndarray, specimens: np.ndarray) -> Sample:
     """The rows at these increasing positions, all labelled 0. ``specimens`` is of the whole batch."""
-    X, _, _, missing = batch.take(rows)
-    missing = np.zeros(X.shape, bool) if missing is None else missing
-    return Sample(X.astype(float), missing, np.zeros(len(rows), np.intp), specimens[rows])
+    some = batch.take(rows)
+    return Sample(some.X.astype(float), some.mask, np.zeros(len(rows), np.intp), specimens[rows])
 
 
 def at_most(size: int, rows: np.ndarray | int, rng: np.random.Generator) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from ..stats._batch import Batch, Chunk, Summary
+from ..stats._batch import Batch, Encoded, Summary
 from ..stats._groups import class_means
 from ..stats._neighbours import squared_distances
 from ..stats._projection import standardise
@@ -33,7 +33,7 @@ class Shift(NamedTuple):
     def undo(self, X: np.ndarray) -> np.ndarray:
         return (X if self.instrument is None else self.instrument.undo(X)) - self.offset
 
-    def undone(self, chunk: Chunk) -> Chunk:
+    def undone(self, chunk: Encoded) -> Encoded:
         return chunk._replace(X=self.undo(chunk.X))
 
 
@@ -52,7 +52,7 @@ class Unshifted(Batch):
     def n_rows(self) -> int:
         return self.batch.n_rows
 
-    def take(self, rows: np.ndarray) -> Chunk:
+    def take(self, rows: np.ndarray) -> Encoded:
         return self.shift.undone(self.batch.take(rows))
 
     def map(
@@ -61,7 +61,9 @@ class Unshifted(Batch):
         return self.batch.map(partial(_work_unshifted, self.shift, work), *given, wanted=wanted)
 
 
-def _work_unshifted(shift: Shift, work: Callable[..., Summary], chunk: Chunk, *given: np.ndarray) -> Summary:
+def _work_unshifted(
+    shift: Shift, work: Callable[..., Summary], chunk: Encoded, *given: np.ndarray
+) -> Summary:
     return work(shift.undone(chunk), *given)
 
 

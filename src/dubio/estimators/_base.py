@@ -13,12 +13,12 @@ from .._errors import InputError
 from .._runtime import RandomState, seed_of
 from .._wording import count, listing
 from ..features._alignment import aligned
-from ..features._encoder import Encoded, Encoder
+from ..features._encoder import Encoder
 from ..features._labels import Labels, encode_labels, factorise, match_labels
 from ..features._notes import Tally
 from ..features._request import Request
 from ..features._training import TableOrigin, Training, encode_training, strata_of
-from ..stats._batch import ArrayBatch, unmeasured_rows
+from ..stats._batch import Encoded, unmeasured_rows
 from ..stats._groups import random_rows, stratified_sample
 from ._preprocessor import steps_for
 
@@ -43,7 +43,7 @@ class Facts(NamedTuple):
     salt: int = 0
 
     def training(self) -> Training:
-        rows = ArrayBatch(self.X, missing=self.missing)
+        rows = Encoded(self.X, missing=self.missing)
         kept = {name: getattr(self, name) for name in ("recorded", "origin", "specimens", "salt")}
         return Training(rows, self.y, self.classes, self.groups, self.encoder, **kept)
 
@@ -153,8 +153,9 @@ class TableEstimator(BaseEstimator):
 
     def _matrix(self, X: Any) -> np.ndarray:
         """`_encode` for a method that returns no notes. It warns of more than a few ordinary blanks."""
-        matrix, notes, missing = self._encode(X)
-        warned: list[str] = [note for note in notes if isinstance(note, Tally) and note.cells.subject]
+        encoded = self._encode(X)
+        matrix, missing = encoded.X, encoded.missing
+        warned: list[str] = [note for note in encoded.notes if isinstance(note, Tally) and note.cells.subject]
         if missing is not None:
             if n_blank := int(missing.all(axis=1).sum()):
                 warned.append(f"The answer for {count(n_blank, 'row')} with no measurements is only a guess.")
@@ -180,7 +181,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         """Encode, and keep the facts. The rows are in memory: all of them, or a sample of a long table."""
         data, seed = _measured(self._training(X, y, groups)), seed_of(self.random_state)
         self._keep(data, seed)
-        if len(data.y) > MOST_HELD_ROWS or not isinstance(data.rows, ArrayBatch):
+        if len(data.y) > MOST_HELD_ROWS or not isinstance(data.rows, Encoded):
             least = MOST_KEPT_ROWS // len(data.classes)
             data = data.take(random_rows(data.y + 1, MOST_HELD_ROWS, least, np.random.default_rng(seed)))
         return data._replace(y=data.y.astype(np.intp))

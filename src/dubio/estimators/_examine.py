@@ -14,7 +14,7 @@ from ..discovery._explore import Explored, explore
 from ..discovery._sample import at_most, sample_of
 from ..discovery._shift import MOST_ROWS, Unshifted, find_shift
 from ..features._encoder import Encoder
-from ..stats._batch import ArrayBatch, Batch
+from ..stats._batch import Batch, Encoded
 from ..stats._duplicates import find_duplicates, join_sets, seen_before
 from ..stats._groups import class_means, count_codes, spans
 from ._batch_result import BatchResult
@@ -73,7 +73,8 @@ def examine_by_brand(
     if not n:
         raise InputError("--method brand needs numeric columns, and the training table has none. Add some.")
     specimens, repeats = _specimens(reference, batch)
-    X, _, groups, missing = batch.take(np.arange(batch.n_rows))
+    whole = batch.take(np.arange(batch.n_rows))
+    X, groups, missing = whole.X, whole.groups, whole.missing
     brand.fit(facts.X[:, :n], facts.classes[facts.y])
     result, doubts = brand._examine(X[:, :n].astype(float), groups, facts.encoder.names[:n])
     claimed = np.full(len(X), -1) if claims is None else claims.tested()
@@ -89,9 +90,7 @@ def examine_by_brand(
 def _specimens(reference: Reference, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     """(n,) codes, equal for replicates and duplicates, and whether each row repeats a training row."""
     facts, n_trained = reference.facts, len(reference.facts.X)
-    sets = find_duplicates(
-        ArrayBatch(facts.X, missing=facts.missing), batch, signature=facts.encoder.signature
-    )
+    sets = find_duplicates(Encoded(facts.X, missing=facts.missing), batch, signature=facts.encoder.signature)
     linked = join_sets(batch.groups, sets[n_trained:])
     return np.arange(batch.n_rows, dtype=np.int32) if linked is None else linked, seen_before(sets, n_trained)
 
@@ -111,8 +110,8 @@ def _explained(
     wanted = np.flatnonzero((rows.kind == STRAY) | ((claimed >= 0) & ~rows.conforming(alpha)))
     said, names = [], [new.name for new in result.new_classes]
     for span in spans(len(wanted), MOST_EXPLAINED):
-        X, _, _, missing = batch.take(some := wanted[span])
-        W = whitened(conformity, X, missing)
+        chunk = batch.take(some := wanted[span])
+        W = whitened(conformity, chunk.X, chunk.missing)
         texts = reasons(reference.facts, conformity, W, rows.take(some), claimed[some], names, alpha)
         said.append(pl.Series(texts, dtype=pl.String))
     return replace(

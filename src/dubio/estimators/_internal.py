@@ -9,9 +9,9 @@ import polars as pl
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..auditing._result import AuditResult
-from ..features._encoder import Encoded, Features
+from ..features._encoder import Features
 from ..features._training import UNCHECKED, Training
-from ..stats._batch import Batch
+from ..stats._batch import Batch, Encoded
 from ._audit_frames import named
 from ._audit_frames import specimens_frame as specimens_frame
 from ._auditor import LabelAuditor
@@ -123,7 +123,7 @@ def matrix_of(model: TableEstimator | BrandClassifier, X: Any) -> tuple[Encoded,
     check_is_fitted(model)
     matrix = validate_data(model, X, dtype=np.float64, reset=False)
     names = getattr(model, "feature_names_in_", [f"x{j}" for j in range(matrix.shape[1])])
-    return Encoded(matrix, ()), Features(tuple(names), len(names), None)
+    return Encoded(matrix), Features(tuple(names), len(names), None)
 
 
 def shift_undoer(discovery: Discovery) -> Callable[[np.ndarray], np.ndarray] | None:

@@ -12,9 +12,9 @@ from ..discovery._controls import adjust_to
 from ..discovery._known import Known, Predictor
 from ..discovery._sample import Sample, sample_of
 from ..discovery._shift import Shift
-from ..features._encoder import Encoded, Encoder
+from ..features._encoder import Encoder
 from ..features._labels import factorise, match_labels
-from ..stats._batch import ArrayBatch
+from ..stats._batch import Encoded
 from ..stats._duplicates import find_duplicates
 from ..stats._groups import first_alike, renumber
 from ._base import Facts
@@ -67,7 +67,7 @@ def with_controls(reference: Reference, encoded: Encoded, labels: Any, rng: np.r
 
 def _read_controls(reference: Reference, encoded: Encoded, labels: Any) -> Sample:
     """Those that have a label, and enough measurements."""
-    (X, _, missing), classes = encoded, reference.facts.classes
+    X, classes = encoded.X, reference.facts.classes
     given = factorise(labels, len(X), "labels of the controls")
     code = match_labels(given.classes, classes)
     if np.any(code < 0):
@@ -75,16 +75,16 @@ def _read_controls(reference: Reference, encoded: Encoded, labels: Any) -> Sampl
             f"The controls must be of known classes, but training has no {listing(given.classes[code < 0])}. "
             f"Its classes are {listing(classes)}."
         )
-    batch, label = ArrayBatch(X, missing=missing), np.append(code, -1)[given.codes]
-    usable = np.flatnonzero((label >= 0) & ~whitened(reference.known.conformity, X, missing).sparse)
+    label = np.append(code, -1)[given.codes]
+    usable = np.flatnonzero((label >= 0) & ~whitened(reference.known.conformity, X, encoded.missing).sparse)
     specimens = first_alike(
-        find_duplicates(batch, signature=reference.facts.encoder.signature, classes=label)
+        find_duplicates(encoded, signature=reference.facts.encoder.signature, classes=label)
     )
     if (n := len(np.unique(specimens[usable]))) < FEWEST_SPECIMENS:
         raise InputError(
             f"It takes at least {FEWEST_SPECIMENS} controls to tell drift from the spread between "
             f"specimens, and {count(n, 'distinct one')} had a class and measurements. Add some."
         )
-    return sample_of(batch, usable, specimens)._replace(
+    return sample_of(encoded, usable, specimens)._replace(
         label=label[usable], group=renumber(specimens[usable])
     )

@@ -15,10 +15,9 @@ from ..discovery._conformity import p_values, whitened
 from ..discovery._known import ENGINE, ROWS_PER_CLASS, Known, Predictor, rows_to_keep
 from ..discovery._sample import sample_of
 from ..features._alignment import aligned
-from ..features._encoder import Encoded
 from ..features._labels import group_codes
 from ..features._training import Training
-from ..stats._batch import ArrayBatch, Batch
+from ..stats._batch import Batch, Encoded
 from ..stats._groups import group_numbers, stratified_sample
 from ._base import TableClassifier
 from ._batch_result import BatchResult
@@ -204,8 +203,8 @@ class OpenSetClassifier(TableClassifier):
 
         Each row is judged alone. One with under half the usual measurements gets NaN.
         """
-        X, _, missing = self._encode(X)
-        conformity, rows = self._known().conformity, ArrayBatch(X, None, self.n_jobs, missing=missing)
+        rows = self._encode(X)._replace(n_jobs=self.n_jobs)
+        conformity = self._known().conformity
         return np.vstack(
             [*rows.map(lambda chunk: p_values(conformity, whitened(conformity, chunk.X, chunk.missing)))]
         )
@@ -221,20 +220,21 @@ class OpenSetClassifier(TableClassifier):
         for another instrument or day.
         """
         groups, claimed = aligned(groups, "groups", batch), aligned(claimed, "claimed", batch, partial=True)
-        X, notes, missing = self._encode(batch)
+        rows = self._encode(batch)
+        n_rows, notes = rows.n_rows, rows.notes
         if controls is not None:
             if not (isinstance(controls, tuple | list) and len(controls) == 2):
                 raise InputError("controls must be a pair. Give the samples and their classes, as (X, y).")
             controls = self._encode(controls[0]), aligned(controls[1], "The controls' y", controls[0])
-        rows = ArrayBatch(X, group_codes(groups, len(X)), self.n_jobs, missing=missing)
-        claims = None if claimed is None else read_claims(claimed, self.classes_, len(X))
+        rows = rows._replace(groups=group_codes(groups, n_rows), n_jobs=self.n_jobs)
+        claims = None if claimed is None else read_claims(claimed, self.classes_, n_rows)
         result = self._examine(rows, claims, controls)
         result = replace(result, notes=(*notes, *result.notes, *[NEEDS_CONTROLS] * result.needs_controls))
         encoder = self._facts.encoder
         if result.new_classes and encoder.text_columns and not isinstance(batch, Encoded):
             texts = with_texts(result.frame(), encoder, batch)
             result = replace(result, new_classes=in_words(result.new_classes, texts, encoder))
-        return result.discovery(*([] if groups is None else [as_column("group", groups, len(X))]))
+        return result.discovery(*([] if groups is None else [as_column("group", groups, n_rows)]))
 
     def _examine(
         self,

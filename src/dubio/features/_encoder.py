@@ -13,12 +13,12 @@ import polars as pl
 from .._errors import InputError
 from .._limits import most_bytes, size_limit
 from .._wording import count, listing
+from ..stats._batch import Encoded, concatenate
 from ._columns import Columns, as_columns
 from ._giveaways import Giveaway
 from ._request import NO_REQUEST, Request
 from ._spectra import Steps
 from .blocks._block import Block
-from .blocks._block import Encoded as Encoded
 from .blocks._category import Category
 from .blocks._embedded import EmbeddedColumns
 from .blocks._image import Images
@@ -68,16 +68,10 @@ class Encoder:
 
     def joined(self, parts: Sequence[Encoded], n_rows: int) -> Encoded:
         """The matrix, from what each block gives. An array that one block leaves alone is not copied."""
-        notes = tuple(note for part in parts for note in part.notes)
-        parts = [*parts[:1]] * self.repeats + [*parts]
-        if len(parts) == 1 and self.n_numeric:
-            return parts[0]
-        dtype = np.result_type(*(part.X for part in parts)) if self.n_numeric else np.float64
-        X = np.hstack([np.empty((n_rows, 0), dtype), *(part.X for part in parts)])
-        if all(part.missing is None for part in parts):
-            return Encoded(X, notes)
-        masks = [np.zeros(part.X.shape, bool) if part.missing is None else part.missing for part in parts]
-        return Encoded(X, notes, np.hstack(masks))
+        repeats = [part._replace(notes=()) for part in parts[:1] for _ in range(self.repeats)]
+        if not self.n_numeric:  # indicators alone would be truth values
+            parts = [Encoded(np.empty((n_rows, 0))), *parts]
+        return concatenate([*repeats, *parts], axis=1)
 
     def check_size(self, n_rows: int) -> None:
         """A small table of categories can make a huge matrix."""

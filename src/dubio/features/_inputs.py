@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from .._wording import listing, quote
+from ..stats._batch import Encoded
 from ._columns import Columns
 from ._confounding import confounding_notes
-from ._encoder import Encoded, Encoder
+from ._encoder import Encoder
 from ._giveaways import AFTERWARDS, LABEL_COPY, VOTES, Recorded
 from ._labels import Labels
 from ._request import Request

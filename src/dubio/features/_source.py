@@ -12,7 +12,7 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import listing, quote
-from ..stats._batch import ArrayBatch, Batch, Chunk, Summary
+from ..stats._batch import Batch, Encoded, Summary, concatenate
 from ._encoder import Encoder
 from ._notes import Tally, merge_notes
 from ._request import NO_REQUEST, Request
@@ -116,15 +116,15 @@ class EncodedSource(Batch):
 
     source: Source
     encoder: Encoder
-    groups: np.ndarray | None = None  # as in Chunk
+    groups: np.ndarray | None = None
 
     @property
     def n_rows(self) -> int:
         return len(self.source)
 
-    def take(self, rows: np.ndarray) -> Chunk:
-        X, missing = _stacked([self.encoder.transform(frame) for frame in self.source.pieces(rows)])
-        return Chunk(X, 0, None if self.groups is None else self.groups[rows], missing)
+    def take(self, rows: np.ndarray) -> Encoded:
+        encoded = concatenate([self.encoder.transform(frame) for frame in self.source.pieces(rows)])
+        return encoded._replace(groups=None if self.groups is None else self.groups[rows])
 
     def map(
         self, work: Callable[..., Summary], *given: Any, wanted: np.ndarray | None = None
@@ -153,25 +153,12 @@ def encode_source(
     notes = [*notes[:MOST_NOTES], *tallies]
     if not source.in_memory:
         return EncodedSource(source, encoder, groups), notes
-    X, missing = _stacked(kept)
-    return ArrayBatch(X, groups, request.n_jobs, missing=missing), notes
+    return concatenate(kept)._replace(groups=groups, n_jobs=request.n_jobs), notes
 
 
 def _encode(encoder: Encoder, request: Request, keep: bool, frame: pl.DataFrame, _: int) -> tuple[Any, ...]:
     encoded = encoder.transform(frame, run=request)
     return encoded if keep else None, encoded.notes
-
-
-def _stacked(blocks: Sequence[Any]) -> tuple[np.ndarray, np.ndarray | None]:
-    """The matrix and the missing cells of several `Encoded`."""
-    if len(blocks) == 1:
-        return blocks[0].X, blocks[0].missing
-    X = np.vstack([one.X for one in blocks])
-    if all(one.missing is None for one in blocks):
-        return X, None
-    return X, np.vstack(
-        [np.zeros(one.X.shape, bool) if one.missing is None else one.missing for one in blocks]
-    )
 
 
 def _under(folder: str, paths: pl.Series) -> pl.Series:
@@ -203,4 +190,4 @@ def _on_chunks(
     *given: np.ndarray,
 ) -> list[Summary]:
     encoded = encoder.transform(frame, run=Request(n_jobs=1))
-    return list(ArrayBatch(encoded.X, groups, 1, start, encoded.missing).map(work, *given))
+    return list(encoded._replace(groups=groups, start=start, n_jobs=1).map(work, *given))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from ..stats._batch import ArrayBatch, Batch
+from ..stats._batch import Batch, Encoded
 from ..stats._duplicates import find_duplicates, join_sets
 from ..stats._groups import compact, filled, random_rows, renumber
 from ._columns import Columns, as_columns, row_ids
@@ -48,20 +48,19 @@ class Training(NamedTuple):
     @property
     def X(self) -> np.ndarray:
         """(n, p) of rows that are in memory."""
-        assert isinstance(self.rows, ArrayBatch)
+        assert isinstance(self.rows, Encoded)
         return self.rows.X
 
     @property
     def missing(self) -> np.ndarray | None:
-        assert isinstance(self.rows, ArrayBatch)
+        assert isinstance(self.rows, Encoded)
         return self.rows.missing
 
     def take(self, rows: np.ndarray) -> "Training":
         """The rows at these increasing positions, in memory."""
-        X, _, _, missing = self.rows.take(rows)
         names = "y", "groups", "ids", "recorded", "specimens"
         parts = {name: part[rows] for name in names if (part := getattr(self, name)) is not None}
-        return self._replace(rows=ArrayBatch(X, missing=missing), **parts)
+        return self._replace(rows=self.rows.take(rows), **parts)
 
     def duplicates(self, n_jobs: int | None = 1) -> np.ndarray | None:
         """(n,) as `find_duplicates` gives them, or None if there are none."""
@@ -120,7 +119,7 @@ def encode_training(
         str(y.name) if getattr(y, "name", None) else None,
     )
     notes: tuple[str, ...] = encoded.notes
-    rows: Batch = ArrayBatch(encoded.X, None, request.n_jobs, missing=encoded.missing)
+    rows: Batch = encoded._replace(n_jobs=request.n_jobs)
     if len(studied) < n_rows:
         rows, more = _encode_all(table, encoder, request)
         of_sample = encoder.transform(part.data, run=request).notes if encoder.features else ()
@@ -156,8 +155,8 @@ def _as_target(labels: Labels) -> Any:
 
 def _encode_all(table: Source | Columns, encoder: Encoder, request: Request) -> tuple[Batch, Any]:
     if not encoder.features:
-        return ArrayBatch(np.empty((len(table if isinstance(table, Source) else table.data), 0))), ()
+        return Encoded(np.empty((len(table if isinstance(table, Source) else table.data), 0))), ()
     if isinstance(table, Source):
         return encode_source(table, encoder, None, request)
-    X, notes, missing = encoder.transform(table.data, run=request)
-    return ArrayBatch(X, None, request.n_jobs, missing=missing), notes
+    encoded = encoder.transform(table.data, run=request)
+    return encoded._replace(n_jobs=request.n_jobs), encoded.notes

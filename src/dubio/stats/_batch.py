@@ -1,10 +1,9 @@
 """The one way the default engines see encoded rows: a chunk at a time.
 
-Arrays are served here. `EncodedSource` serves rows that are read in parts.
+`Encoded` serves rows in memory, and `EncodedSource` those that are read in parts.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -16,13 +15,6 @@ CHUNK_CELLS = 2**18  # 2 MB of float64, so that a chunk and its temporaries stay
 CHUNK_LENGTHS = 256, 4096  # rows; the second shares a table of few columns evenly among the threads
 
 
-class Chunk(NamedTuple):
-    X: np.ndarray  # (m, p) encoded rows, in the user's units
-    start: int  # position of the first row in the whole batch
-    groups: np.ndarray | None  # (m,) uint64 keys, equal for equal groups in any chunk
-    missing: np.ndarray | None = None  # (m, p) the cells of X that were filled in, if there are any
-
-
 class Batch(Protocol):
     @property
     def groups(self) -> np.ndarray | None:
@@ -31,8 +23,8 @@ class Batch(Protocol):
     @property
     def n_rows(self) -> int: ...
 
-    def take(self, rows: np.ndarray) -> Chunk:
-        """The rows at these increasing positions, as one chunk."""
+    def take(self, rows: np.ndarray) -> "Encoded":
+        """The rows at these increasing positions, in memory."""
 
     def map(
         self, work: Callable[..., Summary], *given: Any, wanted: np.ndarray | None = None
@@ -44,12 +36,60 @@ class Batch(Protocol):
         """
 
 
+class Encoded(NamedTuple):
+    """Rows in memory: a `Batch` that threads work on, or one chunk of any batch."""
+
+    X: np.ndarray  # (n, p) finite, in the user's units
+    missing: np.ndarray | None = None  # (n, p) the cells that were filled in, if there are any
+    notes: tuple[str, ...] = ()  # on how they were encoded
+    groups: np.ndarray | None = None  # (n,) codes, as in the whole batch
+    start: int = 0  # of a chunk: the position of its first row in the whole batch
+    n_jobs: int | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.X)
+
+    @property
+    def mask(self) -> np.ndarray:
+        """``missing``, even if no cell is."""
+        return np.zeros(self.X.shape, bool) if self.missing is None else self.missing
+
+    def take(self, rows: np.ndarray | slice) -> "Encoded":
+        if isinstance(rows, np.ndarray) and len(rows) == self.n_rows:
+            rows = slice(None)  # spares a copy
+        missing, groups = (None if part is None else part[rows] for part in (self.missing, self.groups))
+        return Encoded(self.X[rows], missing, groups=groups)
+
+    def map(
+        self, work: Callable[..., Summary], *given: Any, wanted: np.ndarray | None = None
+    ) -> Iterator[Summary]:
+        def run(rows: slice) -> Summary:
+            chunk = self.take(rows)._replace(start=self.start + rows.start)
+            return work(chunk, *(one[rows] for one in given))
+
+        size = int(np.clip(CHUNK_CELLS // max(self.X.shape[1], 1), *CHUNK_LENGTHS))
+        chunks = (slice(first, first + size) for first in range(0, self.n_rows, size))
+        n_jobs = self.n_jobs if self.n_rows > size else 1
+        return thread_map(run, (rows for rows in chunks if wanted is None or wanted[rows].any()), n_jobs)
+
+
+def concatenate(parts: Sequence[Encoded], axis: int = 0) -> Encoded:
+    """The parts' rows, or their columns, with their notes. A single part is not copied."""
+    if len(parts) == 1:
+        return parts[0]
+    X = np.concatenate([part.X for part in parts], axis)
+    is_complete = all(part.missing is None for part in parts)
+    missing = None if is_complete else np.concatenate([part.mask for part in parts], axis)
+    return Encoded(X, missing, tuple(note for part in parts for note in part.notes))
+
+
 def unmeasured_rows(rows: Batch) -> np.ndarray:
     """The positions of those whose every cell was filled in."""
     return np.concatenate([*rows.map(_unmeasured)])
 
 
-def _unmeasured(chunk: Chunk) -> np.ndarray:
+def _unmeasured(chunk: Encoded) -> np.ndarray:
     return chunk.start + np.flatnonzero([] if chunk.missing is None else chunk.missing.all(axis=1))
 
 
@@ -63,44 +103,3 @@ def end_to_end(parts: Iterable[Sequence[np.ndarray]], n_rows: int) -> list[np.nd
             array[start : start + len(some)] = some
         start += len(part[0])
     return whole
-
-
-def rows_per_chunk(n_features: int) -> int:
-    return int(np.clip(CHUNK_CELLS // max(n_features, 1), *CHUNK_LENGTHS))
-
-
-@dataclass(frozen=True)
-class ArrayBatch(Batch):
-    """A batch in memory, worked on by threads."""
-
-    X: np.ndarray
-    groups: np.ndarray | None = None
-    n_jobs: int | None = None
-    start: int = 0  # where these rows begin, when they are part of a larger batch
-    missing: np.ndarray | None = None  # as in Chunk
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.X)
-
-    def take(self, rows: np.ndarray) -> Chunk:
-        return self._chunk(slice(None) if len(rows) == self.n_rows else rows, 0)
-
-    def map(
-        self, work: Callable[..., Summary], *given: Any, wanted: np.ndarray | None = None
-    ) -> Iterator[Summary]:
-        size = rows_per_chunk(self.X.shape[1])
-
-        def run(first: int) -> Summary:
-            rows = slice(first, first + size)
-            return work(self._chunk(rows, self.start + first), *(one[rows] for one in given))
-
-        n_jobs = self.n_jobs if self.n_rows > size else 1
-        firsts = range(0, self.n_rows, size)
-        return thread_map(
-            run, (at for at in firsts if wanted is None or wanted[at : at + size].any()), n_jobs
-        )
-
-    def _chunk(self, rows: slice | np.ndarray, start: int) -> Chunk:
-        groups, missing = (None if part is None else part[rows] for part in (self.groups, self.missing))
-        return Chunk(self.X[rows], start, groups, missing)

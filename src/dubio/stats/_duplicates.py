@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import pdtrc
 
-from ._batch import Batch, Chunk, end_to_end
+from ._batch import Batch, Encoded, end_to_end
 from ._groups import count_codes, first_alike, spans
 from ._near_duplicates import MOST_COPIES, Coarseness, near_pairs
 from ._scaling import Scaling, fit_scaling
@@ -38,7 +38,7 @@ class Sketcher(NamedTuple):
     unit: float  # of a standard deviation
     least_measured: float = 1  # cells
 
-    def sketch(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+    def sketch(self, chunk: Encoded) -> tuple[np.ndarray, np.ndarray]:
         """A row with too few measurements repeats nothing, and has a hash of 0."""
         X = self.signature(chunk.X)
         hashes, Z, most = row_hashes(X), self.scaling.apply(X), np.iinfo(self.dtype).max
@@ -101,13 +101,13 @@ def row_hashes(X: np.ndarray) -> np.ndarray:
     return (cells @ factors[1]) | 1
 
 
-def _some(rows: Batch, share: float, rng: np.random.Generator) -> Chunk:
+def _some(rows: Batch, share: float, rng: np.random.Generator) -> Encoded:
     size = min(rows.n_rows, int(share * rows.n_rows) + 1)
     return rows.take(np.sort(rng.choice(rows.n_rows, size, replace=False)))
 
 
-def _n_measured(chunk: Chunk, signature: Signature) -> np.ndarray:
-    return signature(np.ones(chunk.X.shape, bool) if chunk.missing is None else ~chunk.missing).sum(axis=1)
+def _n_measured(chunk: Encoded, signature: Signature) -> np.ndarray:
+    return signature(~chunk.mask).sum(axis=1)
 
 
 def _equal_shares(sample: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ..._runtime import CHUNK_ROWS, Advance, blas_threads, no_progress
-from ...stats._batch import ArrayBatch
+from ...stats._batch import Encoded
 from ...stats._groups import deal_folds, group_numbers, groups_per_class, renumber, replicate_weights
 from .._evidence import evidence_of, link
 from .._held_out import hold_out
@@ -62,7 +62,7 @@ def learn_classifier(
     checked = np.flatnonzero(groups_per_class(y, groups, k)[y] > 1)  # the others' class is never seen
     sample = np.sort(rng.permutation(checked)[: max(MOST_CELLS // k, FEWEST_ROWS)])
     wrong, flips = np.zeros(len(y), bool), np.eye(k)
-    target, rows = ClassTarget(k, n_jobs, advance), ArrayBatch(X, n_jobs=n_jobs)
+    target, rows = ClassTarget(k, n_jobs, advance), Encoded(X, n_jobs=n_jobs)
     sure = np.zeros(len(y), bool) if recorded is None or not audited else recorded >= -1
     evidence = evidence_of(y if recorded is None else np.where(sure, recorded, y), np.where(sure, y, -1))
     evidence = link(evidence, groups, None)

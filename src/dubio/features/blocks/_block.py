@@ -1,17 +1,12 @@
 """What every kind of column provides."""
 
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 
+from ...stats._batch import Encoded
 from .._columns import Columns
 from .._request import Request
-
-
-class Encoded(NamedTuple):
-    X: np.ndarray  # (n, p) finite, in the user's units
-    notes: tuple[str, ...]
-    missing: np.ndarray | None = None  # (n, p) the cells that were not measured, if there are any
 
 
 class Block(Protocol):

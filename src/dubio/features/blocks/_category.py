@@ -8,10 +8,10 @@ import polars as pl
 from scipy.special import chdtrc
 
 from ..._wording import listing, quote
+from ...stats._batch import Encoded
 from .._columns import Columns, as_text, by_frequency
 from .._notes import Cells, Tally
 from .._request import Request
-from ._block import Encoded
 
 MOST_LEVELS = 50  # rarer values get no indicator of their own
 FALSE_ASSOCIATION_RATE = 0.001  # how often a column that is unrelated to the labels is called informative
@@ -65,7 +65,7 @@ class Category:
         notes = (
             (Tally(_unseen, self.column, values=cells.filter(is_unseen).unique()),) if is_unseen.any() else ()
         )
-        return Encoded(X, notes, np.repeat(absent[:, None], X.shape[1], axis=1) if absent.any() else None)
+        return Encoded(X, np.repeat(absent[:, None], X.shape[1], axis=1) if absent.any() else None, notes)
 
     def is_sound(self) -> bool:
         return 0 < len(self.levels) == len(set(self.levels)) and self.stand_in in (None, *self.levels)

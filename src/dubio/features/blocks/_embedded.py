@@ -11,12 +11,12 @@ import polars as pl
 from ..._errors import InputError
 from ..._runtime import progress
 from ..._wording import count, listing, quote
+from ...stats._batch import Encoded
 from .._columns import Columns, as_text
 from .._notes import Cells, Tally, merge_notes
 from .._request import Request
 from ..pretrained._cache import Embedding, EmbeddingCache
 from ..pretrained._model import ModelSource, source_of
-from ._block import Encoded
 
 
 class Vectors(NamedTuple):
@@ -72,7 +72,7 @@ class EmbeddedColumns(ABC):
             notes += [*one.notes, *[Tally(_blank, column.name, column.null_count())] * column.has_nulls()]
         absent = ~np.column_stack([one.found for one in embedded])
         missing = np.repeat(absent, self.means.shape[1], axis=1) if absent.any() else None
-        return Encoded(X.reshape(len(X), -1), merge_notes(notes), missing)
+        return Encoded(X.reshape(len(X), -1), missing, merge_notes(notes))
 
 
 def cells_of(columns: Columns, names: tuple[str, ...]) -> list[pl.Series]:

@@ -5,10 +5,10 @@ from typing import Literal, Self
 
 import numpy as np
 
+from ...stats._batch import Encoded
 from .._columns import Columns
 from .._missing import Imputer, fill_gaps, fit_imputer, gaps_in
 from .._request import Request
-from ._block import Encoded
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Numbers:
     def encode(self, columns: Columns, run: Request) -> Encoded:
         X, notes = columns.numbers(self.columns, usual=(self.imputer.mean, self.imputer.scale))
         missing, gaps = gaps_in(X)
-        return Encoded(X if missing is None else fill_gaps(self.imputer, X), (*notes, *gaps), missing)
+        return Encoded(X if missing is None else fill_gaps(self.imputer, X), missing, (*notes, *gaps))
 
     def is_sound(self) -> bool:
         return self.imputer.fills(len(self.columns))

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..._errors import InputError
 from ..._wording import count
+from ...stats._batch import Encoded
 from .._columns import Columns
 from .._missing import Imputer, fill_gaps, fit_imputer, gaps_in
 from .._request import Request
 from .._spectra import MIN_POINTS, Steps, axis_value, in_crop, preprocess, resample, spectral_axis
 from .._units import convert_axis, unit_of_names
-from ._block import Encoded
 
 LEAST_OVERLAP = 0.6  # of the training axis; below this, a batch's spectra would be largely guessed
 
@@ -81,7 +81,7 @@ class Spectrum:
             X, missing = fill_gaps(self.imputer, X), missing[:, self._kept]
         if self.steps is not None:
             X = np.hstack([preprocess(X[:, :n_points], self.input_axis, self.steps)[0], X[:, n_points:]])
-        return Encoded(X, (*notes, *gaps), missing)
+        return Encoded(X, missing, (*notes, *gaps))
 
     def is_sound(self) -> bool:
         axis, (low, high) = self.input_axis, (self.steps and self.steps.crop) or (-np.inf, np.inf)

@@ -10,6 +10,7 @@ import polars as pl
 
 from ..._errors import InputError
 from ..._wording import count, listing, quote
+from ...stats._batch import Encoded
 from .._columns import Columns
 from .._notes import Cells, Tally
 from .._request import Request
@@ -19,7 +20,6 @@ from ..pretrained._languages import in_other_languages, in_other_scripts
 from ..pretrained._model import source_of
 from ..pretrained._text import DEFAULT_MODEL, MULTILINGUAL_MODEL, TextModel
 from ..pretrained._text_settings import Card
-from ._block import Encoded
 from ._embedded import EmbeddedColumns, Vectors, cells_of, embed_once, training_cells
 
 TEXTS_PER_ROUND = 4096
