@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import plotly.graph_objects as go
 import polars as pl
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._errors import InputError
 from ._wording import count, listing, quote
-from .estimators._internal import fitted, matrix_of, shift_undoer
+from .estimators._base import TableEstimator
 from .estimators._open_set import OpenSetClassifier
+from .features._encoder import Features
 from .report._audit import VIEWS, LabelView
 from .report._chains import chains_figure
 from .report._classify import BatchView
@@ -24,6 +25,7 @@ from .report._data import ReportData
 from .report._flips import flip_figure
 from .report._profiles import plain_columns, telling_columns
 from .report._spectrum_figure import spectrum_figure
+from .stats._batch import Encoded
 
 if TYPE_CHECKING:
     from . import BrandClassifier, Discovery, LabelAuditor
@@ -111,10 +113,10 @@ def _audit_view(auditor: Any, X: Any, ids: Any = None) -> LabelView:
 def _batch_view(model: Any, discovery: "Discovery", batch: Any, ids: Any = None) -> BatchView:
     data = _shown(model, discovery.to_frame(), batch, ids)
     if isinstance(model, OpenSetClassifier):
-        facts = fitted(model).facts
+        facts = model._facts
         labels = pl.Series("label", [*data.classes, None]).gather(facts.y.astype(int))
         data = replace(data, training=ReportData(labels.to_frame(), facts.X, data.features, facts.missing))
-    if undo := shift_undoer(discovery):
+    if undo := discovery._undo_shift:
         data = replace(data, X=undo(data.X))
     return BatchView(data, _new_classes(discovery))
 
@@ -122,7 +124,7 @@ def _batch_view(model: Any, discovery: "Discovery", batch: Any, ids: Any = None)
 def _shown(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> ReportData:
     if X is None:
         raise InputError("There are no measurements to draw. Give the rows' features as X.")
-    encoded, features = matrix_of(model, X)
+    encoded, features = _matrix_of(model, X)
     for what, values in [("The data has", encoded.X), ("ids has", ids)]:
         if values is not None and len(values) != len(rows):
             raise InputError(
@@ -133,3 +135,13 @@ def _shown(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> ReportDat
         rows = rows.with_columns(id=pl.Series([None if one is None else str(one) for one in ids]))
     classes = list(map(str, getattr(model, "classes_", ())))
     return ReportData(rows, encoded.X, features, encoded.missing, classes=classes)
+
+
+def _matrix_of(model: Any, X: Any) -> tuple[Encoded, Features]:
+    """Rows as the model sees them."""
+    if isinstance(model, TableEstimator):
+        return model._encode(X), model._facts.encoder.describe()
+    check_is_fitted(model)
+    matrix = validate_data(model, X, dtype=np.float64, reset=False)
+    names = getattr(model, "feature_names_in_", [f"x{j}" for j in range(matrix.shape[1])])
+    return Encoded(matrix), Features(tuple(names), len(names), None)

@@ -10,7 +10,6 @@ from polars.testing import assert_frame_equal
 
 from dubio import LabelAuditor
 from dubio.auditing import _held_out
-from dubio.estimators._internal import prepare
 from dubio.features import _training
 from dubio.features._source import Part, Source
 
@@ -115,7 +114,10 @@ def test_a_long_table_in_parts_gives_what_its_rows_give_in_memory(monkeypatch, k
     monkeypatch.setattr(_held_out, "MAX_HALF_ROWS", 200)
     monkeypatch.setattr(_training, "MOST_STUDIED", 300)
     frame, y, truth, groups, evidence = long_case(kind)
-    whole, rows = audit(frame, y, groups, **evidence), prepare(LabelAuditor(), in_parts(frame), y, groups)
+    whole, rows = (
+        audit(frame, y, groups, **evidence),
+        LabelAuditor()._training(in_parts(frame), y, groups, None),
+    )
     parts = audit(rows, y, **evidence)
     assert_frame_equal(parts.to_frame(), whole.to_frame(), abs_tol=1e-4)
     assert_allclose(parts.noise_rate_interval_, whole.noise_rate_interval_, atol=1e-4)

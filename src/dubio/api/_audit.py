@@ -9,7 +9,7 @@ import polars as pl
 from .._errors import InputError
 from ..estimators._auditor import LabelAuditor
 from ..estimators._base_auditor import BaseAuditor
-from ..estimators._internal import audit_rows, fitted, opinions
+from ..estimators._evidence import opinions
 from ..estimators._network_auditor import NetworkAuditor
 from ..estimators._tag_auditor import TagAuditor
 from ..estimators._value_auditor import ValueAuditor
@@ -65,13 +65,11 @@ def audit(*data: Any, **keywords: Any) -> Result:
             auditor.fit(training, training.y, **evidence)
         notes += auditor.notes_
 
-        found = fitted(auditor).audit
-        assert found is not None
-        leakage = find_leakage(dataset, training, found.duplicates, options.seed)
+        leakage = find_leakage(dataset, training, auditor._result.duplicates, options.seed)
         rows = result_rows(
             dataset,
             training.encoder,
-            lambda span: audit_rows(auditor, span).with_columns(leakage.columns(span)),
+            lambda span: auditor._frame(span).with_columns(leakage.columns(span)),
             COLUMNS.format(kind).split(),
         )
         groups = None if dataset.roles.group is None else specimens_of(rows.lazy(), len(dataset), kind)
@@ -95,7 +93,7 @@ def audit(*data: Any, **keywords: Any) -> Result:
         shown,
         rows=_with_review(shown.rows, kind, evidence.get("checked"), to_check),
         specimens=groups,
-        classes=[*map(str, fitted(auditor).facts.classes)],
+        classes=[*map(str, auditor._facts.classes)],
         flip_matrix=getattr(auditor, "flip_matrix_", None),
         votes=votes,
         pred_probs=None if pred_probs is None else pred_probs[positions],

@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
+from ..estimators._audit_frames import specimens_frame
 from ..estimators._base_auditor import BaseAuditor
-from ..estimators._internal import fitted, specimens_frame
 from ..report._duplicates import disagree
 from ._rows import by_specimen
 from ._summary import summarise_validation
@@ -17,8 +17,7 @@ def audit_summary(
     auditor: BaseAuditor, rows: pl.LazyFrame, groups: pl.DataFrame | None, kind: str, rechecked: bool
 ) -> dict[str, Any]:
     """A key that does not apply is None."""
-    facts, found = fitted(auditor)[:2]
-    assert found is not None
+    facts, found = auditor._facts, auditor._result
     statuses = ("flagged", "disputed", "unlabelled", *("confirmed", "corrected") * rechecked)
     annotators = getattr(auditor, "annotators_", None)
     return {

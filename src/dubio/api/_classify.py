@@ -9,10 +9,8 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from ..estimators._base import Facts
 from ..estimators._batch_result import BatchResult
 from ..estimators._claims import read_claims
-from ..estimators._internal import examine, fitted
 from ..estimators._open_set import OpenSetClassifier
 from ..estimators._specimens import judge_specimens
 from ..estimators._texts import in_words
@@ -22,6 +20,7 @@ from ..features._labels import group_codes
 from ..features._request import Request
 from ..features._source import View, encode_source
 from ..features._spectra import axis_value
+from ..features._training import Training
 from ..io._cluster import runner
 from ..io._column_roles import find_column, require_column
 from ..io._dataset import Dataset
@@ -60,7 +59,7 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
         raise InputError(f"method cannot be {options.method!r}. Give 'auto' or 'brand'.")
     with runner(options.scheduler, options.jobs) as run:  # first, so that a wrong address is known early
         model, training = _model(train, options)
-        facts = fitted(model).facts
+        facts = model._facts._replace(encoder=model._encoder())
         labels = options.labels if training is None else None  # they go with training data, if there is any
         dataset = read_batch(tables, options, facts.encoder, facts.origin, labels=labels, run=run)
         _check(dataset, training, options)
@@ -71,7 +70,7 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
         claims = None if claimed is None else read_claims(claimed, model.classes_, len(dataset))
         controls, control_notes = _controls(facts, options, request)
         with warnings_as_notes(notes):
-            found = examine(model, encoded, claims, controls, METHODS[options.method])
+            found = model._examine(encoded, claims, controls, METHODS[options.method])
 
         rows = result_rows(dataset, facts.encoder, found.frame, COLUMNS.split())
         specimens = None if groups is None else judge_specimens(*by_specimen(rows.lazy(), len(dataset)))
@@ -126,7 +125,7 @@ def _check(dataset: Dataset, training: Dataset | None, options: Options) -> None
 
 
 def _controls(
-    facts: Facts, options: Options, request: Request
+    facts: Training, options: Options, request: Request
 ) -> tuple[tuple[Encoded, Any] | None, list[str]]:
     if options.controls is None:
         return None, []
@@ -163,7 +162,7 @@ def _cells(frame: pl.DataFrame, dataset: Dataset, encoder: Encoder) -> pl.DataFr
     return pl.DataFrame([*(frame[name] for name in own), *features])
 
 
-def _beside_training(shown: ReportData, found: BatchResult, facts: Facts) -> ReportData:
+def _beside_training(shown: ReportData, found: BatchResult, facts: Training) -> ReportData:
     classes = [*map(str, facts.classes)]
     labels = pl.DataFrame({"label": pl.Series(classes).gather(facts.y)})
     if found.adjust is not None:
@@ -183,7 +182,7 @@ def _findings(
     new_classes = [
         vars(new)
         | {"nearest_known": str(new.nearest_known), "typical_rows": [row + 1 for row in new.typical_rows]}
-        for new in in_words(found.new_classes, shown.rows, fitted(model).facts.encoder)
+        for new in in_words(found.new_classes, shown.rows, model._facts.encoder)
     ]
     return found.summary() | {
         "new_classes": new_classes,

@@ -9,7 +9,7 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing
-from ..estimators._base import Facts, specimen_hashes
+from ..estimators._base import specimen_hashes
 from ..features._opinions import join_labels
 from ..features._request import Request
 from ..features._source import encode_source
@@ -31,7 +31,7 @@ REPLICATES = (
 )
 
 
-def extended(facts: Facts, tables: Sequence[Any], options: Options) -> Training:
+def extended(facts: Training, tables: Sequence[Any], options: Options) -> Training:
     if not len(facts.y):
         raise InputError("The model holds no rows to add to. Fit one from the whole training table.")
     facts, notes = _without_blank_categories(facts)
@@ -45,7 +45,7 @@ def extended(facts: Facts, tables: Sequence[Any], options: Options) -> Training:
     batch, encoding_notes = encode_source(more.features, facts.encoder, None, run)
     rows = batch.take(np.flatnonzero(added))
     X, missing = rows.X, rows.missing
-    hashes = None if more.groups is None else specimen_hashes(unguarded(more.groups), facts.salt)[added]
+    hashes = None if more.groups is None else specimen_hashes(unguarded(more.groups), facts.salt or 0)[added]
     kept = ~_given_again(facts, X, hashes)
 
     def stacked(
@@ -84,7 +84,7 @@ def extended(facts: Facts, tables: Sequence[Any], options: Options) -> Training:
     )
 
 
-def _read_more(facts: Facts, tables: Sequence[Any], options: Options) -> tuple[Dataset, pl.Series | None]:
+def _read_more(facts: Training, tables: Sequence[Any], options: Options) -> tuple[Dataset, pl.Series | None]:
     """The rows, and their labels. A file from the report names some rows, whatever they claim."""
     if options.labels is not None and names_rows(options.labels, options.reading()):
         more = read_batch(tables, options, facts.encoder, facts.origin)
@@ -101,7 +101,7 @@ def _read_more(facts: Facts, tables: Sequence[Any], options: Options) -> tuple[D
     return more, labels
 
 
-def _without_blank_categories(facts: Facts) -> tuple[Facts, list[str]]:
+def _without_blank_categories(facts: Training) -> tuple[Training, list[str]]:
     """Categories that only the added rows have would tell those rows from the model's, and nothing else."""
     encoder, n = facts.encoder, facts.encoder.n_numeric
     if facts.missing is None or not encoder.categories or not facts.missing[:, n:].all():
@@ -109,10 +109,10 @@ def _without_blank_categories(facts: Facts) -> tuple[Facts, list[str]]:
     columns = [category.column for category in encoder.categories]
     note = f"Left out {listing(columns)}: {NOT_STORED}. To use categories, fit from the whole training table."
     encoder = encoder.without(columns, NOT_STORED)
-    return facts._replace(encoder=encoder, X=facts.X[:, :n], missing=facts.missing[:, :n]), [note]
+    return facts._replace(encoder=encoder, rows=Encoded(facts.X[:, :n], missing=facts.missing[:, :n])), [note]
 
 
-def _given_again(facts: Facts, X: np.ndarray, hashes: np.ndarray | None) -> np.ndarray:
+def _given_again(facts: Training, X: np.ndarray, hashes: np.ndarray | None) -> np.ndarray:
     """A mask of the stored rows that are among the added ones: the same values, of the same specimen."""
     stored, given = ([row.tobytes() for row in rows.astype(np.float32)] for rows in (facts.X, X))
     if len(set(stored)) >= (1 - RARE_REPEATS) * len(stored):
@@ -123,7 +123,7 @@ def _given_again(facts: Facts, X: np.ndarray, hashes: np.ndarray | None) -> np.n
     return np.array([pair in pairs for pair in zip(stored, facts.specimens.tolist(), strict=True)])
 
 
-def _groups(facts: Facts, hashes: np.ndarray | None, n_added: int) -> tuple[np.ndarray, np.ndarray]:
+def _groups(facts: Training, hashes: np.ndarray | None, n_added: int) -> tuple[np.ndarray, np.ndarray]:
     """Codes for the stored rows and for the added ones. A specimen that the model knows keeps its own."""
     stored = np.arange(len(facts.y)) if facts.groups is None else facts.groups
     code = (
@@ -137,7 +137,7 @@ def _groups(facts: Facts, hashes: np.ndarray | None, n_added: int) -> tuple[np.n
 
 
 def _notes(
-    facts: Facts, adopted: np.ndarray, added: np.ndarray, kept: np.ndarray, hashes: np.ndarray | None
+    facts: Training, adopted: np.ndarray, added: np.ndarray, kept: np.ndarray, hashes: np.ndarray | None
 ) -> list[str]:
     notes = [f"Added {count(int(added.sum()), 'row')} to the model's {len(facts.y):,}."]
     if len(adopted):

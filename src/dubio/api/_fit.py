@@ -6,7 +6,7 @@ from typing import Any
 
 from .._errors import InputError
 from .._wording import listing, quote_path
-from ..estimators._internal import fitted, with_rechecks
+from ..estimators._evidence import with_rechecks
 from ..estimators._open_set import OpenSetClassifier
 from ..estimators._preprocessor import steps_for
 from ..features._training import Training
@@ -42,7 +42,11 @@ def fit(data: Any, *more: Any, **keywords: Any) -> OpenSetClassifier:
         raise InputError(f"{name} is a model already. Name after it the labelled rows to add to it.")
     model = open_model(data, options)
     model.set_params(audit=model.audit and not options.trust_labels, random_state=options.seed)
-    return _fitted(model, extended(fitted(model).facts, as_tables(more, "rows to add"), options), [])
+    return _fitted(
+        model,
+        extended(model._facts._replace(encoder=model._encoder()), as_tables(more, "rows to add"), options),
+        [],
+    )
 
 
 def is_model(given: Any) -> bool:
@@ -76,7 +80,7 @@ def open_model(given: Any, options: Options) -> OpenSetClassifier:
             else f"That is a {type(model).__name__}"
         )
         raise InputError(f"{name}. Make a model for classify with dubio fit.")
-    encoder, preprocess = fitted(model).facts.encoder, options.preprocessing()
+    encoder, preprocess = model._encoder(), options.preprocessing()
     if options.keep or (preprocess is not None and steps_for(preprocess) != encoder.steps):
         raise InputError(
             "A saved model brings its own columns and preprocessing. Leave out --keep, --preprocess and its "

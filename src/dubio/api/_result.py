@@ -122,7 +122,7 @@ class Result:
 
 
 def lines_of(result: Result) -> Iterator[Line]:
-    return result_lines(result.summary, result._shown.rows, result.groups)  # noqa: SLF001
+    return result_lines(result.summary, result._shown.rows, result.groups)
 
 
 def _pandas_array(column: pl.Series) -> Any:

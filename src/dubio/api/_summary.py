@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..estimators._internal import fitted
 from ..estimators._open_set import OpenSetClassifier
 from ..features._encoder import Encoder
 from ..io._dataset import Dataset
@@ -49,9 +48,9 @@ def model_summary(model: OpenSetClassifier) -> dict[str, Any]:
     validation = model.validation_
     return {
         "classes": model.classes_.tolist(),
-        "n_rows": len(fitted(model).facts.y) if validation is None else int(validation.confusion.sum()),
+        "n_rows": len(model._facts.y) if validation is None else int(validation.confusion.sum()),
         "notes": model.notes_,
-        "preprocessing": _steps(fitted(model).facts.encoder),
+        "preprocessing": _steps(model._facts.encoder),
         "validation": summarise_validation(validation),
     }
 

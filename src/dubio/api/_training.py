@@ -5,7 +5,6 @@ from typing import Any
 import polars as pl
 
 from ..estimators._base import TableEstimator
-from ..estimators._internal import prepare
 from ..features._confounding import confounding_notes
 from ..features._labels import as_exact
 from ..features._roles import looks_like_id
@@ -21,8 +20,9 @@ def training_rows(
     """The rows with the roles that a later batch inherits, and the dataset with any IDs that were found."""
     if dataset.roles.kind == "label" and labels is not None:
         labels = as_classes(labels, dataset, options)
-    training = prepare(
-        model, dataset.features, labels, dataset.groups, votes=votes, optional=options.has_opinions
+    evidence = {} if votes is None else {"votes": votes}
+    training = model._training(
+        dataset.features, labels, dataset.groups, optional=options.has_opinions, **evidence
     )
     dataset = dataset.with_id(training.encoder)
     roles, notes = dataset.roles, training.notes

@@ -1,7 +1,7 @@
 """The default audit, as a scikit-learn estimator."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from .._runtime import Advance, RandomState, map_rows
+from .._runtime import Advance, map_rows
 from ..auditing._evidence import Evidence
 from ..auditing._pipeline import Audit
 from ..auditing._result import AuditResult
@@ -37,6 +37,7 @@ class ClassSummary(NamedTuple):
     annotators: Annotators | None = None
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class LabelAuditor(TableClassifier, BaseAuditor):
     """Find wrong labels, and classify new rows as if there had been none.
 
@@ -109,34 +110,9 @@ class LabelAuditor(TableClassifier, BaseAuditor):
 
     _engine, _state_type = ENGINE, Classifier | None
     _column, _summary_type = "label", ClassSummary
-    _own: Any = None  # the user's estimator, fitted
+    _own: Any = field(default=None, init=False)  # the user's estimator, fitted
 
-    def __init__(
-        self,
-        *,
-        preprocess: Any = None,
-        estimator: Any = None,
-        keep: Any = None,
-        text: Any = None,
-        text_model: Any = None,
-        image: Any = None,
-        image_model: Any = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            preprocess=preprocess,
-            keep=keep,
-            text=text,
-            text_model=text_model,
-            image=image,
-            image_model=image_model,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.estimator = estimator
+    estimator: Any = None
 
     def fit(
         self,

@@ -1,8 +1,9 @@
 """What the default estimators share: everything between a user's table and a matrix."""
 
 import warnings
+from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -17,7 +18,7 @@ from ..features._encoder import Encoder
 from ..features._labels import Labels, encode_labels, factorise, match_labels
 from ..features._notes import Tally
 from ..features._request import Request
-from ..features._training import TableOrigin, Training, encode_training, strata_of
+from ..features._training import Training, encode_training, strata_of
 from ..stats._batch import Encoded, unmeasured_rows
 from ..stats._groups import random_rows, stratified_sample
 from ._preprocessor import steps_for
@@ -25,27 +26,6 @@ from ._preprocessor import steps_for
 MOST_KEPT_ROWS, MOST_KEPT_CELLS = 25_000, 2**23  # no engine learns from much more
 LEAST_KEPT_PER_CLASS = 15
 MOST_HELD_ROWS = 200_000  # of a longer table, a classifier holds a sample
-
-
-class Facts(NamedTuple):
-    """What the user gave, from which any engine can be fitted again."""
-
-    encoder: Encoder
-    classes: np.ndarray  # (c,)
-    X: np.ndarray  # (m, p) the labelled rows, encoded, or a stratified sample of very many
-    y: np.ndarray  # as in `Training`
-    groups: np.ndarray | None  # (m,) codes
-    missing: np.ndarray | None  # (m, p) the cells of X that were filled in
-    seed: int
-    recorded: np.ndarray | None = None  # (m,) as in `Training`
-    origin: TableOrigin = TableOrigin()
-    specimens: np.ndarray | None = None  # (m,) `specimen_hashes` of the rows' groups
-    salt: int = 0
-
-    def training(self) -> Training:
-        rows = Encoded(self.X, missing=self.missing)
-        kept = {name: getattr(self, name) for name in ("recorded", "origin", "specimens", "salt")}
-        return Training(rows, self.y, self.classes, self.groups, self.encoder, **kept)
 
 
 def specimen_hashes(groups: Any, salt: int) -> np.ndarray:
@@ -58,24 +38,30 @@ def specimen_hashes(groups: Any, salt: int) -> np.ndarray:
     return np.frombuffer(b"".join([*digests, bytes(8)]), "<u8")[codes]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TableEstimator(BaseEstimator):
-    """A subclass fits `_state`, which a model file caches under the name `_engine`."""
+    """A subclass fits `_state`, which a model file caches under the name `_engine`.
 
-    __metadata_request__fit: ClassVar = {"groups": True}
-    _engine: ClassVar[str]
+    The attributes with an underscore are for `dubio.api`, `dubio.plots` and the model file too.
+    """
+
+    preprocess: Any = None
+    keep: Any = None
+    text: Any = None
+    text_model: Any = None
+    image: Any = None
+    image_model: Any = None
+    n_jobs: int | None = None
+    random_state: RandomState = None
+    verbose: bool = False
+
+    notes_: list[str] = field(init=False)
+    _facts: Training = field(init=False)  # the labelled rows or a sample, from which any engine can be fitted
+    _seed: int = field(init=False)
+    _state: Any = field(init=False)  # plain records and arrays
     _state_type: ClassVar[Any]
-    _state: Any
-
-    preprocess: Any
-    keep: Any
-    text: Any
-    text_model: Any
-    image: Any
-    image_model: Any
-    n_jobs: int | None
-    random_state: RandomState
-    verbose: bool
-    notes_: list[str]
+    _engine: ClassVar[str]
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def _read_labels(self, y: Any, n_rows: int) -> Labels:
         return encode_labels(y, n_rows)
@@ -101,10 +87,7 @@ class TableEstimator(BaseEstimator):
             named, specimens = groups < len(data.group_names), np.zeros(len(groups), np.uint64)
             specimens[named] = specimen_hashes(data.group_names[groups[named]], salt)
         y = data.y.astype(np.intp) if data.y.ndim == 1 and data.y.dtype.kind == "i" else data.y
-        facts = Facts(data.encoder, data.classes, data.X, y, groups, data.missing, seed)
-        self._adopt(
-            facts._replace(recorded=data.recorded, origin=data.origin, specimens=specimens, salt=salt)
-        )
+        self._adopt(data._replace(y=y, ids=None, group_names=None, specimens=specimens, salt=salt), seed)
 
     def _request(self) -> Request:
         return Request(
@@ -121,10 +104,12 @@ class TableEstimator(BaseEstimator):
 
     def _encoder(self) -> Encoder:
         """Once fitted, ``text_model`` may be set to another place that holds the same model."""
+        check_is_fitted(self, "_state")
         return self._facts.encoder.moved_to(self._request())
 
-    def _adopt(self, facts: Facts) -> None:
-        self._facts, self.n_features_in_ = facts, len(facts.encoder.columns)
+    def _adopt(self, facts: Training, seed: int) -> None:
+        self._facts, self._seed = facts, seed
+        self.n_features_in_ = len(facts.encoder.columns)
         if len(facts.classes):
             self.classes_ = facts.classes
         if facts.encoder.named:
@@ -134,7 +119,6 @@ class TableEstimator(BaseEstimator):
 
     def _encode(self, X: Any) -> Encoded:
         """Encode new rows as the training rows were, unless that has been done."""
-        check_is_fitted(self, "_state")
         encoder, name = self._encoder(), type(self).__name__
         if not encoder.features:
             raise InputError(

@@ -9,7 +9,7 @@ import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
 from .._errors import InputError
-from .._runtime import Advance, RandomState, blas_threads, no_progress, progress, seed_of
+from .._runtime import Advance, blas_threads, no_progress, progress, seed_of
 from ..auditing._evidence import Evidence, evidence_of, where_rows
 from ..auditing._outliers import ALONE, NONE
 from ..auditing._pipeline import Audit, audit
@@ -31,29 +31,6 @@ class BaseAuditor(TableEstimator):
     _summary_type: ClassVar[Any]
     _result: AuditResult
     _summary: Any
-
-    def __init__(
-        self,
-        *,
-        preprocess: Any = None,
-        keep: Any = None,
-        text: Any = None,
-        text_model: Any = None,
-        image: Any = None,
-        image_model: Any = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.preprocess = preprocess
-        self.keep = keep
-        self.text = text
-        self.text_model = text_model
-        self.image = image
-        self.image_model = image_model
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def _read_checks(self, checked: Any, data: Training) -> tuple[Training, np.ndarray]:
         """The data, with any classes that the re-checks add, and those as an array like its y."""
@@ -118,7 +95,7 @@ class BaseAuditor(TableEstimator):
         return target.predictor(fitted, noise, np.random.default_rng(seed))
 
     def _refit(self) -> None:
-        data, seed, self._state = self._facts.training(), self._facts.seed, None
+        data, seed, self._state = self._facts, self._seed, None
         if data.encoder.features:
             self._found(data, evidence_of(data.y), seed, no_progress)
 

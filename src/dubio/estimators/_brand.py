@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Literal, Self
 
@@ -39,6 +39,7 @@ REPLICATES_NOTE = (
 )
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BrandClassifier(ClassifierMixin, BaseEstimator):
     """One Gaussian for each known class, and a Dirichlet process for whatever else a batch holds.
 
@@ -88,46 +89,24 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
     classes_ : (g,)
     """
 
-    def __init__(
-        self,
-        *,
-        support_fraction: float | None = None,
-        mean_precision: float | None = None,
-        degrees_of_freedom: float | None = None,
-        novelty_weight: float = 0.1,
-        concentration: float = 1.0,
-        concentration_prior: tuple[float, float] | None = None,
-        novelty_mean_precision: float = 0.001,
-        novelty_degrees_of_freedom: float | None = None,
-        novelty_spread: float = 1.0,
-        max_novel_components: int = 30,
-        inference: Literal["gibbs", "variational"] = "gibbs",
-        n_chains: int = 4,
-        n_warmup: int = 1000,
-        n_draws: int = 1000,
-        partition_loss: Loss = "binder",
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.support_fraction = support_fraction
-        self.mean_precision = mean_precision
-        self.degrees_of_freedom = degrees_of_freedom
-        self.novelty_weight = novelty_weight
-        self.concentration = concentration
-        self.concentration_prior = concentration_prior
-        self.novelty_mean_precision = novelty_mean_precision
-        self.novelty_degrees_of_freedom = novelty_degrees_of_freedom
-        self.novelty_spread = novelty_spread
-        self.max_novel_components = max_novel_components
-        self.inference = inference
-        self.n_chains = n_chains
-        self.n_warmup = n_warmup
-        self.n_draws = n_draws
-        self.partition_loss = partition_loss
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    support_fraction: float | None = None
+    mean_precision: float | None = None
+    degrees_of_freedom: float | None = None
+    novelty_weight: float = 0.1
+    concentration: float = 1.0
+    concentration_prior: tuple[float, float] | None = None
+    novelty_mean_precision: float = 0.001
+    novelty_degrees_of_freedom: float | None = None
+    novelty_spread: float = 1.0
+    max_novel_components: int = 30
+    inference: Literal["gibbs", "variational"] = "gibbs"
+    n_chains: int = 4
+    n_warmup: int = 1000
+    n_draws: int = 1000
+    partition_loss: Loss = "binder"
+    n_jobs: int | None = None
+    random_state: RandomState = None
+    verbose: bool = False
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the priors from rows ``X`` (n, p) and their classes ``y`` (n,)."""

@@ -10,9 +10,9 @@ from .._wording import count, listing
 from ..discovery._conformity import Conformity, Whitened, blends, deviations, p_values
 from ..discovery._decisions import KNOWN, Decisions
 from ..features._labels import factorise, match_labels
+from ..features._training import Training
 from ..stats._conformal import benjamini_hochberg
 from ..stats._groups import BLOCK, compact, first_rows
-from ._base import Facts
 from ._discovery import largest_columns
 
 TOO_SPARSE = "Too few measurements to judge."
@@ -111,7 +111,7 @@ def too_many_fail(
 
 
 def reasons(
-    facts: Facts,
+    facts: Training,
     conformity: Conformity,
     rows: Whitened,
     decided: Decisions,

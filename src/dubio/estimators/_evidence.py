@@ -12,8 +12,9 @@ from ..auditing._evidence import Evidence, evidence_of
 from ..auditing.classes._votes import Votes, majority
 from ..features._labels import Labels, is_exact
 from ..features._opinions import Cast, by_specimen, join_classes, read_checks, read_votes
-from ..features._training import Training
+from ..features._training import UNCHECKED, Training
 from ..stats._groups import compact, count_codes
+from ._audit_frames import named
 from ._pred_probs import named_classes, read_pred_probs
 
 
@@ -68,3 +69,29 @@ def _joined(data: Training, given: Labels, what: str, *, exact: bool = False) ->
         )
     notes = (*data.notes, f"The {what} name classes that no label has: {listing(new)}.")
     return data._replace(y=compact(known, len(classes))[data.y], classes=classes, notes=notes), codes
+
+
+def with_rechecks(training: Training, checked: Any) -> Training:
+    """For a classifier: the re-checked classes as the labels, which remember what was recorded."""
+    data, truth = with_checks(training, checked)
+    y = np.where(truth >= 0, truth, data.y)
+    present = np.setdiff1d(y, -1)  # a class may have lost all its rows
+    code = np.full(len(data.classes) + 1, -1)
+    code[present] = np.arange(len(present))
+    recorded = np.where(truth >= 0, code[data.y], UNCHECKED)
+    return data._replace(y=code[y], classes=data.classes[present], recorded=recorded)
+
+
+def opinions(
+    training: Training, votes: Any, pred_probs: Any, checked: Any = None
+) -> tuple[pl.DataFrame | None, np.ndarray | None]:
+    """The votes as ``row`` (from 1), ``annotator`` and ``label``, and (n, c) probabilities, as audited."""
+    _, evidence, cast = gather_evidence(training, checked, votes, pred_probs)
+    if cast is None:
+        return None, evidence.scores
+    who, said = (
+        named(name, one.codes, one.classes)
+        for name, one in (("annotator", cast.annotators), ("label", cast.labels))
+    )
+    frame = pl.DataFrame([pl.Series("row", cast.row + 1), who.cast(pl.String), said.cast(pl.String)])
+    return frame, evidence.scores

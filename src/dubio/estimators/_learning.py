@@ -14,16 +14,16 @@ from ..discovery._sample import Sample, sample_of
 from ..discovery._shift import Shift
 from ..features._encoder import Encoder
 from ..features._labels import factorise, match_labels
+from ..features._training import Training
 from ..stats._batch import Encoded
 from ..stats._duplicates import find_duplicates
 from ..stats._groups import first_alike, renumber
-from ._base import Facts
 
 
 class Reference(NamedTuple):
     """What a batch is judged by."""
 
-    facts: Facts
+    facts: Training
     classifier: Predictor
     known: Known  # with controls, they are its rows
     training: Sample  # of every class, as the batch was measured

@@ -1,13 +1,13 @@
 """The default classifier: an audit, then robust class models, then discovery."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._errors import InputError
-from .._runtime import RandomState, blas_threads, map_rows, progress
+from .._runtime import blas_threads, map_rows, progress
 from .._wording import count
 from ..auditing.classes._calibration import Calibrated, learn_classifier
 from ..auditing.classes._target import ENGINE as AUDIT_ENGINE
@@ -47,6 +47,7 @@ class OneClass:
         return np.ones((len(X), 1))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class OpenSetClassifier(TableClassifier):
     """Classify a batch, and find in it the classes that training never showed.
 
@@ -92,32 +93,8 @@ class OpenSetClassifier(TableClassifier):
 
     _engine, _state_type = f"{AUDIT_ENGINE} {ENGINE}", OpenSetState
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 0.05,
-        audit: bool = True,
-        preprocess: Any = None,
-        keep: Any = None,
-        text: Any = None,
-        text_model: Any = None,
-        image: Any = None,
-        image_model: Any = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.alpha = alpha
-        self.audit = audit
-        self.preprocess = preprocess
-        self.keep = keep
-        self.text = text
-        self.text_model = text_model
-        self.image = image
-        self.image_model = image_model
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    alpha: float = 0.05
+    audit: bool = True
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn the known classes. Rows that share one of the ``groups`` are replicates."""
@@ -137,11 +114,11 @@ class OpenSetClassifier(TableClassifier):
             raise InputError(f"audit cannot be {self.audit!r}. Give True, or False to trust the labels.")
 
     def _refit(self) -> None:
-        self._learn(self._facts.training())
+        self._learn(self._facts)
 
     def _learn(self, data: Training) -> list[str]:
         """Fit the state, and return the notes on it."""
-        rng, k, labelled = np.random.default_rng(self._facts.seed), len(data.classes), data.y >= 0
+        rng, k, labelled = np.random.default_rng(self._seed), len(data.classes), data.y >= 0
         if not labelled.any():
             self._state = OpenSetState(None)
             return []

@@ -1,6 +1,7 @@
 """The outlier network of Sigurdsson, Larsen, Hansen, Philipsen and Wulf, as an estimator."""
 
 import warnings
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Self
 
@@ -22,6 +23,7 @@ from ..papers.network._training import random_network, train
 MAX_WEIGHTS = 4000  # a 128 MB Hessian that takes about a second to factor, hundreds of times a fit
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class OutlierNetClassifier(ClassifierMixin, BaseEstimator):
     """A small Bayesian neural network that expects some of its labels to be wrong.
 
@@ -60,24 +62,13 @@ class OutlierNetClassifier(ClassifierMixin, BaseEstimator):
     converged_ : bool
     """
 
-    def __init__(
-        self,
-        *,
-        n_hidden: int = 10,
-        noise_rate: float | None = None,
-        n_components: int | None = 25,
-        max_iter: int = 200,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_hidden = n_hidden
-        self.noise_rate = noise_rate
-        self.n_components = n_components
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_hidden: int = 10
+    noise_rate: float | None = None
+    n_components: int | None = 25
+    max_iter: int = 200
+    random_state: RandomState = None
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from (n, p) finite numbers in any units and their (n,) labels."""

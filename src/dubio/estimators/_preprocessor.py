@@ -1,6 +1,7 @@
 """The preprocessing of spectra, as a scikit-learn transformer."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from ..features._spectra import MIN_NEIGHBOURS, PRESETS, Steps, axis_value, in_c
 AXIS_TOLERANCE = 1e-5  # relative: a name may be rounded to six digits
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SpectraPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Crop, despike, subtract the baseline, smooth or differentiate, and normalise, in that order.
 
@@ -46,24 +48,13 @@ class SpectraPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         The axis of the transformed spectra.
     """
 
-    def __init__(
-        self,
-        *,
-        crop: tuple[float, float] | None = None,
-        despike: bool = True,
-        baseline: float | None = 300.0,
-        smooth: int | None = 7,
-        derivative: int = 0,
-        normalize: str | None = "vector",
-        axis: ArrayLike | None = None,
-    ) -> None:
-        self.crop = crop
-        self.despike = despike
-        self.baseline = baseline
-        self.smooth = smooth
-        self.derivative = derivative
-        self.normalize = normalize
-        self.axis = axis
+    crop: tuple[float, float] | None = None
+    despike: bool = True
+    baseline: float | None = 300.0
+    smooth: int | None = 7
+    derivative: int = 0
+    normalize: str | None = "vector"
+    axis: ArrayLike | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note the axis of the (n, points) spectra ``X``."""

@@ -1,5 +1,6 @@
 """Location and covariance that outliers cannot move."""
 
+from dataclasses import dataclass
 from numbers import Real
 from typing import Self
 
@@ -16,6 +17,7 @@ from ..stats._projection import standardise
 from ..stats._scaling import robust_scale
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RobustCovariance(BaseEstimator):
     """The minimum covariance determinant (MCD) estimator, by FAST-MCD.
 
@@ -42,9 +44,8 @@ class RobustCovariance(BaseEstimator):
         The rows that ``location_`` and ``covariance_`` were computed from.
     """
 
-    def __init__(self, *, support_fraction: float = 0.75, random_state: RandomState = None) -> None:
-        self.support_fraction = support_fraction
-        self.random_state = random_state
+    support_fraction: float = 0.75
+    random_state: RandomState = None
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Fit to the rows of ``X`` (n, p). ``y`` is ignored."""

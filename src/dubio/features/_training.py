@@ -42,7 +42,7 @@ class Training(NamedTuple):
     group_names: np.ndarray | None = None
     recorded: np.ndarray | None = None  # (n,) where y is from a re-check, the label before it; else UNCHECKED
     origin: TableOrigin = TableOrigin()
-    specimens: np.ndarray | None = None  # (n,) as in `Facts`, where the groups' names are no longer known
+    specimens: np.ndarray | None = None  # (n,) salted hashes of the groups' names, which a model keeps
     salt: int | None = None
 
     @property

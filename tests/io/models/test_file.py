@@ -13,7 +13,6 @@ from sklearn.linear_model import LogisticRegression
 import dubio
 from dubio import BrandClassifier, LabelAuditor, OpenSetClassifier, SpectraPreprocessor, _limits, load, save
 from dubio.estimators import _base
-from dubio.estimators._internal import fitted
 
 MANIFEST = "dubio-model.json"
 
@@ -101,7 +100,7 @@ def test_a_long_table_keeps_a_sample_with_all_of_a_rare_class(tmp_path, monkeypa
         LabelAuditor().fit(y[:, None] * 9 + np.random.default_rng(0).normal(size=(400, 2)), y), tmp_path / "m"
     )
     loaded = load(tmp_path / "m")
-    assert np.bincount(fitted(loaded).facts.y).tolist() == [10, 90]
+    assert np.bincount(loaded._facts.y).tolist() == [10, 90]
     assert len(loaded.mislabel_proba_) == 400
 
 

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from ... import __version__
 from ..._errors import InputError
 from ..._wording import listing, quote, quote_path
 from ...estimators._base import TableEstimator
-from ...estimators._internal import fitted, summary_type
 from .._source import check_unpacked, reading, starts_as_model
 from .._staging import check_writable, clear_leftovers, protect_inputs, staged_file
 from ._checks import check_model
@@ -54,7 +54,7 @@ def save(estimator: TableEstimator, path: str | os.PathLike[str]) -> None:
         raise InputError(f"save cannot take a {type(estimator).__name__}. It takes {listing(ESTIMATORS)}.")
     if getattr(estimator, "estimator", None) is not None:
         raise InputError("A model file cannot hold your own estimator. Fit again with estimator=None.")
-    model, (engine, state_type, state) = to_schema(estimator), fitted(estimator)[-3:]
+    model = to_schema(estimator)
     check_model_path(Path(path))
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     clear_leftovers(Path(path).parent)
@@ -73,7 +73,7 @@ def save(estimator: TableEstimator, path: str | os.PathLike[str]) -> None:
             **to_plain(model, store),
         }
         if model.classifier_1 is None:
-            manifest["cache"] = {"engine": _tag(engine, state_type), "state": to_plain(state, store)}
+            manifest["cache"] = {"engine": _tag(estimator), "state": to_plain(estimator._state, store)}
             manifest["cache"]["checksum"] = _checksum(manifest, archive)
         archive.writestr(_entry(MANIFEST), json.dumps(manifest, allow_nan=False))
         check_model_path(Path(path))  # again, at the moment of the swap
@@ -132,13 +132,13 @@ def _rebuild(manifest: dict[str, Any], archive: zipfile.ZipFile) -> Any:
         with archive.open(name) as file:
             return np.lib.format.read_array(file, allow_pickle=False)
 
-    def cached(engine: str, kind: Any) -> Any:
+    def cached(estimator: TableEstimator) -> Any:
         cache = manifest.get("cache", {})
-        if manifest["version"] < VERSION or cache.get("engine") != _tag(engine, kind):
+        if manifest["version"] < VERSION or cache.get("engine") != _tag(estimator):
             return None
         if cache["checksum"] != _checksum(manifest, archive):
             raise ValueError("its arrays are not those that were saved")
-        return from_plain(cache["state"], kind, fetch)
+        return from_plain(cache["state"], estimator._state_type, fetch)
 
     if manifest["version"] == 1:
         model = from_format_1(manifest, fetch)
@@ -146,7 +146,9 @@ def _rebuild(manifest: dict[str, Any], archive: zipfile.ZipFile) -> Any:
         model = from_format_2(manifest, fetch)
     else:
         encoder = read_encoder(manifest["encoder"], VERSION, fetch)
-        summary = from_plain(manifest["summary"], summary_type(ESTIMATORS[manifest["estimator"]]), fetch)
+        summary = from_plain(
+            manifest["summary"], getattr(ESTIMATORS[manifest["estimator"]], "_summary_type", NoneType), fetch
+        )
         model = from_plain(manifest, StoredModel, fetch, encoder=encoder, summary=summary)
     check_model(model)
     return to_estimator(model, cached)
@@ -158,6 +160,6 @@ def _checksum(manifest: dict[str, Any], archive: zipfile.ZipFile) -> int:
     return zlib.crc32(json.dumps([manifest["cache"]["state"], arrays], sort_keys=True).encode())
 
 
-def _tag(engine: str, kind: Any) -> str:
+def _tag(estimator: TableEstimator) -> str:
     """Renaming a cached field makes the cache stale, whether or not the engine's name was changed."""
-    return f"{engine} {zlib.crc32(layout(kind).encode()):08x}"
+    return f"{estimator._engine} {zlib.crc32(layout(estimator._state_type).encode()):08x}"
