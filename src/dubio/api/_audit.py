@@ -84,11 +84,7 @@ def audit(*data: Any, **keywords: Any) -> Result:
     summary = complete_summary(
         findings, dataset, training.encoder, dataset.roles.reasons(), notes, options, files
     )
-    votes, pred_probs = (
-        opinions(training, evidence.get("votes"), evidence.get("pred_probs"), evidence.get("checked"))
-        if options.has_opinions
-        else (None, None)
-    )
+    votes, pred_probs = opinions(training, **evidence) if options.has_opinions else (None, None)
     shown = replace(
         shown,
         rows=_with_review(shown.rows, kind, evidence.get("checked"), to_check),

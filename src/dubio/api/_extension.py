@@ -10,7 +10,7 @@ import polars as pl
 from .._errors import InputError
 from .._wording import count, listing
 from ..estimators._base import specimen_hashes
-from ..features._opinions import join_labels
+from ..features._opinions import extend_classes, sort_classes
 from ..features._request import Request
 from ..features._source import encode_source
 from ..features._training import UNCHECKED, Training
@@ -36,9 +36,11 @@ def extended(facts: Training, tables: Sequence[Any], options: Options) -> Traini
         raise InputError("The model holds no rows to add to. Fit one from the whole training table.")
     facts, notes = _without_blank_categories(facts)
     more, labels = _read_more(facts, tables, options)
-    classes, old, new = join_labels(
+    given = extend_classes(
         facts.classes, [None] * len(more) if labels is None else labels, len(more), "An added row"
     )
+    classes, recode = sort_classes(given.classes)
+    old, new = recode[[*range(len(facts.classes)), -1]], recode[given.codes]
     if not (added := new >= 0).any():
         raise InputError("Every label of the added rows is blank. Name the class of each row to be learnt.")
     run = Request(n_jobs=options.jobs, verbose=options.verbose)

@@ -10,26 +10,27 @@ from scipy.special import bdtrc, gammaln
 from .._errors import InputError
 from .._wording import count, listing, percent, quote
 from ..features._labels import Labels, match_labels
-from ..features._opinions import read_checks
+from ..features._opinions import extend_classes
 
 ROUNDING = 0.02  # by which a row's sum may miss 1
 REORDERED = 0.25  # the gain in agreement from another order of the columns that shows them to be out of order
 LUCK = 0.05  # the share of unrelated probabilities that may be taken for that, in a short table
 FEWEST_ROWS, MOST_ROWS = 50, 5000  # for the other checks
 NEAR_PERFECT, TOO_GOOD = 0.005, 0.25  # disagreement, and the same as a share of that of dubio's best member
+FEWEST_MISSED = 8  # rows; where dubio's own members miss fewer, no agreement is too good
 
 
 def named_classes(pred_probs: Any, classes: np.ndarray) -> Labels:
-    """The classes that no label has, among columns that are named after all the others."""
-    names = np.array([] if _is_unnamed(pred_probs) else [*map(str, pred_probs.columns)], str)
+    """The ``classes``, and then any others among columns that are named after all of those."""
+    names = _column_names(pred_probs)
     found = match_labels(names, classes)
     new = names[found < 0].tolist() if len(set(found) - {-1}) == len(classes) else []
     if classes.dtype.kind in "iu" and all(name.isdecimal() for name in new):
         new = [*map(int, new)]
-    return read_checks(new, len(new), classes, "pred_probs") if new else Labels(classes[:0], np.zeros(0, int))
+    return extend_classes(classes, new, len(new), "pred_probs")
 
 
-def read_pred_probs(pred_probs: Any, y: np.ndarray, classes: np.ndarray, recorded: np.ndarray) -> np.ndarray:
+def ordered_proba(pred_probs: Any, y: np.ndarray, classes: np.ndarray, recorded: np.ndarray) -> np.ndarray:
     """(n, k) in the order of ``classes``. Those that are not ``recorded`` as a label may be left out."""
     try:
         proba = np.asarray(pred_probs, dtype=np.float64)
@@ -47,31 +48,25 @@ def read_pred_probs(pred_probs: Any, y: np.ndarray, classes: np.ndarray, recorde
             f"{bad[0] + 1} sums to {totals[bad[0]]:.4g}, and its least is {proba[bad[0]].min():.4g}. "
             "Give what predict_proba gives, not scores, logits or percentages."
         )
-    ordered, columns = np.zeros((len(y), len(classes))), _columns(pred_probs, classes, recorded)
+    names = _column_names(pred_probs)
+    columns = match_labels(names, classes)
+    if np.all(columns < 0):
+        columns = np.arange(len(classes)) if proba.shape[1] == len(classes) else np.flatnonzero(recorded)
+    elif len(set(columns) - {-1}) < len(names):
+        raise InputError(
+            f"The columns of pred_probs are {listing(names)}, and the classes are {listing(classes)}. "
+            "Name each column after its class."
+        )
+    ordered = np.zeros((len(y), len(classes)))
     ordered[:, columns] = proba / totals[:, None]
     _check_order(ordered.argmax(axis=1)[y >= 0], y[y >= 0], classes, columns)
     return ordered
 
 
-def _is_unnamed(pred_probs: Any) -> bool:
+def _column_names(pred_probs: Any) -> np.ndarray:
+    """There are none if they only count the columns, as pandas does for an array."""
     names = list(getattr(pred_probs, "columns", ()))
-    return names == list(range(len(names)))
-
-
-def _columns(pred_probs: Any, classes: np.ndarray, recorded: np.ndarray) -> np.ndarray:
-    """The class of each column: by name, where they are named after the classes."""
-    width = np.shape(pred_probs)[1]
-    if not _is_unnamed(pred_probs):
-        names = list(pred_probs.columns)
-        found = match_labels([*map(str, names)], classes)
-        if found.min() >= 0 and len(set(found)) == width:
-            return found
-        if found.max() >= 0:
-            raise InputError(
-                f"The columns of pred_probs are {listing(names)}, and the classes are {listing(classes)}. "
-                "Name each column after its class."
-            )
-    return np.arange(width) if width == len(classes) else np.flatnonzero(recorded)
+    return np.array([] if names == list(range(len(names))) else [*map(str, names)], str)
 
 
 def _check_order(predicted: np.ndarray, y: np.ndarray, classes: np.ndarray, columns: np.ndarray) -> None:
@@ -101,16 +96,16 @@ def pred_probs_notes(
         return []
     predicted = proba[rows].argmax(axis=1)
     missed, limit = np.mean(predicted != y[rows]), NEAR_PERFECT
-    chance = (
-        np.bincount(predicted, minlength=y.max() + 1)[: y.max() + 1] @ np.bincount(y) / len(rows) / len(y)
-    )
+    chance = np.bincount(y, minlength=proba.shape[1])[predicted].mean() / len(y)
     if 1 - missed < chance + 2 * np.sqrt(chance * (1 - chance) / len(rows)):
         return [
             "pred_probs predicts the labels no better than chance. Check that its rows are in their order."
         ]
     if members is not None:
         own = np.mean(np.concatenate(members(rows)).argmax(axis=1) != y[rows], axis=1).min()
-        limit = TOO_GOOD * own if own * len(rows) >= 8 else -1
+        if own * len(rows) < FEWEST_MISSED:
+            return []
+        limit = TOO_GOOD * own
     note = (
         f"pred_probs agrees with {percent(1 - missed)} of the labels, so it may be in-sample: a model "
         "that has seen a label repeats it, right or wrong, and hides the errors. Give out-of-sample "

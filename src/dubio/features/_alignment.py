@@ -18,7 +18,7 @@ def aligned(values: Any, what: str, *tables: Any, partial: bool = False) -> Any:
     With ``partial`` some rows may lack an entry, and are left blank.
     """
     keys = list(values) if isinstance(values, Mapping) else index_of(values)
-    if keys is None or sorted(map(str, getattr(values, "columns", ()))) == sorted(LONG_COLUMNS):
+    if keys is None or has_long_columns(values):
         return values
     index = next((one for one in map(index_of, tables) if one is not None), None)
     n_rows = next(filter(None, map(_length, tables)), len(keys))
@@ -30,6 +30,10 @@ def aligned(values: Any, what: str, *tables: Any, partial: bool = False) -> Any:
     values = values.reset_index(drop=True)
     found = values.iloc[entries] if entries.min() >= 0 else values.astype(object).reindex(entries)
     return found.set_axis(range(n_rows) if index is None else index)
+
+
+def has_long_columns(votes: Any) -> bool:
+    return sorted(map(str, getattr(votes, "columns", ()))) == sorted(LONG_COLUMNS)
 
 
 def index_of(table: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher, get_close_matches
 from unicodedata import normalize
 
@@ -12,7 +12,7 @@ from ._cell_types import MISSING_NUMBER
 
 NO_ANSWER = frozenset({*MISSING_NUMBER, "unknown", "unsure", "not sure", "don't know", "skip", "tbd"})
 AGREEMENT = frozenset({"ok", "okay", "yes", "y", "correct", "right", "same", "confirmed", "x", "✓", "✔"})
-DISAGREEMENT = frozenset({"no", "n", "wrong", "incorrect", "✗", "✘"})
+REMARKS = AGREEMENT | {"no", "n", "wrong", "incorrect", "✗", "✘"}  # on a label, in place of a class
 EXACT = "--exact-labels (in Python, give the labels as a polars Enum)"
 UNLABELLED = re.compile(r"-(1|9+)")  # the codes that programs write for no label
 LIKE_A_TYPO = 0.75  # the similarity to a class past which a new name is suspect
@@ -34,37 +34,57 @@ _TRUTHS = {  # as spreadsheets translate them
 class ClassNames:
     """Reads the names that people give beside the ``classes``. ``what`` gave them: "A re-check"."""
 
-    def __init__(self, classes: Iterable[object], what: str, *, exact: bool = False) -> None:
+    def __init__(self, classes: Iterable[object], what: str = "", *, exact: bool = False) -> None:
         self._classes, self._what, self._exact = [*map(str, classes)], what, exact
-        self._find, self._new = _finder(self._classes), dict[str, str]()
+        self._new: dict[str, str] = {}  # the first spelling of each new class
+        self._by_name = {name: k for k, name in enumerate(self._classes)}
+        self._by_key, self._by_number = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
+        for k, key in enumerate(map(spelling_key, self._classes)):
+            self._by_key[key].append(k)
+            for form in _number_forms(key):
+                self._by_number[form].append(k)
+        self._like_dates = [key for key in self._by_key if _BECOMES_DATE.fullmatch(key)]
+
+    def candidates(self, name: str) -> list[int]:
+        """The classes that it may be, of the first of these kinds that has any.
+
+        They are spelt exactly so; they have its `spelling_key`; a spreadsheet would have made it of them.
+        """
+        if (k := self._by_name.get(name, self._by_name.get(name.strip()))) is not None:
+            return [k]
+        key = spelling_key(name)
+        dates = (k for one in self._like_dates if _as_date(key, one) for k in self._by_key[one])
+        return self._by_key.get(key) or self._by_number.get(_unpadded(key)) or list(dates)
 
     def meaning(self, name: str) -> str | None:
         """A class as the table spells it, a new class, or None for no answer. Anything unsure is refused."""
-        found = [self._classes[k] for k in self._find(name)]
+        found, name = [self._classes[k] for k in self.candidates(name)], name.strip()
         if not found and is_no_answer(name):
             return None
         if self._exact:
-            return name
-        if len(set(map(spelling_key, found))) == 1:
-            return found[0] if len(found) == 1 else name
+            return next((one for one in found if one.strip() == name), name)
+        if len(found) == 1:
+            return found[0]
+        if len(set(map(spelling_key, found))) != 1:  # or else the table itself tells such spellings apart
+            self._refuse_slip(name, found)
+        return self._new.setdefault(spelling_key(name), name)
+
+    def _refuse_slip(self, name: str, found: list[str]) -> None:
         gives = f"{self._what} gives {quote(name)}"
         if found := found or [one for one in self._classes if may_become(one, name)]:
             raise InputError(
-                f"{gives}, which could be {'any of ' * bool(found[1:])}{listing(found)}. Write it as the "
+                f"{gives}, which could be {'any of ' if found[1:] else ''}{listing(found)}. Write it as the "
                 "table does. In a spreadsheet, format the cells as text first."
             )
-        is_remark = spelling_key(name) in AGREEMENT | DISAGREEMENT
-        if is_remark and min(map(len, self._classes), default=0) > 1:
+        insist = f"If it is a new class, say so with {EXACT}."
+        if spelling_key(name) in REMARKS and min(map(len, self._classes), default=0) > 1:
             raise InputError(
-                f"{gives}, which is no class. Write the class itself, also where the label is right. If it "
-                f"is a new class, say so with {EXACT}."
+                f"{gives}, which is no class. Write the class itself, also where the label is right. {insist}"
             )
-        if (meant := likely_meant(name, self._classes)) is not None:
+        if (meant := _likely_meant(name, self._classes)) is not None:
             raise InputError(
-                f"{gives}, which is no class but is like {quote(meant)}. Correct the spelling. If it is a "
-                f"new class, say so with {EXACT}."
+                f"{gives}, which is no class but is like {quote(meant)}. Correct the spelling. {insist}"
             )
-        return self._new.setdefault(spelling_key(name), name)
 
 
 def spelling_key(text: str) -> str:
@@ -87,35 +107,7 @@ def unlabelled_code(names: Sequence[str]) -> int | None:
     return negative[0] if is_lone and UNLABELLED.fullmatch(keys[negative[0]]) else None
 
 
-def candidates(names: Iterable[str], classes: Sequence[str]) -> list[list[int]]:
-    """For each name, the classes that it may be, of the first of these kinds that has any.
-
-    They are spelt exactly so; they have its `spelling_key`; a spreadsheet would have made it of them.
-    """
-    return [*map(_finder(classes), names)]
-
-
-def _finder(classes: Sequence[str]) -> Callable[[str], list[int]]:
-    exact, alike = {name: k for k, name in enumerate(classes)}, defaultdict(list)
-    for k, name in enumerate(classes):
-        alike[spelling_key(name)].append(k)
-    numbers = defaultdict[str, list[int]](list)
-    for key, some in alike.items():
-        for form in _number_forms(key):
-            numbers[form] += some
-    dates = [key for key in alike if _BECOMES_DATE.fullmatch(key)]
-
-    def find(name: str) -> list[int]:
-        if (k := exact.get(name, exact.get(name.strip()))) is not None:
-            return [k]
-        if (key := spelling_key(name)) in alike:
-            return alike[key]
-        return numbers.get(_unpadded(key)) or [k for one in dates if _as_date(key, one) for k in alike[one]]
-
-    return find
-
-
-def likely_meant(name: str, classes: Sequence[str]) -> str | None:
+def _likely_meant(name: str, classes: Sequence[str]) -> str | None:
     """The one class that the name resembles more than the classes resemble each other."""
 
     def likeness(one: str, other: str) -> float:

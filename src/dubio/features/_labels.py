@@ -11,7 +11,7 @@ from sklearn.utils import column_or_1d
 from .._errors import InputError
 from .._limits import MAX_CLASSES
 from .._wording import count, listing, quote
-from ._class_names import EXACT, candidates, spelling_key, unlabelled_code
+from ._class_names import EXACT, ClassNames, spelling_key, unlabelled_code
 from ._columns import check_length, joined
 
 MOST_DISTINCT = 0.8  # of the labelled rows; more classes than that is an ID or a measurement
@@ -39,9 +39,9 @@ def as_exact(labels: pl.Series) -> pl.Series:
 
 
 def match_labels(values: Any, classes: np.ndarray) -> np.ndarray:
-    """(n,) the position in ``classes`` of each value, or -1 unless it has just one of `candidates`."""
+    """(n,) the position in ``classes`` of each value, or -1 unless it has just one candidate."""
     given = factorise(values, len(values), "labels")
-    found = candidates(map(str, given.classes), [*map(str, classes)])
+    found = map(ClassNames(classes).candidates, map(str, given.classes))
     return np.array([*(some[0] if len(some) == 1 else -1 for some in found), -1], np.int32)[given.codes]
 
 

@@ -12,8 +12,8 @@ from .._errors import InputError
 from .._wording import count, listing
 from ._class_names import spelling_key
 from ._columns import as_frame, as_series, as_text, check_length
-from ._labels import FEW_CLASSES, MOST_DISTINCT, Labels, factorise, is_exact, match_labels, merge_spellings
-from ._opinions import read_checks
+from ._labels import FEW_CLASSES, MOST_DISTINCT, Labels, factorise, is_exact, merge_spellings
+from ._opinions import extend_classes
 
 NO_TAGS = "(none)"  # in a re-check, where a blank means that the row was not checked
 MAX_TAGS = 1000
@@ -78,14 +78,11 @@ def match_tags(values: Any, n_rows: int, tags: np.ndarray) -> Labels:
         )
     cells = _distinct(as_series(values, n_rows, "sets of tags"))
     owner, uses = _uses(cells.classes, {*map(str, tags)})
-    given = read_checks(uses, len(uses), tags)
-    columns = match_labels(given.classes, tags)
-    new = given.classes[columns < 0]
-    columns[columns < 0] = len(tags) + np.arange(len(new))
-    y = np.zeros((len(cells.classes) + 1, len(tags) + len(new)), np.int8)
-    y[owner, np.append(columns, 0)[given.codes]] = 1
+    given = extend_classes(tags, uses, len(uses), "A re-check")
+    y = np.zeros((len(cells.classes) + 1, len(given.classes)), np.int8)
+    y[owner, given.codes] = 1
     y[-1] = y[owner[given.codes < 0]] = -1  # a blank, or no answer
-    return Labels(np.append(tags, new) if len(new) else tags, y[cells.codes])
+    return Labels(given.classes, y[cells.codes])
 
 
 def _from_matrix(y: Any, n_rows: int) -> Labels | None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from ..._errors import InputError
 from ..._wording import count, listing
-from ...features._class_names import candidates, spelling_key, unlabelled_code
+from ...features._class_names import ClassNames, spelling_key, unlabelled_code
 from ...features._columns import as_numbers
 from ...features._roles import named_like_id
 from .._dataset import Dataset
@@ -84,11 +84,7 @@ def _class_columns(frame: pl.DataFrame, shares: list[str], classes: list[str]) -
 
     def classes_after(prefix: str) -> dict[str, str]:
         bare = {name: name.removeprefix(prefix) for name in frame.columns if name.startswith(prefix)}
-        return {
-            name: bare[name]
-            for name, some in zip(bare, candidates(bare.values(), classes), strict=True)
-            if some
-        }
+        return {name: rest for name, rest in bare.items() if ClassNames(classes).candidates(rest)}
 
     def miss(columns: dict[str, str]) -> float:
         total = pl.DataFrame([as_numbers(frame[name]) for name in columns]).sum_horizontal()
