@@ -16,7 +16,9 @@ from ._errors import InputError
 from ._wording import count, listing, quote
 from .estimators._base import TableEstimator
 from .estimators._open_set import OpenSetClassifier
-from .features._encoder import Features
+from .features._encoder import Encoder
+from .features._missing import fit_imputer
+from .features.blocks._number import Numbers
 from .report._audit import VIEWS, LabelView
 from .report._chains import chains_figure
 from .report._classify import BatchView
@@ -137,11 +139,11 @@ def _shown(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> ReportDat
     return ReportData(rows, encoded.X, features, encoded.missing, classes=classes)
 
 
-def _matrix_of(model: Any, X: Any) -> tuple[Encoded, Features]:
+def _matrix_of(model: Any, X: Any) -> tuple[Encoded, Encoder]:
     """Rows as the model sees them."""
     if isinstance(model, TableEstimator):
-        return model._encode(X), model._facts.encoder.describe()
+        return model._encode(X), model._facts.encoder
     check_is_fitted(model)
     matrix = validate_data(model, X, dtype=np.float64, reset=False)
-    names = getattr(model, "feature_names_in_", [f"x{j}" for j in range(matrix.shape[1])])
-    return Encoded(matrix), Features(tuple(names), len(names), None)
+    names = tuple(getattr(model, "feature_names_in_", [f"x{j}" for j in range(matrix.shape[1])]))
+    return Encoded(matrix), Encoder(names, True, None, (Numbers(names, fit_imputer(matrix)),), {})

@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from dubio.features._encoder import Features
+from dubio.features._encoder import Encoder
+from dubio.features.blocks._number import Numbers
+from dubio.features.blocks._spectrum import Spectrum
 from dubio.report._data import ReportData
 from dubio.report._html import render_report
 
@@ -31,7 +33,8 @@ def measurements(n, p, n_classes, text, spectra):
     rows = pl.DataFrame({"row": np.arange(1, n + 1)}).with_columns(
         source=text + pl.col("row").add(1).cast(pl.String), id=text + "S" + row, fingerprint="k" + row
     )
-    return X, truth, rows, Features(names, p, 400.0 + np.arange(p) if spectra else None)
+    block = Spectrum(names, 400.0 + np.arange(p), None, None) if spectra else Numbers(names, None)
+    return X, truth, rows, Encoder(names, True, None, (block,), {})
 
 
 def provenance(n, features, text):

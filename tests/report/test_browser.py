@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from pypdf import PdfReader
 
+from dubio.features.blocks._text import Texts
 from dubio.report._audit import LabelView
 from dubio.report._html import render_report
 
@@ -229,7 +230,8 @@ def test_texts_are_shown_and_searched_and_their_embeddings_are_not(batch_result,
     shown, summary = batch_result(p=20)
     rows = shown.rows.with_columns(text=pl.format("{} says <i>word{}", "id", "row"))
     unit = shown.X / np.linalg.norm(shown.X, axis=1, keepdims=True)
-    shown = replace(shown, rows=rows, X=unit, features=shown.features._replace(n_embedded=20))
+    texts = Texts(("text",), None, "", unit[:1], None, None)
+    shown = replace(shown, rows=rows, X=unit, features=replace(shown.features, blocks=(texts,)))
     summary["new_classes"][0] |= {"features": {}, "words": ["ticket", "refund", "says"]}
     page = visit(render_report(shown, summary))
     assert all(words in page.inner_text(".card") for words in ("ticket, refund", "S9 says <i>word9"))

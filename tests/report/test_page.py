@@ -7,7 +7,10 @@ import polars as pl
 import pytest
 
 from dubio._wording import percent, probability
-from dubio.features._encoder import Features
+from dubio.features._encoder import Encoder
+from dubio.features.blocks._category import Category
+from dubio.features.blocks._number import Numbers
+from dubio.features.blocks._spectrum import Spectrum
 from dubio.report._audit import LabelView
 from dubio.report._classify import BatchView
 from dubio.report._data import ReportData, class_codes
@@ -67,7 +70,8 @@ def test_explanation_leads_with_the_columns_that_separate_the_two_classes_and_ne
 def test_a_class_is_described_by_its_measured_cells():
     rng = np.random.default_rng(0)
     X, missing = rng.normal(size=(101, 3)), rng.random((101, 3)) < [0, 0.4, 1]
-    data = ReportData(pl.DataFrame(), np.where(missing, 1e6, X), Features(("a", "b", "c"), 3, None), missing)
+    encoder = Encoder((), True, None, (Numbers(("a", "b", "c"), None),), {})
+    data = ReportData(pl.DataFrame(), np.where(missing, 1e6, X), encoder, missing)
     found = profile(data, np.ones(101, bool))
     for j in (0, 1):
         cells = X[~missing[:, j], j]
@@ -77,8 +81,8 @@ def test_a_class_is_described_by_its_measured_cells():
 
 
 def test_gaps_are_named_as_stretches_columns_and_whole_categories():
-    names = ("5", "4", "3", "2", "1", "age", "site = a", "site = b")
-    features = Features(names, 6, np.arange(5.0, 0, -1), ("site", "site"))
+    spectrum = Spectrum(("5", "4", "3", "2", "1", "age"), np.arange(5.0, 0, -1), None, None)
+    features = Encoder((), True, None, (spectrum, Category("site", ("a", "b"))), {})
     row = np.where([1, 1, 1, 0, 1, 1, 1, 1], np.nan, 0)
     assert missing_names(features, row) == ["1", "3 to 5", "age", "site"]
 

@@ -67,7 +67,7 @@ def shown_rows(
         paths = dataset.features.select(dataset.roles.image[:1]).take(positions)
         shown = shown.with_columns(image=paths.to_series())
     chunk = batch.take(positions)
-    return ReportData(shown, chunk.X, encoder.describe(), chunk.missing)
+    return ReportData(shown, chunk.X, encoder, chunk.missing)
 
 
 def rows_at(rows: pl.DataFrame | pl.LazyFrame, positions: np.ndarray) -> pl.DataFrame:

@@ -144,7 +144,7 @@ class TableEstimator(BaseEstimator):
             if n_blank := int(missing.all(axis=1).sum()):
                 warned.append(f"The answer for {count(n_blank, 'row')} with no measurements is only a guess.")
             elif len(matrix) > 1 and len(empty := np.flatnonzero(missing.all(axis=0))):
-                names = dict.fromkeys(map(self._facts.encoder.describe().column_of, empty.tolist()))
+                names = dict.fromkeys(map(self._facts.encoder.column_of, empty.tolist()))
                 warned.append(f"No row has a value for {listing(names)}, so those were all filled in.")
         for note in warned:
             warnings.warn(str(note), stacklevel=3)

@@ -127,7 +127,7 @@ def reasons(
     label = np.where(claimed >= 0, claimed, decided.nearest_known)[judged]
     parts, p = deviations(conformity, rows, label), p_values(conformity, rows)
     parts, titles = encoder.in_own_columns(parts)
-    n_numeric, n_signed = encoder.n_numeric, encoder.describe().embedded.start
+    n_numeric, n_signed = encoder.n_numeric, encoder.embedded.start
     parts[:, n_numeric:] = np.maximum(parts[:, n_numeric:], 0)  # name a row's own level, not those it lacks
     largest = largest_columns(parts, 0 if encoder.axis is None else len(encoder.axis), MOST_NAMED)
     names = [*titles, *(f"{one.column} (unseen value)" for one in encoder.categories)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -30,26 +30,10 @@ AnyBlock = Spectrum | Numbers | Texts | Images | Category  # in the order of the
 Kind = TypeVar("Kind")
 
 
-class Features(NamedTuple):
-    """The columns of a matrix: any spectrum, other numbers, embeddings, then 0/1 indicators."""
-
-    names: tuple[str, ...]
-    n_numeric: int  # embeddings included
-    axis: np.ndarray | None
-    categories: tuple[str, ...] = ()  # the user's column behind each indicator
-    n_embedded: int = 0
-
-    def column_of(self, j: int) -> str:
-        return self.names[j] if j < self.n_numeric else self.categories[j - self.n_numeric]
-
-    @property
-    def embedded(self) -> slice:
-        """Repeats of the numbers, then embeddings. None is evidence to show."""
-        return slice(self.n_numeric - self.n_embedded, self.n_numeric)
-
-
 @dataclass(frozen=True, eq=False)
 class Encoder:
+    """Its matrix has any spectrum, other numbers, their repeats, embeddings, then 0/1 indicators."""
+
     columns: tuple[str, ...]  # of the training table, used or not
     named: bool  # whether a batch is matched by name, or by position
     label_name: str | None  # so that a batch's own labels can be recognised
@@ -116,14 +100,10 @@ class Encoder:
     def spectrum(self) -> Spectrum | None:
         return next(iter(self._of(Spectrum)), None)
 
-    @property
+    @cached_property
     def axis(self) -> np.ndarray | None:
         """Of the spectrum in the matrix, which fills its first ``len(axis)`` columns."""
         return None if self.spectrum is None else self.spectrum.axis
-
-    @property
-    def input_axis(self) -> np.ndarray | None:
-        return None if self.spectrum is None else self.spectrum.input_axis
 
     @property
     def steps(self) -> Steps | None:
@@ -168,18 +148,25 @@ class Encoder:
         first, *others = [block.names for block in self.blocks] or [()]
         return (*first, *(f"{name}[{j}]" for j in range(self.repeats) for name in first), *chain(*others))
 
-    @property
+    @cached_property
     def n_numeric(self) -> int:
+        """All but the indicators."""
         return len(self.names) - sum(len(category.levels) for category in self.categories)
 
     @property
     def n_embedding_columns(self) -> int:
         return sum(block.means.size for block in self._of(EmbeddedColumns))
 
-    def describe(self) -> Features:
+    @property
+    def embedded(self) -> slice:
+        """Repeats of the numbers, then embeddings. None is evidence to show."""
         n_measured = (self.n_numeric - self.n_embedding_columns) // (1 + self.repeats)
-        categories = tuple(category.column for category in self.categories for _ in category.levels)
-        return Features(self.names, self.n_numeric, self.axis, categories, self.n_numeric - n_measured)
+        return slice(n_measured, self.n_numeric)
+
+    def column_of(self, j: int) -> str:
+        """Its name, or for an indicator the user's column behind it."""
+        indicators = [category.column for category in self.categories for _ in category.levels]
+        return self.names[j] if j < self.n_numeric else indicators[j - self.n_numeric]
 
     def signature(self, X: np.ndarray) -> np.ndarray:
         """The columns of encoded rows in which to look for duplicates.
@@ -187,7 +174,7 @@ class Encoder:
         A re-encoded copy can lie far from its picture's embedding, so there the signature stands for both.
         """
         for block in self._of(Images):
-            embedded, first = self.describe().embedded, self.n_numeric - block.means.size
+            embedded, first = self.embedded, self.n_numeric - block.means.size
             repeats = np.arange(embedded.start, self.n_numeric - self.n_embedding_columns)
             X = np.delete(X, np.r_[repeats, first + np.flatnonzero(~block.is_signature)], axis=1)
         return X
@@ -195,7 +182,7 @@ class Encoder:
     def without_embeddings(self, values: np.ndarray) -> np.ndarray:
         """One value for each column of the matrix, with 0 for those that mean nothing to a reader."""
         values = values.copy()
-        values[self.describe().embedded] = 0
+        values[self.embedded] = 0
         return values
 
     def in_own_columns(self, parts: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
@@ -205,7 +192,7 @@ class Encoder:
         """
         if not self.n_embedding_columns:
             return parts, self.names
-        embedded, start = self.describe().embedded, self.n_numeric - self.n_embedding_columns
+        embedded, start = self.embedded, self.n_numeric - self.n_embedding_columns
         own, names, at = parts.copy(), list(self.names), embedded.start
         own[:, :at] *= np.sqrt(1 + self.repeats)
         own[:, embedded] = 0

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..features._encoder import Features
+from ..features._encoder import Encoder
 from ._profiles import Side
 from ._style import INK, Figure, Trace, axis, cell_text, figure, plotly_text, translucent
 
 
 def column_figure(
-    features: Features, sides: Sequence[Side], row: np.ndarray | None, columns: np.ndarray
+    features: Encoder, sides: Sequence[Side], row: np.ndarray | None, columns: np.ndarray
 ) -> Figure:
     """One line per column, each on a scale of its own, under a heading that gives the values."""
     drawn = [values for side in sides for values in side.profile[:3]] + ([] if row is None else [row])

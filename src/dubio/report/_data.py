@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from ..features._encoder import Features
+from ..features._encoder import Encoder
 from ..features._labels import group_codes
 from ..stats._groups import group_numbers
 
@@ -26,7 +26,7 @@ class ReportData:
 
     rows: pl.DataFrame
     X: np.ndarray  # (len(rows), p) as they were judged, so with any shift undone; p may be 0
-    features: Features
+    features: Encoder
     missing: np.ndarray | None = None  # the cells of X that were filled in
     specimens: pl.DataFrame | None = None  # as in groups.csv
     classes: Sequence[str] = ()  # the known classes, or the tags

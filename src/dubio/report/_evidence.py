@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..features._encoder import Features
+from ..features._encoder import Encoder
 from ._profiles import MOST_COLUMNS, Contrast, Side, missing_names, plain_columns, telling_columns
 from ._spectrum_figure import MOST_POINTS, binned, fit_shape, reference_of, spectrum_figure
 from ._store import Store
@@ -61,7 +61,7 @@ def pack_evidence(
     return n, {"contrasts": numbers, "strips": strips, "fits": fits, "residuals": residuals, "missing": gaps}
 
 
-def pack_classes(features: Features, sides: Sequence[Side], marked: np.ndarray) -> dict[str, Any]:
+def pack_classes(features: Encoder, sides: Sequence[Side], marked: np.ndarray) -> dict[str, Any]:
     """One class beside another, in the ``marked`` columns or bands."""
     columns = marked[np.isin(marked, plain_columns(features))][None]
     return {
@@ -73,7 +73,7 @@ def pack_classes(features: Features, sides: Sequence[Side], marked: np.ndarray) 
     }
 
 
-def _describe(features: Features, contrast: Contrast) -> dict[str, Any]:
+def _describe(features: Encoder, contrast: Contrast) -> dict[str, Any]:
     """What all the rows of one contrast share. The page puts a row's own curves into the figure."""
     shared: dict[str, Any] = {"sides": _sides(contrast.sides), "figure": None}
     if (points := features.axis) is not None:
@@ -94,7 +94,7 @@ def _ranges(sides: Sequence[Side], columns: np.ndarray) -> np.ndarray:
     return ranges
 
 
-def _strips(features: Features, columns: np.ndarray, classes: np.ndarray) -> dict[str, Any]:
+def _strips(features: Encoder, columns: np.ndarray, classes: np.ndarray) -> dict[str, Any]:
     used, codes = np.unique(columns, return_inverse=True)
     return {
         "width": columns.shape[1],

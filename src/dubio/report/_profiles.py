@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..features._encoder import Features
+from ..features._encoder import Encoder
 from ._data import ReportData
 from ._discriminants import affordable
 from ._style import BLUE, VERMILION
@@ -65,7 +65,7 @@ def profile(data: ReportData, mask: np.ndarray) -> Profile | None:
     return Profile(mean, low, high, sd)
 
 
-def plain_columns(features: Features) -> np.ndarray:
+def plain_columns(features: Encoder) -> np.ndarray:
     """Those that mean something one by one, unlike the points of a spectrum or an embedding."""
     columns = np.delete(np.arange(len(features.names)), features.embedded)
     return columns[0 if features.axis is None else len(features.axis) :]
@@ -88,7 +88,7 @@ def telling_columns(contrast: Contrast, rows: np.ndarray, among: np.ndarray) -> 
     return among[np.argsort(-score, axis=1, kind="stable")[:, :MOST_COLUMNS]]
 
 
-def missing_names(features: Features, row: np.ndarray) -> list[str]:
+def missing_names(features: Encoder, row: np.ndarray) -> list[str]:
     """The columns and the stretches of spectrum that a row lacks. A category is named once."""
     gaps, names = np.isnan(row), []
     if features.axis is not None:

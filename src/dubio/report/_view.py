@@ -65,7 +65,7 @@ class ResultView(ABC):
     @cached_property
     def _likeness(self) -> Projection:
         X = self.data.X
-        return embedding_space(X) if self.data.features.n_embedded == X.shape[1] else self.space
+        return embedding_space(X) if self.data.features.embedded == slice(0, X.shape[1]) else self.space
 
     def _new_contrast(self, *roles: Role, departs: bool = False) -> Contrast:
         sides = (
