@@ -6,10 +6,33 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from ._errors import InputError
+from ._wording import count
+
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 5_000
 MAX_UNPACKED_BYTES = 4 * 2**30
 COPIES = 8  # of a table that a run may need room for: its text, its cells, the matrix and the engines' own
+
+
+def check_width(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(
+            f"It has {count(n_columns, 'column')}, and the limit is {MAX_COLUMNS:,}. "
+            "Put one sample in each row, and bin or select the columns."
+        )
+
+
+def check_unpacked(n_bytes: int) -> None:
+    if n_bytes > most_bytes():
+        raise InputError(
+            f"It unpacks to more than {size_limit()}. "
+            "Use fewer rows or columns; a batch of any size can be a folder of Parquet files."
+        )
+
+
+def check_cells(n_cells: int) -> None:
+    check_unpacked(8 * n_cells)
 
 
 def most_bytes() -> int:

@@ -29,6 +29,16 @@ def listing(values: Iterable[object], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
+def line_list(lines: Iterable[int], most: int = 5) -> str:
+    """ "line 3", "lines 3 and 4" or "lines 3, 4, 5, 6, 7 and 2 more"."""
+    parts = [str(line) for line in lines]
+    if len(parts) == 1:
+        return f"line {parts[0]}"
+    if len(parts) > most:
+        parts[most:] = [f"{len(parts) - most:,} more"]
+    return f"lines {', '.join(parts[:-1])} and {parts[-1]}"
+
+
 def quote_path(path: object) -> str:
     """A path in quotes, whole, since the user has to find it."""
     return f"'{printable(str(path))}'"

@@ -12,7 +12,7 @@ import pytest
 from dubio import _limits, audit
 from dubio.features._training import encode_training
 from dubio.io._column_roles import ColumnRoles, batch_roles
-from dubio.io._table import frame_table
+from dubio.io._formats import frame_table
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from dubio import LabelAuditor, OpenSetClassifier
 from dubio._errors import InputError
 from dubio.features import _inputs
 from dubio.features.pretrained._text import TextModel
+from dubio.io._formats import read_source
 from dubio.io._overrides import Reading
-from dubio.io._table import read_source
 
 WEATHER = {"rain", "snow", "wind", "cloud", "storm", "frost", "fog", "thunder"}
 WRONG = [3, 50, 100]

@@ -11,7 +11,7 @@ from ..estimators._open_set import OpenSetClassifier
 from ..estimators._preprocessor import steps_for
 from ..features._training import Training
 from ..io._dataset import Dataset
-from ..io._source import looks_like_model
+from ..io._files import looks_like_model
 from ..io.models._file import load
 from ..io.side._checks import read_checks
 from ._extension import extended

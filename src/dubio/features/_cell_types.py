@@ -1,5 +1,8 @@
 """How numbers are spelt, and whether a column of text holds them: one rule for files and frames."""
 
+import re
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
@@ -11,6 +14,8 @@ ERRORS = (
 )
 MISSING_TEXT = ("", "n/a", *ERRORS)  # "NA" and "none" may be real classes
 MISSING_NUMBER = (*MISSING_TEXT, "na", "n.a.", "<na>", "nan", "null", "none", "-", "--", "–", "—", ".", "?")
+STORED = "\ufdd0"  # a noncharacter, which ends a workbook's stored number so that 1.234 is certain
+PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff" + STORED
 CODE = r"^(?:0[0-9]+|[0-9]{19,})$"  # as a number it would lose digits
 MAX_STRAY_SHARE = 0.2  # of a numeric column's cells; a single stray is always allowed
 MANY_VALUES, FEW_WORDS = 10, 3  # measurements stay numeric however often "n.d." stands among them
@@ -22,6 +27,43 @@ SPACED = r"^[-+]?[1-9][0-9]{0,2}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?$"
 _NAMED = r"(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|CZK|zł|Kč|kr\.?)"
 CURRENCY = rf" *(?:(?:US|CA?|AU?|NZ|HK|R)?\$|[£¥€₩₪₫₱₴₹₺₽฿]) *|^{_NAMED} +| +{_NAMED}$"
 _LIMIT = r"^[<>≤≥]=? *"
+_POINT, _COMMA, _CURRENCY = map(re.compile, (WITH_POINT, WITH_COMMA, CURRENCY))
+_NUMBER = re.compile(f"{WITH_POINT}|{WITH_COMMA}|{SPACED}")
+_PLAIN_SPELLING = str.maketrans("−\xa0\u202f０１２３４５６７８９．，－＋", "-  0123456789.,-+")
+
+
+def is_number(cell: str) -> bool:
+    """Whether a stripped cell is a number in any spelling."""
+    if len(cell) > 400 or _NUMBER.match(cell):  # no float is longer
+        return len(cell) <= 400
+    return bool(
+        _NUMBER.match(_CURRENCY.sub("", cell.translate(_PLAIN_SPELLING), 1).lstrip("<>").rstrip("% "))
+    )
+
+
+def is_word(cell: str) -> bool:
+    """Whether a stripped cell is neither a number nor a way to say that one is missing."""
+    return not is_number(cell) and cell.lower() not in MISSING_NUMBER
+
+
+def rough_value(cell: str) -> float | None:
+    """The value of a plain number with either decimal mark."""
+    try:
+        return float(cell.replace(",", ".")) if is_number(cell) else None
+    except ValueError:
+        return None
+
+
+def proven_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of cells that are all plain numbers, if one of them proves it: 1.234 does not."""
+    marks = set()
+    for cell in cells:
+        point, comma = _POINT.match(cell), _COMMA.match(cell)
+        if bool(point) != bool(comma):
+            marks.add("." if point else ",")
+        elif not point and cell not in ("", "NA"):
+            return None
+    return marks.pop() if len(marks) == 1 else None
 
 
 def holds_numbers(cells: pl.Series, number: np.ndarray, word: np.ndarray) -> bool:

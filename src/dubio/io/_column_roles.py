@@ -10,7 +10,7 @@ from .._errors import InputError
 from .._wording import count, listing, quote
 from ..features._encoder import Encoder, in_training_case
 from ..features._roles import ID, looks_like_id, named_like_id
-from ._source import LABEL_NAMES, Table
+from ._table import LABEL_NAMES, Table
 
 MOST_LIKELY = 5
 

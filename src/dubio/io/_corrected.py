@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from .._wording import listing, quote
+from ..features._cell_types import proven_mark
+from ._files import reading as naming_faults
+from ._files import signature
 from ._overrides import Reading
-from ._source import Table, signature
-from ._source import reading as naming_faults
 from ._spreadsheets import FORMULA, HARMLESS
+from ._table import Table
 from .instruments._formats import binary_reader
 from .tables._arrays import NUMPY_SIGNATURE, fields
-from .tables._cells import proven_mark
 from .tables._decoding import read_text
 from .tables._delimited import SPACED_CELL, Delimited
 from .tables._grid import Grid

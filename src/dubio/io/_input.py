@@ -11,10 +11,11 @@ from .._errors import InputError
 from .._wording import quote_path
 from ..features._source import Part
 from ..features._units import NO_UNITS, Units
+from ._files import reading
+from ._formats import frame_table, read_source
 from ._overrides import Reading
 from ._parquet_folder import ParquetFiles, open_parquet, parquet_faults
-from ._source import Table, reading
-from ._table import frame_table, read_source
+from ._table import Table
 
 PART_CELLS = 2**21  # 16 MB of float64: small beside memory, large beside the cost of opening a file
 MOST_ROWS_WHOLE = 50_000  # a longer folder is read in parts

@@ -1,10 +1,17 @@
-"""What the user says of a file, so that it need not be guessed. This module imports nothing heavy."""
+"""What the user says of a file, so that it need not be guessed."""
 
-from collections.abc import Collection
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
 
 from .._errors import InputError
-from .._wording import quote
+from .._wording import count, listing, quote
+from ..features._cell_types import PADDING, rough_value
+from ._table import LABEL_NAMES
+
+TextColumns: TypeAlias = Collection[str | int]  # names, or numbers from 1
 
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 MARK_NAMES = {".": ".", ",": ",", "point": ".", "comma": ","}
@@ -14,7 +21,7 @@ class Reading(NamedTuple):
     """All that decides how a file is read. None leaves a matter to the reader."""
 
     sheet: str | int | None = None
-    text_columns: Collection[str | int] = ()  # which keep their spelling: names, or numbers from 1
+    text_columns: TextColumns = ()  # which keep their spelling
     separator: str | None = None  # " " is any run of white space
     decimal: str | None = None
     header: int | None = None  # its line from 1, or 0 for none
@@ -51,3 +58,42 @@ def split_code(entry: str) -> tuple[str | None, str]:
     """The column, if one is named, and the code for a missing value."""
     name, _, code = entry.rpartition("=")
     return (name, code) if name.strip("<> ") else (None, entry)
+
+
+def text_names(text_columns: TextColumns) -> set[str]:
+    """The names, in lower case, of the columns that must stay text."""
+    return {*LABEL_NAMES, *(column.strip().casefold() for column in text_columns if isinstance(column, str))}
+
+
+def text_positions(names: Sequence[str], text_columns: TextColumns, *, labels: bool = True) -> set[int]:
+    """Where those columns are. Digits are a column's number unless a column has them as its name."""
+    wanted = text_names(text_columns) if labels else {str(c).strip().casefold() for c in text_columns}
+    numbers = {int(c) for c in text_columns if str(c).isdecimal() and c not in names}
+    return {i for i, name in enumerate(names) if name.casefold() in wanted or i + 1 in numbers}
+
+
+def blank_codes(frame: pl.DataFrame, codes: Sequence[str]) -> tuple[pl.DataFrame, list[str]]:
+    """Blank the cells that hold the user's codes for a missing value: CODE, or COLUMN=CODE."""
+    columns, hits = frame.get_columns(), dict[str, int]()
+    for name, code in map(split_code, codes):
+        for j in range(frame.width) if name is None else text_positions(frame.columns, [name], labels=False):
+            if len(rows := _holds(columns[j], code).arg_true()):
+                columns[j] = columns[j].clone().scatter(rows, None)
+                hits[columns[j].name] = hits.get(columns[j].name, 0) + len(rows)
+    note = f"Read as missing, as asked: {count(sum(hits.values()), 'cell')} in {listing(hits)}."
+    return (pl.DataFrame(columns), [note]) if hits else (frame, [])
+
+
+def _holds(column: pl.Series, code: str) -> pl.Series:
+    """A word matches in any case, and a number in any spelling: -999 is also -999,0."""
+    code = code.strip(PADDING).lower()
+    if (number := rough_value(code.replace("−", "-"))) is None:
+        number = np.inf if code == "inf" else None
+    if column.dtype.is_numeric() and number is not None:
+        return (column if column.dtype.is_float() else column.cast(pl.Float64)) == number
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return pl.Series([False])
+    text = column.cast(pl.String).str.strip_chars(PADDING).str.to_lowercase()
+    if number is None:
+        return text == code
+    return text.str.replace_many([",", "−"], [".", "-"]).cast(pl.Float64, strict=False) == number

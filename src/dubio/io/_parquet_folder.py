@@ -10,8 +10,10 @@ from urllib.parse import unquote
 import polars as pl
 
 from .._errors import InputError
+from .._limits import check_unpacked, check_width
 from .._wording import listing, quote, quote_path
-from ._source import DESCRIPTION, Caution, check_unpacked, check_width, list_files, natural_order, signature
+from ._files import DESCRIPTION, list_files, natural_order, signature
+from ._table import Caution
 
 SUFFIXES = {".parquet", ".parq", ".pq"}
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"

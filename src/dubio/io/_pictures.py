@@ -10,7 +10,8 @@ import polars as pl
 
 from .._wording import count, listing
 from ..features._pixels import SUFFIXES
-from ._source import LABEL_NAMES, Caution, Table, list_files, natural_order
+from ._files import list_files, natural_order
+from ._table import LABEL_NAMES, Caution, Table
 
 IMAGE, SPLIT = "image", "split"
 SPLITS = ("train", "training", "dev", "val", "valid", "validation", "eval", "test", "testing")  # in order

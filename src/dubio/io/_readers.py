@@ -11,9 +11,9 @@ import polars as pl
 
 from .._errors import InputError
 from ..features._spectra import axis_value, detector_overlap, overlap_note
+from ._formats import read_source
 from ._overrides import DEFAULTS, Reading
-from ._source import LABEL_NAMES, Caution, Table, cautions
-from ._table import read_source
+from ._table import LABEL_NAMES, Caution, Table, cautions
 from .instruments._formats import TEXT_SUFFIXES
 from .instruments._spectra import gather
 from .side._labels import with_labels

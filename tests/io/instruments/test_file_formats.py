@@ -9,7 +9,7 @@ import pytest
 from dubio import read_spectra, read_table
 from dubio._errors import InputError
 from dubio.features._training import encode_training
-from dubio.io._table import read_source
+from dubio.io._formats import read_source
 
 AXIS = np.arange(400.0, 560.0, 4.0)
 VALUES = np.random.default_rng(0).integers(-999, 999, len(AXIS)) / 64

@@ -11,8 +11,8 @@ import pytest
 from dubio import read_spectra, read_table
 from dubio._errors import InputError
 from dubio.features._spectra import spectral_axis
+from dubio.io._formats import read_source
 from dubio.io._overrides import Reading
-from dubio.io._table import read_source
 from dubio.io.side._labels import with_labels
 
 AXIS = np.arange(400.0, 480.0, 2.0)

@@ -6,7 +6,7 @@ import pytest
 from dubio import read_spectra
 from dubio._errors import InputError
 from dubio.features._units import Units, convert_values
-from dubio.io._table import read_source
+from dubio.io._formats import read_source
 
 WAVENUMBERS = np.arange(4000.0, 6000.0, 50.0)
 ABSORBANCE = 0.2 + np.sin(WAVENUMBERS / 300) ** 2

@@ -7,8 +7,8 @@ import pytest
 
 from dubio import read_table
 from dubio._errors import InputError
+from dubio.io._formats import frame_table
 from dubio.io._overrides import Reading
-from dubio.io._table import frame_table
 from dubio.io.side._fingerprints import fingerprints
 from dubio.io.side._labels import with_labels
 

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from dubio._errors import InputError
+from dubio.io._formats import read_source
 from dubio.io._overrides import Reading
-from dubio.io._table import read_source
 
 CLASSES = ["Kama", "NA", "01", "1.50", "Bœuf é", "a, b", "x;y", 'the "best"', "None", "Total", "two\nlines"]
 SITES = ["Köln", "Le Mans", "NA", "5 µm", "north|east", "it's"]

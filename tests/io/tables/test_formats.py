@@ -10,7 +10,7 @@ from scipy.io import arff, savemat
 
 from dubio import read_spectra, read_table
 from dubio._errors import InputError
-from dubio.io._table import read_source
+from dubio.io._formats import read_source
 
 LABELS = ["oak", "elm", "oak", "elm", "oak", "elm"]
 X = np.random.default_rng(0).normal(5, size=(6, 3)).round(2)

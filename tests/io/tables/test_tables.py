@@ -11,8 +11,8 @@ import xlsxwriter
 
 from dubio import _limits, read_table
 from dubio._errors import InputError
+from dubio.io._formats import read_source
 from dubio.io._overrides import Reading
-from dubio.io._table import read_source
 
 CLEAN = {"label": ["a", "b", "a"], "x": [1.5, 2.5, 3.5], "y": [4, 5, 7]}
 ROWS = "a,1.5,4\nb,2.5,5\na,3.5,7\n"

@@ -13,9 +13,9 @@ from polars.testing import assert_frame_equal
 from dubio import read_table
 from dubio._errors import InputError
 from dubio.features._columns import as_text
+from dubio.io._formats import frame_table, read_source
 from dubio.io._overrides import Reading
 from dubio.io._parquet_folder import open_parquet
-from dubio.io._table import frame_table, read_source
 
 COLUMNS = {
     "label": [1.0, None, 2.0],

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from ..._errors import InputError
+from ..._limits import check_width
 from ..._wording import quote
 from ...features._spectra import detector_overlap, overlap_note
+from .._files import DESCRIPTION, signature
 from .._overrides import Reading
-from .._source import DESCRIPTION, Caution, check_width, signature
+from .._table import Caution
 from ._openreadout import read_jcamp, read_vendor_file
 from ._scan import Scan
 from ._spc import read_spc

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..._errors import InputError
+from ..._limits import check_cells, check_width
 from ..._wording import printable, quote
-from .._source import Caution, check_cells, check_width
+from .._table import Caution
 from ._scan import Scan
 
 _PAIRS_AS_XYDATA = re.compile(rb"##\s*XY\s*DATA\s*=(?=\s*\(XY\.\.XY\))", re.IGNORECASE)

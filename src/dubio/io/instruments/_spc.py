@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._source import check_width
+from ..._limits import check_width
 from ._scan import Scan
 
 SHORT_VALUES, SEVERAL, OWN_AXES, STORED_AXIS = 0x01, 0x04, 0x40, 0x80  # the header's flags

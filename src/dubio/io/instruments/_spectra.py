@@ -11,8 +11,9 @@ from ..._errors import InputError
 from ..._wording import count, listing, quote, quote_path
 from ...features._spectra import resample
 from ...features._units import Units, convert_axis, convert_values
+from .._files import list_files, reading
 from .._overrides import Reading
-from .._source import LABEL_NAMES, Caution, Table, list_files, reading
+from .._table import LABEL_NAMES, Caution, Table
 from ._formats import may_be_spectrum, read_scans
 from ._openreadout import MissingExtraError
 from ._scan import Scan

@@ -11,12 +11,11 @@ import numpy as np
 import polars as pl
 
 from ..._errors import InputError
-from ..._wording import quote
-from ...features._cell_types import MISSING_NUMBER
+from ..._wording import line_list, quote
+from ...features._cell_types import MISSING_NUMBER, is_number
 from ...features._spectra import axis_value, detector_overlap, joined_axis
-from .._overrides import Reading
-from .._source import Caution, cautions, line_list, text_positions
-from ..tables._cells import is_number
+from .._overrides import Reading, text_positions
+from .._table import Caution, cautions
 from ..tables._column_types import Body, type_columns
 from ..tables._decoding import read_text
 from ..tables._delimited import Delimited

@@ -14,9 +14,10 @@ import numpy as np
 
 from ... import __version__
 from ..._errors import InputError
+from ..._limits import check_unpacked
 from ..._wording import listing, quote, quote_path
 from ...estimators._base import TableEstimator
-from .._source import check_unpacked, reading, starts_as_model
+from .._files import reading, starts_as_model
 from .._staging import check_writable, clear_leftovers, protect_inputs, staged_file
 from ._checks import check_model
 from ._conversion import ESTIMATORS, to_estimator, to_schema

@@ -12,10 +12,10 @@ from ..._errors import InputError
 from ..._wording import quote_path
 from ...features._alignment import index_of
 from ...features._columns import as_frame, as_series, as_text
-from .._overrides import Reading, split_code
-from .._source import LABEL_NAMES, Caution, Table, reading
+from .._files import reading
+from .._overrides import Reading, blank_codes, split_code
 from .._spreadsheets import TO_CHECK, unguarded
-from ..tables._cells import blank_codes
+from .._table import LABEL_NAMES, Caution, Table
 from ..tables._rows import read_rows
 
 ROW, FINGERPRINT = "row", "fingerprint"

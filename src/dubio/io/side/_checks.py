@@ -16,7 +16,7 @@ from ...features._labels import as_exact
 from ...features._tags import NO_TAGS, split_tags, whole_names
 from .._dataset import Dataset
 from .._overrides import Reading
-from .._source import LABEL_NAMES
+from .._table import LABEL_NAMES
 from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
 from ._fingerprints import fingerprints
 from ._matching import CHANGED, Matched, match_rows

@@ -12,11 +12,11 @@ from ...features._columns import as_text
 from ...features._roles import named_like_id
 from .._column_roles import ColumnRoles, find_column
 from .._dataset import Dataset, join_inputs
+from .._files import reading, signature
 from .._input import whole_input
-from .._overrides import Reading
-from .._source import LABEL_NAMES, Caution, Table, reading, signature, text_names
+from .._overrides import Reading, blank_codes, text_names
+from .._table import LABEL_NAMES, Caution, Table
 from ..tables._arrays import NUMPY_SIGNATURE, load_array
-from ..tables._cells import blank_codes
 from ..tables._rows import read_list
 from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
 from ._matching import Key, match_rows, possible_keys

@@ -17,7 +17,7 @@ from ...features._roles import named_like_id
 from .._column_roles import require_column
 from .._dataset import Dataset
 from .._overrides import Reading
-from .._source import LABEL_NAMES, Table
+from .._table import LABEL_NAMES, Table
 from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
 from ._matching import find_key, match_rows
 

@@ -11,8 +11,10 @@ import numpy as np
 import polars as pl
 
 from ..._errors import InputError
+from ..._limits import check_cells, check_unpacked, check_width
 from ...features._columns import as_text, from_cells, spread_vectors
-from .._source import Table, TextColumns, check_cells, check_unpacked, check_width, text_positions
+from .._overrides import TextColumns, text_positions
+from .._table import Table
 from ._column_types import finite, first_few
 
 NUMPY_SIGNATURE = b"\x93NUM"

@@ -8,9 +8,9 @@ import polars as pl
 
 from ..._errors import InputError
 from ..._wording import count, listing, quote
-from ...features._cell_types import CURRENCY, MISSING_TEXT, holds_numbers
-from .._source import Caution
-from ._cells import PADDING, Parsed, parse_cells
+from ...features._cell_types import CURRENCY, MISSING_TEXT, PADDING, holds_numbers
+from .._table import Caution
+from ._cells import Parsed, parse_cells
 
 TYPO_SHARE = 0.05  # a decimal mark rarer than this is a slip of the hand, not the file's convention
 MOST_NAMED = 5  # columns that get notes of their own for their stray cells

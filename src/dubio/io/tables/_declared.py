@@ -3,7 +3,7 @@
 import re
 
 from ..._errors import InputError
-from .._source import check_cells
+from ..._limits import check_cells
 from ._grid import Declared, Grid, text_frame
 from ._layout import Row, top_of_table
 

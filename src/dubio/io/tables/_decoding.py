@@ -11,8 +11,8 @@ from pathlib import Path
 import chardet
 
 from ..._errors import InputError
+from ..._limits import check_unpacked
 from ..._wording import quote
-from .._source import check_unpacked
 
 WESTERN = "cp1252"
 WESTERN_ODDS = 1.2  # it wins a tie, as ñ makes with the ń of cp1250

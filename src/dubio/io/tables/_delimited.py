@@ -13,9 +13,11 @@ import numpy as np
 import polars as pl
 
 from ..._errors import InputError
+from ..._limits import check_cells, check_width
+from ..._wording import line_list
+from ...features._cell_types import PADDING, is_number, proven_mark
 from .._overrides import Reading
-from .._source import Caution, check_cells, check_width, line_list
-from ._cells import PADDING, is_number, proven_mark
+from .._table import Caution
 from ._column_types import Body
 from ._decoding import HEAD_BYTES
 from ._grid import Declared, Grid, text_frame

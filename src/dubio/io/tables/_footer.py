@@ -6,8 +6,8 @@ import re
 import polars as pl
 
 from ..._wording import quote
-from .._source import Caution
-from ._cells import PADDING, is_number
+from ...features._cell_types import PADDING, is_number
+from .._table import Caution
 from ._column_types import Body
 
 MAX_FOOTER_ROWS = 30

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from .._source import check_cells, check_width
-from ._cells import PADDING
+from ..._limits import check_cells, check_width
+from ...features._cell_types import PADDING
 from ._column_types import Body
 from ._layout import HEAD_ROWS, MIN_HEAD_ROWS, Layout, Row
 

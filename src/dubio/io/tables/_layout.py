@@ -7,7 +7,7 @@ from statistics import mode
 from typing import NamedTuple, TypeAlias
 
 from ..._errors import InputError
-from ._cells import is_number, is_word, rough_value
+from ...features._cell_types import is_number, is_word, rough_value
 
 Row: TypeAlias = list[str]  # stripped cells, blank as ""
 

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from ..._errors import InputError
+from ..._limits import check_cells
 from ..._wording import listing, quote
-from .._overrides import Reading
-from .._source import LABEL_NAMES, Table, check_cells, text_names
+from .._overrides import Reading, text_names
+from .._table import LABEL_NAMES, Table
 from ._arrays import matrix_frame, typed_table
 
 MATRIX_NAMES = ("x", "data", "spectra")

@@ -9,12 +9,12 @@ from pathlib import Path
 import polars as pl
 
 from ..._errors import InputError
-from ..._wording import listing, quote
+from ..._wording import line_list, listing, quote
+from ...features._cell_types import PADDING, is_word, rough_value
 from ...features._spectra import axis_value, joined_axis, overlap_note
 from ...features._units import AXIS_UNITS, Units, named_unit
-from .._overrides import Reading
-from .._source import Caution, Table, line_list, text_names, text_positions
-from ._cells import PADDING, blank_codes, is_word, rough_value
+from .._overrides import Reading, blank_codes, text_names, text_positions
+from .._table import Caution, Table
 from ._column_types import Body, as_written, type_columns
 from ._footer import drop_footer, ends_in_sums
 from ._grid import Declared

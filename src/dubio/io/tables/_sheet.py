@@ -5,12 +5,13 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from ...features._cell_types import is_number
 from ...features._spectra import joined_axis
-from .._overrides import Reading
+from .._files import signature
+from .._overrides import Reading, text_names
 from .._parquet_folder import open_parquet
-from .._source import Caution, Table, signature, text_names
+from .._table import Caution, Table
 from ._arrays import JSON_START, NUMPY_SIGNATURE, read_json_lines, read_numpy, typed_table
-from ._cells import is_number
 from ._declared import ARFF_START, orange_header, read_arff
 from ._decoding import WESTERN, read_text
 from ._delimited import Delimited

@@ -12,10 +12,10 @@ import fastexcel
 import polars as pl
 
 from ..._errors import InputError
-from ..._limits import most_bytes
+from ..._limits import check_unpacked, check_width, most_bytes
 from ..._wording import listing, quote
-from .._source import Caution, check_unpacked, check_width
-from ._cells import STORED
+from ...features._cell_types import STORED
+from .._table import Caution
 from ._grid import Grid
 from ._layout import HEAD_ROWS, find_layout
 
