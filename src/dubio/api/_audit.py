@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from ..estimators._auditor import LabelAuditor
+from ..estimators._auditor import LabelAuditor, NetworkAuditor
 from ..estimators._base_auditor import BaseAuditor
 from ..estimators._evidence import opinions
-from ..estimators._network_auditor import NetworkAuditor
 from ..estimators._tag_auditor import TagAuditor
 from ..estimators._value_auditor import ValueAuditor
 from ..features._training import Training

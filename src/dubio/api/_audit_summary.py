@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from ..estimators._audit_frames import specimens_frame
-from ..estimators._base_auditor import BaseAuditor
+from ..auditing._rechecks import outlook
+from ..estimators._base_auditor import BaseAuditor, specimens_frame
 from ..report._duplicates import disagree
 from ._rows import by_specimen
 from ._summary import summarise_validation
@@ -30,7 +30,7 @@ def audit_summary(
         "n_classes": None if kind == "value" else len(facts.classes),
         "outlier_clusters": _clusters(rows),
         "groups": None if groups is None else _group_counts(groups, statuses),
-        "checks": found.outlook and found.outlook._asdict(),
+        "checks": outlook(found.specimens(), found.noise_rate_interval, found.seed),
         "annotators": None if annotators is None else annotators.to_dicts(),
         "validation": summarise_validation(auditor.validation_),
         **_duplicates(rows, kind),

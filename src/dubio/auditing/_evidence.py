@@ -8,7 +8,7 @@ from scipy import sparse
 from .._errors import InputError
 from ..stats._batch import Batch, unmeasured_rows
 from ..stats._duplicates import join_sets
-from ..stats._groups import filled, first_alike, spans
+from ..stats._groups import filled, first_alike, shares_code, spans, strata_of, unequal_rows, where_rows
 from ._target import Cases
 
 
@@ -34,6 +34,21 @@ class Evidence:
         """Each row as a specimen of its own."""
         weight = (self.recorded & self.known).astype(np.float32)
         return Cases(self.y, weight, self.linked, self.checked, self.truth, self.votes)
+
+    def strata(self) -> np.ndarray:
+        """(n,) as `strata_of`, and -1 where no label is known."""
+        return np.where(self.known, strata_of(self.y).astype(np.int16), -1)
+
+    def unmeasured(self) -> np.ndarray:
+        """The positions of the labels that there is nothing to judge by."""
+        return np.flatnonzero(self.recorded & ~self.known)
+
+    def with_blanks(self) -> np.ndarray:
+        """The labels as they were recorded."""
+        if self.recorded.all():
+            return self.y
+        blank = np.array(np.nan if self.y.dtype.kind == "f" else -1, self.y.dtype)
+        return where_rows(self.recorded, self.y, blank)
 
 
 def evidence_of(
@@ -67,15 +82,6 @@ def without_unmeasured(evidence: Evidence, rows: Batch) -> Evidence:
     return replace(evidence, known=known)
 
 
-def where_rows(mask: np.ndarray, chosen: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
-    """``np.where`` for labels of any shape."""
-    return np.where(mask.reshape(-1, *[1] * (chosen.ndim - 1)), chosen, otherwise)
-
-
-def unequal_rows(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return (one != other).any(axis=tuple(range(1, one.ndim)))
-
-
 def link(evidence: Evidence, groups: np.ndarray | None, duplicates: np.ndarray | None) -> Evidence:
     """A specimen is a group whose rows share a label, or else the duplicates that do, or else one row."""
     y, specimen, judged = evidence.y, evidence.specimen, evidence.recorded & evidence.known
@@ -94,15 +100,6 @@ def link(evidence: Evidence, groups: np.ndarray | None, duplicates: np.ndarray |
     return replace(
         evidence, specimen=specimen, linked=specimen if np.array_equal(linked, specimen) else linked
     )
-
-
-def shares_code(first: np.ndarray) -> np.ndarray:
-    """(n,) whether each row has company, given the first row of its set."""
-    shared = np.zeros(len(first), bool)
-    for span in spans(len(first)):
-        shared[span] = later = first[span] != np.arange(span.start, span.stop)
-        shared[first[span][later]] = True
-    return shared
 
 
 def _pure_groups(y: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -1,50 +1,31 @@
 """Members fitted to a table of any length, which score each row without a label that is linked to it."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._runtime import map_rows
-from ..stats._batch import Batch
-from ..stats._groups import count_codes, random_rows, rank_within, renumber, spans
+from .._runtime import CHUNK_ROWS, map_rows
+from ..stats._batch import Batch, Encoded
+from ..stats._groups import count_codes, indicator, random_rows, rank_within, renumber, spans, strata_of
 from ._evidence import Evidence
-from ._target import Fitted, HeldOut, Members, Target
+from ._target import Cases, Fitted, HeldOut, Members, Target
 
 MAX_FITTED_ROWS = 25_000  # past this, each half of the linked sets is scored by members fitted to the other
 MAX_HALF_ROWS = 15_000
 LEAST_PER_STRATUM = 30  # rows of a rare class that a sample keeps
 
-
-class Scorer(NamedTuple):
-    """A row's place is its line in ``held_out`` or -1, or if there are two sets of members its half."""
-
-    members: tuple[Members, ...]
-    held_out: HeldOut | None
-
-    def scores(self, X: np.ndarray, place: np.ndarray) -> np.ndarray:
-        """(n, d) for one row or more."""
-        second = place < 0 if self.held_out is not None else place == 1
-        parts = []
-        if not second.all():
-            parts.append(
-                self.members[0].scores(X[~second]) if self.held_out is None else self.held_out[place[~second]]
-            )
-        if second.any():
-            parts.append(self.members[-1].scores(X[second]))
-        if len(parts) == 1:
-            return parts[0]
-        scores = np.empty((parts[0].shape[1], len(X)), np.float32).T
-        scores[~second], scores[second] = parts
-        return scores
+Work = Callable[[np.ndarray, np.ndarray, Evidence], Any]  # on some rows' positions, scores and evidence
 
 
 def hold_out(
     target: Target, rows: Batch, evidence: Evidence, rng: np.random.Generator
-) -> tuple[Scorer, Fitted, np.ndarray]:
-    """The scorer, the first of its fits, and each row's place."""
+) -> tuple["HeldOutTable", Fitted]:
+    """Fit the members to all the labelled rows, or to a sample of each half of many. Also the first fit."""
 
     def fit(X: np.ndarray, positions: np.ndarray, like: Members | None = None) -> Fitted:
-        order = np.lexsort((target.strata(evidence.y[positions]), _sort_keys(X)))
+        order = np.lexsort((strata_of(evidence.y[positions]), _sort_keys(X)))
         X, positions = X[order], positions[order]
         cases = evidence[positions].cases()
         linked = renumber(cases.linked)
@@ -53,32 +34,109 @@ def hold_out(
         return Fitted(members, X, cases, held_out, positions)
 
     if np.count_nonzero(evidence.known) <= MAX_FITTED_ROWS:
-        positions, place = np.flatnonzero(evidence.known), np.full(rows.n_rows, -1, np.int32)
+        positions = np.flatnonzero(evidence.known)
         fitted = fit(rows.take(positions).X, positions)
+        place = np.full(rows.n_rows, -1, np.int32)
         place[fitted.positions] = np.arange(len(positions))
-        return Scorer((fitted.members,), fitted.held_out), fitted, place
-    strata = known_strata(target, evidence)
-    half = _deal_halves(strata, evidence.linked)
+        return HeldOutTable(rows, evidence, Scorer(fitted.held_out, fitted.members), place), fitted
+    strata = evidence.strata()
+    place = _deal_halves(strata, evidence.linked)
     samples = [
-        random_rows(np.where(half != one, strata, -1), MAX_HALF_ROWS, LEAST_PER_STRATUM, rng)
-        for one in (0, 1)
+        random_rows(np.where(place != half, strata, -1), MAX_HALF_ROWS, LEAST_PER_STRATUM, rng)
+        for half in (0, -1)
     ]
     both = np.union1d(*samples)
     X = rows.take(both).X
     first = fit(X[np.searchsorted(both, samples[0])], samples[0])
     second = fit(X[np.searchsorted(both, samples[1])], samples[1], first.members)
-    return Scorer((first.members, second.members), None), first, half
+    return HeldOutTable(rows, evidence, Scorer(None, second.members, first.members), place), first
 
 
-def known_strata(target: Target, evidence: Evidence) -> np.ndarray:
-    """(n,) -1 where there is no label."""
-    strata = target.strata(evidence.y).astype(np.int16)
-    strata[~evidence.known] = -1
-    return strata
+class Scorer(NamedTuple):
+    """A row whose place is -1 was never seen by ``members``.
+
+    Any other place is its line in ``held_out``, or in a long table means that the ``others`` never saw it.
+    """
+
+    held_out: HeldOut | None
+    members: Members
+    others: Any = None
+
+    def scores(self, X: np.ndarray, place: np.ndarray) -> np.ndarray:
+        """(n, d) for one row or more."""
+        unseen = place < 0
+        if unseen.all():
+            return self.members.scores(X)
+        rest = self.others.scores(X[~unseen]) if self.held_out is None else self.held_out[place[~unseen]]
+        if not unseen.any():
+            return rest
+        scores = np.empty((len(X), rest.shape[1]), np.float32, order="F")
+        scores[~unseen], scores[unseen] = rest, self.members.scores(X[unseen])
+        return scores
+
+    def apply(
+        self, work: Work, chunk: Encoded, evidence: Evidence, place: np.ndarray, wanted: np.ndarray
+    ) -> list:
+        """``work`` on a few wanted rows at a time. The members' scores are followed by any of the user's."""
+        rows, found = np.flatnonzero(wanted), []
+        for span in spans(len(rows), CHUNK_ROWS):
+            some = rows[span]
+            scores = self.scores(chunk.X[some], place[some])
+            if evidence.scores is not None:
+                scores = np.hstack([scores, evidence.scores[some]], dtype=np.float32)
+            found.append(work(chunk.start + some, scores, evidence[some]))
+        return found
+
+
+class HeldOutTable(NamedTuple):
+    """A table whose scores are worked out as its rows are read."""
+
+    rows: Batch
+    evidence: Evidence
+    scorer: Scorer
+    place: np.ndarray  # (n,) as in `Scorer`
+
+    def map(self, work: Work, wanted: np.ndarray) -> Iterator[Any]:
+        """``work`` on all the wanted rows, wherever they are read."""
+        on_chunk = partial(self.scorer.apply, work)
+        for found in self.rows.map(on_chunk, self.evidence, self.place, wanted, wanted=wanted):
+            yield from found
+
+    def pooled(self, first: np.ndarray) -> tuple[np.ndarray, Cases]:
+        """The mean scores of the specimens that begin at these rows, and what is known of them."""
+        wanted = np.zeros(self.rows.n_rows, bool)
+        wanted[first] = True
+        for span in spans(len(wanted)):
+            wanted[span] = wanted[self.evidence.specimen[span]]
+        total, sizes = None, np.zeros(len(first), np.float32)
+        for present, counts, sums in self.map(_sum_by_specimen, wanted):
+            if total is None:
+                total = np.zeros((len(first), sums.shape[1]))
+            at = np.searchsorted(first, present)
+            total[at] += sums  # in double precision, so it is the same wherever the parts are cut
+            sizes[at] += counts
+        assert total is not None
+        total /= sizes[:, None]
+
+        evidence = self.evidence
+        cases = evidence[first].cases()
+        checked = np.flatnonzero(evidence.checked & wanted)
+        at = np.searchsorted(first, evidence.specimen[checked])
+        cases.checked[at], cases.truth[at] = True, evidence.truth[checked]
+        if evidence.votes is not None:
+            add = indicator(np.searchsorted(first, evidence.specimen[wanted]), len(first))
+            cases = cases._replace(votes=add @ evidence.votes[np.flatnonzero(wanted)])
+        return total.astype(np.float32), cases._replace(weight=cases.weight * sizes)
+
+
+def _sum_by_specimen(_: np.ndarray, scores: np.ndarray, evidence: Evidence) -> tuple[np.ndarray, ...]:
+    """The specimens that occur, how many rows each has, and the sum of their scores."""
+    present, codes, counts = np.unique(evidence.specimen, return_inverse=True, return_counts=True)
+    return present, counts, indicator(codes, len(present)) @ scores.astype(np.float64)
 
 
 def _deal_halves(strata: np.ndarray, linked: np.ndarray) -> np.ndarray:
-    """(n,) 0 or 1. Linked sets stay whole, and those of each stratum go to the halves in turn."""
+    """(n,) 0 or -1. Linked sets stay whole, and those of each stratum go to the halves in turn."""
     of_set = np.full(len(strata), -1, np.int16)
     for span in spans(len(strata)):
         np.maximum.at(of_set, linked[span], strata[span])
@@ -89,7 +147,7 @@ def _deal_halves(strata: np.ndarray, linked: np.ndarray) -> np.ndarray:
         half[first] = (dealt[of_set[first]] + rank_within(of_set[first])) % 2
         dealt += np.bincount(of_set[first], minlength=len(sizes))
         half[span] = half[linked[span]]
-    return half
+    return -half
 
 
 def _sort_keys(X: np.ndarray) -> np.ndarray:

@@ -37,15 +37,6 @@ class Specimens(NamedTuple):
         return self.key // PLACES
 
 
-class Outlook(NamedTuple):
-    n_checked: int  # specimens
-    n_wrong: int
-    n_used: int  # of the checks, those that spoke for other specimens too
-    n_next: int  # specimens in the next round
-    errors_next: float  # how many of those should prove wrong
-    width_next: float  # of the interval after it
-
-
 def sampling_key(proba: np.ndarray, place: np.ndarray | float = 0.0) -> np.ndarray:
     """One byte: the stratum, by probabilities that knew of no re-check, and a standardised place in it."""
     within = np.clip(np.round(PLACES * (0.5 + place / 6)), 0, PLACES - 1)
@@ -116,11 +107,17 @@ def _sampled_interval(specimens: Specimens) -> tuple[float, float]:
     return known + size * low * (rate > 0), known + size * high + unknown
 
 
-def outlook(specimens: Specimens, interval: tuple[float, float], seed: int) -> Outlook:
-    """Of the next round. The width is that of the present interval and a simple random sample together."""
+def outlook(specimens: Specimens, interval: tuple[float, float], seed: int) -> dict[str, float]:
+    """The checks so far and the next round, in specimens, as summary.json has them."""
     (low, high), chosen = interval, choose(specimens, ROUND, seed)
     n_checked, n_wrong = int(np.sum(specimens.wrong >= 0)), int(np.sum(specimens.wrong == 1))
     rate, width = (low + high) / 2, high - low
-    width /= np.sqrt(1 + len(chosen) * width**2 / (3.92**2 * rate * (1 - rate) + 1e-12))
-    n_used, errors = n_checked * (n_wrong < n_checked), float(specimens.proba[chosen].sum())
-    return Outlook(n_checked, n_wrong, n_used, len(chosen), errors, float(width))
+    gain = len(chosen) * width**2 / (3.92**2 * rate * (1 - rate) + 1e-12)  # from a simple random sample
+    return {
+        "n_checked": n_checked,
+        "n_wrong": n_wrong,
+        "n_used": n_checked if n_wrong < n_checked else 0,  # that spoke for other specimens too
+        "n_next": len(chosen),
+        "errors_next": float(specimens.proba[chosen].sum()),
+        "width_next": float(width / np.sqrt(1 + gain)),
+    }

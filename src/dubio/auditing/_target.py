@@ -32,7 +32,7 @@ class Judged(NamedTuple):
     suggested: np.ndarray  # like y: the best label other than the recorded one
     probable: np.ndarray  # like y: the most probable true label, given the recorded one too
     predicted: np.ndarray  # like y: from the scores alone
-    extra: dict[str, np.ndarray]  # whatever else the target's estimator publishes
+    extra: dict[str, np.ndarray]  # a "sampling_key", and whatever else the target's estimator publishes
 
 
 class Members(Protocol):
@@ -72,9 +72,6 @@ class Fitted(NamedTuple):
 
 
 class Target(Protocol):
-    def strata(self, y: np.ndarray) -> np.ndarray:
-        """(n,) small codes from 0, equal for labels of a kind, which samples and folds must cover."""
-
     def fit_members(
         self, X: np.ndarray, rows: Cases, rng: np.random.Generator, like: Any = None
     ) -> tuple[Members, HeldOut]:
@@ -90,5 +87,5 @@ class Target(Protocol):
     def fit_noise(self, scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> NoiseModel:
         """From a random sample of the specimens that have a label or a vote, and all the re-checked."""
 
-    def predictor(self, fitted: Fitted, noise: Any, rng: np.random.Generator) -> Any:
+    def predictor(self, fitted: Fitted, noise: Any) -> Any:
         """What the estimator needs for new rows, as records that a model file can hold."""

@@ -10,24 +10,26 @@ import polars as pl
 
 from .._errors import InputError
 from .._runtime import Advance, map_rows
+from .._wording import count, listing, quote
 from ..auditing._evidence import Evidence
 from ..auditing._pipeline import Audit
-from ..auditing._result import AuditResult
-from ..auditing._target import Target
 from ..auditing.classes._judge import Sums
 from ..auditing.classes._lines import unpack
 from ..auditing.classes._panel import Annotators
 from ..auditing.classes._target import ENGINE, Classifier, ClassTarget
 from ..features._alignment import aligned
 from ..features._training import Training
-from ._audit_frames import named
-from ._audit_notes import small_class_notes
+from ..stats._groups import count_codes, groups_per_class
 from ._base import TableClassifier
-from ._base_auditor import BaseAuditor
+from ._base_auditor import BaseAuditor, named
 from ._evidence import gather_evidence, majority_labels
-from ._own_model import fit_own
+from ._outlier_net import OutlierNetClassifier
+from ._own_model import OwnModel, fit_own
 from ._pred_probs import pred_probs_notes
 from ._validation import Scored, Validation, score_predictions, validation_of, with_true_accuracy
+
+SMALL_CLASS = 4  # rows
+MOST_NAMED = 10
 
 
 class ClassSummary(NamedTuple):
@@ -149,7 +151,7 @@ class LabelAuditor(TableClassifier, BaseAuditor):
             aligned(votes, "votes", X, y, data.y, partial=True),
             aligned(pred_probs, "pred_probs", X, y),
         )
-        self._audit(data, evidence)
+        self._fit(data, evidence)
         self._summary = self._summary._replace(annotator_names=cast and cast.annotators.classes)
         return self
 
@@ -170,48 +172,34 @@ class LabelAuditor(TableClassifier, BaseAuditor):
             raise InputError("estimator has no features to learn from. Pass X, or leave it out.")
         return replace(target, fit_own=partial(fit_own, self.estimator, len(data.classes)))
 
-    def _predictor(self, target: Target, fitted: Any, noise: Any, seed: int) -> Any:
-        self._own = fitted.members.own
-        return super()._predictor(target, fitted, noise, seed)
-
     def _proba(self, X: np.ndarray) -> np.ndarray:
         if self._own is None:
             return map_rows(self._state.proba, X, self.n_jobs)
         return map_rows(lambda rows: self._state.proba(rows, self._own.proba(rows)), X, 1)
 
-    def _summarise(self, data: Training, found: Audit) -> ClassSummary:
-        scored, predicted = None, found.result.predicted
-        if predicted is not None and (data.encoder.features or found.noise.given):
-            scored = score_predictions(data._replace(groups=found.linked), predicted[data.y >= 0])
+    def _summarise(self, data: Training, found: Audit) -> tuple[ClassSummary, list[str]]:
+        result, noise, scored = found.result, found.noise, None
+        self._own = found.fitted.members.own
+        if result.predicted is not None and (data.encoder.features or noise.given):
+            linked = data._replace(groups=found.evidence.linked)
+            scored = score_predictions(linked, result.predicted[data.y >= 0])
             sums = Sums._make(found.sums)
-            scored = with_true_accuracy(scored, sums.predicted / sums.rows, found.result)
-        return ClassSummary(found.noise.flip_matrix, scored, None, found.noise.annotators)
+            scored = with_true_accuracy(scored, sums.predicted / sums.rows, result)
+        notes = [*_small_class_notes(data, found), *_opinion_notes(data, found)]
+        return ClassSummary(noise.flip_matrix, scored, annotators=noise.annotators), notes
 
-    def _notes(self, data: Training, evidence: Evidence, found: Audit) -> list[str]:
-        notes = small_class_notes(data, found.result.suggested, found.linked)
-        if evidence.votes is not None and evidence.votes.nnz and found.noise.panel is None:
-            notes.append(
-                "The votes agree with the labels, or with each other, no better than by chance, so they were "
-                "not used. Check that they belong to these rows."
-            )
-        if evidence.scores is not None:
-            _, X, rows, held_out, positions = found.fitted
-            members = (lambda some: unpack(held_out[some], len(data.classes))) if X.shape[1] else None
-            for note in pred_probs_notes(evidence.scores[positions], rows.y.astype(np.intp), members):
-                warnings.warn(note, stacklevel=4)
-                notes.append(note)
-        return notes
-
-    def _series(self, name: str, y: np.ndarray) -> pl.Series:
-        return named(name, y, self.classes_)
-
-    def _extra_columns(self, result: AuditResult, rows: slice | np.ndarray) -> list[pl.Series]:
-        weights = pl.Series("training_weight", _weights(result, rows))
-        return [self._series("probable_label", result.probable[rows]), weights]
+    def _label_columns(self, rows: slice | np.ndarray) -> list[pl.Series]:
+        result = self._result
+        return [
+            named("label", result.y[rows], self.classes_),
+            named("suggested_label", result.suggestions(rows), self.classes_),
+            named("probable_label", result.probable[rows], self.classes_),
+            pl.Series("training_weight", result.extra["percent_sure"][rows] / 100),
+        ]
 
     @cached_property
     def suggested_labels_(self) -> np.ndarray:
-        return self.classes_[self._suggested()]
+        return self.classes_[self._result.suggestions()]
 
     @cached_property
     def probable_labels_(self) -> np.ndarray:
@@ -219,7 +207,7 @@ class LabelAuditor(TableClassifier, BaseAuditor):
 
     @cached_property
     def training_weights_(self) -> np.ndarray:
-        return _weights(self._result, slice(None))
+        return self._result.extra["percent_sure"] / 100
 
     @property
     def flip_matrix_(self) -> np.ndarray:
@@ -241,11 +229,68 @@ class LabelAuditor(TableClassifier, BaseAuditor):
                 "accuracy": annotators.accuracy,
                 "accuracy_low": annotators.low,
                 "accuracy_high": annotators.high,
-                "confused_class": self._series("", annotators.true_class),
-                "confused_with": self._series("", annotators.mistaken_for),
+                "confused_class": named("", annotators.true_class, self.classes_),
+                "confused_with": named("", annotators.mistaken_for, self.classes_),
             }
         )
 
 
-def _weights(result: AuditResult, rows: slice | np.ndarray) -> np.ndarray:
-    return result.extra["percent_sure"][rows] / 100
+class NetworkAuditor(LabelAuditor):
+    """What ``--method network`` runs: the same noise model, with the outlier network as its only member."""
+
+    def _target(self, data: Training, evidence: Evidence, advance: Advance) -> ClassTarget:
+        if evidence.votes is not None or evidence.scores is not None:
+            raise InputError(
+                "--method network learns from features alone. Leave it out to use votes or probabilities."
+            )
+        k = len(data.classes)
+
+        def fit(X: np.ndarray, y: np.ndarray, linked: np.ndarray, _: object) -> tuple[OwnModel, np.ndarray]:
+            net = OutlierNetClassifier(random_state=self.random_state, n_jobs=self.n_jobs).fit(X, y)
+            shares = np.zeros((len(y), k))
+            shares[:, net.classes_] = net._held_out_proba(X, y, linked)
+            return OwnModel(net, net.classes_, k), shares
+
+        return replace(super()._target(data, evidence, advance), fit_own=fit, builtin=False)
+
+    def _proba(self, X: np.ndarray) -> np.ndarray:
+        return self._own.proba(X)
+
+
+def _small_class_notes(data: Training, found: Audit) -> list[str]:
+    y, classes, rival = data.y, data.classes, found.result.suggested
+    sizes = count_codes(y, len(classes))
+    small = np.flatnonzero((sizes > 0) & (sizes <= SMALL_CLASS) & (len(classes) > 1))
+    notes = [
+        f"Class {quote(classes[code])} has only {count(sizes[code], 'row')}, too few to check well. It most "
+        f"resembles {quote(classes[np.bincount(rival[y == code]).argmax()])}."
+        for code in small[:MOST_NAMED]
+    ]
+    if len(small) > MOST_NAMED:
+        rest = classes[small[MOST_NAMED:]]
+        notes.append(f"Other classes have {SMALL_CLASS} rows or fewer too: {listing(rest)}.")
+    if data.groups is not None:
+        alone = (groups_per_class(y, found.evidence.linked, len(classes)) == 1) & (sizes > SMALL_CLASS)
+        if alone.any():
+            notes.append(
+                f"All rows labelled {listing(classes[alone])} come from one group each, so no other group "
+                "can vouch for those labels and they were not checked."
+            )
+    return notes
+
+
+def _opinion_notes(data: Training, found: Audit) -> list[str]:
+    """Of votes and probabilities that may not be what the user takes them for."""
+    notes, evidence, fitted = [], found.evidence, found.fitted
+    if evidence.votes is not None and evidence.votes.nnz and found.noise.panel is None:
+        notes.append(
+            "The votes agree with the labels, or with each other, no better than by chance, so they were "
+            "not used. Check that they belong to these rows."
+        )
+    if evidence.scores is not None:
+        members = (lambda some: unpack(fitted.held_out[some], len(data.classes))) if fitted.X.size else None
+        given, y = evidence.scores[fitted.positions], fitted.rows.y.astype(np.intp)
+        for note in pred_probs_notes(given, y, members):
+            warnings.warn(note, stacklevel=5)
+            notes.append(note)
+    return notes

@@ -18,9 +18,9 @@ from ..features._encoder import Encoder
 from ..features._labels import Labels, encode_labels, factorise, match_labels
 from ..features._notes import Tally
 from ..features._request import Request
-from ..features._training import Training, encode_training, strata_of
+from ..features._training import Training, encode_training
 from ..stats._batch import Encoded, unmeasured_rows
-from ..stats._groups import random_rows, stratified_sample
+from ..stats._groups import random_rows, strata_of, stratified_sample
 from ._preprocessor import steps_for
 
 MOST_KEPT_ROWS, MOST_KEPT_CELLS = 25_000, 2**23  # no engine learns from much more

@@ -10,17 +10,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._errors import InputError
 from .._runtime import Advance, blas_threads, no_progress, progress, seed_of
-from ..auditing._evidence import Evidence, evidence_of, where_rows
+from .._wording import count
+from ..auditing._evidence import Evidence, evidence_of
 from ..auditing._outliers import ALONE, NONE
 from ..auditing._pipeline import Audit, audit
-from ..auditing._rechecks import ROUND
-from ..auditing._result import DISPUTED, FLAG_ABOVE, STATUSES, AuditResult
+from ..auditing._rechecks import ROUND, choose
+from ..auditing._result import FLAG_ABOVE, STATUSES, AuditResult
 from ..auditing._target import Target
 from ..features._alignment import aligned
 from ..features._training import Training
-from ..stats._groups import filled
-from ._audit_frames import named, specimens_frame
-from ._audit_notes import audit_notes
+from ..stats._groups import where_rows
 from ._base import TableEstimator
 
 
@@ -39,19 +38,13 @@ class BaseAuditor(TableEstimator):
     def _target(self, data: Training, evidence: Evidence, advance: Advance) -> Target:
         raise NotImplementedError
 
-    def _summarise(self, data: Training, found: Audit) -> Any:
-        """A record of `_summary_type`, which a model file holds beside the result."""
+    def _summarise(self, data: Training, found: Audit) -> tuple[Any, list[str]]:
+        """A record of `_summary_type`, which a model file holds beside the result, and notes."""
         raise NotImplementedError
 
-    def _notes(self, data: Training, evidence: Evidence, found: Audit) -> list[str]:
-        return []
-
-    def _series(self, name: str, y: np.ndarray) -> pl.Series:
-        """Labels as a column, with nulls for blanks."""
+    def _label_columns(self, rows: slice | np.ndarray) -> list[pl.Series]:
+        """The recorded labels, the suggested ones, and then any columns that only this kind has."""
         raise NotImplementedError
-
-    def _extra_columns(self, result: AuditResult, rows: slice | np.ndarray) -> list[pl.Series]:
-        return []
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, *, checked: Any = None) -> Self:
         """Audit the labels ``y``.
@@ -68,36 +61,32 @@ class BaseAuditor(TableEstimator):
         data, truth = self._training(X, y, groups), None
         if checked is not None:
             data, truth = self._read_checks(aligned(checked, "checked", X, y, partial=True), data)
-        return self._audit(data, evidence_of(data.y, truth))
+        return self._fit(data, evidence_of(data.y, truth))
 
-    def _audit(self, data: Training, evidence: Evidence) -> Self:
+    def _fit(self, data: Training, evidence: Evidence) -> Self:
         seed = seed_of(self.random_state)
         with progress("Auditing the labels", None, self.verbose) as advance:
-            found = self._found(data, evidence, seed, advance)
-        taught = data.y
+            found = self._audit(data, evidence, seed, advance)
+        self._state, taught = found.predictor, data.y
         if evidence.votes is not None or evidence.checked.any():
             taught = where_rows(evidence.known, found.result.probable, data.y)
         self._keep(data._replace(y=taught), seed)
-        names, ids = data.group_names, None if data.ids is None else np.array(data.ids.to_list())
-        self._publish(found.result._replace(group_names=names, ids=ids), self._summarise(data, found))
-        self.notes_ = [*data.notes, *self._notes(data, evidence, found), *audit_notes(found)]
+        summary, notes = self._summarise(data, found)
+        ids = None if data.ids is None else np.array(data.ids.to_list())
+        self._publish(found.result._replace(group_names=data.group_names, ids=ids), summary)
+        self.notes_ = [*data.notes, *notes, *_general_notes(found)]
         return self
 
-    def _found(self, data: Training, evidence: Evidence, seed: int, advance: Advance) -> Audit:
-        """Run the audit, and keep what predicts new rows."""
+    def _audit(self, data: Training, evidence: Evidence, seed: int, advance: Advance) -> Audit:
+        target = self._target(data, evidence, advance)
         with blas_threads(1):
-            target = self._target(data, evidence, advance)
-            found = audit(target, data.rows, evidence, data.groups, data.duplicates(self.n_jobs), seed)
-            self._state = self._predictor(target, found.fitted, found.noise, seed)
-        return found
-
-    def _predictor(self, target: Target, fitted: Any, noise: Any, seed: int) -> Any:
-        return target.predictor(fitted, noise, np.random.default_rng(seed))
+            return audit(target, data.rows, evidence, data.groups, data.duplicates(self.n_jobs), seed)
 
     def _refit(self) -> None:
-        data, seed, self._state = self._facts, self._seed, None
-        if data.encoder.features:
-            self._found(data, evidence_of(data.y), seed, no_progress)
+        if self._facts.encoder.features:
+            self._state = self._audit(
+                self._facts, evidence_of(self._facts.y), self._seed, no_progress
+            ).predictor
 
     def _publish(self, result: AuditResult, summary: Any) -> None:
         """Attributes with an entry for each row are worked out when they are first asked for."""
@@ -106,13 +95,6 @@ class BaseAuditor(TableEstimator):
                 delattr(self, name)
         self._result, self._summary, self.verdict_ = result, summary, result.verdict
         self.noise_rate_, self.noise_rate_interval_ = result.noise_rate, result.noise_rate_interval
-
-    def _suggested(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
-        """Like y: another label where the recorded one is disputed or blank, and otherwise that one."""
-        result = self._result
-        status = result.status[rows]
-        changed = (result.mislabel_proba[rows] > FLAG_ABOVE) | (status == DISPUTED) | ~filled(result.y[rows])
-        return where_rows(changed, result.suggested[rows], result.y[rows])
 
     @cached_property
     def mislabel_proba_(self) -> np.ndarray:
@@ -150,7 +132,8 @@ class BaseAuditor(TableEstimator):
         check_is_fitted(self)
         if not isinstance(n, Integral) or n < 0:
             raise InputError(f"n cannot be {n!r}. Give the number of rows that you can re-check, such as 30.")
-        return self._result.check_next(int(n))
+        specimens = self._result.specimens(int(n))
+        return specimens.first[choose(specimens, int(n), self._result.seed)]
 
     def to_frame(self) -> pl.DataFrame:
         """One row per training row: the columns of rows.csv that do not come from a file."""
@@ -165,20 +148,86 @@ class BaseAuditor(TableEstimator):
             np.full(len(positions), NONE, np.int32) if one is None else one[rows]
             for one in (result.cluster, result.duplicates)
         )
+        recorded, suggested, *others = self._label_columns(rows)
         names = [] if result.ids is None else [pl.Series("id", result.ids[rows])]
         if result.groups is not None:
             names.append(named("group", result.groups[rows], result.group_names))
         return pl.DataFrame(
             [
                 pl.Series("row", positions + 1, pl.Int64),
-                self._series(self._column, result.y[rows]),
-                self._series(f"suggested_{self._column}", self._suggested(rows)),
+                recorded,
+                suggested,
                 pl.Series("mislabel_proba", result.mislabel_proba[rows], pl.Float64),
                 pl.Series("status", STATUSES).gather(result.status[rows]),
                 *names,
                 pl.Series("outlier", cluster != NONE),
                 pl.Series("outlier_cluster", cluster, pl.Int16).set(pl.Series(cluster <= ALONE), None),
                 pl.Series("duplicate_set", duplicates).set(pl.Series(duplicates < 0), None),
-                *self._extra_columns(result, rows),
+                *others,
             ]
         )
+
+
+def _general_notes(found: Audit) -> list[str]:
+    notes, evidence = [], found.evidence
+    if n_unmeasured := len(evidence.unmeasured()):
+        notes.append(
+            f"Could not check the label of {count(n_unmeasured, 'row')} with no measurements. "
+            "The top of the interval counts any such label as wrong."
+        )
+    changed = found.result.flagged[evidence.checked & evidence.recorded]
+    if len(changed) and changed.all():
+        notes.append(
+            "Every re-check changed a label, as in a list of corrections. Those were applied, but they say "
+            "nothing of the other rows. Add the re-checks that confirmed a label too."
+        )
+    return notes
+
+
+def named(name: str, codes: np.ndarray, names: np.ndarray | None) -> pl.Series:
+    """Null where a code is not among the names. Where those were not kept, the codes from 1."""
+    if names is None:
+        return pl.Series(name, codes + 1)
+    inside = (codes >= 0) & (codes < len(names))
+    used, codes = np.unique(codes[inside], return_inverse=True)
+    positions = pl.repeat(None, len(inside), dtype=pl.UInt32, eager=True).scatter(
+        np.flatnonzero(inside), codes
+    )
+    return pl.Series(name, names[np.append(used, 0)].tolist() if len(names) else [None]).gather(positions)
+
+
+def specimens_frame(rows: pl.DataFrame | pl.LazyFrame, label: str) -> pl.DataFrame:
+    """A line for each group, or for each of its labels if they differ, with its first ``row``."""
+    status, proba, suggested = (
+        pl.col("status").cast(pl.String),
+        pl.col("mislabel_proba"),
+        f"suggested_{label}",
+    )
+    agreed = (
+        pl.when(status.n_unique() == 1)
+        .then(status.first())
+        .when(pl.col(label).is_null().all())
+        .then(pl.lit("unlabelled"))
+        .when(proba.mean() > FLAG_ABOVE)
+        .then(pl.lit("flagged"))
+        .when((status != "ok").mean() > 0.5)
+        .then(pl.lit("disputed"))
+        .otherwise(pl.lit("ok"))
+    )
+    alone = pl.when(pl.col("group").is_null()).then("row").alias("alone")
+    specimens = (
+        rows.lazy()
+        .group_by("group", alone, label, maintain_order=True)
+        .agg(
+            pl.col("row").min(),
+            pl.col(suggested).filter(status != "ok").mode().min(),
+            n_rows=pl.len().cast(pl.Int64),
+            mislabel_proba=proba.mean(),
+            status=agreed,
+            outlier=pl.col("outlier").mean() > 0.5,
+        )
+    )
+    shown = pl.when(status == "ok").then(label).otherwise(suggested).alias(suggested)
+    return specimens.select(
+        "group", "n_rows", label, shown, "mislabel_proba", "status", "outlier", "row"
+    ).collect()

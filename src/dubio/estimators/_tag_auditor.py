@@ -8,14 +8,13 @@ import polars as pl
 from sklearn.utils import ClassifierTags, Tags
 
 from .._runtime import Advance, map_rows
-from ..auditing._evidence import Evidence, where_rows
+from ..auditing._evidence import Evidence
 from ..auditing._pipeline import Audit
-from ..auditing._result import AuditResult
 from ..auditing.tags._target import ENGINE, TagPredictor, TagTarget, likeliest
 from ..features._labels import Labels
 from ..features._tags import join_tags, match_tags, read_tags
 from ..features._training import Training
-from ..stats._groups import filled, spans
+from ..stats._groups import filled, spans, where_rows
 from ._base_auditor import BaseAuditor
 
 COUNTED_AT_ONCE = 2**16  # rows
@@ -93,7 +92,7 @@ class TagAuditor(BaseAuditor):
 
     @cached_property
     def suggested_tags_(self) -> np.ndarray:
-        return self._suggested().astype(int)
+        return self._result.suggestions().astype(int)
 
     @cached_property
     def probable_tags_(self) -> np.ndarray:
@@ -122,7 +121,7 @@ class TagAuditor(BaseAuditor):
     def _target(self, data: Training, evidence: Evidence, advance: Advance) -> TagTarget:
         return TagTarget(self.n_jobs, advance, len(data.classes))
 
-    def _summarise(self, data: Training, found: Audit) -> TagCounts:
+    def _summarise(self, data: Training, found: Audit) -> tuple[TagCounts, list[str]]:
         result, counts = found.result, np.zeros((len(TagCounts._fields), len(data.classes)), int)
         assert result.predicted is not None
         for span in spans(len(data.y), COUNTED_AT_ONCE):
@@ -131,18 +130,18 @@ class TagAuditor(BaseAuditor):
                 one[span][known] > 0 for one in (result.y, result.predicted, result.probable)
             )
             counts += np.sum([y, predicted, y & predicted, y & ~probable, probable & ~y], axis=1)
-        return TagCounts(*counts)
+        return TagCounts(*counts), []
 
-    def _series(self, name: str, y: np.ndarray) -> pl.Series:
-        return join_tags(name, y, self.classes_)
-
-    def _extra_columns(self, result: AuditResult, rows: slice | np.ndarray) -> list[pl.Series]:
-        y, suggested = result.y[rows], self._suggested(rows)
-        wrong, missing = (
-            where_rows(filled(y), one & ~other, y) for one, other in ((y, suggested), (suggested, y))
-        )
-        columns = {"probable_tags": result.probable[rows], "wrong_tags": wrong, "missing_tags": missing}
-        return [self._series(*pair) for pair in columns.items()]
+    def _label_columns(self, rows: slice | np.ndarray) -> list[pl.Series]:
+        y, suggested = self._result.y[rows], self._result.suggestions(rows)
+        columns = {
+            "tags": y,
+            "suggested_tags": suggested,
+            "probable_tags": self._result.probable[rows],
+            "wrong_tags": where_rows(filled(y), y & ~suggested, y),
+            "missing_tags": where_rows(filled(y), suggested & ~y, y),
+        }
+        return [join_tags(name, tags, self.classes_) for name, tags in columns.items()]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,7 +1,6 @@
 """The audit of a number, as a scikit-learn regressor."""
 
 from functools import cached_property
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,18 +8,18 @@ import polars as pl
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from .._errors import InputError
 from .._runtime import Advance, map_rows
 from ..auditing._evidence import Evidence
 from ..auditing._pipeline import Audit
 from ..auditing._result import FLAGGED, AuditResult
 from ..auditing.values._link import Link
 from ..auditing.values._slips import SLIPS
-from ..auditing.values._target import ENGINE, ValuePredictor, ValueTarget, with_swaps
+from ..auditing.values._target import ENGINE, ValuePredictor, ValueTarget, mark_swaps
 from ..features._labels import Labels
 from ..features._training import Training
 from ..features._values import read_measured, read_values
 from ._base_auditor import BaseAuditor
+from ._settings import check_setting, is_between
 
 ALPHA = 0.1  # of each audited row's interval
 FEW_VALUES = 5
@@ -74,10 +73,9 @@ class ValueAuditor(RegressorMixin, BaseAuditor):
 
         They are infinite if training had fewer than 1 / ``alpha`` - 1 specimens.
         """
-        if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
-            raise InputError(
-                f"alpha cannot be {alpha!r}. Give a share between 0 and 1: 0.1 is a 90% interval."
-            )
+        check_setting(
+            "alpha", alpha, is_between(alpha, 0, 1), "a share between 0 and 1: 0.1 is a 90% interval"
+        )
         rows = self._matrix(X)
         return map_rows(lambda some: self._state.interval(some, alpha), rows, self.n_jobs)
 
@@ -90,7 +88,7 @@ class ValueAuditor(RegressorMixin, BaseAuditor):
 
     @cached_property
     def suggested_values_(self) -> np.ndarray:
-        return self._suggested()
+        return self._result.suggestions()
 
     @cached_property
     def probable_values_(self) -> np.ndarray:
@@ -109,45 +107,45 @@ class ValueAuditor(RegressorMixin, BaseAuditor):
     def _target(self, data: Training, evidence: Evidence, advance: Advance) -> ValueTarget:
         return ValueTarget(self.n_jobs, advance)
 
-    def _audit(self, data: Training, evidence: Evidence) -> "ValueAuditor":
-        super()._audit(data, evidence)
-        self._publish(with_swaps(self._result, self._state.model), self._summary)
-        return self
-
-    def _summarise(self, data: Training, found: Audit) -> ValueSummary:
-        result = found.result
-        assert result.predicted is not None
-        stand = (result.status != FLAGGED) & ~np.isnan(result.y)
-        values = result.probable[stand]
-        errors = result.predicted[stand] - values
-        rmse = float(np.sqrt(np.mean(errors**2)))
-        r2 = float(1 - rmse**2 / values.var()) if np.ptp(values) else None
-        validation = ValueValidation(rmse, float(errors.mean()), r2, len(values))
-        return ValueSummary(validation, found.noise.model.link, self._state.residuals.quantile(ALPHA))
-
-    def _notes(self, data: Training, evidence: Evidence, found: Audit) -> list[str]:
-        notes = []
-        if not found.noise.model.blend.coefficients.any() and np.ptp(evidence.y):
+    def _summarise(self, data: Training, found: Audit) -> tuple[ValueSummary, list[str]]:
+        model, notes = found.noise.model, []
+        mark_swaps(found.result, model)
+        if not model.blend.coefficients.any() and np.ptp(found.evidence.y):
             notes.append("The features do not predict the values, so only a wild one can be found.")
         if 1 < (n_values := len(np.unique(found.fitted.rows.y))) <= min(FEW_VALUES, len(data.y) // 10):
             notes.append(
                 f"There are only {n_values} different values. If they name classes, audit them with --label "
                 "(in Python, LabelAuditor)."
             )
-        return notes
+        return ValueSummary(
+            _validation(found.result), model.link, self._state.residuals.quantile(ALPHA)
+        ), notes
 
-    def _series(self, name: str, y: np.ndarray) -> pl.Series:
-        return pl.Series(name, y, nan_to_null=True)
-
-    def _extra_columns(self, result: AuditResult, rows: slice | np.ndarray) -> list[pl.Series]:
+    def _label_columns(self, rows: slice | np.ndarray) -> list[pl.Series]:
+        result, link, reach = self._result, self._summary.link, self._summary.reach
         assert result.predicted is not None
-        (_, link, reach), predicted = self._summary, result.predicted[rows]
-        scale = result.extra["scale"][rows].astype(np.float64)
+        predicted, scale = result.predicted[rows], result.extra["scale"][rows].astype(np.float64)
         limits = link.interval(link.apply(predicted), reach * scale).T
         low, high = link.rounded(limits, scale) if np.isfinite(reach) else np.full_like(limits, np.nan)
-        numbers = {"probable_value": result.probable[rows], "predicted": predicted}
-        numbers |= {"predicted_low": low, "predicted_high": high}
+        numbers = {
+            "value": result.y[rows],
+            "suggested_value": result.suggestions(rows),
+            "probable_value": result.probable[rows],
+            "predicted": predicted,
+            "predicted_low": low,
+            "predicted_high": high,
+        }
         other = pl.Series(result.extra["swapped"][rows])
         slips = pl.Series([slip.name or None for slip in SLIPS]).gather(result.extra["slip"][rows])
         slip = pl.when(other >= 0).then(pl.format("swapped with row {}", other + 1)).otherwise(slips)
-        return [*(self._series(*pair) for pair in numbers.items()), pl.select(slip=slip).to_series()]
+        return pl.DataFrame(numbers, nan_to_null=True).with_columns(slip=slip).get_columns()
+
+
+def _validation(result: AuditResult) -> ValueValidation:
+    assert result.predicted is not None
+    stand = (result.status != FLAGGED) & ~np.isnan(result.y)
+    values = result.probable[stand]
+    errors = result.predicted[stand] - values
+    rmse = float(np.sqrt(np.mean(errors**2)))
+    r2 = float(1 - rmse**2 / values.var()) if np.ptp(values) else None
+    return ValueValidation(rmse, float(errors.mean()), r2, len(values))

@@ -9,7 +9,7 @@ import polars as pl
 from .._errors import InputError
 from ..stats._batch import Batch, Encoded
 from ..stats._duplicates import find_duplicates, join_sets
-from ..stats._groups import compact, filled, random_rows, renumber
+from ..stats._groups import compact, filled, random_rows, renumber, strata_of
 from ._columns import Columns, as_columns, row_ids
 from ._encoder import Encoder
 from ._inputs import learn_encoder
@@ -126,11 +126,6 @@ def encode_training(
         notes = tuple(dict.fromkeys([*(note for note in notes if note not in of_sample), *more]))
     ids = None if isinstance(table, Source) else row_ids(X)
     return Training(rows, labels.codes, labels.classes, codes, encoder, (*labels.notes, *notes), ids, names)
-
-
-def strata_of(y: np.ndarray) -> np.ndarray:
-    """(n,) each row's class, or 0 for any other kind of label. A blank is -1."""
-    return y if y.ndim == 1 and y.dtype.kind == "i" else filled(y).view(np.int8) - np.int8(1)
 
 
 def _columns(X: Any, y: Any, request: Request) -> Columns:

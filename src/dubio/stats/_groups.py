@@ -38,6 +38,19 @@ def first_alike(codes: np.ndarray) -> np.ndarray:
     return own
 
 
+def is_first(first: np.ndarray) -> np.ndarray:
+    """(n,) whether each row is the first of its set, given that first row."""
+    return np.concatenate([first[span] == np.arange(span.start, span.stop) for span in spans(len(first))])
+
+
+def shares_code(first: np.ndarray) -> np.ndarray:
+    """(n,) whether each row's set has other rows, given its first row."""
+    shared = ~is_first(first)
+    for span in spans(len(first)):
+        shared[first[span][shared[span]]] = True
+    return shared
+
+
 def random_rows(label: np.ndarray, most: int, least: int, rng: np.random.Generator) -> np.ndarray:
     """About ``most`` of the rows whose label is not -1, in order. A rare label keeps about ``least``."""
     sizes = count_codes(label, int(label.max()) + 1)
@@ -145,3 +158,17 @@ def stratified_sample(label: np.ndarray, most: int, least: int, rng: np.random.G
 def filled(y: np.ndarray) -> np.ndarray:
     """(n,) which labels are not blank. A blank is NaN among numbers, and -1 among codes or rows of them."""
     return ~np.isnan(y) if y.dtype.kind == "f" else (y if y.ndim == 1 else y[:, 0]) >= 0
+
+
+def strata_of(y: np.ndarray) -> np.ndarray:
+    """(n,) each row's class, or 0 for any other kind of label. A blank is -1."""
+    return y if y.ndim == 1 and y.dtype.kind == "i" else filled(y).view(np.int8) - np.int8(1)
+
+
+def where_rows(mask: np.ndarray, chosen: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """``np.where`` for labels of any shape."""
+    return np.where(mask.reshape(-1, *[1] * (chosen.ndim - 1)), chosen, otherwise)
+
+
+def unequal_rows(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return (one != other).any(axis=tuple(range(1, one.ndim)))

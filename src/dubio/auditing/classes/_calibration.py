@@ -67,14 +67,14 @@ def learn_classifier(
     evidence = evidence_of(y if recorded is None else np.where(sure, recorded, y), np.where(sure, y, -1))
     evidence = link(evidence, groups, None)
     with blas_threads(1):
-        scorer, fitted, place = hold_out(target, rows, evidence, rng)
+        table, fitted = hold_out(target, rows, evidence, rng)
         members = fitted.members.builtin
 
         def held_out(some: np.ndarray) -> Scores:
-            return unpack(scorer.scores(X[some], place[some]), k)
+            return unpack(table.scorer.scores(X[some], table.place[some]), k)
 
         if audited:
-            found, noise, sums = judge_rows(target, rows, evidence, scorer, place, rng)
+            found, noise, sums = judge_rows(target, table, rng)
             result = conclude(evidence, found, noise.bounds(sums), 0)
             wrong = (result.mislabel_proba > SET_ASIDE_ABOVE) & ~sure
             if result.verdict == "errors_found":

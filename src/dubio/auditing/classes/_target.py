@@ -93,9 +93,6 @@ class ClassTarget:
     variety: float = field(default=1.0, init=False)  # the share of the fitted rows that differ
     sizes: Any = field(default=0, init=False)  # (2, k) the fitted specimens and linked sets with each label
 
-    def strata(self, y: np.ndarray) -> np.ndarray:
-        return y
-
     def n_sampled(self) -> int:
         if self.voted:
             return max(MAX_VOTED_CELLS // self.k, MAX_SAMPLED)
@@ -136,7 +133,7 @@ class ClassTarget:
         learnt = (self.sizes[0] >= FEWEST_SPECIMENS) & (self.sizes[1] > 1)
         return fit_class_noise(scores, cases, learnt, self.variety, given, MAX_SAMPLED, self.n_jobs)
 
-    def predictor(self, fitted: Fitted, noise: ClassNoise, rng: np.random.Generator) -> Classifier | None:
+    def predictor(self, fitted: Fitted, noise: ClassNoise) -> Classifier | None:
         """None without features."""
         if fitted.members.builtin is None:
             return None

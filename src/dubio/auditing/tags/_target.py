@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._runtime import Advance, no_progress
-from .._evidence import unequal_rows, where_rows
+from ...stats._groups import unequal_rows, where_rows
+from .._rechecks import sampling_key
 from .._regressors import Regressors, design_of, fit_blend, fit_regressors
 from .._shares import proved_share, upper_limit
 from .._target import Cases, Fitted, Judged
@@ -56,12 +57,16 @@ class TagNoise(NamedTuple):
     def judge(self, scores: np.ndarray, cases: Cases) -> tuple[Judged, np.ndarray]:
         y, checked, rate = cases.y, cases.checked, self.model.rates.sum()
         ratio, at_fault = self.model.explain(scores, cases)
-        proba = np.where(checked, unequal_rows(y, cases.truth), rate * ratio / (1 - rate + rate * ratio))
+        unchecked = rate * ratio / (1 - rate + rate * ratio)
+        proba = np.where(checked, unequal_rows(y, cases.truth), unchecked)
         suggested = y ^ likeliest(at_fault, always_tagged=True)
         if self.always_tagged:
             suggested = where_rows(suggested.any(axis=1), suggested, likeliest(at_fault * (1 - y), True))
         tag_proba = where_rows(cases.weight > 0, np.abs(y - proba[:, None] * at_fault), as_proba(scores))
-        extra = {"tag_proba": where_rows(checked, cases.truth, tag_proba).astype(np.float32)}
+        extra = {
+            "tag_proba": where_rows(checked, cases.truth, tag_proba).astype(np.float32),
+            "sampling_key": sampling_key(unchecked),
+        }
         probable, predicted = where_rows(proba > 0.5, suggested, y), likeliest(scores, self.always_tagged)
         weight = cases.weight.astype(np.float64)
         sums = np.array([weight.sum(), weight @ weight, weight @ unequal_rows(predicted, y)])
@@ -78,9 +83,6 @@ class TagTarget:
     n_jobs: int | None = None
     advance: Advance = no_progress
     n_tags: int = 1
-
-    def strata(self, y: np.ndarray) -> np.ndarray:
-        return np.zeros(len(y), np.int8)
 
     def fit_members(
         self, X: np.ndarray, rows: Cases, rng: np.random.Generator, like: TagPredictor | None = None
@@ -103,5 +105,5 @@ class TagTarget:
         model, ratio = fit_model(scores, cases, rng)
         return TagNoise(model, _always_tagged(cases.truth), proved_share(np.log(ratio[cases.weight > 0])))
 
-    def predictor(self, fitted: Fitted, noise: TagNoise, rng: np.random.Generator) -> TagPredictor:
+    def predictor(self, fitted: Fitted, noise: TagNoise) -> TagPredictor:
         return fitted.members

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from .._rechecks import sampling_key
 from .._shares import possible_share, proved_share
 from .._target import Cases, Judged
 from ._model import N_FITTED, ValueModel, log_t
@@ -45,6 +46,7 @@ class ValueNoise(NamedTuple):
         model, scores, checked = self.model, scores.astype(np.float64), cases.checked
         z, mean, scale = model.link.apply(cases.y), model.mean(scores), model.scale(scores)
         proba, predicted = model.proba(scores, z), model.link.rounded(model.link.invert(mean), scale)
+        key = sampling_key(proba)
         agree, differ = _compare(model, scores[checked], cases.take(checked))
         proba[checked] = differ > logsumexp(agree, b=self.repeatability[:, None], axis=0)
         slip, suggested = np.zeros(len(z), np.int8), predicted.copy()
@@ -52,7 +54,7 @@ class ValueNoise(NamedTuple):
             centre = np.where(checked, model.link.apply(cases.truth), mean)
             slip[wrong], meant = name_slips(model, cases.y[wrong], centre[wrong], scale[wrong])
             suggested[slip > 0] = model.link.rounded(meant, scale[wrong] / 100)[slip[wrong] > 0]
-        extra: dict[str, np.ndarray] = {"scale": scale.astype(np.float32), "slip": slip}
+        extra: dict[str, np.ndarray] = {"scale": scale.astype(np.float32), "slip": slip, "sampling_key": key}
         probable = np.where(wrong, suggested, cases.y)
         return Judged(proba, proba > model.rate, suggested, probable, predicted, extra), np.zeros(1)
 

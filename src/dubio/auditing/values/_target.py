@@ -49,9 +49,6 @@ class ValueTarget:
     advance: Advance = no_progress
     link: Link | None = None  # chosen with the first members, and then the scale of all scores
 
-    def strata(self, y: np.ndarray) -> np.ndarray:
-        return np.zeros(len(y), np.int8)
-
     def fit_members(
         self, X: np.ndarray, rows: Cases, rng: np.random.Generator, like: ValueMembers | None = None
     ) -> tuple[ValueMembers, np.ndarray]:
@@ -85,7 +82,7 @@ class ValueTarget:
         best = max(fits, key=lambda fit: fit.log_likelihood - abs(np.log(fit.model.degrees / USUAL_DEGREES)))
         return noise_of(best.model, scores, cases, rng)
 
-    def predictor(self, fitted: Fitted, noise: ValueNoise, rng: np.random.Generator) -> ValuePredictor:
+    def predictor(self, fitted: Fitted, noise: ValueNoise) -> ValuePredictor:
         """Its intervals are for single rows, which are noisier than a specimen's mean."""
         linked = fitted.rows.linked
         scores = fitted.held_out[np.arange(len(linked))].astype(np.float64)
@@ -106,8 +103,8 @@ def _linear_fit(design: Design, y: np.ndarray, link: Link, weights: np.ndarray, 
     return fit
 
 
-def with_swaps(result: AuditResult, model: ValueModel) -> AuditResult:
-    """With the row that each changed values with, or -1. That row's value is written to ``result``."""
+def mark_swaps(result: AuditResult, model: ValueModel) -> None:
+    """Write to ``result`` the row that each changed values with, or -1, and suggest that row's value."""
     assert result.predicted is not None
     own = np.arange(len(result.y), dtype=np.int32)
     specimen = own if result.specimen is None else result.specimen
@@ -120,4 +117,4 @@ def with_swaps(result: AuditResult, model: ValueModel) -> AuditResult:
     swapped = swapped[specimen]
     rows = (swapped >= 0) & (result.status == FLAGGED)
     result.suggested[rows] = result.probable[rows] = result.y[swapped[rows]]
-    return result._replace(extra=result.extra | {"swapped": swapped})
+    result.extra["swapped"] = swapped
