@@ -8,45 +8,26 @@ import typing as _typing
 from importlib import import_module as _import_module
 
 if _typing.TYPE_CHECKING:
-    from . import plots
-    from .api._audit import audit
-    from .api._classify import classify
-    from .api._fit import fit
-    from .api._result import Result
-    from .estimators._auditor import LabelAuditor
-    from .estimators._brand import BrandClassifier
-    from .estimators._discovery import Discovery
-    from .estimators._open_set import OpenSetClassifier
-    from .estimators._outlier_net import OutlierNetClassifier
-    from .estimators._preprocessor import SpectraPreprocessor
-    from .estimators._robust_covariance import RobustCovariance
-    from .estimators._tag_auditor import TagAuditor
-    from .estimators._value_auditor import ValueAuditor
-    from .io._readers import read_spectra, read_table
-    from .io.models._file import load, save
+    from . import plots as plots
+    from .api._audit import audit as audit
+    from .api._classify import classify as classify
+    from .api._fit import fit as fit
+    from .api._result import Result as Result
+    from .estimators._auditor import LabelAuditor as LabelAuditor
+    from .estimators._brand import BrandClassifier as BrandClassifier
+    from .estimators._discovery import Discovery as Discovery
+    from .estimators._open_set import OpenSetClassifier as OpenSetClassifier
+    from .estimators._outlier_net import OutlierNetClassifier as OutlierNetClassifier
+    from .estimators._preprocessor import SpectraPreprocessor as SpectraPreprocessor
+    from .estimators._robust_covariance import RobustCovariance as RobustCovariance
+    from .estimators._tag_auditor import TagAuditor as TagAuditor
+    from .estimators._value_auditor import ValueAuditor as ValueAuditor
+    from .io._readers import read_spectra as read_spectra
+    from .io._readers import read_table as read_table
+    from .io.models._file import load as load
+    from .io.models._file import save as save
 
 __version__ = "2.0.0"
-
-__all__ = [
-    "BrandClassifier",
-    "Discovery",
-    "LabelAuditor",
-    "OpenSetClassifier",
-    "OutlierNetClassifier",
-    "Result",
-    "RobustCovariance",
-    "SpectraPreprocessor",
-    "TagAuditor",
-    "ValueAuditor",
-    "audit",
-    "classify",
-    "fit",
-    "load",
-    "plots",
-    "read_spectra",
-    "read_table",
-    "save",
-]
 
 _HOMES = {
     "BrandClassifier": "estimators._brand",
@@ -67,6 +48,7 @@ _HOMES = {
     "read_table": "io._readers",
     "save": "io.models._file",
 }
+__all__ = [*_HOMES, "plots"]
 
 
 def __getattr__(name: str) -> object:

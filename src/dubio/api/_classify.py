@@ -30,9 +30,9 @@ from ._comparison import compare
 from ._fit import fit_table, is_model, open_model
 from ._options import Options, as_path, takes_options
 from ._reading import as_tables, check_streamed, read_batch, read_labelled
-from ._result import Result
+from ._result import Result, complete_summary, summarise_validation
 from ._rows import SHOWN_EACH, by_specimen, result_rows, shown_positions, shown_rows
-from ._summary import complete_summary, summarise_validation, warnings_as_notes
+from ._training import warnings_as_notes
 
 METHODS = {"auto": "default", "brand": "brand"}
 COLUMNS = (

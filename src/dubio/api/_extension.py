@@ -20,7 +20,7 @@ from ..io._spreadsheets import unguarded
 from ..io.side._checks import names_rows, read_checks
 from ..stats._batch import Encoded
 from ._options import Options
-from ._reading import read_batch
+from ._reading import read_batch, reading_of
 from ._training import as_classes, is_exact
 
 NOT_STORED = "the model holds none of its values"
@@ -88,7 +88,7 @@ def extended(facts: Training, tables: Sequence[Any], options: Options) -> Traini
 
 def _read_more(facts: Training, tables: Sequence[Any], options: Options) -> tuple[Dataset, pl.Series | None]:
     """The rows, and their labels. A file from the report names some rows, whatever they claim."""
-    if options.labels is not None and names_rows(options.labels, options.reading()):
+    if options.labels is not None and names_rows(options.labels, reading_of(options)):
         more = read_batch(tables, options, facts.encoder, facts.origin)
         exact = is_exact(more, options)
         labels, notes = read_checks(

@@ -17,8 +17,8 @@ from ..io.side._checks import read_checks
 from ._extension import extended
 from ._options import Options, as_path, takes_options
 from ._reading import as_tables, read_labelled
-from ._summary import warnings_as_notes
-from ._training import is_exact, training_rows
+from ._result import summarise_validation
+from ._training import is_exact, parameters, preprocessing, training_rows, warnings_as_notes
 
 
 @takes_options
@@ -56,7 +56,7 @@ def is_model(given: Any) -> bool:
 
 def fit_table(dataset: Dataset, options: Options) -> tuple[OpenSetClassifier, Dataset]:
     """Re-checks take the place of the recorded labels. Also the dataset, with any IDs that came to light."""
-    model = OpenSetClassifier(audit=not options.trust_labels, **options.table_parameters(dataset.roles))
+    model = OpenSetClassifier(audit=not options.trust_labels, **parameters(options, dataset.roles))
     if options.alpha is not None:
         model.set_params(alpha=options.alpha)
     labels = dataset.in_own_type(dataset.column(str(dataset.roles.target)))
@@ -80,7 +80,7 @@ def open_model(given: Any, options: Options) -> OpenSetClassifier:
             else f"That is a {type(model).__name__}"
         )
         raise InputError(f"{name}. Make a model for classify with dubio fit.")
-    encoder, preprocess = model._encoder(), options.preprocessing()
+    encoder, preprocess = model._encoder(), preprocessing(options)
     if options.keep or (preprocess is not None and steps_for(preprocess) != encoder.steps):
         raise InputError(
             "A saved model brings its own columns and preprocessing. Leave out --keep, --preprocess and its "
@@ -112,3 +112,15 @@ def _fitted(model: OpenSetClassifier, training: Training, notes: list[str]) -> O
         model.fit(training, training.y)
     model.notes_ = [*notes, *model.notes_]
     return model
+
+
+def model_summary(model: OpenSetClassifier) -> dict[str, Any]:
+    """What there is to say of a fitted model, under the keys of a summary."""
+    validation, steps = model.validation_, model._facts.encoder.steps
+    return {
+        "classes": model.classes_.tolist(),
+        "n_rows": len(model._facts.y) if validation is None else int(validation.confusion.sum()),
+        "notes": model.notes_,
+        "preprocessing": steps and steps._asdict(),
+        "validation": summarise_validation(validation),
+    }

@@ -1,97 +1,117 @@
-"""What the user asked for: the keywords of `audit`, `fit` and `classify`, which are the commands' options."""
+"""The keywords of `audit`, `fit` and `classify`, which are also the commands' options.
+
+The command line is built from this module, so it imports no numerical library.
+"""
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import Field, dataclass, field, fields
 from difflib import get_close_matches
-from functools import wraps
+from functools import partial, wraps
 from inspect import Parameter, signature
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from .._errors import InputError
 from .._wording import quote
-from ..estimators._preprocessor import SpectraPreprocessor
-from ..features._spectra import PRESETS, Steps
-from ..io._column_roles import ColumnRoles
-from ..io._overrides import Reading
 
 Returned = TypeVar("Returned")
-
-COLUMNS = ("label", "value", "tags", "id", "group", "split")
-LISTS_OF_NAMES = ("ignore", "keep", "text", "image", "missing")
+COLUMNS, INPUT = "Columns, by name or by number from 1", "Input"
+MISREAD, SPECTRA = "If a table is misread", "Spectra, in this order"
 HOW_IT_RUNS = ("jobs", "scheduler", "verbose")
 INSTEAD = {"out": "Save what it returns.", "strict": "Test the result's needs_action."}
-# The options that only some of the jobs take.
-OF_JOB = {
-    "audit": ("value", "tags", "split", "votes", "pred_probs", "method", "scheduler"),
-    "fit": ("alpha", "trust_labels"),
-    "classify": ("alpha", "trust_labels", "controls", "batch_sheet", "method", "scheduler"),
-}
+
+
+def option(kind: Any, metavar: str | None, help: str, panel: str | None = None, **more: Any) -> Any:
+    """A field whose type on the command line is ``kind``.
+
+    ``more`` may hold a ``default``, the ``jobs`` that alone take it, its ``flags``, a ``min`` and a ``max``.
+    """
+    default = more.pop("default", () if kind in (list[str], list[Path]) else None)
+    return field(
+        default=default, metadata={"kind": kind, "metavar": metavar, "help": help, "panel": panel, **more}
+    )
+
+
+column = partial(option, str, "COL", panel=COLUMNS)
+columns = partial(option, list[str], "COL", panel=COLUMNS)
+file = partial(option, Path, "FILE")
+flag = partial(option, bool, None)
 
 
 @dataclass(frozen=True)
 class Options:
-    """docs/command-line.md gives their meanings. A file's place may be taken by a frame."""
+    """A file's place may be taken by a frame."""
 
-    label: str | None = None
-    value: str | None = None
-    tags: str | None = None
-    id: str | None = None
-    group: str | None = None
-    split: str | None = None
-    ignore: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
-    text_model: str | None = None
-    image: tuple[str, ...] = ()
-    image_model: str | None = None
-    sheet: str | None = None
-    batch_sheet: str | None = None
-    labels: Any = None
-    checked: tuple[Any, ...] = ()
-    votes: Any = ()  # names of columns, or one file
-    pred_probs: Any = None
-    controls: Any = None
-    separator: str | None = None
-    decimal: str | None = None
-    header: int | None = None
-    encoding: str | None = None
-    missing: tuple[str, ...] = ()
-    samples_in_columns: bool | None = None
-    exact_labels: bool | None = None
-    preprocess: str | SpectraPreprocessor | None = None
-    crop: tuple[float, float] | None = None
-    despike: bool | None = None
-    baseline: float | None = None
-    smooth: int | None = None
-    derivative: int | None = None
-    normalize: str | None = None
-    alpha: float | None = None
-    trust_labels: bool | None = None
-    method: str = "auto"
-    seed: int = 0
-    jobs: int | None = None
-    scheduler: str | None = None
+    label: str | None = column("The labels. By default, the column named label or class.")
+    value: str | None = column("Numeric values to audit, in place of --label.", jobs="audit")
+    tags: str | None = column("Tags to audit, joined by ; or , or |, in place of --label.", jobs="audit")
+    id: str | None = column("The rows' names, repeated in the results.")
+    group: str | None = column("The specimen or patient, when rows are replicates.")
+    split: str | None = column("Which rows are for training and which for testing.", jobs="audit")
+    ignore: tuple[str, ...] = columns("Leave this column out.")
+    keep: tuple[str, ...] = columns("Use it though it looks like an ID or the label, or is beside spectra.")
+    text: tuple[str, ...] = columns("Free text, to be embedded.")
+    text_model: str | None = option(str, "NAME", "What embeds text: a Hugging Face name or a folder.", INPUT)
+    image: tuple[str, ...] = columns("Paths to pictures, relative to the table.")
+    image_model: str | None = option(str, "NAME", "What embeds pictures, likewise.", INPUT)
+    sheet: str | None = option(str, "NAME", "The sheet of a workbook, or a MATLAB matrix.", INPUT)
+    batch_sheet: str | None = option(str, "NAME", "The batch's sheet, if another.", INPUT, jobs="classify")
+    labels: Any = file("The labels of a .npy file, or of a folder of spectra or pictures.", INPUT)
+    checked: tuple[Any, ...] = option(list[Path], "FILE", "A filled-in to-check sheet, or IDs and labels.")
+    votes: Any = option(
+        list[str],
+        "COL|FILE",
+        "An annotator's column, or a file of row or id, annotator and label.",
+        jobs="audit",
+    )
+    pred_probs: Any = file("Your model's out-of-sample probabilities, a column for each class.", jobs="audit")
+    controls: Any = file("Labelled samples of known classes, measured as the batch was.", jobs="classify")
+
+    separator: str | None = option(str, "CHAR", "One character, or tab, or space.", MISREAD)
+    decimal: str | None = option(str, "MARK", "The decimal mark: point or comma.", MISREAD)
+    header: int | None = option(int, "LINE", "The header's line, from 1, or 0 for none.", MISREAD)
+    encoding: str | None = option(str, "NAME", "The text's encoding, such as cp1250 or gbk.", MISREAD)
+    missing: tuple[str, ...] = option(
+        list[str], "CODE", "A code for a missing value, such as -999, or age=-1 in one column.", MISREAD
+    )
+    samples_in_columns: bool | None = flag(
+        "Which way the samples run.", MISREAD, flags="--samples-in-columns/--samples-in-rows"
+    )
+    exact_labels: bool | None = flag("Every spelling is a class of its own, as AA and Aa are.", MISREAD)
+
+    preprocess: Any = option(Literal["raman", "nir"], None, "A preset, which those below change.", SPECTRA)
+    crop: Any = option(tuple[float, float], "LOW HIGH", "Keep this part of the axis.", SPECTRA)
+    despike: bool | None = flag("Remove cosmic spikes.", SPECTRA, flags="--despike/--no-despike")
+    baseline: float | None = option(
+        float, "WIDTH", "Subtract humps broader than this, in the axis's units. 0 for none.", SPECTRA
+    )
+    smooth: int | None = option(int, "POINTS", "An odd Savitzky-Golay window. 0 for none.", SPECTRA)
+    derivative: int | None = option(int, "ORDER", "The derivative of that fit: 0, 1 or 2.", SPECTRA)
+    normalize: str | None = option(
+        Literal["vector", "snv", "none"], None, "Unit length, or the standard normal variate.", SPECTRA
+    )
+
+    alpha: float | None = option(
+        float, "P", "The error rate among strays and claims: 0.05, or the model's.", jobs="fit classify"
+    )
+    trust_labels: bool | None = flag("Keep every training label, with no audit.", jobs="fit classify")
+    method: str = option(
+        str, None, "The default engine, or the published method.", default="auto", jobs="audit classify"
+    )
+    seed: int = option(int, "N", "The same seed gives the same result.", default=0, min=0, max=2**32 - 1)
+    jobs: int | None = option(int, "N", "Threads. By default, one per core.", min=1)
+    scheduler: str | None = option(
+        str, "ADDRESS", "Work on a Parquet folder with this Dask cluster.", jobs="audit classify"
+    )
     verbose: bool = False
 
     @classmethod
     def parse(cls, keywords: Mapping[str, Any]) -> "Options":
         """None leaves an option unset, and one that may be repeated takes a list or a single value."""
-        given = {name: value for name, value in keywords.items() if value is not None}
-        for name, value in given.items():
-            if name in COLUMNS:
-                given[name] = _column(name, value)
-            elif name in LISTS_OF_NAMES:
-                given[name] = tuple(
-                    str(one) if name == "missing" else _column(name, one) for one in _listed(value)
-                )
-            elif name in ("labels", "pred_probs", "controls"):
-                given[name] = as_path(value)
-        given["checked"] = tuple(map(as_path, _listed(given.get("checked", ()))))
-        given["votes"] = _votes(given.get("votes", ()))
-        options = cls(**given)
+        given = [one for one in fields(cls) if keywords.get(one.name) is not None]
+        options = cls(**{one.name: _parsed(one, keywords[one.name]) for one in given})
         if sum(name is not None for name in (options.label, options.value, options.tags)) > 1:
             raise InputError("An audit has one target. Give only one of --label, --value and --tags.")
         if not isinstance(options.seed, Integral) or not 0 <= options.seed < 2**32:
@@ -100,93 +120,47 @@ class Options:
 
     @property
     def votes_file(self) -> Any:
+        """None if the votes are a tuple of columns' names."""
         return None if isinstance(self.votes, tuple) else self.votes
 
     @property
     def has_opinions(self) -> bool:
         """Whether votes or probabilities can stand in for features."""
-        return not isinstance(self.votes, tuple) or bool(self.votes) or self.pred_probs is not None
+        return self.votes_file is not None or bool(self.votes) or self.pred_probs is not None
 
     @property
     def side_files(self) -> list[Path]:
         given = (self.labels, *self.checked, self.votes_file, self.pred_probs, self.controls)
         return [one for one in given if isinstance(one, Path)]
 
-    def roles(self) -> ColumnRoles:
-        return ColumnRoles(
-            target=self.label or self.value or self.tags,
-            id=self.id,
-            group=self.group,
-            split=self.split,
-            ignore=self.ignore,
-            votes=self.votes if self.votes_file is None else (),
-            text=self.text,
-            image=self.image,
-            kind="value" if self.value else "tags" if self.tags else "label",
-        )
-
-    def reading(self) -> Reading:
-        layout = (
-            self.separator,
-            self.decimal,
-            self.header,
-            self.missing,
-            self.samples_in_columns,
-            self.encoding,
-        )
-        return Reading(self.sheet, self.roles().as_text, *layout).parsed()
-
-    def preprocessing(self) -> str | SpectraPreprocessor | None:
-        """A preset, single steps, or a preset with steps changed."""
-        steps = {name: value for name in Steps._fields if (value := getattr(self, name)) is not None}
-        if not steps:
-            return self.preprocess
-        if steps.get("normalize") == "none":
-            steps["normalize"] = None
-        if isinstance(self.preprocess, SpectraPreprocessor):
-            return SpectraPreprocessor(**self.preprocess.get_params() | steps)
-        preset = PRESETS[self.preprocess] if self.preprocess else Steps()
-        return SpectraPreprocessor(**preset._replace(**steps)._asdict())
-
-    def run_parameters(self) -> dict[str, Any]:
-        """What every estimator takes."""
-        return {"random_state": self.seed, "n_jobs": self.jobs, "verbose": self.verbose}
-
-    def table_parameters(self, roles: ColumnRoles) -> dict[str, Any]:
-        """What the estimators that take a whole table do."""
-        return self.run_parameters() | {
-            "preprocess": self.preprocessing(),
-            "keep": list(self.keep) or None,
-            "text": list(roles.text) or None,
-            "text_model": self.text_model,
-            "image": list(roles.image) or None,
-            "image_model": self.image_model,
-        }
-
     def settings(self) -> dict[str, Any]:
         """The options that were set and that bear on the result, as JSON can hold them."""
-        chosen = {field.name: getattr(self, field.name) for field in fields(self)}
-        chosen["votes"] = self.votes if self.votes_file is None else (self.votes_file,)
+        chosen = vars(self) | {"votes": _listed(self.votes)}
         plain = {name: _plain(value) for name, value in chosen.items() if name not in HOW_IT_RUNS}
         return {name: value for name, value in plain.items() if value not in (None, [])}
 
 
+def options_of(job: str) -> list[Field]:
+    return [one for one in fields(Options) if job in one.metadata.get("jobs", job)]
+
+
 def takes_options(job: Callable[..., Returned]) -> Callable[..., Returned]:
     """Show a job's ``**keywords`` in its signature, and refuse any other."""
-    others = {name for names in OF_JOB.values() for name in names} - set(OF_JOB[job.__name__])
-    options = {field.name: field.default for field in fields(Options) if field.name not in others}
+    *own, _ = signature(job).parameters.values()
+    added = [
+        Parameter(one.name, Parameter.KEYWORD_ONLY, default=one.default) for one in options_of(job.__name__)
+    ]
+    shown = signature(job).replace(parameters=[*own, *added])
 
     @wraps(job)
     def checked(*arguments: Any, **keywords: Any) -> Returned:
-        for name in keywords.keys() - options.keys() - set(own):
-            close = get_close_matches(name, [*options], n=1)
+        for name in keywords.keys() - shown.parameters.keys():
+            close = get_close_matches(name, [one.name for one in added], n=1)
             hint = INSTEAD.get(name) or (f"Did you mean {quote(close[0])}?" if close else "")
             raise TypeError(f"{job.__name__}() has no option {quote(name)}. {hint}".strip())
         return job(*arguments, **keywords)
 
-    own = {name: one for name, one in signature(job).parameters.items() if one.kind != one.VAR_KEYWORD}
-    added = (Parameter(name, Parameter.KEYWORD_ONLY, default=default) for name, default in options.items())
-    vars(checked)["__signature__"] = signature(job).replace(parameters=[*own.values(), *added])
+    vars(checked)["__signature__"] = shown
     return checked
 
 
@@ -195,26 +169,37 @@ def as_path(given: Any) -> Any:
     return Path(given) if isinstance(given, str | os.PathLike) else given
 
 
+def _parsed(option: Field, value: Any) -> Any:
+    def one(value: Any) -> Any:
+        match option.metadata.get("metavar"):
+            case "FILE":
+                return as_path(value)
+            case "CODE":
+                return str(value)
+            case "COL" if not isinstance(value, str | Integral):
+                remedy = ", or give it as labels" if option.name == "label" else ""
+                raise InputError(
+                    f"{option.name} takes a column's name or number, not a {type(value).__name__}. "
+                    f"Make it a column of the table{remedy}."
+                )
+            case "COL":
+                return str(value)
+        return value
+
+    if option.name == "votes":
+        return _votes(_listed(value))
+    return tuple(map(one, _listed(value))) if option.default == () else one(value)
+
+
 def _listed(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list | tuple | set) else (value,)
 
 
-def _column(option: str, value: Any) -> str:
-    if not isinstance(value, str | Integral):
-        raise InputError(
-            f"{option} takes a column's name or number, not a {type(value).__name__}. "
-            f"Make it a column of the table{', or give it as labels' * (option == 'label')}."
-        )
-    return str(value)
-
-
-def _votes(value: Any) -> Any:
-    first, *rest = _listed(value) or [None]
-    if first is None:
-        return ()
-    if not rest and not isinstance(first, str | Integral):
-        return as_path(first)
-    return Path(first) if not rest and Path(str(first)).is_file() else tuple(map(str, _listed(value)))
+def _votes(given: tuple[Any, ...]) -> Any:
+    """One file or frame, or else the names of columns."""
+    if len(given) == 1 and (not isinstance(given[0], str | Integral) or Path(str(given[0])).is_file()):
+        return as_path(given[0])
+    return tuple(map(str, given))
 
 
 def _plain(value: Any) -> Any:

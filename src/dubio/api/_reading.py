@@ -51,7 +51,7 @@ def read_labelled(
 
     With ``id_optional`` the ID may be absent, as when only the batch has one.
     """
-    how, wanted, inputs = options.reading(), options.roles(), list[Input]()
+    how, wanted, inputs = reading_of(options), wanted_roles(options), list[Input]()
     if options.labels is not None and tables[1:]:
         raise InputError("--labels goes with one file or folder. Give each file a label column instead.")
     for given, name in zip(tables, input_names(tables), strict=True):
@@ -83,9 +83,11 @@ def read_audited(tables: Sequence[Any], options: Options, run: Runner) -> Datase
     """A long file of votes may be its own table, whose rows are then the items that were voted on."""
     if tables[1:] or not is_same(table := tables[0], options.votes_file):
         return read_labelled(tables, options, run)
-    how, (name,) = options.reading(), input_names(tables)
+    how, (name,) = reading_of(options), input_names(tables)
     items, id = items_of(table, how, label=options.label, keep=(*options.keep, *options.text, *options.image))
-    roles, notes = training_roles(items, options.roles()._replace(target=None, id=id), options.keep, name)
+    roles, notes = training_roles(
+        items, wanted_roles(options)._replace(target=None, id=id), options.keep, name
+    )
     return join_inputs([whole_input(table, name, items)], [roles], how, run, notes)
 
 
@@ -113,7 +115,7 @@ def read_batch(
     )
     embedded = (*encoder.text_columns, *encoder.image_columns)
     as_text = (*wanted.as_text, *encoder.ignored, *embedded, *filter(None, [encoder.label_name]))
-    how = options.reading()._replace(sheet=options.batch_sheet or options.sheet, text_columns=as_text)
+    how = reading_of(options)._replace(sheet=options.batch_sheet or options.sheet, text_columns=as_text)
     features = encoder.features if encoder.named else ()
     streamed = run is not None and all(is_parquet_table(one) and one.is_dir() for one in tables)
     inputs = [
@@ -150,3 +152,22 @@ def check_streamed(dataset: Dataset, options: Options) -> None:
             "--scheduler needs a folder of Parquet files that hold their own labels, and "
             f"{dataset.inputs[0].place} is not one. Leave out --scheduler, or write such a folder."
         )
+
+
+def wanted_roles(options: Options) -> ColumnRoles:
+    return ColumnRoles(
+        target=options.label or options.value or options.tags,
+        id=options.id,
+        group=options.group,
+        split=options.split,
+        ignore=options.ignore,
+        votes=options.votes if options.votes_file is None else (),
+        text=options.text,
+        image=options.image,
+        kind="value" if options.value else "tags" if options.tags else "label",
+    )
+
+
+def reading_of(options: Options) -> Reading:
+    shared = {name: value for name, value in vars(options).items() if name in Reading._fields}
+    return Reading(**shared, text_columns=wanted_roles(options).as_text).parsed()

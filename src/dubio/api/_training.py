@@ -1,14 +1,20 @@
 """From a labelled `Dataset` to the encoded rows that an estimator is fitted to."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
 
 from ..estimators._base import TableEstimator
+from ..estimators._preprocessor import SpectraPreprocessor, steps_for
 from ..features._confounding import confounding_notes
 from ..features._labels import as_exact
 from ..features._roles import looks_like_id
+from ..features._spectra import Steps
 from ..features._training import TableOrigin, Training
+from ..io._column_roles import ColumnRoles
 from ..io._dataset import Dataset
 from ..io._spreadsheets import unguarded
 from ._options import Options
@@ -44,3 +50,39 @@ def as_classes(labels: pl.Series, dataset: Dataset, options: Options) -> pl.Seri
     """Without the apostrophe that the page's named.csv has before a name such as +A."""
     labels = unguarded(labels) if labels.dtype == pl.String else labels
     return as_exact(labels) if is_exact(dataset, options) else labels
+
+
+def parameters(options: Options, roles: ColumnRoles) -> dict[str, Any]:
+    """Of an estimator that takes a whole table."""
+    return {
+        "preprocess": preprocessing(options),
+        "keep": list(options.keep) or None,
+        "text": list(roles.text) or None,
+        "text_model": options.text_model,
+        "image": list(roles.image) or None,
+        "image_model": options.image_model,
+        "n_jobs": options.jobs,
+        "random_state": options.seed,
+        "verbose": options.verbose,
+    }
+
+
+def preprocessing(options: Options) -> str | SpectraPreprocessor | None:
+    """A preset, single steps, or a preset with steps changed."""
+    given = options.preprocess
+    changed = {name: value for name in Steps._fields if (value := getattr(options, name)) is not None}
+    if not changed:
+        return given
+    if changed.get("normalize") == "none":
+        changed["normalize"] = None
+    steps = steps_for(given) if given else Steps()
+    return SpectraPreprocessor(**steps._asdict() | changed, axis=getattr(given, "axis", None))
+
+
+@contextmanager
+def warnings_as_notes(notes: list[str]) -> Iterator[None]:
+    """An estimator's warnings belong with the results, not in a terminal's scrollback."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    notes += [str(warning.message) for warning in caught if issubclass(warning.category, UserWarning)]

@@ -20,10 +20,6 @@ class PrintingError(Exception):
     """Standard output failed. A command prints only once its files are written."""
 
 
-def is_interactive() -> bool:
-    return sys.stderr.isatty()
-
-
 def tolerate_any_text() -> None:
     """A label that the terminal's encoding lacks is spelled out, and does not end the run."""
     if isinstance(sys.stdout, io.TextIOWrapper):
