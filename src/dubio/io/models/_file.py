@@ -6,6 +6,8 @@ import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterable
+from inspect import signature
+from numbers import Integral
 from pathlib import Path
 from types import NoneType
 from typing import Any
@@ -16,15 +18,20 @@ from ... import __version__
 from ..._errors import InputError
 from ..._limits import check_unpacked
 from ..._wording import listing, quote, quote_path
+from ...estimators._auditor import LabelAuditor
 from ...estimators._base import TableEstimator
+from ...estimators._open_set import OpenSetClassifier, OpenSetState
+from ...estimators._preprocessor import SpectraPreprocessor
+from ...estimators._tag_auditor import TagAuditor
+from ...estimators._value_auditor import ValueAuditor
+from ...features._training import Training
+from ...stats._batch import Encoded
 from .._files import reading, starts_as_model
 from .._staging import check_writable, clear_leftovers, protect_inputs, staged_file
-from ._checks import check_model
-from ._conversion import ESTIMATORS, to_estimator, to_schema
-from ._encoder import read_encoder
+from ._classifier_1 import Classifier1
 from ._migrations import from_format_1, from_format_2
 from ._records import from_plain, layout, to_plain
-from ._schema import StoredModel
+from ._schema import Settings, StoredModel, StoredRows, check_model, read_encoder, require
 
 FORMAT, VERSION = "dubio-model", 3
 MANIFEST = "dubio-model.json"
@@ -44,6 +51,9 @@ _DAMAGE = (
     MemoryError,
     tokenize.TokenError,
 )
+ESTIMATORS: dict[str, Any] = {
+    kind.__name__: kind for kind in (LabelAuditor, ValueAuditor, TagAuditor, OpenSetClassifier)
+}
 
 
 def save(estimator: TableEstimator, path: str | os.PathLike[str]) -> None:
@@ -55,7 +65,7 @@ def save(estimator: TableEstimator, path: str | os.PathLike[str]) -> None:
         raise InputError(f"save cannot take a {type(estimator).__name__}. It takes {listing(ESTIMATORS)}.")
     if getattr(estimator, "estimator", None) is not None:
         raise InputError("A model file cannot hold your own estimator. Fit again with estimator=None.")
-    model = to_schema(estimator)
+    model = _to_schema(estimator)
     check_model_path(Path(path))
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     clear_leftovers(Path(path).parent)
@@ -74,7 +84,7 @@ def save(estimator: TableEstimator, path: str | os.PathLike[str]) -> None:
             **to_plain(model, store),
         }
         if model.classifier_1 is None:
-            manifest["cache"] = {"engine": _tag(estimator), "state": to_plain(estimator._state, store)}
+            manifest["cache"] = {"engine": _tag(type(estimator)), "state": to_plain(estimator._state, store)}
             manifest["cache"]["checksum"] = _checksum(manifest, archive)
         archive.writestr(_entry(MANIFEST), json.dumps(manifest, allow_nan=False))
         check_model_path(Path(path))  # again, at the moment of the swap
@@ -133,26 +143,18 @@ def _rebuild(manifest: dict[str, Any], archive: zipfile.ZipFile) -> Any:
         with archive.open(name) as file:
             return np.lib.format.read_array(file, allow_pickle=False)
 
-    def cached(estimator: TableEstimator) -> Any:
-        cache = manifest.get("cache", {})
-        if manifest["version"] < VERSION or cache.get("engine") != _tag(estimator):
-            return None
-        if cache["checksum"] != _checksum(manifest, archive):
-            raise ValueError("its arrays are not those that were saved")
-        return from_plain(cache["state"], estimator._state_type, fetch)
-
-    if manifest["version"] == 1:
-        model = from_format_1(manifest, fetch)
-    elif manifest["version"] == 2:
-        model = from_format_2(manifest, fetch)
+    kind, cache, state = ESTIMATORS[manifest["estimator"]], manifest.get("cache", {}), None
+    if manifest["version"] < VERSION:
+        model = {1: from_format_1, 2: from_format_2}[manifest["version"]](manifest, fetch)
     else:
-        encoder = read_encoder(manifest["encoder"], VERSION, fetch)
-        summary = from_plain(
-            manifest["summary"], getattr(ESTIMATORS[manifest["estimator"]], "_summary_type", NoneType), fetch
-        )
+        encoder = read_encoder(manifest["encoder"], fetch)
+        summary = from_plain(manifest["summary"], getattr(kind, "_summary_type", NoneType), fetch)
         model = from_plain(manifest, StoredModel, fetch, encoder=encoder, summary=summary)
+        if cache.get("engine") == _tag(kind):
+            require(cache["checksum"] == _checksum(manifest, archive), "its arrays' checksum")
+            state = from_plain(cache["state"], kind._state_type, fetch)
     check_model(model)
-    return to_estimator(model, cached)
+    return _to_estimator(model, state)
 
 
 def _checksum(manifest: dict[str, Any], archive: zipfile.ZipFile) -> int:
@@ -161,6 +163,67 @@ def _checksum(manifest: dict[str, Any], archive: zipfile.ZipFile) -> int:
     return zlib.crc32(json.dumps([manifest["cache"]["state"], arrays], sort_keys=True).encode())
 
 
-def _tag(estimator: TableEstimator) -> str:
+def _tag(kind: type[TableEstimator]) -> str:
     """Renaming a cached field makes the cache stale, whether or not the engine's name was changed."""
-    return f"{estimator._engine} {zlib.crc32(layout(estimator._state_type).encode()):08x}"
+    return f"{kind._engine} {zlib.crc32(layout(kind._state_type).encode()):08x}"
+
+
+def _to_schema(estimator: TableEstimator) -> StoredModel:
+    encoder, facts, state = estimator._encoder(), estimator._facts, estimator._state
+    axis, keep, seed = getattr(estimator.preprocess, "axis", None), estimator.keep, estimator.random_state
+    classifier = getattr(state, "classifier", state)
+    return StoredModel(
+        estimator=type(estimator).__name__,  # type: ignore[arg-type]
+        settings=Settings(
+            preset=estimator.preprocess if isinstance(estimator.preprocess, str) else None,
+            axis=None if axis is None else np.asarray(axis, np.float64),
+            keep=None if keep is None else [keep] if isinstance(keep, str) else [*map(str, keep)],
+            n_jobs=estimator.n_jobs,
+            random_state=int(seed) if isinstance(seed, Integral) else None,
+            verbose=bool(estimator.verbose),
+            alpha=float(getattr(estimator, "alpha", 0.05)),
+            audit=bool(getattr(estimator, "audit", True)),
+            text=None if estimator.text is None else list(encoder.text_columns),
+            text_model=None if estimator.text_model is None else os.fspath(estimator.text_model),
+            image=None if estimator.image is None else list(encoder.image_columns),
+            image_model=None if estimator.image_model is None else os.fspath(estimator.image_model),
+        ),
+        encoder=encoder,
+        classes=facts.classes,
+        notes=estimator.notes_,
+        rows=StoredRows(facts.X, facts.y, *(getattr(facts, name) for name in StoredRows._fields[2:])),
+        seed=estimator._seed,
+        audit=getattr(estimator, "_result", None),
+        summary=getattr(estimator, "_summary", None),
+        classifier_1=classifier if isinstance(classifier, Classifier1) else None,
+        origin=facts.origin,
+    )
+
+
+def _to_estimator(model: StoredModel, state: Any) -> TableEstimator:
+    """Without a cached ``state``, one is fitted."""
+    kind, settings, steps = ESTIMATORS[model.estimator], model.settings, model.encoder.steps
+    preprocess: Any = settings.preset
+    if preprocess is None and steps is not None:
+        preprocess = SpectraPreprocessor(**steps._asdict(), axis=settings.axis)
+    arguments = {
+        name: value for name, value in settings._asdict().items() if name in signature(kind).parameters
+    }
+    estimator, rows = kind(preprocess=preprocess, **arguments), model.rows._asdict()
+    batch = Encoded(rows.pop("values"), missing=rows.pop("missing"))
+    facts = Training(
+        batch, rows.pop("labels"), model.classes, encoder=model.encoder, origin=model.origin, **rows
+    )
+    estimator._adopt(facts, model.seed)
+    if model.audit is not None:
+        estimator._publish(model.audit, model.summary)
+    estimator._state = state
+    if state is None and len(facts.y):
+        estimator._refit()
+    if model.classifier_1 is not None and model.audit is None:
+        state = estimator._state or OpenSetState(None)
+        estimator._state = state._replace(classifier=model.classifier_1, scored=None)
+    elif model.classifier_1 is not None:
+        estimator._state = model.classifier_1
+    estimator.notes_ = model.notes
+    return estimator

@@ -1,19 +1,15 @@
 """Files of formats 1 and 2, as format 3 would hold them. Nothing else in dubio knows those formats."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...auditing._result import AuditResult
 from ...estimators._auditor import ClassSummary
 from ...stats._groups import first_rows
 from ._classifier_1 import Classifier1
-from ._encoder import read_encoder
-from ._records import from_plain
-from ._schema import Settings, StoredAudit, StoredModel, StoredRows
-from ._shapes import are_codes, is_mask, require
-
-Fetch = Callable[[str], np.ndarray]
+from ._records import Fetch, from_plain
+from ._schema import Settings, StoredModel, StoredRows, are_codes, is_mask, read_encoder, require
 
 
 class Audit2(NamedTuple):
@@ -41,7 +37,7 @@ def from_format_2(manifest: dict[str, Any], fetch: Fetch) -> StoredModel:
     if (node := manifest["audit"]) is not None:
         audit = _audit(from_plain(node, Audit2, fetch), from_plain(manifest["seed"], int, fetch))
         summary = from_plain(node, ClassSummary, fetch)
-    encoder = read_encoder(manifest["encoder"], 2, fetch)
+    encoder = read_encoder(_in_blocks(manifest["encoder"]), fetch)
     return from_plain(manifest, StoredModel, fetch, encoder=encoder, audit=audit, summary=summary)
 
 
@@ -52,7 +48,7 @@ def from_format_1(manifest: dict[str, Any], fetch: Fetch) -> StoredModel:
         return from_plain(node, hint, fetch)
 
     state, kind = manifest["state"], manifest["estimator"]
-    encoder, classes = read_encoder(state["encoder"], 1, fetch), read(state["classes"])
+    encoder, classes = read_encoder(_in_blocks(state["encoder"]), fetch), read(state["classes"])
     classifier = read(state["model"] if kind == "LabelAuditor" else state["model"]["classifier"], Classifier1)
     width = len(classifier.members.scaling.low)
     rows, audit, summary, seed = StoredRows(np.empty((0, width)), np.empty(0, int), None, None), None, None, 0
@@ -71,7 +67,7 @@ def from_format_1(manifest: dict[str, Any], fetch: Fetch) -> StoredModel:
     return StoredModel(kind, settings, encoder, classes, notes, rows, seed, audit, summary, classifier)
 
 
-def _audit(old: Audit2, seed: int) -> StoredAudit:
+def _audit(old: Audit2, seed: int) -> AuditResult:
     y, n = old.labels, len(old.labels)
     checked = np.full(n, -1) if old.checked is None else old.checked
     fits = is_mask(old.flagged, n) and is_mask(old.disputed, n) and are_codes(checked, n, -1, 2**31)
@@ -81,10 +77,19 @@ def _audit(old: Audit2, seed: int) -> StoredAudit:
     if old.groups is not None:
         codes = np.unique(np.column_stack([old.groups, y]), axis=0, return_inverse=True)[1]
         specimen = first_rows(codes)[codes]
-    shared = {name: value for name, value in old._asdict().items() if name in StoredAudit._fields}
+    shared = {name: value for name, value in old._asdict().items() if name in AuditResult._fields}
     if old.probable is None:
         shared["probable"] = np.where(old.flagged | (y < 0), old.suggested, y)
     status = np.select(cases, [5, 4, 3, 2, 1]).astype(np.int8)
     wrong = old.mislabel_proba.astype(np.float64)  # all that these formats keep of a row's classes
     extra = {"percent_sure": np.round(100 * np.maximum(wrong, 1 - wrong)).astype(np.uint8)}
-    return StoredAudit(y=y, status=status, seed=seed, extra=extra, specimen=specimen, **shared)
+    return AuditResult(y=y, status=status, seed=seed, extra=extra, specimen=specimen, **shared)
+
+
+def _in_blocks(node: dict[str, Any]) -> dict[str, Any]:
+    """The flat record of an old encoder as blocks that fill the same columns of the stored rows."""
+    text, kind = node.get("text"), "number" if node["input_axis"] is None else "spectrum"
+    blocks = [node | {"kind": kind, "columns": node["numeric"]}] if node["numeric"] else []
+    blocks += [text | {"kind": "text", "card": {}}] if text else []
+    blocks += [category | {"kind": "category"} for category in node["categories"]]
+    return node | {"blocks": blocks, "repeats": text["repeats"] if text and node["numeric"] else 0}

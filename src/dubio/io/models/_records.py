@@ -12,6 +12,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+Fetch = Callable[[str], np.ndarray]  # an array by its name
+
 
 def to_plain(value: Any, store: Callable[[np.ndarray], str]) -> Any:
     """What JSON can hold. Each array is handed to ``store``, which returns its name."""
@@ -30,7 +32,7 @@ def to_plain(value: Any, store: Callable[[np.ndarray], str]) -> Any:
     return value
 
 
-def from_plain(node: Any, hint: Any, fetch: Callable[[str], np.ndarray], **ready: Any) -> Any:
+def from_plain(node: Any, hint: Any, fetch: Fetch, **ready: Any) -> Any:
     """Rebuild a value of type ``hint``, or raise TypeError if the node is not one.
 
     The fields of a record that are ``ready`` are not read.
@@ -54,17 +56,6 @@ def from_plain(node: Any, hint: Any, fetch: Callable[[str], np.ndarray], **ready
         kinds = [args[0]] * len(node) if origin is list or args[-1] is ... else args
         return origin(from_plain(item, kind, fetch) for item, kind in zip(node, kinds, strict=True))
     return float(node) if hint is float else node
-
-
-def converted(value: Any, hint: Any) -> Any:
-    """A record as another type with the same field names. Its arrays are shared."""
-    arrays: list[np.ndarray] = []
-
-    def store(array: np.ndarray) -> str:
-        arrays.append(array)
-        return str(len(arrays) - 1)
-
-    return from_plain(to_plain(value, store), hint, lambda name: arrays[int(name)])
 
 
 def layout(hint: Any) -> str:
