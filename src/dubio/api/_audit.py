@@ -26,7 +26,7 @@ from ._options import Options, takes_options
 from ._reading import as_tables, check_streamed, read_audited
 from ._result import Result, complete_summary, summarise_validation
 from ._rows import SHOWN_EACH, by_specimen, result_rows, rows_at, shown_positions, shown_rows
-from ._training import is_exact, parameters, training_rows, warnings_as_notes
+from ._training import parameters, training_rows, warnings_as_notes
 
 AUDITORS = {
     ("label", "auto"): LabelAuditor,
@@ -114,7 +114,7 @@ def _read_evidence(
     auditor: BaseAuditor, dataset: Dataset, options: Options
 ) -> tuple[Training, Dataset, dict[str, Any], list[str]]:
     """The encoded rows, the dataset with its IDs, the further arguments of ``fit``, and notes."""
-    how, labels, exact = dataset.reading, dataset.labels, is_exact(dataset, options)
+    how, labels, exact = dataset.reading, dataset.to_learn(), dataset.exact
     votes, notes = read_votes(dataset, options.votes_file, how, label=options.label, exact=exact)
     notes += [MAJORITY] if labels is None else []
     training, dataset = training_rows(auditor, dataset, labels, options, votes)

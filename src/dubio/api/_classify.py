@@ -59,7 +59,7 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
         raise InputError(f"method cannot be {options.method!r}. Give 'auto' or 'brand'.")
     with runner(options.scheduler, options.jobs) as run:  # first, so that a wrong address is known early
         model, training = _model(train, options)
-        facts = model._facts._replace(encoder=model._encoder())
+        facts = model._facts
         labels = options.labels if training is None else None  # they go with training data, if there is any
         dataset = read_batch(tables, options, facts.encoder, facts.origin, labels=labels, run=run)
         _check(dataset, training, options)

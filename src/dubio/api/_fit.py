@@ -9,6 +9,7 @@ from .._wording import listing, quote_path
 from ..estimators._evidence import with_rechecks
 from ..estimators._open_set import OpenSetClassifier
 from ..estimators._preprocessor import steps_for
+from ..features._encoder import Encoder
 from ..features._training import Training
 from ..io._dataset import Dataset
 from ..io._files import looks_like_model
@@ -18,7 +19,7 @@ from ._extension import extended
 from ._options import Options, as_path, takes_options
 from ._reading import as_tables, read_labelled
 from ._result import summarise_validation
-from ._training import is_exact, parameters, preprocessing, training_rows, warnings_as_notes
+from ._training import parameters, preprocessing, training_rows, warnings_as_notes
 
 
 @takes_options
@@ -42,11 +43,7 @@ def fit(data: Any, *more: Any, **keywords: Any) -> OpenSetClassifier:
         raise InputError(f"{name} is a model already. Name after it the labelled rows to add to it.")
     model = open_model(data, options)
     model.set_params(audit=model.audit and not options.trust_labels, random_state=options.seed)
-    return _fitted(
-        model,
-        extended(model._facts._replace(encoder=model._encoder()), as_tables(more, "rows to add"), options),
-        [],
-    )
+    return _fitted(model, extended(model._facts, as_tables(more, "rows to add"), options), [])
 
 
 def is_model(given: Any) -> bool:
@@ -59,10 +56,9 @@ def fit_table(dataset: Dataset, options: Options) -> tuple[OpenSetClassifier, Da
     model = OpenSetClassifier(audit=not options.trust_labels, **parameters(options, dataset.roles))
     if options.alpha is not None:
         model.set_params(alpha=options.alpha)
-    labels = dataset.in_own_type(dataset.column(str(dataset.roles.target)))
-    training, dataset = training_rows(model, dataset, labels, options)
+    training, dataset = training_rows(model, dataset, dataset.to_learn(typed=True), options)
     checked, notes = read_checks(
-        dataset, options.checked, dataset.reading, target="label", exact=is_exact(dataset, options)
+        dataset, options.checked, dataset.reading, target="label", exact=dataset.exact
     )
     if checked is not None:
         training = with_rechecks(training, checked)
@@ -74,36 +70,42 @@ def open_model(given: Any, options: Options) -> OpenSetClassifier:
     given = as_path(given)
     model = load(given) if isinstance(given, Path) else copy.copy(given)
     if not isinstance(model, OpenSetClassifier):
-        name = (
+        found = (
             f"{quote_path(given)} holds an audit"
             if isinstance(given, Path)
             else f"That is a {type(model).__name__}"
         )
-        raise InputError(f"{name}. Make a model for classify with dubio fit.")
-    encoder, preprocess = model._encoder(), preprocessing(options)
-    if options.keep or (preprocess is not None and steps_for(preprocess) != encoder.steps):
+        raise InputError(f"{found}. Make a model for classify with dubio fit.")
+    if needs_fit := _need_a_fit(options, model._encoder()):
         raise InputError(
-            "A saved model brings its own columns and preprocessing. Leave out --keep, --preprocess and its "
-            "steps here, or fit again from the training data."
+            f"A saved model brings its own columns and preprocessing, so {needs_fit[0]} cannot apply. "
+            "Leave it out here, or give it to dubio fit with the training table."
         )
-    if options.checked:
-        raise InputError(
-            "--checked is matched to the training table. Give it to dubio fit with that table, and fit again."
-        )
-    if used := [name for name in options.ignore if name in encoder.features]:
-        raise InputError(f"The saved model uses {listing(used)}. Give --ignore to dubio fit, and fit again.")
-    for kind in ("text", "image"):
-        trained = {name.casefold() for name in getattr(encoder, f"{kind}_columns")}
-        named = {name.casefold() for name in getattr(options, kind) if not name.isdecimal()}
-        place = getattr(options, f"{kind}_model")
-        if named - trained or (place and not trained):
-            raise InputError(
-                f"A saved model brings its own columns. Give --{kind} to dubio fit, and fit again."
-            )
-        if place:
-            model.set_params(**{f"{kind}_model": place})
-    alpha = model.alpha if options.alpha is None else options.alpha
-    return model.set_params(alpha=alpha, n_jobs=options.jobs or model.n_jobs, verbose=options.verbose)
+    settings = {name: getattr(options, name) for name in ("alpha", "text_model", "image_model", "verbose")}
+    settings["n_jobs"] = options.jobs
+    model.set_params(**{name: value for name, value in settings.items() if value is not None})
+    model._facts = model._facts._replace(encoder=model._encoder())
+    return model
+
+
+def _need_a_fit(options: Options, encoder: Encoder) -> list[str]:
+    """The options that ask for something else than the model has."""
+
+    def differ(named: tuple[str, ...], place: str | None, trained: tuple[str, ...]) -> bool:
+        names = {name.casefold() for name in named if not name.isdecimal()}
+        return bool(names - {*map(str.casefold, trained)} or (place and not trained))
+
+    preprocess = preprocessing(options)
+    used = [name for name in options.ignore if name in encoder.features]
+    conflicts = {
+        "--keep": options.keep,
+        "--checked": options.checked,
+        f"--ignore {listing(used)}": used,
+        "--preprocess or a step of it": preprocess is not None and steps_for(preprocess) != encoder.steps,
+        "--text": differ(options.text, options.text_model, encoder.text_columns),
+        "--image": differ(options.image, options.image_model, encoder.image_columns),
+    }
+    return [name for name, conflict in conflicts.items() if conflict]
 
 
 def _fitted(model: OpenSetClassifier, training: Training, notes: list[str]) -> OpenSetClassifier:

@@ -5,18 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import polars as pl
-
 from ..estimators._base import TableEstimator
 from ..estimators._preprocessor import SpectraPreprocessor, steps_for
 from ..features._confounding import confounding_notes
-from ..features._labels import as_exact
 from ..features._roles import looks_like_id
 from ..features._spectra import Steps
 from ..features._training import TableOrigin, Training
 from ..io._column_roles import ColumnRoles
 from ..io._dataset import Dataset
-from ..io._spreadsheets import unguarded
 from ._options import Options
 
 
@@ -24,8 +20,6 @@ def training_rows(
     model: TableEstimator, dataset: Dataset, labels: Any, options: Options, votes: Any = None
 ) -> tuple[Training, Dataset]:
     """The rows with the roles that a later batch inherits, and the dataset with any IDs that were found."""
-    if dataset.roles.kind == "label" and labels is not None:
-        labels = as_classes(labels, dataset, options)
     evidence = {} if votes is None else {"votes": votes}
     training = model._training(
         dataset.features, labels, dataset.groups, optional=options.has_opinions, **evidence
@@ -37,19 +31,6 @@ def training_rows(
         notes += (*confounding_notes(conditions, training.y, training.classes, training.groups),)
     origin = TableOrigin(roles.id, roles.group, roles.ignore, dataset.inputs[0].table.units)
     return training._replace(notes=notes, origin=origin), dataset
-
-
-def is_exact(dataset: Dataset, options: Options) -> bool:
-    """Whether every spelling is a class of its own, as it is in a polars frame's Enum."""
-    frame = dataset.inputs[0].given
-    is_enum = isinstance(frame, pl.DataFrame) and frame.schema.get(dataset.roles.target or "") == pl.Enum
-    return bool(options.exact_labels) or is_enum
-
-
-def as_classes(labels: pl.Series, dataset: Dataset, options: Options) -> pl.Series:
-    """Without the apostrophe that the page's named.csv has before a name such as +A."""
-    labels = unguarded(labels) if labels.dtype == pl.String else labels
-    return as_exact(labels) if is_exact(dataset, options) else labels
 
 
 def parameters(options: Options, roles: ColumnRoles) -> dict[str, Any]:

@@ -14,10 +14,12 @@ from .._wording import count, listing, quote
 from ..features._alignment import index_of
 from ..features._columns import as_text, from_cells, row_ids
 from ..features._encoder import Encoder, in_training_case
+from ..features._labels import as_exact
 from ..features._source import Part, Runner, Source, View
 from ._column_roles import ColumnRoles
 from ._input import HEAD_ROWS, Input
 from ._overrides import Reading
+from ._spreadsheets import unguarded
 
 BLANKS = ("None", "nan", "<NA>")  # of pandas and polars, as text
 
@@ -74,6 +76,22 @@ class Dataset:
         if name is None or self.roles.kind != "value":
             return None if name is None else self.column(name)
         return pl.concat(self.source.select([name]).map(_as_is), how="vertical_relaxed").to_series()
+
+    @property
+    def exact(self) -> bool:
+        """Whether every spelling is a class of its own, as it is in a polars frame's Enum."""
+        frame = self.inputs[0].given
+        is_enum = isinstance(frame, pl.DataFrame) and frame.schema.get(self.roles.target or "") == pl.Enum
+        return bool(self.reading.exact_labels) or is_enum
+
+    def to_learn(self, *, typed: bool = False) -> pl.Series | None:
+        """The `labels`, without the apostrophe that the page's named.csv has before a class such as +A."""
+        labels = self.labels
+        if labels is None or self.roles.kind != "label":
+            return labels
+        labels = unguarded(labels) if labels.dtype == pl.String else labels
+        labels = self.in_own_type(labels) if typed else labels
+        return as_exact(labels) if self.exact else labels
 
     def in_own_type(self, names: pl.Series) -> pl.Series:
         """Classes' ``names`` as the user's frame has them, if those are numbers or booleans and all fit."""

@@ -28,6 +28,7 @@ class Reading(NamedTuple):
     missing: Any = ()  # each CODE or COLUMN=CODE
     samples_in_columns: bool | None = None
     encoding: str | None = None  # of the files that are not plainly Unicode
+    exact_labels: bool | None = None  # whether every spelling is a class of its own
 
     def parsed(self) -> "Reading":
         """From the words of the command line or the arguments of `read_table`."""
