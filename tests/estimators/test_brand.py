@@ -207,7 +207,7 @@ from dubio import BrandClassifier
 X = np.random.default_rng(0).normal(size=(30, 2))
 BrandClassifier(inference="variational").fit(X, X[:, 0] > 0).discover(X)
 assert "numba" not in sys.modules
-from dubio.papers.brand._gibbs_components import cholesky_of_sum
+from dubio.papers.brand._gibbs_state import cholesky_of_sum
 assert cholesky_of_sum(np.eye(1), 3 * np.eye(1)) == 2
 assert cholesky_of_sum.stats.cache_path is None
 """

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
 from typing import Literal, Self
 
 import numpy as np
@@ -14,24 +13,23 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._errors import InputError
 from .._runtime import RandomState, blas_threads, generator, progress
 from ..discovery._decisions import KNOWN, STRAY, decisions
 from ..features._alignment import aligned
 from ..features._labels import group_codes
-from ..papers.brand._classes import Cluster, supported_clusters
-from ..papers.brand._model import BrandPrior, Posterior, fit_class, known_prior, novel_prior
+from ..papers.brand._clusters import Cluster, Loss, best_partition, supported_clusters
+from ..papers.brand._model import BrandPrior, Posterior, fit_class, prior_beliefs
 from ..papers.brand._niw import log_predictive
-from ..papers.brand._partition import Loss, best_partition
 from ..papers.brand._variational import approximate
 from ..papers.brand._whitening import fit_whitening
 from ..stats._scaling import robust_scale
 from ._batch_result import BatchResult
 from ._discovery import N_TYPICAL, Discovery, NewClass, telling_features, unused_name
 from ._robust_covariance import check_support_fraction
+from ._settings import check_count, check_setting, is_between
 from ._specimens import as_column
 
-MOST_NOVEL_COMPONENTS = 1000  # each costs a (p, p) matrix or two for every chain
+MOST_STICKS = 1000  # each costs a (p, p) matrix or two for every chain
 TIE_BREAK = 1e-3  # weight of the prior's opinion, for a row that was never drawn into a known class
 REPLICATES_NOTE = (
     "BRAND treats replicates as independent rows, so it may call them novel too readily. "
@@ -110,26 +108,25 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the priors from rows ``X`` (n, p) and their classes ``y`` (n,)."""
-        self._check_settings()
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        rng = generator(self.random_state)
         self._whitening = fit_whitening(rows, codes)
-        fits, profiles = [], []
+        self._check_settings()
+        rng, fits = generator(self.random_state), []
+        self._profiles = []  # each class's centre and spread, in the user's own columns
         with blas_threads(1), progress("Learning the classes", len(sizes), self.verbose) as advance:
             for code in range(len(sizes)):
                 members = rows[codes == code]
                 fits.append(fit_class(self._whitening.apply(members), self.support_fraction, rng))
                 centre, scale = robust_scale(members)
-                profiles.append((centre, np.where(np.ptp(members, axis=0) > 0, scale, self._whitening.scale)))
+                varies = np.ptp(members, axis=0) > 0
+                self._profiles.append((centre, np.where(varies, scale, self._whitening.scale)))
                 advance(1)
-        self._profiles = profiles  # each class's centre and spread, in the user's own columns
+        known = self.mean_precision, self.degrees_of_freedom
+        novel = self.novelty_mean_precision, self.novelty_degrees_of_freedom, self.novelty_spread
         self._prior = BrandPrior(
-            known=known_prior(fits, self.mean_precision, self.degrees_of_freedom),
-            novel=novel_prior(
-                fits, self.novelty_mean_precision, self.novelty_degrees_of_freedom, self.novelty_spread
-            ),
+            beliefs=prior_beliefs(fits, *known, *novel),
             dirichlet=np.append(sizes / len(rows), self.novelty_weight),
             concentration=self.concentration,
             concentration_prior=self.concentration_prior,
@@ -209,7 +206,8 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         return validate_data(self, X, dtype=np.float64, reset=False)
 
     def _known_proba(self, Z: np.ndarray) -> np.ndarray:
-        return softmax(log_predictive(self._prior.known, Z) + np.log(self._prior.dirichlet[:-1]), axis=1)
+        log_joint = log_predictive(self._prior.beliefs, Z) + np.log(self._prior.dirichlet)
+        return softmax(log_joint[:, :-1], axis=1)
 
     def _infer(self, Z: np.ndarray) -> Posterior:
         rng = generator(self.random_state)
@@ -223,28 +221,25 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
             return sample(Z, self._prior, schedule, rng, self.n_jobs, advance)
 
     def _check_settings(self) -> None:
-        def require(name: str, holds: bool, remedy: str) -> None:
-            if not holds:
-                raise InputError(f"{name} cannot be {getattr(self, name)!r}. Give {remedy}.")
-
-        def is_positive(value: object) -> bool:
-            return isinstance(value, Real) and 0 < float(value) < np.inf
+        def check(name: str, is_valid: bool, remedy: str) -> None:
+            check_setting(name, getattr(self, name), is_valid, remedy)
 
         if self.support_fraction is not None:
             check_support_fraction(self.support_fraction)
         for name in ("novelty_weight", "concentration", "novelty_mean_precision", "novelty_spread"):
-            require(name, is_positive(getattr(self, name)), "a positive number")
-        for name in ("mean_precision", "degrees_of_freedom", "novelty_degrees_of_freedom"):
-            value = getattr(self, name)
-            require(name, value is None or is_positive(value), "a positive number, or None")
+            check(name, is_between(getattr(self, name), 0), "a positive number")
+        if self.mean_precision is not None:
+            check("mean_precision", is_between(self.mean_precision, 0), "a positive number, or None")
+        p = self._whitening.axes.shape[1]
+        for name in ("degrees_of_freedom", "novelty_degrees_of_freedom"):
+            remedy = f"None, or over {p + 1} so that a covariance in {p} dimensions has an expected value"
+            check(name, getattr(self, name) is None or is_between(getattr(self, name), p + 1), remedy)
         for name, least in (("n_chains", 1), ("n_warmup", 0), ("n_draws", 1), ("max_novel_components", 1)):
-            value = getattr(self, name)
-            require(name, isinstance(value, Integral) and int(value) >= least, f"a whole number from {least}")
-        most = MOST_NOVEL_COMPONENTS
-        require("max_novel_components", self.max_novel_components <= most, f"at most {most}")
-        require("inference", self.inference in ("gibbs", "variational"), '"gibbs" or "variational"')
-        require("partition_loss", self.partition_loss in ("vi", "binder"), '"vi" or "binder"')
+            check_count(name, getattr(self, name), least)
+        check("max_novel_components", self.max_novel_components <= MOST_STICKS, f"at most {MOST_STICKS}")
+        check("inference", self.inference in ("gibbs", "variational"), '"gibbs" or "variational"')
+        check("partition_loss", self.partition_loss in ("vi", "binder"), '"vi" or "binder"')
         if (pair := self.concentration_prior) is not None:
-            is_pair = np.shape(pair) == (2,) and all(map(is_positive, pair))
-            require("concentration_prior", is_pair, "a positive shape and rate, such as (2, 1)")
-            require("concentration_prior", self.inference == "gibbs", 'None, or use inference="gibbs"')
+            is_pair = np.shape(pair) == (2,) and all(is_between(value, 0) for value in pair)
+            check("concentration_prior", is_pair, "a positive shape and rate, such as (2, 1)")
+            check("concentration_prior", self.inference == "gibbs", 'None, or use inference="gibbs"')

@@ -10,11 +10,11 @@ from scipy.linalg import solve_triangular
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._errors import InputError
 from .._runtime import RandomState, blas_threads, generator
 from ..stats._mcd import fit_mcd, support_size
 from ..stats._projection import standardise
 from ..stats._scaling import robust_scale
+from ._settings import check_setting
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -70,8 +70,5 @@ class RobustCovariance(BaseEstimator):
 
 
 def check_support_fraction(fraction: float) -> None:
-    if not (isinstance(fraction, Real) and 0.5 <= fraction <= 1):
-        raise InputError(
-            f"support_fraction is {fraction!r}, but the trusted rows must be a majority. "
-            "Give a number from 0.5 to 1."
-        )
+    is_majority = isinstance(fraction, Real) and 0.5 <= fraction <= 1
+    check_setting("support_fraction", fraction, is_majority, "a majority of the rows, from 0.5 to 1")

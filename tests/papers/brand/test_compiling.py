@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from dubio.papers.brand import _compiling
+from dubio.papers.brand import _compiling, _gibbs_sweep
 
 
 def test_an_interrupt_stops_the_compiler_and_leaves_it_usable(monkeypatch):
@@ -33,3 +33,7 @@ def test_an_interrupt_stops_the_compiler_and_leaves_it_usable(monkeypatch):
     assert pulled.is_set()
     assert double.signatures == []
     assert double(1) == 2
+
+
+def test_machine_code_is_cached_under_the_edition_of_the_source():
+    assert str(_compiling._EDITION) in _gibbs_sweep.run_sweeps._cache._impl.filename_base

@@ -10,19 +10,18 @@ from scipy import stats
 
 from dubio._errors import InputError
 from dubio._runtime import no_progress
-from dubio.papers.brand import _gibbs, _gibbs_components, _gibbs_moves, _gibbs_sweep
+from dubio.papers.brand import _gibbs, _gibbs_moves, _gibbs_state, _gibbs_sweep
 from dubio.papers.brand._model import BrandPrior
 from dubio.papers.brand._niw import NIW
 
 ROWS = np.array([[-1.0, 0.2], [0.4, 1.5], [1.2, -0.3], [2.0, 2.2]])
-KNOWN = NIW(
-    np.array([[-1.0, 0.0], [1.0, 0.5]]),
-    np.array([2.0, 1.0]),
-    np.array([6.0, 5.0]),
-    np.array([[[3.0, 1.0], [1.0, 2.0]], [[2.0, -0.5], [-0.5, 2.0]]]),
+BELIEFS = NIW(  # two known classes, and the novel ones
+    np.array([[-1.0, 0.0], [1.0, 0.5], [0.5, 1.0]]),
+    np.array([2.0, 1.0, 0.5]),
+    np.array([6.0, 5.0, 4.0]),
+    np.array([[[3.0, 1.0], [1.0, 2.0]], [[2.0, -0.5], [-0.5, 2.0]], 2 * np.eye(2)]),
 )
-NOVEL = NIW(np.array([[0.5, 1.0]]), np.array([0.5]), np.array([4.0]), 2 * np.eye(2)[None])
-FIXED = BrandPrior(KNOWN, NOVEL, np.array([0.6, 0.4, 0.9]), 1.5, None, n_sticks=3)
+FIXED = BrandPrior(BELIEFS, np.array([0.6, 0.4, 0.9]), 1.5, None, n_sticks=3)
 SAMPLED = FIXED._replace(concentration_prior=(2.0, 1.0))
 SHAPE = (5,) * len(ROWS)
 ALLOCATIONS = np.array(list(np.ndindex(SHAPE)))
@@ -32,7 +31,7 @@ GRID = np.linspace(0.005, 20, 2000)  # of the concentration
 @cache
 def likelihood(component, rows):
     """By the chain rule, one Student t at a time."""
-    mean, precision, dof, scale = (f[component] for f in KNOWN) if component < 2 else (f[0] for f in NOVEL)
+    mean, precision, dof, scale = (field[min(component, 2)] for field in BELIEFS)
     total = 1.0
     for x in ROWS[list(rows)]:
         spread = scale * (precision + 1) / (precision * (dof - 1))
@@ -77,17 +76,16 @@ def p_value(path, probabilities):
     return stats.chisquare(observed[expected > 0], expected[expected > 0]).pvalue
 
 
-def chain(n_sweeps, target, run=_gibbs_sweep.run_sweeps, thinning=10):
-    state = _gibbs.make_state(target, np.zeros(len(ROWS), dtype=int), np.array([FIXED.concentration]))
-    trace, path = np.empty((n_sweeps, 4)), np.empty((n_sweeps, len(ROWS)), dtype=np.int32)
-    run(np.random.default_rng(0), target, state, trace, path)
+def chain(n_sweeps, model, run=_gibbs_sweep.run_sweeps, thinning=10):
+    state = _gibbs_state.make_state(model, np.zeros(len(ROWS), dtype=int), np.array([FIXED.concentration]))
+    trace, path = run(np.random.default_rng(0), model, state, n_sweeps)
     return trace[100::thinning], path[100::thinning]
 
 
 @pytest.mark.parametrize("tile_rows", [256, 3])
 def test_sampler_has_the_exact_posterior(monkeypatch, tile_rows):
-    monkeypatch.setattr(_gibbs, "TILE_ROWS", tile_rows)
-    trace, path = chain(150_000, _gibbs.make_target(ROWS, FIXED))
+    monkeypatch.setattr(_gibbs_state, "TILE_ROWS", tile_rows)
+    trace, path = chain(150_000, _gibbs_state.make_model(ROWS, FIXED))
     assert p_value(path, exact()) > 1e-3
 
     n_novel = (ALLOCATIONS >= 2).sum(axis=1)
@@ -102,58 +100,58 @@ def test_sampler_has_the_exact_posterior(monkeypatch, tile_rows):
 
 
 def test_sampler_has_the_exact_posterior_when_the_concentration_is_sampled():
-    trace, path = chain(200_000, _gibbs.make_target(ROWS, SAMPLED), thinning=25)
+    trace, path = chain(200_000, _gibbs_state.make_model(ROWS, SAMPLED), thinning=25)
     assert p_value(path, exact_with_concentration().sum(axis=1)) > 1e-3
     cdf = np.cumsum(exact_with_concentration().sum(axis=0))
     assert stats.kstest(trace[:, 2], lambda value: np.interp(value, GRID + 0.005, cdf)).pvalue > 1e-3
 
 
 def test_the_check_catches_a_wrong_density_for_opening_a_stick():
-    target = _gibbs.make_target(ROWS, FIXED)
-    _, path = chain(150_000, target._replace(log_lone=target.log_lone + 0.3))
+    model = _gibbs_state.make_model(ROWS, FIXED)
+    _, path = chain(150_000, model._replace(log_lone=model.log_lone + 0.3))
     assert p_value(path, exact()) < 1e-6
 
 
 def test_the_check_catches_a_missing_hastings_term(monkeypatch):
     """Python runs the outer functions here, since compiled code cannot be patched."""
-    target, run = _gibbs.make_target(ROWS, FIXED), _gibbs_sweep.run_sweeps.py_func
-    chain(0, target)  # compile before anything is patched
+    model, run = _gibbs_state.make_model(ROWS, FIXED), _gibbs_sweep.run_sweeps.py_func
+    chain(0, model)  # compile before anything is patched
     monkeypatch.setattr(_gibbs_sweep, "split_or_merge", _gibbs_moves.split_or_merge.py_func)
     monkeypatch.setattr(_gibbs_sweep, "SPLITS_OR_MERGES", 5)
-    assert p_value(chain(4000, target, run, thinning=4)[1], exact()) > 1e-3
+    assert p_value(chain(4000, model, run, thinning=4)[1], exact()) > 1e-3
     monkeypatch.setattr(_gibbs_moves, "log_vacancy_chance", lambda *_: 0.0)
-    assert p_value(chain(4000, target, run, thinning=4)[1], exact()) < 1e-6
+    assert p_value(chain(4000, model, run, thinning=4)[1], exact()) < 1e-6
 
 
-def swap_at_random(rng, target, state):
-    _gibbs_moves.swap(rng, target, state, int(rng.integers(5)), int(rng.integers(5)))
+def swap_at_random(rng, model, state):
+    _gibbs_moves.swap(rng, model, state, int(rng.integers(5)), int(rng.integers(5)))
 
 
 @pytest.mark.parametrize("move", [_gibbs_moves.split_or_merge, swap_at_random])
 def test_each_move_alone_keeps_the_posterior(move):
-    rng, target = np.random.default_rng(0), _gibbs.make_target(ROWS, FIXED)
+    rng, model = np.random.default_rng(0), _gibbs_state.make_model(ROWS, FIXED)
     before = rng.choice(ALLOCATIONS, 3000, p=exact())
     after = before.copy()
     for z in after:
-        state = _gibbs.make_state(target, z, np.array([FIXED.concentration]))
+        state = _gibbs_state.make_state(model, z, np.array([FIXED.concentration]))
         for _ in range(10):
-            move(rng, target, state)
+            move(rng, model, state)
     assert (after != before).any(axis=1).mean() > 0.5
     assert p_value(after, exact()) > 1e-3
-    assert_allclose(state.sums, _gibbs.make_state(target, z, state.concentration).sums, atol=1e-12)
+    assert_allclose(state.sums, _gibbs_state.make_state(model, z, state.concentration).sums, atol=1e-12)
 
 
 def test_drawn_gaussians_follow_the_normal_inverse_wishart():
-    rng, target = np.random.default_rng(0), _gibbs.make_target(ROWS, FIXED)
+    rng, model = np.random.default_rng(0), _gibbs_state.make_model(ROWS, FIXED)
     whiteners = np.zeros((4000, 3, 3))
     for whitener in whiteners:
-        _gibbs_components.draw_gaussian(rng, target.priors[0], 6.0, np.zeros((3, 3)), whitener)
+        _gibbs_sweep.draw_gaussian(rng, model, 0, np.zeros((3, 3)), whitener)
     inverse = np.linalg.inv(whiteners[:, 1:, 1:])
     means, covariances = -(inverse @ whiteners[:, 1:, :1])[..., 0], inverse @ inverse.mT
-    expected = stats.invwishart(6, KNOWN.scale[0]).rvs(4000, random_state=1)
+    expected = stats.invwishart(6, BELIEFS.scale[0]).rvs(4000, random_state=1)
     for i, j in itertools.combinations_with_replacement(range(2), 2):
         assert stats.ks_2samp(covariances[:, i, j], expected[:, i, j]).pvalue > 1e-3
-    standard = (means[:, 1] - KNOWN.mean[0, 1]) / np.sqrt(covariances[:, 1, 1] / 2)
+    standard = (means[:, 1] - BELIEFS.mean[0, 1]) / np.sqrt(covariances[:, 1, 1] / 2)
     assert stats.kstest(standard, "norm").pvalue > 1e-3
 
 

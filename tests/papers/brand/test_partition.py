@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import entropy
 from sklearn.metrics import adjusted_rand_score
 
-from dubio.papers.brand._partition import best_partition
+from dubio.papers.brand._clusters import best_partition
 
 
 def binder(a, b):

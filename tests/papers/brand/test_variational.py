@@ -3,20 +3,18 @@ import pytest
 from scipy import stats
 from scipy.special import logsumexp
 
-from dubio.papers.brand._mean_field import Rows, ascend
 from dubio.papers.brand._model import BrandPrior
-from dubio.papers.brand._niw import centred_on
-from dubio.papers.brand._variational import converge, search
+from dubio.papers.brand._niw import NIW
+from dubio.papers.brand._variational import Rows, ascend, converge, search
 
 CENTRES = np.array([[0, 0], [7, 0], [0, 9], [9, 9.0]])
 
 
 def prior_on(known, novel, known_precision=40, novel_precision=0.05):
-    beliefs = [
-        centred_on(means, np.tile(1.5 * np.eye(2), (len(means), 1, 1)), precision, 9)
-        for means, precision in ((known, known_precision), (novel[None], novel_precision))
-    ]
-    return BrandPrior(*beliefs, np.full(len(known) + 1, 0.5), 1.0, None, 30)
+    k = len(known) + 1
+    precisions = np.append(np.full(k - 1, float(known_precision)), novel_precision)
+    beliefs = NIW(np.vstack([known, novel]), precisions, np.full(k, 9.0), np.tile(9 * np.eye(2), (k, 1, 1)))
+    return BrandPrior(beliefs, np.full(k, 0.5), 1.0, None, 30)
 
 
 def problem(seed):
@@ -69,7 +67,7 @@ def test_the_bound_is_below_the_enumerated_evidence_and_reaches_it_when_classes_
     def log_joint(z):  # by the chain rule, with every novel row on the first stick
         return -np.log(z.sum() + 1) + sum(
             np.log((0.5 + np.sum(z[:i] == z[i])) / (1 + i))
-            + log_predictive(prior[z[i]], X[:i][z[:i] == z[i]], X[i])
+            + log_predictive(prior.beliefs.take([z[i]]), X[:i][z[:i] == z[i]], X[i])
             for i in range(6)
         )
 

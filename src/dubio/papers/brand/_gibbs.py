@@ -1,7 +1,7 @@
 """Run BRAND's Gibbs chains and sum them up. Importing this module imports numba."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -11,15 +11,12 @@ from arviz_stats.base import array_stats
 from ..._errors import InputError
 from ..._runtime import Advance, blas_threads, n_threads, thread_map
 from ..._wording import count
-from . import _niw
 from ._compiling import first_call
-from ._gibbs_components import log_normaliser
-from ._gibbs_moves import State, Target
+from ._gibbs_state import GibbsModel, make_model, make_state
 from ._gibbs_sweep import TRACED, run_sweeps
-from ._gibbs_warm_up import perturbed
 from ._model import MOST_STARTING_CLUSTERS, BrandPrior, Posterior, starting_allocation
+from ._niw import log_predictive, update
 
-TILE_ROWS = 256  # a tile and its whitened copy fit the level-2 cache
 BLOCK_WORK = 2e9  # multiply-adds between returns to Python, where Ctrl-C is seen: a few tenths of a second
 MOST_SWEEP_WORK = 1e10  # a sweep cannot be interrupted, and one this large takes up to a second
 KEPT_PARTITIONS = 200  # over all chains: enough for an expected loss, however long they run
@@ -36,16 +33,33 @@ class Schedule(NamedTuple):
     n_draws: int
 
 
-@dataclass
 class Chain:
-    rng: np.random.Generator
-    z: np.ndarray
-    concentration: np.ndarray
-    tally: np.ndarray  # (n, g + 1)
-    traces: list[np.ndarray] = field(default_factory=list)
-    partitions: list[np.ndarray] = field(default_factory=list)
-    log_joint: float = -np.inf  # after the latest sweep
-    n_full: int = 0  # draws that used the last stick
+    """A chain's position, and what is kept of its draws."""
+
+    def __init__(self, rng: np.random.Generator, Z: np.ndarray, prior: BrandPrior) -> None:
+        """Each chain starts somewhere else, so that R-hat can tell when one is stuck."""
+        n_clusters = 1 + int(rng.integers(MOST_STARTING_CLUSTERS))
+        self.rng = rng
+        self.z = starting_allocation(Z, prior, rng.uniform(0, 0.5), n_clusters, rng)
+        self.concentration = np.array([float(prior.concentration)])
+        self.log_joint = -np.inf  # after the latest sweep
+        self.tally = np.zeros((len(Z), prior.n_known + 1), np.int64)
+        self.traces: list[np.ndarray] = []
+        self.partitions: list[np.ndarray] = []
+        self.n_full = 0  # draws that used the last stick
+
+    def run(self, model: GibbsModel, sweeps: range, thinning: int) -> None:
+        """Advance through ``sweeps``, which are numbered below 0 during warm-up."""
+        trace, path = run_sweeps(self.rng, model, make_state(model, self.z, self.concentration), len(sweeps))
+        if sweeps:
+            self.log_joint = trace[-1, TRACED.index("log_joint")]
+        if sweeps.stop > 0:
+            n, width = self.tally.shape
+            cells = np.minimum(path, width - 1) + width * np.arange(n)
+            self.tally += np.bincount(cells.ravel(), minlength=n * width).reshape(n, width)
+            self.traces.append(trace)
+            self.partitions.append(path[-sweeps.start % thinning :: thinning].copy())
+            self.n_full += int(np.sum(path.max(axis=1) == len(model.dof) - 1))
 
 
 def sample(
@@ -57,71 +71,37 @@ def sample(
     advance: Advance,
 ) -> Posterior:
     """Sample the posterior for the batch ``Z`` (n, p). ``advance`` is told of every sweep."""
-    block = _sweeps_per_block(Z, prior)
-    target = first_call(partial(make_target, Z, prior))
-    chains = [_start(child, Z, prior) for child in rng.spawn(schedule.n_chains)]
-    threads = min(n_threads(n_jobs), len(chains))
-    thinning = -(-schedule.n_chains * schedule.n_draws // KEPT_PARTITIONS)
-    first_call(partial(_run_block, target, range(0), thinning, chains[0]))
+    block_size, model = _sweeps_per_block(Z, prior), make_model(Z, prior)
+    chains = [Chain(child, Z, prior) for child in rng.spawn(schedule.n_chains)]
+    threads, n_total = min(n_threads(n_jobs), len(chains)), schedule.n_chains * schedule.n_draws
+    thinning = math.ceil(n_total / KEPT_PARTITIONS)
+    first_call(lambda: chains[0].run(model, range(0), thinning))
 
     def run(sweeps: range) -> None:
-        for first in range(0, len(sweeps), block):
-            part = sweeps[first : first + block]
-            for _ in thread_map(partial(_run_block, target, part, thinning), chains, threads):
-                advance(len(part))
+        for first in range(0, len(sweeps), block_size):
+            block = sweeps[first : first + block_size]
+            for _ in thread_map(
+                partial(Chain.run, model=model, sweeps=block, thinning=thinning), chains, threads
+            ):
+                advance(len(block))
 
     with blas_threads(1):
         _warm_up(Z, prior, chains, schedule.n_warmup, lambda n_sweeps: run(range(-n_sweeps, 0)))
     run(range(schedule.n_draws))
 
-    n_total = schedule.n_chains * schedule.n_draws
     traces = np.array([np.concatenate(chain.traces) for chain in chains])
     draws = {name: traces[:, :, column] for column, name in enumerate(TRACED)}
     if prior.concentration_prior is None:
         del draws["concentration"]
-    full_share = sum(chain.n_full for chain in chains) / n_total
-    return Posterior(
-        shares=np.sum([chain.tally for chain in chains], axis=0) / n_total,
-        partitions=np.concatenate([kept for chain in chains for kept in chain.partitions]),
-        draws=draws,
-        doubts=(*mixing_doubts(draws), *_truncation_doubts(full_share, prior.n_sticks)),
-    )
-
-
-def make_target(Z: np.ndarray, prior: BrandPrior) -> Target:
-    n, p = Z.shape
-    rows = np.ascontiguousarray(np.column_stack([np.ones(n), Z]))
-    n_tiles = -(-n // TILE_ROWS)
-    padded = np.pad(rows, [(0, -n % n_tiles), (0, 0)])
-    beliefs = _niw.concatenate([prior.known, prior.novel.take([0] * prior.n_sticks)])
-    means = np.column_stack([np.ones(len(beliefs.dof)), beliefs.mean])
-    matrices = beliefs.mean_precision[:, None, None] * means[:, :, None] * means[:, None, :]
-    matrices[:, 1:, 1:] += beliefs.scale
-    matrices = np.ascontiguousarray(matrices)
-    nothing = np.zeros((p + 1, p + 1))
-    shape, rate = prior.concentration_prior or (0, 0)
-    return Target(
-        rows=rows,
-        tiles=np.ascontiguousarray(padded.reshape(n_tiles, -1, p + 1).mT),
-        log_lone=_niw.log_predictive(prior.novel, Z).ravel(),
-        priors=matrices,
-        dof=beliefs.dof,
-        log_normalisers=np.array(
-            [log_normaliser(*pair, nothing) for pair in zip(matrices, beliefs.dof, strict=True)]
-        ),
-        dirichlet=prior.dirichlet,
-        concentration_shape=float(shape),
-        concentration_rate=float(rate),
-    )
-
-
-def make_state(target: Target, z: np.ndarray, concentration: np.ndarray) -> State:
-    """A state that shares ``z`` and ``concentration``, with sums free of accumulated rounding."""
-    sums = np.zeros_like(target.priors)
-    for component in np.unique(z):
-        rows = target.rows[z == component]
-        sums[component] = rows.T @ rows
-    return State(z, sums[:, 0, 0].copy(), sums, concentration)
+    doubts = mixing_doubts(draws)
+    if (full_share := sum(chain.n_full for chain in chains) / n_total) > FULL_LIMIT:
+        doubts.append(
+            f"The last of the {count(prior.n_sticks, 'novel component')} was in use in {full_share:.0%} of "
+            "the draws, so distinct groups may have been forced together. Raise max_novel_components."
+        )
+    shares = np.sum([chain.tally for chain in chains], axis=0) / n_total
+    partitions = np.concatenate([kept for chain in chains for kept in chain.partitions])
+    return Posterior(shares, partitions, draws, tuple(doubts))
 
 
 def mixing_doubts(draws: dict[str, np.ndarray]) -> list[str]:
@@ -146,15 +126,6 @@ def mixing_doubts(draws: dict[str, np.ndarray]) -> list[str]:
     ]
 
 
-def _truncation_doubts(full_share: float, n_sticks: int) -> list[str]:
-    if full_share <= FULL_LIMIT:
-        return []
-    return [
-        f"The last of the {count(n_sticks, 'novel component')} was in use in {full_share:.0%} of the draws, "
-        "so distinct groups may have been forced together. Raise max_novel_components."
-    ]
-
-
 def _sweeps_per_block(Z: np.ndarray, prior: BrandPrior) -> int:
     """Set by the problem's size and not by a clock, so that a seed always gives the same chain."""
     n, p = Z.shape
@@ -168,25 +139,21 @@ def _sweeps_per_block(Z: np.ndarray, prior: BrandPrior) -> int:
     return max(1, int(BLOCK_WORK / work))
 
 
-def _start(rng: np.random.Generator, Z: np.ndarray, prior: BrandPrior) -> Chain:
-    """Each chain starts somewhere else, so that R-hat can tell when one is stuck."""
-    n_clusters = 1 + int(rng.integers(MOST_STARTING_CLUSTERS))
-    z = starting_allocation(Z, prior, rng.uniform(0, 0.5), n_clusters, rng)
-    tally = np.zeros((len(Z), len(prior.dirichlet)), dtype=np.int64)
-    return Chain(rng, z, np.array([float(prior.concentration)]), tally)
-
-
 def _warm_up(
     Z: np.ndarray, prior: BrandPrior, chains: list[Chain], n_sweeps: int, run: Callable[[int], None]
 ) -> None:
-    """Let the chains settle, try large moves and keep those that lead uphill, then let them settle again."""
+    """Let the chains settle, try large moves and keep those that lead uphill, then let them settle again.
+
+    In many dimensions a split pays only once its halves have settled, which no single
+    Metropolis-Hastings step can wait for. These moves do not keep the posterior.
+    """
     n_trials = int(TRIAL_SHARE * n_sweeps) // TRIAL_SWEEPS
     plain = n_sweeps - n_trials * TRIAL_SWEEPS
     run(plain // 4)
     for _ in range(n_trials):
         before = [(chain.z, chain.log_joint) for chain in chains]
         for chain in chains:
-            chain.z = perturbed(Z, chain.z, prior, chain.rng)
+            chain.z = _perturbed(Z, chain.z, prior, chain.rng)
         run(TRIAL_SWEEPS)
         for chain, (z, log_joint) in zip(chains, before, strict=True):
             if chain.log_joint < log_joint:
@@ -194,17 +161,27 @@ def _warm_up(
     run(plain - plain // 4)
 
 
-def _run_block(target: Target, sweeps: range, thinning: int, chain: Chain) -> None:
-    """Advance ``chain`` through ``sweeps``, which are numbered below 0 during warm-up."""
-    n, width = chain.tally.shape
-    trace, path = np.empty((len(sweeps), len(TRACED))), np.empty((len(sweeps), n), dtype=np.int32)
-    run_sweeps(chain.rng, target, make_state(target, chain.z, chain.concentration), trace, path)
-    if not sweeps:
-        return
-    chain.log_joint = trace[-1, TRACED.index("log_joint")]
-    if sweeps.start >= 0:
-        cells = np.minimum(path, width - 1) + width * np.arange(n)
-        chain.tally += np.bincount(cells.ravel(), minlength=n * width).reshape(n, width)
-        chain.traces.append(trace)
-        chain.partitions.append(path[-sweeps.start % thinning :: thinning].copy())
-        chain.n_full += int(np.sum(path.max(axis=1) == len(target.dof) - 1))
+def _perturbed(Z: np.ndarray, z: np.ndarray, prior: BrandPrior, rng: np.random.Generator) -> np.ndarray:
+    """A copy of ``z`` in which a component has lost some rows to an empty stick, or all to others."""
+    z, used = z.copy(), np.unique(z)
+    vacant = np.setdiff1d(prior.n_known + np.arange(prior.n_sticks), used)
+
+    def scores(rows: np.ndarray, components: np.ndarray) -> np.ndarray:
+        beliefs = prior.beliefs.take(np.minimum(components, prior.n_known))
+        return log_predictive(update(beliefs, Z, z[:, None] == components), Z[rows])
+
+    kind = rng.choice(["cut", "peel", "dissolve"], p=[0.4, 0.4, 0.2])
+    component = rng.choice(used if kind == "dissolve" else z)
+    rows = np.flatnonzero(z == component)
+    if kind == "dissolve":
+        heirs = np.setdiff1d(np.union1d(used, np.arange(prior.n_known)), component)
+        if len(heirs):
+            z[rows] = heirs[scores(rows, heirs).argmax(axis=1)]
+    elif len(vacant):
+        if kind == "cut":  # across a random direction, which leans to the component's longest
+            residuals = Z[rows] - Z[rows].mean(axis=0)
+            rank = residuals @ (residuals.T @ (residuals @ residuals[rng.integers(len(rows))]))
+        else:  # the outer rows from the core
+            rank = scores(rows, np.array([component]))[:, 0]
+        z[rows[np.argsort(rank)[: int(rng.uniform(0.15, 0.6) * len(rows))]]] = vacant[0]
+    return z

@@ -1,13 +1,12 @@
 """The normal-inverse-Wishart distribution, conjugate to a Gaussian of unknown mean and covariance.
 
-Everything is batched over k components on the leading axis, and a batch of one broadcasts.
+Everything is batched over k components on the leading axis.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, gammaln, multigammaln
+from scipy.special import digamma, gammaln
 
 
 class NIW(NamedTuple):
@@ -18,76 +17,35 @@ class NIW(NamedTuple):
     dof: np.ndarray  # (k,)  ν, above p - 1
     scale: np.ndarray  # (k, p, p)
 
-    def take(self, components: np.ndarray | Sequence[int] | slice) -> "NIW":
+    def take(self, components: np.ndarray | list[int]) -> "NIW":
         return NIW(*(field[components] for field in self))
 
 
-class Moments(NamedTuple):
-    """Sufficient statistics of weighted rows. Centred, so that far rows lose no precision."""
-
-    size: np.ndarray  # (k,)  total weight
-    mean: np.ndarray  # (k, p)  zero where the size is
-    scatter: np.ndarray  # (k, p, p)  Σ weight (x - mean)(x - mean)ᵀ
-
-
-def centred_on(mean: np.ndarray, covariance: np.ndarray, mean_precision: object, dof: object) -> NIW:
-    """The NIW whose expectations are ``mean`` (k, p) and ``covariance`` (k, p, p). Needs dof > p + 1."""
-    k, p = mean.shape
-    precisions, dofs = (np.full(k, value, dtype=float) for value in (mean_precision, dof))
-    return NIW(mean, precisions, dofs, (dofs - p - 1)[:, None, None] * covariance)
-
-
-def concatenate(parts: Sequence[NIW]) -> NIW:
-    return NIW(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def moments(X: np.ndarray, weights: np.ndarray) -> Moments:
-    """Statistics of rows ``X`` (n, p) under each column of ``weights`` (n, k)."""
+def update(prior: NIW, X: np.ndarray, weights: np.ndarray) -> NIW:
+    """The posterior, given rows ``X`` (n, p) that count for each component as ``weights`` (n, k) say."""
     size = weights.sum(axis=0, dtype=float)
-    mean = weights.T @ X / np.where(size > 0, size, 1)[:, None]
-    scatter = np.empty((len(size), X.shape[1], X.shape[1]))
-    for component, weight in enumerate(weights.T):
+    mean_precision = prior.mean_precision + size
+    shift = (weights.T @ X - size[:, None] * prior.mean) / mean_precision[:, None]
+    mean = prior.mean + shift
+    scale = prior.scale + np.einsum("k,ki,kj->kij", prior.mean_precision, shift, shift)
+    for component, weight in enumerate(weights.T):  # centred, so that far rows lose no precision
         rows = np.flatnonzero(weight)
         residuals = (X[rows] - mean[component]) * np.sqrt(weight[rows], dtype=float)[:, None]
-        scatter[component] = residuals.T @ residuals
-    return Moments(size, mean, scatter)
-
-
-def pool(a: Moments, b: Moments) -> Moments:
-    """Statistics of two sets of rows taken together, component by component."""
-    size = a.size + b.size
-    share = b.size / np.where(size > 0, size, 1)
-    gap = b.mean - a.mean
-    between = (a.size * share)[:, None, None] * gap[:, :, None] * gap[:, None, :]
-    return Moments(size, a.mean + share[:, None] * gap, a.scatter + b.scatter + between)
-
-
-def update(prior: NIW, data: Moments) -> NIW:
-    """The posterior. The prior acts as ``mean_precision`` rows whose scatter is its scale."""
-    mean_precision, mean, scale = pool(Moments(prior.mean_precision, prior.mean, prior.scale), data)
-    return NIW(mean, mean_precision, prior.dof + data.size, scale)
+        scale[component] += residuals.T @ residuals
+    return NIW(mean, mean_precision, prior.dof + size, scale)
 
 
 def log_normaliser(niw: NIW) -> np.ndarray:
-    """(k,) log of the integral of the unnormalised density."""
+    """(k,) A posterior's, less its prior's, is the log marginal likelihood of the rows."""
     p = niw.mean.shape[1]
-    return (
-        multigammaln(niw.dof / 2, p)
-        + niw.dof / 2 * (p * np.log(2) - np.linalg.slogdet(niw.scale)[1])
-        + p / 2 * np.log(2 * np.pi / niw.mean_precision)
-    )
-
-
-def log_marginal(prior: NIW, data: Moments) -> np.ndarray:
-    """(k,) log probability of each component's rows, with its mean and covariance integrated out."""
-    p = prior.mean.shape[1]
-    gaussian = data.size * p / 2 * np.log(2 * np.pi)
-    return log_normaliser(update(prior, data)) - log_normaliser(prior) - gaussian
+    gammas = gammaln((niw.dof[:, None] - np.arange(p)) / 2).sum(axis=1)
+    return gammas - (niw.dof * np.linalg.slogdet(np.pi * niw.scale)[1] + p * np.log(niw.mean_precision)) / 2
 
 
 def log_predictive(niw: NIW, X: np.ndarray) -> np.ndarray:
     """(n, k) log density of each row of ``X`` (n, p) as the next row of each component: a Student t."""
-    p, (distances, log_root) = X.shape[1], _distances(niw, X)
+    p = X.shape[1]
+    distances, log_root = _distances(niw, X)
     shrink = niw.mean_precision / (niw.mean_precision + 1)
     at_mode = gammaln((niw.dof + 1) / 2) - gammaln((niw.dof + 1 - p) / 2) + p / 2 * np.log(shrink / np.pi)
     return at_mode - log_root - (niw.dof + 1) / 2 * np.log1p(shrink * distances)
@@ -95,7 +53,8 @@ def log_predictive(niw: NIW, X: np.ndarray) -> np.ndarray:
 
 def expected_log_density(niw: NIW, X: np.ndarray) -> np.ndarray:
     """(n, k) the mean of each row's Gaussian log density, over each component's mean and covariance."""
-    p, (distances, log_root) = X.shape[1], _distances(niw, X)
+    p = X.shape[1]
+    distances, log_root = _distances(niw, X)
     at_mode = digamma((niw.dof[:, None] - np.arange(p)) / 2).sum(axis=1) - p * np.log(np.pi)
     return (at_mode - p / niw.mean_precision - niw.dof * distances) / 2 - log_root
 

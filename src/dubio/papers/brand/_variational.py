@@ -9,11 +9,11 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import betaln, digamma, gammaln, log_softmax, softmax, xlogy
 
 from ..._runtime import blas_threads
-from ._mean_field import MeanField, Rows, ascend
 from ._model import MOST_STARTING_CLUSTERS, BrandPrior, Posterior, starting_allocation
+from ._niw import expected_log_density, log_normaliser, update
 
 # Novel shares to start from. Rows seldom leave a known class for a novel one that began too small.
 STARTING_SHARES = (0.0, 0.3, 0.6, 0.8)
@@ -23,6 +23,26 @@ FEWEST_TO_SPLIT = 8  # rows; fewer cannot pay for a second component
 STRIDE, MOST_STRIDES = 3, 8  # passes between two looks at the bound
 MOST_MOVES = 30  # in one round
 WORTHWHILE = 0.1  # nats; smaller gains are not worth a further pass
+NEGLIGIBLE = 1e-10  # responsibilities below this count as zero, which makes the scatter sums sparse
+
+
+class Rows(NamedTuple):
+    """A batch, or the part of it that some components hold while the others stay as they are."""
+
+    Z: np.ndarray  # (n, p)
+    weight: np.ndarray  # (n,) the share of each row that is in play
+    other_owner: np.ndarray = np.zeros(0, int)
+    other_size: np.ndarray = np.zeros(0)
+
+
+class MeanField(NamedTuple):
+    owner: np.ndarray  # (k,) each component's known class, or for a novel one the number of those
+    log_responsibility: np.ndarray  # (n, k)
+    bound: float
+
+    @property
+    def responsibility(self) -> np.ndarray:
+        return np.exp(self.log_responsibility)
 
 
 class Move(NamedTuple):
@@ -35,7 +55,7 @@ class Move(NamedTuple):
 
 def approximate(Z: np.ndarray, prior: BrandPrior, rng: np.random.Generator) -> Posterior:
     """Climb the bound for the batch ``Z`` (n, p). Each row goes to its likeliest component."""
-    n_known, rows = len(prior.known.dof), Rows(Z, np.ones(len(Z)))
+    n_known, rows = prior.n_known, Rows(Z, np.ones(len(Z)))
 
     def start(share: float, n_clusters: int) -> MeanField:
         z = starting_allocation(Z, prior, share, n_clusters, rng)
@@ -49,14 +69,46 @@ def approximate(Z: np.ndarray, prior: BrandPrior, rng: np.random.Generator) -> P
     return Posterior(shares.clip(0, 1), fit.log_responsibility.argmax(axis=1)[None])
 
 
+def ascend(
+    prior: BrandPrior, rows: Rows, owner: np.ndarray, responsibility: np.ndarray, n_passes: int = STRIDE
+) -> MeanField:
+    """Alternate between the parameters' posterior and the (n, k) responsibilities. The bound never falls."""
+    beliefs, owners = prior.beliefs.take(owner), np.append(owner, rows.other_owner)
+    for passes_left in range(n_passes, -1, -1):
+        mass = np.where(responsibility < NEGLIGIBLE, 0, responsibility) * rows.weight[:, None]
+        posterior = update(beliefs, rows.Z, mass)
+        log_weights, allocation = _weights(prior, owners, np.append(mass.sum(axis=0), rows.other_size))
+        if passes_left:
+            log_joint = expected_log_density(posterior, rows.Z) + log_weights[: len(owner)]
+            log_responsibility = log_softmax(log_joint, axis=1)
+            responsibility = np.exp(log_responsibility)
+    likelihood = np.sum(log_normaliser(posterior) - log_normaliser(beliefs))
+    return MeanField(owner, log_responsibility, likelihood + allocation - xlogy(mass, responsibility).sum())
+
+
+def _weights(prior: BrandPrior, owner: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each component's expected log weight, and the log probability of an allocation with these sizes."""
+    before = prior.dirichlet
+    after = before + np.bincount(owner, size, len(before))
+    log_weights = digamma(after[owner]) - digamma(after.sum())
+    allocation = np.sum(gammaln(after) - gammaln(before)) - gammaln(after.sum()) + gammaln(before.sum())
+    sticks = np.flatnonzero(owner == prior.n_known)
+    sticks = sticks[np.argsort(-size[sticks], kind="stable")]  # largest first gives the best bound
+    taken, left = 1 + size[sticks], prior.concentration + size[sticks].sum() - np.cumsum(size[sticks])
+    log_left = digamma(left) - digamma(taken + left)
+    log_weights[sticks] += digamma(taken) - digamma(left) + np.cumsum(log_left)
+    return log_weights, allocation + np.sum(betaln(taken, left) + np.log(prior.concentration))
+
+
 def converge(
     prior: BrandPrior, rows: Rows, owner: np.ndarray, responsibility: np.ndarray, to_beat: float = -np.inf
 ) -> MeanField:
     """Ascend until the bound settles, or can no longer catch up."""
-    fit = ascend(prior, rows, owner, responsibility, STRIDE)
+    fit = ascend(prior, rows, owner, responsibility)
     for strides_left in range(MOST_STRIDES, 0, -1):
-        before, fit = fit.bound, ascend(prior, rows, owner, fit.responsibility, STRIDE)
-        if (rise := fit.bound - before) < WORTHWHILE or fit.bound + rise * strides_left < to_beat:
+        before, fit = fit, ascend(prior, rows, owner, fit.responsibility)
+        rise = fit.bound - before.bound
+        if rise < WORTHWHILE or fit.bound + rise * strides_left < to_beat:
             break
     return fit
 
@@ -87,7 +139,7 @@ def _attempt(prior: BrandPrior, rows: Rows, fit: MeanField, move: Move) -> MeanF
     some = np.flatnonzero(held > INVOLVED)
     local = Rows(rows.Z[some], held[some], fit.owner[kept], responsibility[:, kept].sum(axis=0))
     now = responsibility[np.ix_(some, move.old)] / held[some, None]
-    to_beat = ascend(prior, local, fit.owner[move.old], now, STRIDE).bound
+    to_beat = ascend(prior, local, fit.owner[move.old], now).bound
     shares = move.shares[some] / np.maximum(move.shares[some].sum(axis=1, keepdims=True), 1e-300)
     trial = converge(prior, local, move.owner, shares, to_beat)
     if trial.bound <= to_beat + WORTHWHILE:
@@ -95,7 +147,7 @@ def _attempt(prior: BrandPrior, rows: Rows, fit: MeanField, move: Move) -> MeanF
     replaced = np.zeros((len(held), len(move.owner)))
     replaced[some] = trial.responsibility * held[some, None]
     owner = np.append(fit.owner[kept], move.owner)
-    return ascend(prior, rows, owner, np.hstack([responsibility[:, kept], replaced]), STRIDE)
+    return ascend(prior, rows, owner, np.hstack([responsibility[:, kept], replaced]))
 
 
 def _additions(
@@ -105,21 +157,20 @@ def _additions(
     members = np.flatnonzero(fit.log_responsibility.argmax(axis=1) == component)
     if len(members) < 2:
         return
-    novel, owner, starts = len(prior.known.dof), fit.owner[component], []
-    root = np.linalg.cholesky(prior.novel.scale[0] if owner == novel else prior.known.scale[owner])
+    novel, owner = prior.n_known, fit.owner[component]
+    root = np.linalg.cholesky(prior.beliefs.scale[owner])
     offsets = np.linalg.solve(root, (Z[members] - Z[members].mean(axis=0)).T).T
     squares = np.sum(offsets**2, axis=1) + 1e-300
+    halves = []
     if owner == novel and len(members) >= FEWEST_TO_SPLIT:  # cut across its length, or as two that cross
+        length = np.linalg.eigh(offsets.T @ offsets)[1][:, -1]
         alignment = (offsets @ offsets[rng.choice(len(members), p=squares / squares.sum())]) ** 2 / squares
-        starts = [
-            offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1] > 0,
-            alignment > np.median(alignment),
-        ]
+        halves = [offsets @ length > 0, alignment > np.median(alignment)]
     outer = np.argsort(-squares)[: max(2, len(members) // 5)]
     anchor = offsets[outer[min(2, len(outer) - 1)]]  # not the very farthest, which may be alone
     nearby = np.argsort(np.sum((offsets - anchor) ** 2, axis=1))
     responsibility = fit.responsibility
-    for chosen in (*starts, nearby[: min(FEWEST_TO_SPLIT, len(outer))], nearby[: len(members) // 2], outer):
+    for chosen in (*halves, nearby[: min(FEWEST_TO_SPLIT, len(outer))], nearby[: len(members) // 2], outer):
         taken = np.isin(np.arange(len(Z)), members[chosen])
         old = _main_holders(taken @ responsibility) if taken.any() else np.array([component])
         shares = np.column_stack([responsibility[:, old] * ~taken[:, None], taken])
@@ -128,7 +179,7 @@ def _additions(
 
 def _removals(prior: BrandPrior, fit: MeanField, component: int) -> Iterator[Move]:
     """A novel component's rows go to those that fit them next best, or it joins the closest novel one."""
-    is_novel = fit.owner == len(prior.known.dof)
+    is_novel = fit.owner == prior.n_known
     if not is_novel[component]:
         return
     responsibility, rest = fit.responsibility, np.delete(np.arange(len(fit.owner)), component)

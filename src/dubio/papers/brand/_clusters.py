@@ -1,19 +1,48 @@
-"""One partition that sums up many posterior draws of a partition (Wade and Ghahramani, 2018).
+"""From posterior draws to new classes: one partition of the novel rows, and its well supported clusters.
 
-Both losses are Σ f(sizes of A) + Σ f(sizes of B) - 2 Σ f(sizes of their intersections), with
-f(n) = n log n for the variation of information and n² for Binder's. So the expected loss needs
-only one contingency table for each draw, and no matrix of pairs of rows.
+The partition minimises an expected loss (Wade and Ghahramani, 2018).
+Both losses are Σ f(sizes of A) + Σ f(sizes of B) - 2 Σ f(sizes of their intersections), with f(n) = n log n
+for the variation of information and n² for Binder's. So one contingency table for each draw is enough.
 """
 
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import xlogy
+
+from ._model import BrandPrior
+from ._niw import log_normaliser, log_predictive, update
 
 Loss: TypeAlias = Literal["vi", "binder"]
 N_STARTS = 10  # draws that are scored as a starting point
 MAX_PASSES = 50
 NO_GAIN = 1e-9
+FEWEST_ROWS = 5  # a smaller cluster is a few strays
+FEWEST_GROUPS = 2  # one odd specimen is a stray, however often it was measured
+LEAST_EVIDENCE = 3.0  # nats, or odds of 20 to 1
+
+
+class Cluster(NamedTuple):
+    rows: np.ndarray  # positions in the batch, most typical first
+    evidence: float  # log Bayes factor for one new Gaussian, against each row's best account without it
+
+
+def supported_clusters(
+    Z: np.ndarray, prior: BrandPrior, novel: np.ndarray, partition: np.ndarray, groups: np.ndarray | None
+) -> list[Cluster]:
+    """The clusters of the rows ``novel`` that deserve the name of a class, largest first."""
+    base, clusters = prior.beliefs.take([-1]), []
+    for label in np.flatnonzero(np.bincount(partition) >= FEWEST_ROWS):
+        rows = novel[partition == label]
+        fitted = update(base, Z[rows], np.ones((len(rows), 1)))
+        as_class = log_normaliser(fitted)[0] - log_normaliser(base)[0]
+        as_known_or_strays = log_predictive(prior.beliefs, Z[rows]).max(axis=1).sum()
+        n_independent = len(rows) if groups is None else len(np.unique(groups[rows]))
+        evidence = float((as_class - as_known_or_strays) * n_independent / len(rows))
+        if n_independent >= FEWEST_GROUPS and evidence >= LEAST_EVIDENCE:
+            typicality = log_predictive(fitted, Z[rows])[:, 0]
+            clusters.append(Cluster(rows[np.argsort(-typicality, kind="stable")], evidence))
+    return sorted(clusters, key=lambda cluster: (-len(cluster.rows), cluster.rows.min()))
 
 
 def best_partition(draws: np.ndarray, loss: Loss) -> np.ndarray:
@@ -22,14 +51,13 @@ def best_partition(draws: np.ndarray, loss: Loss) -> np.ndarray:
     if n == 0:
         return np.zeros(0, dtype=int)
     in_use = np.zeros(draws.max() + 1, dtype=bool)
-    for draw in draws:
-        in_use[draw] = True
+    in_use[draws] = True
     draws = (np.cumsum(in_use) - 1).astype(draws.dtype)[draws]
     sizes = np.arange(n + 2.0)
     f = xlogy(sizes, sizes) if loss == "vi" else sizes**2
 
     starts = [np.zeros(n, dtype=int), *draws[:: -(-n_draws // N_STARTS)].astype(int)]
-    labels = min(starts, key=lambda start: _expected_loss(_tables(start, draws), f))
+    labels = min(starts, key=lambda start: _cluster_losses(_tables(start, draws), f).sum())
     for _ in range(MAX_PASSES):
         labels = np.unique(labels, return_inverse=True)[1]
         tables = _tables(labels, draws)
@@ -41,18 +69,13 @@ def best_partition(draws: np.ndarray, loss: Loss) -> np.ndarray:
 def _tables(labels: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """(clusters + 1, s, labels) counts. The last cluster is empty, for a row that is better alone."""
     k, width = int(labels.max()) + 2, int(draws.max()) + 1
-    return np.stack(
-        [np.bincount(labels * width + d, minlength=k * width).reshape(k, width) for d in draws], 1
-    )
+    counts = [np.bincount(labels * width + draw, minlength=k * width).reshape(k, width) for draw in draws]
+    return np.stack(counts, axis=1)
 
 
 def _cluster_losses(tables: np.ndarray, f: np.ndarray) -> np.ndarray:
+    """They sum to the expected loss, less the draws' own term, which no estimate changes."""
     return f[tables[:, 0].sum(axis=1)] - 2 * f[tables].sum(axis=2).mean(axis=1)
-
-
-def _expected_loss(tables: np.ndarray, f: np.ndarray) -> float:
-    """Less the draws' own term, which no estimate changes."""
-    return float(_cluster_losses(tables, f).sum())
 
 
 def _move_rows(labels: np.ndarray, tables: np.ndarray, draws: np.ndarray, f: np.ndarray) -> bool:
