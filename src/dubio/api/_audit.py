@@ -77,7 +77,7 @@ def audit(*data: Any, **keywords: Any) -> Result:
         positions = shown_positions(len(dataset), training.encoder, [to_check, *_notable(rows.lazy())])
         shown = shown_rows(dataset, training.encoder, training.rows, rows, positions)
         in_order = np.sort(to_check)
-        sheet = sheet_to_check(dataset, rows_at(rows, in_order)[np.searchsorted(in_order, to_check)], kind)
+        sheet = sheet_to_check(dataset, rows_at(rows, in_order)[np.searchsorted(in_order, to_check)])
 
     findings = audit_summary(auditor, rows.lazy(), groups, kind, bool(options.checked)) | leakage.summary
     files = [*dataset.files, *options.side_files]
@@ -114,12 +114,12 @@ def _read_evidence(
     auditor: BaseAuditor, dataset: Dataset, options: Options
 ) -> tuple[Training, Dataset, dict[str, Any], list[str]]:
     """The encoded rows, the dataset with its IDs, the further arguments of ``fit``, and notes."""
-    how, labels, exact = dataset.reading, dataset.to_learn(), dataset.exact
-    votes, notes = read_votes(dataset, options.votes_file, how, label=options.label, exact=exact)
+    labels = dataset.to_learn()
+    votes, notes = read_votes(dataset, options.votes_file, options.label)
     notes += [MAJORITY] if labels is None else []
     training, dataset = training_rows(auditor, dataset, labels, options, votes)
-    checked, more = read_checks(dataset, options.checked, how, target=dataset.roles.kind, exact=exact)
-    pred_probs = None if options.pred_probs is None else read_pred_probs(dataset, options.pred_probs, how)
+    checked, more = read_checks(dataset, options.checked)
+    pred_probs = None if options.pred_probs is None else read_pred_probs(dataset, options.pred_probs)
     given = {"checked": checked, "votes": votes, "pred_probs": pred_probs}
     evidence = {name: value for name, value in given.items() if value is not None}
     return training, dataset, evidence, [*dataset.notes, *notes, *more]

@@ -87,10 +87,7 @@ def _read_more(facts: Training, tables: Sequence[Any], options: Options) -> tupl
     """The rows, and their labels. A file from the report names some rows, whatever they claim."""
     if options.labels is not None and names_rows(options.labels, reading_of(options)):
         more = read_batch(tables, options, facts.encoder, facts.origin)
-        exact = more.exact
-        labels, notes = read_checks(
-            more, [options.labels], more.reading, exact=exact, classes=facts.classes.tolist()
-        )
+        labels, notes = read_checks(more, [options.labels], classes=facts.classes.tolist())
         more = replace(more, notes=(*more.notes, *notes))
     else:
         more = read_batch(tables, options, facts.encoder, facts.origin, labels=options.labels, labelled=True)

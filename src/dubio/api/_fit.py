@@ -57,9 +57,7 @@ def fit_table(dataset: Dataset, options: Options) -> tuple[OpenSetClassifier, Da
     if options.alpha is not None:
         model.set_params(alpha=options.alpha)
     training, dataset = training_rows(model, dataset, dataset.to_learn(typed=True), options)
-    checked, notes = read_checks(
-        dataset, options.checked, dataset.reading, target="label", exact=dataset.exact
-    )
+    checked, notes = read_checks(dataset, options.checked)
     if checked is not None:
         training = with_rechecks(training, checked)
     return _fitted(model, training, [*dataset.notes, *notes]), dataset

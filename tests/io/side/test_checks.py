@@ -19,14 +19,14 @@ FOUND = {0: "oak", 13: "elm", 30: "ash"}
 
 
 def found(data, *sources, **options):
-    answers = read_checks(data, sources, data.reading, target=data.roles.kind, **options)[0]
+    answers = read_checks(data, sources, **options)[0]
     return {row: answer for row, answer in enumerate(answers.to_list()) if answer is not None}
 
 
 def filled(data, answers=FOUND):
     kind = data.roles.kind
     rows = pl.concat(data.identities()).with_columns(data.labels.alias(kind))[list(answers)]
-    return sheet_to_check(data, rows, kind).with_columns(pl.Series(f"checked_{kind}", answers.values()))
+    return sheet_to_check(data, rows).with_columns(pl.Series(f"checked_{kind}", answers.values()))
 
 
 def test_a_sheet_gives_one_result_however_it_comes_back(dataset, table, saved):

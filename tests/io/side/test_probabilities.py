@@ -14,7 +14,7 @@ PROBA = np.random.default_rng(0).dirichlet([1, 1, 1], 36)
 
 
 def read(data, source, classes):
-    found = read_pred_probs(data, source, data.reading)
+    found = read_pred_probs(data, source)
     return found if isinstance(found, np.ndarray) else found[classes].to_numpy()
 
 

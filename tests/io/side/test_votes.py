@@ -25,7 +25,7 @@ def long(table):
 
 
 def cast(data, source, **options):
-    return sorted(read_votes(data, source, data.reading, **options)[0].rows())
+    return sorted(read_votes(data, source, **options)[0].rows())
 
 
 def alone(source, label=None):

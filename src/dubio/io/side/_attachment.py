@@ -6,12 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from ..._errors import InputError
 from ..._wording import quote_path
 from ...features._alignment import index_of
 from ...features._columns import as_frame, as_series, as_text
+from .._dataset import Dataset
 from .._files import reading
 from .._overrides import Reading, blank_codes, split_code
 from .._spreadsheets import TO_CHECK, unguarded
@@ -29,10 +31,8 @@ class Attachment(NamedTuple):
     index: Any = None  # a pandas index, or a list of a dict's keys
     notes: tuple[str, ...] = ()
 
-    @classmethod
-    def of(cls, frame: pl.DataFrame, source: Path | str) -> "Attachment":
-        place = quote_path(source) if isinstance(source, Path) else source
-        return cls(frame, pl.int_range(1, len(frame) + 1, eager=True), place)
+    def take(self, entries: np.ndarray) -> "Attachment":
+        return self._replace(frame=self.frame[entries], lines=self.lines[entries])
 
     @property
     def cautions(self) -> list[str]:
@@ -58,13 +58,13 @@ class Attachment(NamedTuple):
         return InputError(f"On {self.line(entry)}, {message}")
 
 
-def side_reading(how: Reading, table: Table | None = None) -> Reading:
-    """Without the options that are about the table's own layout.
+def side_reading(dataset: Dataset) -> Reading:
+    """The table's options, without those that are about its own layout.
 
     A side file is too short to tell its encoding by, so it has the table's unless it is Unicode.
     """
-    encoding = how.encoding or (table and table.encoding)
-    return how._replace(sheet=None, header=None, encoding=encoding)
+    encoding = dataset.reading.encoding or dataset.inputs[0].table.encoding
+    return dataset.reading._replace(sheet=None, header=None, encoding=encoding)
 
 
 def read_attachment(
@@ -75,8 +75,7 @@ def read_attachment(
     The header is known by any of the ``names``. With ``numbers``, only those columns are kept as text.
     """
     if not isinstance(source, Path):
-        frame, index = _as_frame(source, what)
-        return Attachment.of(frame, what)._replace(index=index)
+        return _from_python(source, what)
     own = [name for name in how.text_columns if not str(name).isdecimal()]
     spelt = (*names, *own, ROW, "id", FINGERPRINT, *(() if numbers else EVERY_COLUMN))
     how = how._replace(text_columns=spelt, missing=(), samples_in_columns=None)  # a code is no row's number
@@ -109,15 +108,16 @@ def _read_sheet(path: Path, how: Reading) -> Table:
         return read_rows(path, how)
 
 
-def _as_frame(source: Any, what: str) -> tuple[pl.DataFrame, Any]:
+def _from_python(source: Any, what: str) -> Attachment:
     """A lone column is the label, and a pandas index with a name is a column too."""
-    index: Any = list(source) if isinstance(source, Mapping) else index_of(source)
-    source = list(source.values()) if isinstance(source, Mapping) else source
+    index = index_of(source)
+    if isinstance(source, Mapping):
+        index, source = list(source), list(source.values())
     if isinstance(source, pl.DataFrame | pl.LazyFrame) or hasattr(source, "itertuples"):
         frame = as_frame(source)
     elif getattr(source, "ndim", 1) == 2:
         frame = pl.DataFrame(
-            [as_series(one, len(one), what).alias(f"column_{j}") for j, one in enumerate(source.T, 1)]
+            {f"column_{j}": as_series(one, len(one), what) for j, one in enumerate(source.T, 1)}
         )
     elif hasattr(source, "__len__"):
         frame = as_series(source, len(source), what).to_frame(LABEL_NAMES[0])
@@ -125,4 +125,4 @@ def _as_frame(source: Any, what: str) -> tuple[pl.DataFrame, Any]:
         raise InputError(f"{what} cannot be a {type(source).__name__}. Give a path, or a frame.")
     if getattr(index, "name", None) is not None and str(index.name) not in frame.columns:
         frame = frame.with_columns(as_frame(index.to_frame()))
-    return frame, index
+    return Attachment(frame, pl.int_range(1, len(frame) + 1, eager=True), what, index)

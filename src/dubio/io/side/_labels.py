@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..._errors import InputError
-from ..._wording import count, listing, quote
+from ..._wording import count, listing, quote, quote_path
 from ...features._columns import as_text
 from ...features._roles import named_like_id
 from .._column_roles import ColumnRoles, find_column
@@ -19,15 +19,15 @@ from .._table import LABEL_NAMES, Caution, Table
 from ..tables._arrays import NUMPY_SIGNATURE, load_array
 from ..tables._rows import read_list
 from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
-from ._matching import Key, match_rows, possible_keys
-from ._names import ENTRY, POSITION, find_names
+from ._keys import ENTRY, POSITION, Key, possible_keys
+from ._matching import match_rows
 
 
 def with_labels(table: Table, source: Any, how: Reading, given: Any = None, id: str | None = None) -> Table:
     """The ``table`` was read from what was ``given``. A row that the labels omit is blank."""
-    how, n, of_files = side_reading(how, table), len(table.source), table.source.dtype == pl.String
     dataset = _as_dataset(table, how, given, id)
-    side, key = _read(dataset, source, how)
+    n, of_files = len(dataset), table.source.dtype == pl.String
+    side, key = _read(dataset, source)
     if key is None and of_files:
         raise InputError(
             f"No column of the labels holds the names of files, such as {quote(table.source[0])}. Add one."
@@ -70,16 +70,18 @@ def _as_dataset(table: Table, how: Reading, given: Any, id: str | None) -> Datas
     return join_inputs([whole_input(given, "", table._replace(frame=frame))], [roles], how, map)
 
 
-def _read(dataset: Dataset, source: Any, how: Reading) -> tuple[Attachment, Key | None]:
+def _read(dataset: Dataset, source: Any) -> tuple[Attachment, Key | None]:
     """The labels, and the key that names most of the table's samples. They may name others too."""
-    if side := _bare_list(source, how, len(dataset)):
+    how = side_reading(dataset)
+    if isinstance(source, Path) and source.is_file() and (side := _bare_list(source, how, len(dataset))):
         return side, None
     names = [one.name for one in dataset.head if not one.dtype.is_float()]
     side = read_attachment(source, how, "labels", names)
     key = _best_key(dataset, side) if side.frame.width > 1 else None
-    if key and isinstance(source, Path) and len(find_names(pl.Series([key.name]), key.own, files=key.files)):
+    if key and isinstance(source, Path) and len(key.find(pl.Series([key.name]))):
         how = how._replace(header=0)  # its first line names a sample
-        key = _best_key(dataset, side := read_attachment(source, how, "labels"))
+        side = read_attachment(source, how, "labels")
+        key = _best_key(dataset, side)
     if side.frame.width > 1 + bool(key):
         side = read_attachment(source, how, "labels", [key.name] if key else [], numbers=True)
     return side, key
@@ -96,7 +98,7 @@ def _best_key(dataset: Dataset, side: Attachment) -> Key | None:
             return len(names) * names.sort().equals(key.own.sort())
         only_counts = not numbers.has_nulls() and numbers.is_sorted()
         is_meant = is_shared or (named_like_id(key.name) and names.is_unique().all() and not only_counts)
-        return key.own[find_names(names, key.own, files=key.files)[POSITION]].n_unique() + is_meant
+        return key.own[key.find(names)[POSITION]].n_unique() + is_meant
 
     columns = [one.name for one in side.frame if not one.dtype.is_float() and one.name not in LABEL_NAMES]
     best, most = None, 0
@@ -109,9 +111,9 @@ def _best_key(dataset: Dataset, side: Attachment) -> Key | None:
 def _entries(dataset: Dataset, side: Attachment, key: Key | None) -> tuple[pl.Series, list[str]]:
     """Each row's entry, or null, and notes on what has no match."""
     own, known, notes = pl.int_range(1, len(dataset) + 1, eager=True), None, list[str]()
-    if key and len(found := find_names(names := side.text(key.name), key.own, files=key.files)):
-        own, known = key.own, np.isin(np.arange(len(names)), found[ENTRY])
-        if len(absent := names.filter(~known).drop_nulls()):
+    if key and len(found := key.find(side.text(key.name))):
+        own, known = key.own, np.isin(np.arange(len(side.frame)), found[ENTRY])
+        if len(absent := side.text(key.name).filter(~known).drop_nulls()):
             notes.append(Caution(f"No sample was found for {listing(absent)}."))
     row = [name for name in [side.column(ROW)] if name and not key]
     entries, positions, _ = match_rows(dataset, side, row, known, key)
@@ -124,23 +126,27 @@ def _entries(dataset: Dataset, side: Attachment, key: Key | None) -> tuple[pl.Se
     return of_rows, notes
 
 
-def _bare_list(source: Any, how: Reading, n_rows: int) -> Attachment | None:
+def _bare_list(path: Path, how: Reading, n_rows: int) -> Attachment | None:
     """A file of nothing but labels, in which a blank line is a sample without one."""
-    if not isinstance(source, Path) or not source.is_file():
+    name, notes = LABEL_NAMES[0], tuple[str, ...]()
+    with reading(path):
+        is_array = signature(path) == NUMPY_SIGNATURE
+        labels = _read_array(path) if is_array else read_list(path, how)
+    if labels is None:
         return None
-    with reading(source):
-        if signature(source) == NUMPY_SIGNATURE:
-            array = load_array(source)
-            if array.shape[1:] not in ((), (1,)) or array.dtype.kind not in "biufUS":
-                raise InputError(
-                    f"It holds {array.dtype} values in the shape {array.shape}. Save one label per row."
-                )
-            return Attachment.of(pl.DataFrame({LABEL_NAMES[0]: array.ravel().tolist()}), source)
-        if (labels := read_list(source, how)) is None:
-            return None
-    first, last = labels[0] or "", max(labels.is_not_null().arg_true(), default=0) + 1
-    is_one_more = last == n_rows + 1 and (labels == first).sum() == 1
-    if not is_one_more and first.casefold() not in text_names(how.text_columns):
-        return Attachment.of(labels[: max(n_rows, last)].to_frame(LABEL_NAMES[0]), source)
-    note = f"The first line, {quote(first)}, is read as a header."
-    return Attachment.of(labels[1 : max(n_rows + 1, last)].to_frame(first), source)._replace(notes=(note,))
+    if not is_array:
+        first, last = labels[0] or "", max(labels.is_not_null().arg_true(), default=0) + 1
+        is_one_more = last == n_rows + 1 and (labels == first).sum() == 1
+        if is_one_more or first.casefold() in text_names(how.text_columns):
+            name, notes = first, (f"The first line, {quote(first)}, is read as a header.",)
+            labels, last = labels[1:], last - 1
+        labels = labels[: max(n_rows, last)]
+    lines = pl.int_range(1, len(labels) + 1, eager=True)
+    return Attachment(labels.to_frame(name), lines, quote_path(path), notes=notes)
+
+
+def _read_array(path: Path) -> pl.Series:
+    array = load_array(path)
+    if array.shape[1:] not in ((), (1,)) or array.dtype.kind not in "biufUS":
+        raise InputError(f"It holds {array.dtype} values in the shape {array.shape}. Save one label per row.")
+    return pl.Series(array.ravel().tolist())

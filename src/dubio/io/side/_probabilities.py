@@ -12,16 +12,14 @@ from ...features._class_names import ClassNames, spelling_key, unlabelled_code
 from ...features._columns import as_numbers
 from ...features._roles import named_like_id
 from .._dataset import Dataset
-from .._overrides import Reading
 from ._attachment import ROW, Attachment, read_attachment, side_reading
 from ._matching import match_rows
 
 
-def read_pred_probs(dataset: Dataset, source: Any, how: Reading) -> pl.DataFrame | np.ndarray:
+def read_pred_probs(dataset: Dataset, source: Any) -> pl.DataFrame | np.ndarray:
     """Columns named after the classes or, where the source names none, an array in their sorted order."""
     classes = _classes(dataset.labels)
-    how = side_reading(how, dataset.inputs[0].table)
-    how = how._replace(decimal=None)  # no probability has thousands
+    how = side_reading(dataset)._replace(decimal=None)  # no probability has thousands
     side = read_attachment(source, how, "pred_probs", [*filter(None, [dataset.roles.id])], numbers=True)
     side = _with_header(side, len(dataset))
     shares = [one.name for one in side.frame if _holds_shares(one) and not named_like_id(one.name)]
@@ -35,13 +33,15 @@ def read_pred_probs(dataset: Dataset, source: Any, how: Reading) -> pl.DataFrame
     named_keys = (side.column(ROW), *filter(named_like_id, side.frame.columns))
     others = (one for one in side.frame.drop(columns) if not one.dtype.is_float())
     keys = [one.name for one in others if one.name in named_keys or 2 * one.n_unique() > len(one)]
-    entries, positions, _ = match_rows(dataset, side, keys)
-    if len(odd := np.flatnonzero((times := np.bincount(positions, minlength=len(dataset))) != 1)):
+    matched = match_rows(dataset, side, keys)
+    times = np.bincount(matched.positions, minlength=len(dataset))
+    if len(odd := np.flatnonzero(times != 1)):
         raise InputError(
             f"{side.place} has {count(int(times[odd[0]]), 'line')} for row {odd[0] + 1} of the table. "
             "Give one line to each row."
         )
-    frame = pl.DataFrame([as_numbers(side.frame[name]) for name in columns])[entries[np.argsort(positions)]]
+    frame = pl.DataFrame([as_numbers(side.frame[name]) for name in columns])
+    frame = frame[matched.entries[np.argsort(matched.positions)]]
     if named:
         return frame.rename(named)
     numbers = pl.Series(classes, dtype=pl.String).cast(pl.Float64, strict=False)
@@ -82,9 +82,11 @@ def _class_columns(frame: pl.DataFrame, shares: list[str], classes: list[str]) -
     if all(name.startswith("column_") for name in shares) or (is_counted and not set(classes) <= set(shares)):
         return {}
 
+    candidates = ClassNames(classes).candidates
+
     def classes_after(prefix: str) -> dict[str, str]:
         bare = {name: name.removeprefix(prefix) for name in frame.columns if name.startswith(prefix)}
-        return {name: rest for name, rest in bare.items() if ClassNames(classes).candidates(rest)}
+        return {name: rest for name, rest in bare.items() if candidates(rest)}
 
     def miss(columns: dict[str, str]) -> float:
         total = pl.DataFrame([as_numbers(frame[name]) for name in columns]).sum_horizontal()

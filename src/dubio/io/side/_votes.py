@@ -19,7 +19,8 @@ from .._dataset import Dataset
 from .._overrides import Reading
 from .._table import LABEL_NAMES, Table
 from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
-from ._matching import find_key, match_rows
+from ._keys import find_key
+from ._matching import match_rows
 
 # With the names that Label Studio, Mechanical Turk and Prodigy give.
 VOTERS = ("annotator", "worker", "rater", "coder", "labeler", "labeller", "judge", "user", "session")
@@ -40,24 +41,26 @@ class Ballot(NamedTuple):
 
 
 def read_votes(
-    dataset: Dataset, source: Any, how: Reading, *, label: str | None = None, exact: bool = False
+    dataset: Dataset, source: Any, label: str | None = None
 ) -> tuple[pl.DataFrame | None, list[str]]:
     """As `LabelAuditor.fit` takes them, and notes. Without a ``source``, they are the table's columns."""
     if source is None:
         columns = [dataset.column(name) for name in dataset.roles.votes]
-        return pl.DataFrame([as_exact(one) if exact else one for one in columns]) if columns else None, []
+        return pl.DataFrame(
+            [as_exact(one) if dataset.exact else one for one in columns]
+        ) if columns else None, []
     is_own = any(is_same(one.given, source) for one in dataset.inputs)
-    side = _read(source, how if is_own else side_reading(how, dataset.inputs[0].table))
+    side = _read(source, dataset.reading if is_own else side_reading(dataset))
     ballot = _ballot(side, label, None if is_own else dataset)
-    said = pl.DataFrame([side.answers(name, how, dataset.roles.target or label) for name in ballot.labels])
+    target = dataset.roles.target or label
+    said = pl.DataFrame([side.answers(name, dataset.reading, target) for name in ballot.labels])
     withdrawn = _withdrawn(side, ballot)
     cast = said.select(pl.any_horizontal(pl.all().is_not_null())).to_series() & ~withdrawn
     if ballot.annotator and (nameless := side.text(ballot.annotator).is_null() & cast).any():
         raise side.fault(nameless.arg_true()[0], f"a vote has no {quote(ballot.annotator)}. Fill that in.")
     if is_own and ballot.keys:
-        matched = match_rows(
-            dataset, side._replace(frame=side.text(ballot.keys[0]).to_frame("id")), ["id"], cast
-        )
+        items = side._replace(frame=side.text(ballot.keys[0]).to_frame("id"))  # as in `items_of`
+        matched = match_rows(dataset, items, ["id"], cast)
     else:
         matched = match_rows(dataset, side, ballot.keys, cast)
     rows = pl.Series(matched.positions)
@@ -75,7 +78,7 @@ def read_votes(
         notes.append(
             f"Left out {count(int(withdrawn.sum()), 'line')} that {side.place} marks as rejected or skipped."
         )
-    return votes.with_columns(as_exact(votes["label"])) if exact else votes, notes
+    return votes.with_columns(as_exact(votes["label"])) if dataset.exact else votes, notes
 
 
 def items_of(
