@@ -116,7 +116,7 @@ def test_a_long_table_in_parts_gives_what_its_rows_give_in_memory(monkeypatch, k
     frame, y, truth, groups, evidence = long_case(kind)
     whole, rows = (
         audit(frame, y, groups, **evidence),
-        LabelAuditor()._training(in_parts(frame), y, groups, None),
+        LabelAuditor()._training(in_parts(frame), y, groups),
     )
     parts = audit(rows, y, **evidence)
     assert_frame_equal(parts.to_frame(), whole.to_frame(), abs_tol=1e-4)

@@ -12,8 +12,7 @@ from dubio.auditing._regressors import fit_ridge
 from dubio.auditing._shares import possible_share, proved_share
 from dubio.auditing.tags._conditionals import Conditionals, count_sets, fit_conditionals, terms_of
 from dubio.auditing.tags._model import ratios_of
-from dubio.auditing.values._link import candidate_links
-from dubio.auditing.values._model import log_t
+from dubio.auditing.values._model import candidate_links, log_t
 
 
 @pytest.mark.parametrize("n_columns", [3, 40])

@@ -73,8 +73,11 @@ class Regressors(NamedTuple):
         """(n, members, k)"""
         Z = self.scaling.apply(X)
         trees = forest_shares(self.forest, np.hstack([Z @ self.tree_axes, Z]), len(self.linear.intercept))
-        *smooth, by_use, rough = (fit.predict(Z) for fit in self.kernels)
-        return np.stack([self.linear.predict(Z), *smooth, trees, by_use, rough], axis=1)
+        return np.stack([self.linear.predict(Z), trees, *(fit.predict(Z) for fit in self.kernels)], axis=1)
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        """(n, members + 1) the predictions of a single target, and the remoteness."""
+        return np.column_stack([self.predict(X)[..., 0], self.remoteness(X)])
 
     def remoteness(self, X: np.ndarray) -> np.ndarray:
         """(n,) grows with the linear member's leverage."""
@@ -141,45 +144,19 @@ def fit_regressors(
     design: Design,
     targets: np.ndarray,
     weights: np.ndarray,
-    reweight: Callable[[np.ndarray, np.ndarray], np.ndarray] | None,
     rng: np.random.Generator,
     n_jobs: int | None,
+    reweight: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
 ) -> tuple[Regressors, np.ndarray]:
     """The members, and their (n, members, k) predictions with each row's linked set left out.
 
-    ``reweight(predictions, weights)`` gives the rows' weights for the next member, from the members so far.
+    ``reweight(predictions, weights)`` gives the rows' weights for the next kernel, from the members so far.
     Tags have none. Their own noise hides small gains, so they also do without one kernel and half the trees.
     """
     scaling, Z, axes, points, linked = design
-    chosen = rng.permutation(len(Z))[: np.clip(len(Z) // 8, *N_LANDMARKS)]
-    found: list[np.ndarray] = []
-
-    def add(held_out: np.ndarray) -> None:
-        nonlocal weights
-        found.append(held_out)
-        weights = reweight(np.stack(found, axis=1), weights) if reweight else weights
-
-    def add_kernel(projection: np.ndarray, power: int, rate: float) -> KernelFit:
-        """Nyström's features, where ``rate`` is the exponent at the root mean square distance."""
-        projection = projection * rate ** (1 / power) / (np.sqrt(2 * (Z @ projection).var(axis=0).sum()) or 1)
-        placed = Z @ projection
-        cross = similarity(squared_distances(placed, placed[chosen]), power, 1.0)
-        factor = np.linalg.cholesky(cross[chosen] + 1e-8 * np.eye(len(chosen)))
-        ridge, held_out, _ = fit_ridge(
-            solve_triangular(factor, cross.T, lower=True).T, targets, weights, linked
-        )
-        add(held_out)
-        return KernelFit(
-            projection,
-            placed[chosen],
-            power,
-            ridge._replace(coefficients=solve_triangular(factor.T, ridge.coefficients)),
-        )
-
-    linear, held_out, penalty = fit_ridge(points, targets, weights, linked)
-    found.append(held_out)
-    whitened = (axes / np.sqrt(points.var(axis=0) + WHITENING * penalty))[:, :KERNEL_COMPONENTS]
-    smooth = [add_kernel(whitened, 2, 0.1)] if reweight else []
+    landmarks = rng.permutation(len(Z))[: np.clip(len(Z) // 8, *N_LANDMARKS)]
+    linear, by_linear, penalty = fit_ridge(points, targets, weights, linked)
+    linear = linear._replace(coefficients=axes @ linear.coefficients)
 
     is_narrow = Z.shape[1] <= max(TREE_COMPONENTS, len(Z) // ROWS_PER_COLUMN)
     tree_axes = axes[:, : 0 if is_narrow else TREE_COMPONENTS]
@@ -187,16 +164,33 @@ def fit_regressors(
     grow = partial(_grow_pair, columns, targets, weights, linked)
     pairs = thread_map(grow, rng.integers(2**63, size=TREE_PAIRS if reweight else TREE_PAIRS // 2), n_jobs)
     trees, uses = zip(*(tree for pair in pairs for tree in pair), strict=True)
-    forest, held_out = join(trees, targets.shape[1])
-    add(held_out)
+    forest, by_trees = join(trees, targets.shape[1])
 
     directions = np.eye(Z.shape[1]) if is_narrow else tree_axes / np.sqrt((Z @ tree_axes).var(axis=0) + 1e-12)
     by_use = directions * np.sqrt(sum(uses))[: directions.shape[1]]
-    kernels = *smooth, add_kernel(by_use, 2, 0.5), add_kernel(whitened, 1, 0.5)
-    if reweight:
-        linear, found[0], _ = fit_ridge(points, targets, weights, linked)
-    linear = linear._replace(coefficients=axes @ linear.coefficients)
-    return Regressors(scaling, linear, kernels, tree_axes, forest), np.stack(found, axis=1)
+    whitened = (axes / np.sqrt(points.var(axis=0) + WHITENING * penalty))[:, :KERNEL_COMPONENTS]
+    # Each kernel's projection, its power, and the root mean square distance between rows that it sees.
+    smooth, local, rough = (whitened, 2, 0.1**0.5), (by_use, 2, 0.5**0.5), (whitened, 1, 0.5)
+    kernels, held_out = [], [by_linear, by_trees]
+    for projection, power, spread in (smooth, local, rough) if reweight else (local, rough):
+        if reweight:
+            weights = reweight(np.stack(held_out, axis=1), weights)
+        scaled = projection * spread / (np.sqrt(2 * (Z @ projection).var(axis=0).sum()) or 1)
+        placed = Z @ scaled
+        cross = similarity(squared_distances(placed, placed[landmarks]), power, 1.0)
+        ridge, predicted = _landmark_ridge(cross, landmarks, targets, weights, linked)
+        kernels.append(KernelFit(scaled, placed[landmarks], power, ridge))
+        held_out.append(predicted)
+    return Regressors(scaling, linear, tuple(kernels), tree_axes, forest), np.stack(held_out, axis=1)
+
+
+def _landmark_ridge(
+    cross: np.ndarray, landmarks: np.ndarray, targets: np.ndarray, weights: np.ndarray, linked: np.ndarray
+) -> tuple[Ridge, np.ndarray]:
+    """`fit_ridge` on Nyström's features of the (n, m) kernel between all rows and the rows ``landmarks``."""
+    factor = np.linalg.cholesky(cross[landmarks] + 1e-8 * np.eye(len(landmarks)))
+    ridge, held_out, _ = fit_ridge(solve_triangular(factor, cross.T, lower=True).T, targets, weights, linked)
+    return ridge._replace(coefficients=solve_triangular(factor.T, ridge.coefficients)), held_out
 
 
 def _grow_pair(

@@ -12,9 +12,9 @@ from .._runtime import Advance, map_rows
 from ..auditing._evidence import Evidence
 from ..auditing._pipeline import Audit
 from ..auditing._result import FLAGGED, AuditResult
-from ..auditing.values._link import Link
-from ..auditing.values._slips import SLIPS
-from ..auditing.values._target import ENGINE, ValuePredictor, ValueTarget, mark_swaps
+from ..auditing.values._model import Link
+from ..auditing.values._slips import SLIPS, mark_swaps
+from ..auditing.values._target import ENGINE, ValuePredictor, ValueTarget
 from ..features._labels import Labels
 from ..features._training import Training
 from ..features._values import read_measured, read_values
@@ -117,9 +117,7 @@ class ValueAuditor(RegressorMixin, BaseAuditor):
                 f"There are only {n_values} different values. If they name classes, audit them with --label "
                 "(in Python, LabelAuditor)."
             )
-        return ValueSummary(
-            _validation(found.result), model.link, self._state.residuals.quantile(ALPHA)
-        ), notes
+        return ValueSummary(_validation(found.result), model.link, self._state.reach(ALPHA)), notes
 
     def _label_columns(self, rows: slice | np.ndarray) -> list[pl.Series]:
         result, link, reach = self._result, self._summary.link, self._summary.reach

@@ -13,7 +13,7 @@ from .._shares import proved_share, upper_limit
 from .._target import Cases, Fitted, Judged
 from ._model import TagModel, fit_model
 
-ENGINE = "tags-2"  # change it whenever a saved `TagPredictor` should be fitted again
+ENGINE = "tags-3"  # change it whenever a saved `TagPredictor` should be fitted again
 MOST_CELLS, SAMPLED = 10**6, (2000, 20_000)  # rows × tags that the noise model is fitted to; and the rows
 LEAST_PROBA = 1e-4
 
@@ -89,7 +89,7 @@ class TagTarget:
     ) -> tuple[TagPredictor, np.ndarray]:
         """All tags share each member's kernel or trees, so another tag costs only another right-hand side."""
         y, design = rows.truth.astype(np.float64), design_of(X, rows.linked, rng)
-        regressors, held_out = fit_regressors(design, y, np.ones(len(y)), None, rng, self.n_jobs)
+        regressors, held_out = fit_regressors(design, y, np.ones(len(y)), rng, self.n_jobs)
         self.advance(1)
         shares, some = y.mean(axis=0), slice(None, None, 1 + y.size // MOST_CELLS)
         members = (held_out[some] - shares).mT.reshape(-1, held_out.shape[1])

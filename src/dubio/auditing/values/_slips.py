@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from ...stats._groups import is_first
+from .._result import FLAGGED, AuditResult
 from ._model import ValueModel, log_t
 
 SURE = 0.85  # the posterior from which a slip is named
@@ -52,24 +54,32 @@ def name_slips(
     model: ValueModel, y: np.ndarray, mean: np.ndarray, scale: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For wrong values, their positions in `SLIPS` and what each would then have been."""
-    link, meant = model.link, (y - _OFFSETS) / _FACTORS
-    z = link.apply(meant)
-    log_density = log_t(z - mean, scale, model.degrees)
-    log_density[0] = model.log_wrong(z[0])
-    posterior = softmax(log_density + np.log(_ODDS * link.slope(meant) / np.abs(_FACTORS)), axis=0)
+    meant = (y - _OFFSETS) / _FACTORS
+    log_density = model.log_slipped(y, meant, _FACTORS, mean, scale)
+    log_density[0] = model.log_wrong(model.link.apply(y))
+    posterior = softmax(log_density + np.log(_ODDS), axis=0)
     slip = np.where(posterior.max(axis=0) > SURE, posterior.argmax(axis=0), 0)
-    return slip, np.take_along_axis(meant, slip[None], 0)[0]
+    return slip, meant[slip, np.arange(len(y))]
 
 
-def find_swaps(
-    model: ValueModel, y: np.ndarray, mean: np.ndarray, scale: np.ndarray, place: np.ndarray
-) -> np.ndarray:
-    """(m,) for each wrong value, the other that it changed places with, or -1. ``place`` counts specimens."""
-    m, z = len(y), model.link.apply(y)
-    if not 1 < m <= MOST_PAIRED:
-        return np.full(m, -1)
-    fits = log_t(z - mean[:, None], scale[:, None], model.degrees) - model.log_wrong(z)  # value j in row i
-    prior = SWAP_ODDS * ((1 - NEXT_TO) / m + NEXT_TO * (np.abs(place - place[:, None]) == 1))
-    odds = prior * np.exp(fits + fits.T) * (1 - np.eye(m))
+def mark_swaps(result: AuditResult, model: ValueModel) -> None:
+    """Write to ``result`` the row that each changed values with, or -1, and suggest that row's value."""
+    assert result.predicted is not None
+    swapped = result.extra["swapped"] = np.full(len(result.y), -1, np.int32)
+    specimen = np.arange(len(result.y), dtype=np.int32) if result.specimen is None else result.specimen
+    first = specimen[is_first(specimen)]
+    place = np.flatnonzero((result.flagged & (result.extra["slip"] == 0))[first])
+    if not 1 < len(place) <= MOST_PAIRED:
+        return
+    wrong = first[place]
+    best = np.where(result.status[wrong] == FLAGGED, result.predicted[wrong], result.probable[wrong])
+    z, mean = model.link.apply(result.y[wrong]), model.link.apply(best)[:, None]
+    scale = result.extra["scale"][wrong, None]
+    fits = log_t(z - mean, scale, model.degrees) - model.log_wrong(z)  # of value j in row i
+    prior = SWAP_ODDS * ((1 - NEXT_TO) / len(place) + NEXT_TO * (np.abs(place - place[:, None]) == 1))
+    odds = prior * np.exp(fits + fits.T) * (1 - np.eye(len(place)))
     posterior = odds / (1 + odds.sum(axis=0) + odds.sum(axis=1, keepdims=True) - odds)
-    return np.where(posterior.max(axis=1) > SURE, posterior.argmax(axis=1), -1)
+    swapped[wrong] = np.where(posterior.max(axis=1) > SURE, wrong[posterior.argmax(axis=1)], -1)
+    swapped[:] = swapped[specimen]
+    rows = (swapped >= 0) & (result.status == FLAGGED)
+    result.suggested[rows] = result.probable[rows] = result.y[swapped[rows]]
