@@ -73,7 +73,8 @@ class Regressors(NamedTuple):
         """(n, members, k)"""
         Z = self.scaling.apply(X)
         trees = forest_shares(self.forest, np.hstack([Z @ self.tree_axes, Z]), len(self.linear.intercept))
-        return np.stack([self.linear.predict(Z), trees, *(fit.predict(Z) for fit in self.kernels)], axis=1)
+        *smooth, by_use, rough = (fit.predict(Z) for fit in self.kernels)
+        return np.stack([self.linear.predict(Z), *smooth, trees, by_use, rough], axis=1)
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """(n, members + 1) the predictions of a single target, and the remoteness."""
@@ -150,13 +151,36 @@ def fit_regressors(
 ) -> tuple[Regressors, np.ndarray]:
     """The members, and their (n, members, k) predictions with each row's linked set left out.
 
-    ``reweight(predictions, weights)`` gives the rows' weights for the next kernel, from the members so far.
+    ``reweight(predictions, weights)`` gives the rows' weights for the next member, from the members so far.
     Tags have none. Their own noise hides small gains, so they also do without one kernel and half the trees.
     """
     scaling, Z, axes, points, linked = design
     landmarks = rng.permutation(len(Z))[: np.clip(len(Z) // 8, *N_LANDMARKS)]
     linear, by_linear, penalty = fit_ridge(points, targets, weights, linked)
     linear = linear._replace(coefficients=axes @ linear.coefficients)
+    kernels, held_out = [], [by_linear]
+
+    def add(predictions: np.ndarray) -> None:
+        nonlocal weights
+        held_out.append(predictions)
+        if reweight:
+            weights = reweight(np.stack(held_out, axis=1), weights)
+
+    def add_kernel(projection: np.ndarray, power: int, rate: float) -> None:
+        """On Nyström's features, where ``rate`` is the exponent at the root mean square distance."""
+        projection = projection * rate ** (1 / power) / (np.sqrt(2 * (Z @ projection).var(axis=0).sum()) or 1)
+        placed = Z @ projection
+        cross = similarity(squared_distances(placed, placed[landmarks]), power, 1.0)
+        factor = np.linalg.cholesky(cross[landmarks] + 1e-8 * np.eye(len(landmarks)))
+        features = solve_triangular(factor, cross.T, lower=True).T
+        ridge, predictions, _ = fit_ridge(features, targets, weights, linked)
+        ridge = ridge._replace(coefficients=solve_triangular(factor.T, ridge.coefficients))
+        kernels.append(KernelFit(projection, placed[landmarks], power, ridge))
+        add(predictions)
+
+    whitened = (axes / np.sqrt(points.var(axis=0) + WHITENING * penalty))[:, :KERNEL_COMPONENTS]
+    if reweight:
+        add_kernel(whitened, 2, 0.1)
 
     is_narrow = Z.shape[1] <= max(TREE_COMPONENTS, len(Z) // ROWS_PER_COLUMN)
     tree_axes = axes[:, : 0 if is_narrow else TREE_COMPONENTS]
@@ -165,32 +189,12 @@ def fit_regressors(
     pairs = thread_map(grow, rng.integers(2**63, size=TREE_PAIRS if reweight else TREE_PAIRS // 2), n_jobs)
     trees, uses = zip(*(tree for pair in pairs for tree in pair), strict=True)
     forest, by_trees = join(trees, targets.shape[1])
+    add(by_trees)
 
     directions = np.eye(Z.shape[1]) if is_narrow else tree_axes / np.sqrt((Z @ tree_axes).var(axis=0) + 1e-12)
-    by_use = directions * np.sqrt(sum(uses))[: directions.shape[1]]
-    whitened = (axes / np.sqrt(points.var(axis=0) + WHITENING * penalty))[:, :KERNEL_COMPONENTS]
-    # Each kernel's projection, its power, and the root mean square distance between rows that it sees.
-    smooth, local, rough = (whitened, 2, 0.1**0.5), (by_use, 2, 0.5**0.5), (whitened, 1, 0.5)
-    kernels, held_out = [], [by_linear, by_trees]
-    for projection, power, spread in (smooth, local, rough) if reweight else (local, rough):
-        if reweight:
-            weights = reweight(np.stack(held_out, axis=1), weights)
-        scaled = projection * spread / (np.sqrt(2 * (Z @ projection).var(axis=0).sum()) or 1)
-        placed = Z @ scaled
-        cross = similarity(squared_distances(placed, placed[landmarks]), power, 1.0)
-        ridge, predicted = _landmark_ridge(cross, landmarks, targets, weights, linked)
-        kernels.append(KernelFit(scaled, placed[landmarks], power, ridge))
-        held_out.append(predicted)
+    add_kernel(directions * np.sqrt(sum(uses))[: directions.shape[1]], 2, 0.5)
+    add_kernel(whitened, 1, 0.5)
     return Regressors(scaling, linear, tuple(kernels), tree_axes, forest), np.stack(held_out, axis=1)
-
-
-def _landmark_ridge(
-    cross: np.ndarray, landmarks: np.ndarray, targets: np.ndarray, weights: np.ndarray, linked: np.ndarray
-) -> tuple[Ridge, np.ndarray]:
-    """`fit_ridge` on Nyström's features of the (n, m) kernel between all rows and the rows ``landmarks``."""
-    factor = np.linalg.cholesky(cross[landmarks] + 1e-8 * np.eye(len(landmarks)))
-    ridge, held_out, _ = fit_ridge(solve_triangular(factor, cross.T, lower=True).T, targets, weights, linked)
-    return ridge._replace(coefficients=solve_triangular(factor.T, ridge.coefficients)), held_out
 
 
 def _grow_pair(

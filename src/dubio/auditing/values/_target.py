@@ -94,7 +94,11 @@ class ValueNoise(NamedTuple):
         mean, scale = model.predict(scores.astype(np.float64))
         proba, predicted = model.proba(cases.y, mean, scale), link.rounded(link.invert(mean), scale)
         slip, suggested = np.zeros(len(proba), np.int8), predicted.copy()
-        extra = {"scale": scale.astype(np.float32), "slip": slip, "sampling_key": sampling_key(proba)}
+        extra: dict[str, np.ndarray] = {
+            "scale": scale.astype(np.float32),
+            "slip": slip,
+            "sampling_key": sampling_key(proba),
+        }
         agree, differ = _compare(model, cases.take(checked), scale[checked])
         proba[checked] = differ > logsumexp(agree, b=self.repeatability[:, None], axis=0)
         if (wrong := proba > 0.5).any():
