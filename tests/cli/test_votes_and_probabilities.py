@@ -60,6 +60,13 @@ def test_minus_one_is_a_class_where_annotators_agree_on_it(table):
     assert library.audit(votes, votes=[*SKILL]).summary["n_classes"] == 3
 
 
+def test_votes_are_spelt_as_labels_are(table):
+    votes = table.select(pl.col(*SKILL).replace("elm", "ASH"))
+    assert library.audit(votes, votes=[*SKILL], exact_labels=True).summary["n_classes"] == 3
+    slip = table.select(*SKILL).with_columns(table["ann"].clone().scatter(0, "ASH"))
+    assert set(library.audit(slip, votes=[*SKILL]).rows["label"].drop_nulls()) == set(NAMES)
+
+
 def test_a_vote_that_nearly_names_a_class_is_asked_about(table):
     frame = table.select("label", *SKILL).with_columns(table["ann"].clone().scatter(0, "oaks"))
     with pytest.raises(ValueError, match="A vote gives 'oaks'"):

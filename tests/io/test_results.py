@@ -22,16 +22,15 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
-def write(folder, label, meanwhile=lambda: None, **more):
+def write(folder, label, meanwhile=lambda: None, groups=None, **more):
     def page(_):
         meanwhile()
         return label
 
     rows = pl.DataFrame({"row": [1], "label": [label], "mislabel_proba": [0.25], "status": ["disputed"]})
     sheet = rows.select("row", "label", checked_label=pl.lit(None, pl.String))
-    return write_results(
-        folder, rows, SUMMARY, page=page, verdict=lambda _: ["All is well."], to_check=sheet, **more
-    )
+    tables = {"rows": rows, "groups": groups, "to-check": sheet}
+    return write_results(folder, tables, SUMMARY, page=page, verdict=lambda _: ["All is well."], **more)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +97,17 @@ def test_a_file_that_people_edit_is_kept_even_if_saved_during_the_run(tmp_path, 
     assert (tmp_path / name).read_text() == "mine"
     assert (tmp_path / name.replace(".", "-2.")).exists()
     assert (tmp_path / summary["checks"]["sheet"]).read_text().endswith("third,\n")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsm", "jsonl"])
+def test_an_edited_copy_of_any_format_is_kept(tmp_path, suffix):
+    def corrected(draft):
+        (draft / f"corrected.{suffix}").write_text("new")
+        return []
+
+    (tmp_path / f"corrected.{suffix}").write_text("mine")
+    write(tmp_path, "first", corrected=corrected)
+    assert contents(tmp_path).items() >= {(f"corrected.{suffix}", b"mine"), (f"corrected-2.{suffix}", b"new")}
 
 
 def test_the_results_of_the_last_release_are_replaced(tmp_path):

@@ -18,8 +18,8 @@ from ..io._dataset import Dataset
 from ..io._input import Input, is_parquet_table
 from ..io._pictures import files_to_move
 from ..io._results import checksums
-from ..io._spool import gather
 from ..io._spreadsheets import write_csv, write_for_excel
+from ._rows import gather
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,44 +49,43 @@ class Corrections:
             raise InputError("The table has changed since it was audited. Audit it again, and then save.")
         target, notes = self.dataset.roles.target, []
         for number, (one, rows, new) in enumerate(self._by_input(), 1):
-            stem = f"corrected-{number}" if self.dataset.inputs[1:] else "corrected"
+            ending = f"-{number}" if self.dataset.inputs[1:] else ""
             if one.table.image and one.table.label:  # the labels are a folder's subfolders
-                moves = files_to_move(one.table.source, rows, new)
-                write_for_excel(folder / f"{stem.replace('corrected', 'to-move')}.csv", moves)
+                write_for_excel(folder / f"to-move{ending}.csv", files_to_move(one.table.source, rows, new))
                 continue
             if target and one.path and not one.is_streamed and one.table.source.dtype.is_integer():
                 lines = dict(zip(one.table.source[rows], new, strict=True))
-                if write_corrected(folder, one.path, self.dataset.reading, target, lines, stem):
+                if write_corrected(
+                    folder, one.path, self.dataset.reading, target, lines, f"corrected{ending}"
+                ):
                     notes += losses(one.path)
                     continue
             table = self._as_read(one, rows, new, for_csv=True)
-            write_csv(folder / f"{stem}.csv", table, decimals=None)
+            write_csv(folder / f"corrected{ending}.csv", table, decimals=None)
         return notes
 
     def _by_input(self) -> Iterator[tuple[Input, np.ndarray, pl.Series]]:
         """Each input, with the positions in it that change and their new labels."""
-        changes, first = self.changes, 0
-        rows, new = changes["row"].to_numpy() - 1, changes[changes.columns[-1]]
-        if self.dataset.roles.kind == "tags":
-            new = new.fill_null("").str.replace_all(";", self._tag_separator(), literal=True)
+        changes, roles = self.changes, self.dataset.roles
+        rows, new = changes["row"].to_numpy() - 1, changes[f"checked_{roles.kind}"]
+        if roles.kind == "tags":  # joined as the table joins them
+            cells = as_text(self.dataset.head[str(roles.target)])
+            separator = next((mark for mark in ";|," if cells.str.contains(mark, literal=True).any()), ";")
+            new = new.fill_null("").str.replace_all(";", separator, literal=True)
+        first = 0
         for one in self.dataset.inputs:
             stop = first + sum(part.length for part in one.parts)
             own = (first <= rows) & (rows < stop)
             yield one, rows[own] - first, new.filter(own)
             first = stop
 
-    def _tag_separator(self) -> str:
-        cells = as_text(self.dataset.head[str(self.dataset.roles.target)])
-        return next((mark for mark in ";|," if cells.str.contains(mark, literal=True).any()), ";")
-
     def _as_read(self, one: Input, rows: np.ndarray, new: pl.Series, *, for_csv: bool = False) -> Any:
         """Where labels came in a file of their own, or from folders' names, a CSV file has those alone."""
         name = self.dataset.roles.target or "label"
         source = Source(one.parts) if one.is_streamed else Source.of(one.table.frame)
         if self.dataset.roles.target is None:  # the labels are the votes' majority
-            source = Source.of(
-                source.take(np.arange(len(source))).with_columns(self.rows.select(name).collect())
-            )
+            majority = self.rows.select(name).collect()
+            source = Source.of(source.take(np.arange(len(source))).with_columns(majority))
         are_apart = not one.table.source.dtype.is_integer() or len(one.table.files) > 1
         if for_csv and are_apart and not is_parquet_table(one.given):
             floats = {column.name for column in one.table.frame if column.dtype.is_float()}
@@ -99,9 +98,9 @@ class Corrections:
         name = next((name for name in frame.columns if str(name) == target), None)
         if name is None:  # the labels came from elsewhere
             labels = self._as_read(one, rows, new)[target or "label"]
-            return (
-                frame.with_columns(labels) if is_polars else frame.assign(**{labels.name: labels.to_list()})
-            )
+            if is_polars:
+                return frame.with_columns(labels)
+            return frame.assign(**{labels.name: labels.to_list()})
         cells, values = frame[name].to_list(), self.dataset.in_own_type(new).to_list()
         if any(isinstance(cell, list | tuple | set | np.ndarray) for cell in cells):
             values = [[tag for tag in cell.split(";") if tag] for cell in new]
@@ -116,12 +115,11 @@ def _changed(
     here = (start <= rows) & (rows < start + len(frame))
     if name in frame.columns:
         column = frame[name].cast(pl.Float64) if frame[name].dtype.is_numeric() else as_text(frame[name])
-        frame = frame.with_columns(
-            column.clone().scatter(rows[here] - start, new.filter(here).cast(column.dtype))
-        )
-    return (
-        pl.DataFrame([one if one.dtype.is_numeric() else as_text(one) for one in frame]) if for_csv else frame
-    )
+        column = column.clone().scatter(rows[here] - start, new.filter(here).cast(column.dtype))
+        frame = frame.with_columns(column)
+    if for_csv:
+        return pl.DataFrame([one if one.dtype.is_numeric() else as_text(one) for one in frame])
+    return frame
 
 
 def _in_polars(frame: pl.DataFrame, name: str, cells: list[Any], rows: np.ndarray) -> pl.DataFrame:

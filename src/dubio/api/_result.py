@@ -100,19 +100,22 @@ class Result:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write what the command writes. Earlier results are replaced, unless someone has changed them."""
         corrections = self._corrections if "checked" in self.summary["settings"] else None
+        tables = {
+            "rows": self.rows,
+            "groups": self.groups,
+            "to-check": self.to_check,
+            "changes": corrections and corrections.changes,
+            "annotators": self._annotators,
+        }
         self.summary = write_results(
             Path(folder),
-            self.rows,
+            tables,
             self._unsaved,
             page=lambda summary: render_report(self._shown, summary),
             verdict=lambda summary: [headline(summary), *details(summary), *next_steps(summary)],
             inputs=self._inputs,
             parts=self._dataset.names_files,
-            groups=self.groups,
-            to_check=self.to_check,
             classes=self._shown.classes,
-            changes=corrections.changes if corrections else None,
-            annotators=self._annotators,
             corrected=corrections.write if corrections else None,
         )
 

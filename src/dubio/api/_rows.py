@@ -1,14 +1,17 @@
 """A result's rows: the findings beside the user's own names for them, and those that the page shows."""
 
+import atexit
+import shutil
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from ..features._encoder import Encoder
 from ..io._dataset import Dataset
-from ..io._spool import gather
 from ..io.side._fingerprints import fingerprints
 from ..report._data import ReportData
 from ..stats._batch import Batch
@@ -36,6 +39,22 @@ def result_rows(
             yield frame.select(name for name in wanted if name in frame.columns)
 
     return gather(parts(), lazily=not dataset.source.in_memory)
+
+
+def gather(frames: Iterable[pl.DataFrame], *, lazily: bool) -> pl.DataFrame | pl.LazyFrame:
+    """One frame of them all. A lazy one reads from a private temporary folder, which lasts until exit.
+
+    A frame that is derived from it may outlive it, so the folder cannot go with it.
+    """
+    if not lazily:
+        return pl.concat(frames, how="vertical_relaxed", rechunk=True)
+    folder = Path(tempfile.mkdtemp(prefix="dubio-rows-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    paths = []
+    for number, frame in enumerate(frames):
+        paths.append(folder / f"{number}.parquet")
+        frame.write_parquet(paths[-1], compression="lz4")
+    return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
 
 
 def by_specimen(rows: pl.LazyFrame, n_rows: int) -> list[pl.LazyFrame]:

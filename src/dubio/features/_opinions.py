@@ -149,7 +149,10 @@ def _own_classes(said: Labels, row: np.ndarray, exact: bool) -> Labels:
     if is_scale and _agreement(row, said.codes == keys.index("-1")) < SLIGHT_AGREEMENT:
         kept.remove("-1")
     said = without(said, ~np.isin(keys, kept))
-    return said if exact or said.classes.dtype.kind != "U" else merge_spellings(said)
+    if exact or said.classes.dtype.kind != "U":
+        return said
+    said = merge_spellings(said)
+    return said._replace(classes=np.strings.strip(said.classes))
 
 
 def _agreement(row: np.ndarray, chosen: np.ndarray) -> float:

@@ -78,12 +78,11 @@ def write_for_excel(path: Path, table: pl.DataFrame) -> None:
 
 
 def write_workbook(
-    path: Path, tables: Mapping[str, pl.DataFrame | None], classes: Sequence[str], verdict: Sequence[str] = ()
+    path: Path, sheets: Mapping[str, pl.DataFrame], classes: Sequence[str], verdict: Sequence[str] = ()
 ) -> None:
     """A sheet for each table, after one with any ``verdict``. The sheet to check offers the ``classes``."""
     from xlsxwriter import Workbook
 
-    sheets = {name: table for name, table in tables.items() if table is not None}
     with path.open("wb") as file, Workbook(file, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # so that equal results give equal bytes
         if verdict:
@@ -107,8 +106,8 @@ def _add_table(book: Any, name: str, table: pl.DataFrame) -> Any:
         is_text = not (column.dtype.is_numeric() or column.dtype == pl.Boolean)
         cells = (column.cast(pl.String).str.head(MOST_CELL_LENGTH) if is_text else column).to_list()
         longest = max(len(column.name) + 3, 8, *(len(cell or "") for cell in cells[:1000] if is_text))
-        form = as_text if is_text else as_share if column.name.endswith("_proba") else None
-        sheet.set_column(j, j, min(longest + 2, WIDEST_COLUMN), form)
+        as_number = as_share if column.name.endswith("_proba") else None
+        sheet.set_column(j, j, min(longest + 2, WIDEST_COLUMN), as_text if is_text else as_number)
         sheet.write_string(0, j, column.name, bold)
         write = sheet.write_string if is_text else sheet.write
         for i, cell in enumerate(cells, 1):
@@ -128,10 +127,9 @@ def _add_verdict(book: Any, verdict: Sequence[str], tables: Sequence[pl.DataFram
     sheet.write_string(0, 0, "Verdict", large)
     for i, sentence in enumerate(verdict):
         sheet.write_string(i, 1, sentence[:MOST_CELL_LENGTH], plain if i else large)
-    i, used = len(verdict), {*tables[0]["status"].unique(), *(name for one in tables for name in one.columns)}
+    used = {*tables[0]["status"].unique(), *(name for table in tables for name in table.columns)}
+    legend: list[tuple[str, ...]] = []
     for title, meanings in (("Status", STATUSES), ("Column", LEGEND)):
-        sheet.write_row(i := i + 1, 0, [title, "Meaning"], bold)
-        for line in meanings.items():
-            if line[0] in used:
-                sheet.write_row(i := i + 1, 0, line, plain)
-        i += 1
+        legend += [(), (title, "Meaning"), *(line for line in meanings.items() if line[0] in used)]
+    for i, line in enumerate(legend, len(verdict)):
+        sheet.write_row(i, 0, line, bold if "Meaning" in line else plain)

@@ -27,6 +27,8 @@ LOCK, NEW, OLD, REPLACED = ".lock", "new", "old", "replaced"  # within such a fo
 @contextmanager
 def staged_file(path: Path) -> Iterator[Path]:
     """Yield where to write the file that is to become ``path``."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    clear_leftovers(path.parent)
     with _scratch(path.parent) as scratch:
         draft = scratch / NEW
         yield draft
@@ -78,10 +80,9 @@ def clear_leftovers(folder: Path) -> None:
     """Clear up after the runs that were killed while they wrote in this folder."""
     for scratch in folder.glob(f"{PREFIX}*"):
         with suppress(OSError):  # such as the lock of a run that is still going
-            if scratch.is_symlink() or all(
-                p.name == LOCK and not p.stat().st_size for p in scratch.iterdir()
-            ):
-                continue  # it may be just about to be locked
+            is_fresh = all(path.name == LOCK and not path.stat().st_size for path in scratch.iterdir())
+            if scratch.is_symlink() or is_fresh:  # a fresh one may be just about to be locked
+                continue
             if sys.platform == "win32":
                 (scratch / LOCK).unlink(missing_ok=True)  # fails while the file is open
                 _finish(scratch)
@@ -120,14 +121,15 @@ def _finish(scratch: Path) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def check_writable(path: Path) -> None:
-    """Refuse, before the work starts, a file or folder that could not be written."""
-    if re.fullmatch(r"[A-Za-z][\w+.-]+:", path.parts[0] if path.parts else ""):
+def check_writable(folder: Path) -> None:
+    """Refuse, before the work starts, a folder that could not be made or written in."""
+    if address := re.match(r"[A-Za-z][\w+.-]+:(?=/|$)", folder.as_posix()):
         raise InputError(
-            f"{quote(path.parts[0] + '//')} starts an address, and dubio writes only to local paths. "
+            f"{quote(address[0] + '//')} starts an address, and dubio writes only to local paths. "
             "Give a local path, and copy the results afterwards."
         )
-    home = _nearest_existing(path.parent if path.is_file() else path)
+    if not (home := _nearest_existing(folder)).is_dir():
+        raise InputError(f"{quote_path(home)} is a file, not a folder. Choose another place with --out.")
     try:
         TemporaryDirectory(prefix=PREFIX, dir=home).cleanup()
     except OSError as error:

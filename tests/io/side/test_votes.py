@@ -76,6 +76,10 @@ def test_label_studios_own_task_numbers_are_not_the_tables_ids(dataset, table, l
         cast(dataset(table, id="id"), export)
 
 
+def test_a_frames_column_with_no_name_may_hold_the_items(long):
+    assert alone(long.select(pl.col("id").alias(""), who="annotator", said="label")) == expected(long)
+
+
 def test_a_code_for_no_vote_blanks_votes_and_not_rows(dataset, table, saved):
     data = dataset(table, Reading(missing=("2",)))
     assert cast(data, saved("row,annotator,label\n1,2,ash\n2,1,ash\n2,2,2\n")) == [
@@ -95,6 +99,7 @@ def test_votes_that_could_be_of_other_rows_are_refused(dataset, table, long):
         (table.with_columns(pl.col("id").replace("002", "001")), by_id[:3], "'001' names 2 rows"),
         (table[1:], by_id, "there is no '001'"),
         (table, by_row.with_columns(pl.col("row") - 1), "counted from 1"),
+        (table, long.select("annotator", "label", annotation_id="row"), "which is which"),
         (table, table, "Votes need the columns"),
     ]:
         with pytest.raises(InputError, match=cause):

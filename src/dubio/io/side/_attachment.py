@@ -114,7 +114,7 @@ def _from_python(source: Any, what: str) -> Attachment:
     if isinstance(source, Mapping):
         index, source = list(source), list(source.values())
     if isinstance(source, pl.DataFrame | pl.LazyFrame) or hasattr(source, "itertuples"):
-        frame = as_frame(source)
+        frame = as_frame(source).rename({"": "unnamed_1"}, strict=False)  # as in a file
     elif getattr(source, "ndim", 1) == 2:
         frame = pl.DataFrame(
             {f"column_{j}": as_series(one, len(one), what) for j, one in enumerate(source.T, 1)}

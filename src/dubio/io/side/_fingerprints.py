@@ -1,5 +1,6 @@
 """A short code for a row's cells, by which a side file knows the row again."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from hashlib import blake2b
 
@@ -17,31 +18,35 @@ N_BYTES, FIRST_N_BYTES = 6, 4  # the shorter ones are on the sheets of dubio 1
 BLOCK_CELLS = 2**22
 
 
-def fingerprints(dataset: Dataset, positions: np.ndarray, *, first_kind: bool = False) -> pl.Series:
-    """Of all a row's cells but its target. The letter in front keeps a spreadsheet from reading a number.
+def fingerprints(dataset: Dataset, positions: np.ndarray) -> pl.Series:
+    """Of all a row's cells but its target.
 
     It depends on neither the order of the columns nor on how a file spells its numbers and ends its lines.
     """
+    return _hashed(dataset, positions, _contents, N_BYTES)
+
+
+def fingerprints_match(dataset: Dataset, positions: np.ndarray, given: pl.Series) -> np.ndarray:
+    """Whether each is that of its row. A blank one is not."""
+    given = given.str.to_lowercase().fill_null("")
+    same = given == fingerprints(dataset, positions)
+    if (given.str.len_chars() == 1 + 2 * FIRST_N_BYTES).any():
+        same |= given == _hashed(_with_prices_as_text(dataset), positions, _first_contents, FIRST_N_BYTES)
+    return same.to_numpy()
+
+
+def _hashed(
+    dataset: Dataset, positions: np.ndarray, contents: Callable[[pl.DataFrame], list[bytes]], n_bytes: int
+) -> pl.Series:
+    """The letter in front keeps a spreadsheet from reading a number."""
     rows, order = np.unique(np.asarray(positions, np.int64), return_inverse=True)
-    contents, size = (_first_contents, FIRST_N_BYTES) if first_kind else (_contents, N_BYTES)
     marks = []
     for piece in dataset.source.pieces(rows):
         names = sorted(set(piece.columns) - {dataset.roles.target})
         for block in piece.iter_slices(BLOCK_CELLS // piece.width + 1):
             cells = contents(block[names]) if names else [b""] * len(block)
-            marks += ["k" + blake2b(row, digest_size=size).hexdigest() for row in cells]
+            marks += ["k" + blake2b(row, digest_size=n_bytes).hexdigest() for row in cells]
     return pl.Series(FINGERPRINT, marks, pl.String).gather(order)
-
-
-def fingerprints_match(dataset: Dataset, positions: np.ndarray, given: pl.Series) -> np.ndarray:
-    """Whether each is that of its row. A blank one is not."""
-    given, same = given.str.to_lowercase().fill_null(""), np.zeros(len(given), bool)
-    is_first = (given.str.len_chars() == 1 + 2 * FIRST_N_BYTES).to_numpy()
-    for first_kind in set(is_first.tolist()):
-        own = np.flatnonzero(is_first == first_kind)
-        table = _with_prices_as_text(dataset) if first_kind else dataset
-        same[own] = (fingerprints(table, positions[own], first_kind=first_kind) == given[own]).to_numpy()
-    return same
 
 
 def _with_prices_as_text(dataset: Dataset) -> Dataset:
@@ -71,20 +76,18 @@ def _contents(frame: pl.DataFrame) -> list[bytes]:
     with np.errstate(over="ignore"):
         matrix = np.where(matrix == np.floor(matrix), matrix, matrix.astype(np.float32)) + 0.0  # -0 is 0
     matrix = np.where(np.isnan(matrix), -np.inf, matrix).astype("<f8", order="C")
-    texts = pl.select(pl.concat_str(words, separator="\t", ignore_nulls=True)).to_series() if words else None
-    return [row.tobytes() + (texts[i].encode() if texts is not None else b"") for i, row in enumerate(matrix)]
+    if not words:
+        return [row.tobytes() for row in matrix]
+    texts = pl.select(pl.concat_str(words, separator="\t", ignore_nulls=True)).to_series()
+    return [row.tobytes() + text.encode() for row, text in zip(matrix, texts, strict=True)]
 
 
 def _spelt_numbers(text: pl.Series) -> pl.Series:
     """What the reader would make of the cells, had no option kept their column as text."""
     numbers = text.str.replace(",", ".").cast(pl.Float64, strict=False)
     odd = (numbers.is_null() & text.str.contains(r"^\D{0,5}\d.{0,30}$")).fill_null(False).arg_true()
-    spelt = (
-        spelt_numbers(text[odd])
-        .select(pl.coalesce("point", "comma") / (1 + 99 * pl.col("percent")))
-        .to_series()
-    )
-    return numbers.scatter(odd, spelt)
+    value = pl.coalesce("point", "comma") / pl.when("percent").then(100).otherwise(1)
+    return numbers.scatter(odd, spelt_numbers(text[odd]).select(value).to_series())
 
 
 def _first_contents(frame: pl.DataFrame) -> list[bytes]:

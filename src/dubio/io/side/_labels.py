@@ -82,7 +82,7 @@ def _read(dataset: Dataset, source: Any) -> tuple[Attachment, Key | None]:
         how = how._replace(header=0)  # its first line names a sample
         side = read_attachment(source, how, "labels")
         key = _best_key(dataset, side)
-    if side.frame.width > 1 + bool(key):
+    if side.frame.width > (2 if key else 1):  # the other columns may hold numbers
         side = read_attachment(source, how, "labels", [key.name] if key else [], numbers=True)
     return side, key
 
@@ -95,10 +95,10 @@ def _best_key(dataset: Dataset, side: Attachment) -> Key | None:
         if not is_shared and 2 * names.n_unique() <= len(names) > 2:  # classes, which may look like IDs
             return 0
         if key.name.startswith("unnamed") and not numbers.has_nulls():  # pandas counts from 0, and R from 1
-            return len(names) * names.sort().equals(key.own.sort())
+            return len(names) if names.sort().equals(key.own.sort()) else 0
         only_counts = not numbers.has_nulls() and numbers.is_sorted()
         is_meant = is_shared or (named_like_id(key.name) and names.is_unique().all() and not only_counts)
-        return key.own[key.find(names)[POSITION]].n_unique() + is_meant
+        return key.own[key.find(names)[POSITION]].n_unique() + int(is_meant)
 
     columns = [one.name for one in side.frame if not one.dtype.is_float() and one.name not in LABEL_NAMES]
     best, most = None, 0
@@ -110,13 +110,19 @@ def _best_key(dataset: Dataset, side: Attachment) -> Key | None:
 
 def _entries(dataset: Dataset, side: Attachment, key: Key | None) -> tuple[pl.Series, list[str]]:
     """Each row's entry, or null, and notes on what has no match."""
-    own, known, notes = pl.int_range(1, len(dataset) + 1, eager=True), None, list[str]()
-    if key and len(found := key.find(side.text(key.name))):
-        own, known = key.own, np.isin(np.arange(len(side.frame)), found[ENTRY])
-        if len(absent := side.text(key.name).filter(~known).drop_nulls()):
+    notes: list[str] = []
+    if key:
+        own, names = key.own, side.text(key.name)
+        known = np.isin(np.arange(len(names)), key.find(names)[ENTRY])
+        matched = match_rows(
+            dataset, side, [], known if known.any() else None, key
+        )  # if none is, it says why
+        if len(absent := names.filter(~known).drop_nulls()):
             notes.append(Caution(f"No sample was found for {listing(absent)}."))
-    row = [name for name in [side.column(ROW)] if name and not key]
-    entries, positions, _ = match_rows(dataset, side, row, known, key)
+    else:
+        own = pl.int_range(1, len(dataset) + 1, eager=True)
+        matched = match_rows(dataset, side, [*filter(None, [side.column(ROW)])])
+    entries, positions = matched.entries, matched.positions
     if len(again := (~pl.Series(positions).is_first_distinct()).arg_true()):
         name = quote(own[int(positions[again[0]])])
         raise side.fault(entries[again[0]], f"{name} is listed again. Keep one line.")

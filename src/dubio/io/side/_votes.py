@@ -18,7 +18,7 @@ from .._column_roles import require_column
 from .._dataset import Dataset
 from .._overrides import Reading
 from .._table import LABEL_NAMES, Table
-from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
+from ._attachment import FINGERPRINT, ROW, Attachment, column_named, read_attachment, side_reading
 from ._keys import find_key
 from ._matching import match_rows
 
@@ -27,6 +27,7 @@ VOTERS = ("annotator", "worker", "rater", "coder", "labeler", "labeller", "judge
 ANNOTATOR_NAMES = (*(name + end for name in VOTERS for end in ("", "_id")), "completed_by")
 ITEM_NAMES = ("id", ROW, "item", "item_id", "task", "task_id", "hit_id", "input_hash", "sample", "sample_id")
 VOTE_NAMES = ("accept", *LABEL_NAMES, "vote", "choice", "response", "annotation", "answer")
+HEADINGS = (*ANNOTATOR_NAMES, *ITEM_NAMES, *VOTE_NAMES, "workerid", "hitid")
 LABEL_STUDIO = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement", "id")
 WITHDRAWN = {"assignment_status": ("rejected",), "was_cancelled": ("true",), "answer": ("reject", "ignore")}
 FEWEST_ROWS, LUCK = 20, 0.01  # for the test that votes which go by the rows' order are of these rows
@@ -50,24 +51,27 @@ def read_votes(
             [as_exact(one) if dataset.exact else one for one in columns]
         ) if columns else None, []
     is_own = any(is_same(one.given, source) for one in dataset.inputs)
-    side = _read(source, dataset.reading if is_own else side_reading(dataset))
+    side = read_attachment(source, dataset.reading if is_own else side_reading(dataset), "votes", HEADINGS)
     ballot = _ballot(side, label, None if is_own else dataset)
     target = dataset.roles.target or label
     said = pl.DataFrame([side.answers(name, dataset.reading, target) for name in ballot.labels])
     withdrawn = _withdrawn(side, ballot)
     cast = said.select(pl.any_horizontal(pl.all().is_not_null())).to_series() & ~withdrawn
-    if ballot.annotator and (nameless := side.text(ballot.annotator).is_null() & cast).any():
+    who = _one_spelling(side.text(ballot.annotator)) if ballot.annotator else None
+    if who is not None and (nameless := who.is_null() & cast).any():
         raise side.fault(nameless.arg_true()[0], f"a vote has no {quote(ballot.annotator)}. Fill that in.")
     if is_own and ballot.keys:
         items = side._replace(frame=side.text(ballot.keys[0]).to_frame("id"))  # as in `items_of`
         matched = match_rows(dataset, items, ["id"], cast)
     else:
         matched = match_rows(dataset, side, ballot.keys, cast)
-    rows = pl.Series(matched.positions)
-    who = _one_spelling(side.text(ballot.annotator))[matched.entries] if ballot.annotator else None
     votes = pl.concat(
-        pl.select(row=rows, annotator=pl.lit(one.name) if who is None else who, label=one[matched.entries])
-        for one in said
+        pl.select(
+            row=matched.positions,
+            annotator=pl.lit(column.name) if who is None else who[matched.entries],
+            label=column[matched.entries],
+        )
+        for column in said
     ).drop_nulls()
     if not matched.is_sure or side.column(LABEL_STUDIO[0]):
         _check_related(votes, dataset.labels, side.place)
@@ -75,9 +79,8 @@ def read_votes(
     if ballot.annotator is None and ballot.keys[1:]:
         notes.append(f"The annotators in {side.place} are taken to be {listing(ballot.labels, 12)}.")
     if withdrawn.any():
-        notes.append(
-            f"Left out {count(int(withdrawn.sum()), 'line')} that {side.place} marks as rejected or skipped."
-        )
+        lines = count(int(withdrawn.sum()), "line")
+        notes.append(f"Left out {lines} that {side.place} marks as rejected or skipped.")
     return votes.with_columns(as_exact(votes["label"])) if dataset.exact else votes, notes
 
 
@@ -85,7 +88,7 @@ def items_of(
     source: Any, how: Reading, *, label: str | None = None, keep: Sequence[str] = ()
 ) -> tuple[Table, str]:
     """The table of votes that have no other: a row for each item with the columns to ``keep``, and its ID."""
-    side = _read(source, how)
+    side = read_attachment(source, how, "votes", HEADINGS)
     keys = _ballot(side, label, None).keys
     ids = side.text(keys[0]) if keys else side.lines.rank().cast(pl.Int64).cast(pl.String)
     first = ids.is_first_distinct() & ids.is_not_null()
@@ -100,33 +103,33 @@ def is_same(given: Any, source: Any) -> bool:
     return given is source or (both_files and given.samefile(source))
 
 
-def _read(source: Any, how: Reading) -> Attachment:
-    names = (*ANNOTATOR_NAMES, *ITEM_NAMES, *VOTE_NAMES, "workerid", "hitid")
-    return read_attachment(source, how, "votes", names)
-
-
 def _ballot(side: Attachment, label: str | None, dataset: Dataset | None) -> Ballot:
     """By the columns' names or, where there are just three, by what they hold."""
     names, annotator = side.frame.columns, side.column(*ANNOTATOR_NAMES)
     answers = [name for name in names if name.casefold().startswith("answer.")]
-    vote = side.column(
-        label, label and f"Answer.{label}", *(answers if len(answers) == 1 else ()), *VOTE_NAMES
-    )
+    only_answer = answers[0] if len(answers) == 1 else None
+    vote = side.column(label, label and f"Answer.{label}", only_answer, *VOTE_NAMES)
     if annotator and not vote and dataset and (labels := dataset.labels) is not None:
         fits = [name for name in names if _spellings(side.text(name)) <= _spellings(labels)]
         vote = fits[0] if len(fits) == 1 and fits[0] != annotator else None
     rest = [name for name in names if name not in (annotator, vote, FINGERPRINT)]
-    item = side.column(*ITEM_NAMES) or next(filter(named_like_id, rest), None)
+    item = column_named(rest, *ITEM_NAMES)
     if side.column(LABEL_STUDIO[0]):  # whose id is its own number for the task
         key = dataset and find_key(dataset, side, [name for name in rest if name not in LABEL_STUDIO])
-        item, rest = key.name if key else "id", []
+        item, rest = key.name if key else item, []
+    item = item or next(filter(named_like_id, rest), None)
+
+    def item_first(keys: list[str]) -> list[str]:
+        """Votes that are their own table are known by the item alone."""
+        others = [name for name in keys if name != item] if dataset else []
+        return [item, *others] if item else others
+
     if annotator and vote:
-        keys = [*filter(None, [item]), *(name for name in rest if name != item)]
-        return Ballot(keys[:1] if dataset is None else keys, annotator, [vote])
+        return Ballot(item_first(rest) or rest[:1], annotator, [vote])
     voters = [] if annotator else _sharing_classes(side, [name for name in names if name != item])
-    keys = sorted((name for name in names if name not in voters), key=lambda name: name != item)
+    keys = [name for name in names if name not in voters]
     if voters and (len(names) != 3 or not any(side.text(name).is_duplicated().any() for name in keys)):
-        return Ballot(keys if dataset else keys[: bool(item)], None, voters)
+        return Ballot(item_first(keys), None, voters)
     if len(names) == 3:
         return _of_three(side, item, annotator, vote, dataset)
     raise InputError(
@@ -163,9 +166,9 @@ def _of_three(
     rest = [name for name in side.frame.columns if name not in (item, annotator, vote)]
     vote = vote or rest.pop()
     naming = [name for name in rest if dataset and find_key(dataset, side, [name])]
-    if not item and not annotator and len(naming) == 1:
+    if len(rest) == 2 and len(naming) == 1:
         rest.sort(key=lambda name: name not in naming)
-    elif not item and not annotator:
+    elif len(rest) == 2:
         rest.sort(key=lambda name: -side.frame[name].n_unique())
         if _agreement(side.frame, rest[0], vote) <= _agreement(side.frame, rest[1], vote):
             raise InputError(
