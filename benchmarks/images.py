@@ -18,7 +18,7 @@ from sklearn.preprocessing import scale
 
 import dubio
 from dubio.features._columns import as_columns
-from dubio.features._request import NO_REQUEST
+from dubio.features.blocks._block import NO_REQUEST
 from dubio.features.blocks._image import Images
 
 from . import data

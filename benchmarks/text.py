@@ -24,7 +24,7 @@ def throughput(name: str, n: int) -> list[Target]:
     from sentence_transformers import SentenceTransformer
 
     from dubio.features._columns import as_columns
-    from dubio.features._request import NO_REQUEST
+    from dubio.features.blocks._block import NO_REQUEST
     from dubio.features.blocks._text import Texts
 
     texts, found = data.shared_table(name, FOLDER)["text"][:n].tolist(), {}

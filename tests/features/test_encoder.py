@@ -12,9 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from dubio import SpectraPreprocessor
 from dubio.estimators._preprocessor import steps_for
 from dubio.features._missing import Imputer, fill_gaps, fit_imputer
-from dubio.features._notes import merge_notes
-from dubio.features._request import Request
 from dubio.features._training import encode_training
+from dubio.features.blocks._block import Request, merge_notes
 
 RNG = np.random.default_rng(0)
 Y = np.arange(60) % 3

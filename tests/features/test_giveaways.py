@@ -7,9 +7,12 @@ from scipy.stats import spearmanr
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from dubio.features._columns import as_columns
-from dubio.features._inputs import learn_encoder
 from dubio.features._labels import encode_labels
-from dubio.features._request import Request
+from dubio.features._roles import learn_encoder
+from dubio.features._tags import read_tags
+from dubio.features._training import encode_training
+from dubio.features._values import read_values
+from dubio.features.blocks._block import Request
 
 N = 240
 RNG = np.random.default_rng(0)
@@ -72,18 +75,20 @@ def test_gaps_and_zeros_at_random_are_not_named(seed):
 
 def test_a_value_in_another_unit_is_left_out_and_a_close_one_is_named():
     close, loose = AMOUNT + RNG.normal(size=N), AMOUNT + 9 * RNG.normal(size=N)
-    encoder, _ = learn(np.r_[np.nan, AMOUNT[1:]], unit=-np.log(AMOUNT), close=close, loose=loose)
+    encoder, _ = learn(
+        read_values(np.r_[np.nan, AMOUNT[1:]], N), unit=-np.log(AMOUNT), close=close, loose=loose
+    )
     assert [(one.column, one.used) for one in encoder.giveaways] == [("unit", False), ("close", True)]
     assert f"{spearmanr(close[1:], AMOUNT[1:])[0]:.4f}" in encoder.giveaways[1].evidence
 
 
 def test_a_column_that_marks_a_tag_is_left_out_only_if_it_is_named_for_it():
-    tags = pl.DataFrame({"urgent": AMOUNT > 60, "lost": CODES == 1})
+    tags = read_tags(pl.DataFrame({"urgent": AMOUNT > 60, "lost": CODES == 1}), N)
     encoder, _ = learn(tags, is_urgent=np.where(AMOUNT > 60, "yes", "no"), gone=(CODES == 1).astype(int))
     assert [(one.column, one.used) for one in encoder.giveaways] == [("is_urgent", False), ("gone", True)]
     assert "tagged 'lost'" in encoder.giveaways[1].evidence
 
 
 def test_the_only_feature_is_never_left_out():
-    encoder, _ = learn_encoder(as_columns(pl.DataFrame({"a": 2 * AMOUNT})), AMOUNT, None, Request(), None)
+    encoder = encode_training(pl.DataFrame({"a": 2 * AMOUNT}), AMOUNT, read_labels=read_values).encoder
     assert (encoder.features, encoder.giveaways[0].used) == (("a",), True)

@@ -5,13 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dubio.features._labels import (
-    encode_labels,
-    factorise,
-    group_codes,
-    group_names,
-    match_labels,
-)
+from dubio.features._labels import as_column, encode_labels, factorise, group_codes, match_labels
+from dubio.features._tags import read_tags
+from dubio.features._values import read_values
 
 
 @pytest.mark.parametrize(
@@ -176,8 +172,21 @@ def test_masked_labels_are_blank():
 @pytest.mark.parametrize("form", [pd.MultiIndex.from_tuples, list, pd.Series])
 def test_each_tuple_is_a_group(form):
     groups = form([("a", 1), ("a", 2), ("a", 1), ("b", 1)])
-    assert group_names(groups, 4)[group_codes(groups, 4)].tolist() == ["a / 1", "a / 2", "a / 1", "b / 1"]
+    assert as_column("group", groups, 4).to_list() == ["a / 1", "a / 2", "a / 1", "b / 1"]
 
 
 def test_a_blank_group_has_no_name():
-    assert group_names([7, None, 7, 3], 4).tolist() == [3, 7, None]
+    assert as_column("group", [7, None, 7, 3], 4).to_list() == [7, None, 7, 3]
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.Index, pd.array, pd.Categorical, pl.Series])
+def test_every_kind_of_label_is_read_from_every_kind_of_column(form):
+    column = form([2, 7, 2])
+    assert encode_labels(column, 3).classes.tolist() == read_tags(column, 3).classes.tolist() == [2, 7]
+    assert read_values(column, 3).codes.tolist() == [2, 7, 2]
+
+
+@pytest.mark.parametrize("form", [pd.Series, pd.array, pd.DataFrame])
+def test_dates_name_groups_and_a_missing_one_is_blank(form):
+    days = [pd.Timestamp("2024-03-01"), None, pd.Timestamp("2024-01-02")]
+    assert as_column("group", form(days), 3).to_list() == days

@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 
 from dubio.features import _roles as roles
-from dubio.features._request import Request
+from dubio.features._screening import CONSTANT
 from dubio.features._training import encode_training
+from dubio.features.blocks._block import Request
 
 N = 90
 RNG = np.random.default_rng(0)
@@ -56,7 +57,7 @@ def encode(name, values, **options):
         ("taken", [day.strftime("%d.%m.%Y") for day in DAYS], roles.DATE),
         ("taken", [f"{day}T10:00:00" for day in DAYS], roles.DATE),
         ("spare", [None] * N, roles.EMPTY),
-        ("site", ["Kew"] * N, roles.CONSTANT),
+        ("site", ["Kew"] * N, CONSTANT),
     ],
 )
 def test_a_column_that_is_no_measurement_is_left_out_and_named(name, values, reason):

@@ -9,10 +9,10 @@ from PIL import Image
 
 from dubio._errors import InputError
 from dubio.features._columns import as_columns
-from dubio.features._inputs import learn_encoder
 from dubio.features._labels import encode_labels
 from dubio.features._pixels import SIGNATURE_WIDTH
-from dubio.features._request import Request
+from dubio.features._roles import learn_encoder
+from dubio.features.blocks._block import Request
 from dubio.features.pretrained import _model
 from dubio.features.pretrained._image import ImageModel
 
@@ -58,7 +58,7 @@ def test_a_second_run_loads_no_network_for_a_damaged_file(model, paths, monkeypa
 def test_pictures_beside_other_columns(model, paths):
     table = pl.DataFrame({"photo": paths, "mass": np.arange(6) / 7})
     encoder, (X, _, _) = learn(table, image="photo", image_model=model)
-    assert (encoder.features, encoder.pictures(table).to_list()) == (("mass", "photo"), paths)
+    assert encoder.features == ("mass", "photo")
     assert np.array_equal(encoder.signature(X), np.c_[X[:, 0], X[:, -SIGNATURE_WIDTH:]])
     assert any("--image" in note for note in learn(table)[1].notes)
     with pytest.raises(InputError, match="add --image"):

@@ -11,8 +11,8 @@ import pytest
 
 from dubio._errors import InputError
 from dubio.features._columns import as_columns
-from dubio.features._request import Request
 from dubio.features.blocks import _text
+from dubio.features.blocks._block import Request
 from dubio.features.pretrained import _model
 from dubio.features.pretrained._text import MULTILINGUAL_MODEL, TextModel
 

@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 import dubio
 from dubio import LabelAuditor, OpenSetClassifier
 from dubio._errors import InputError
-from dubio.features import _inputs
+from dubio.features import _roles
 from dubio.features.pretrained._text import TextModel
 from dubio.io._formats import read_source
 from dubio.io._overrides import Reading
@@ -197,7 +197,7 @@ def test_votes_and_rechecks_go_with_text_and_embed_nothing_again(run, model, tra
 
 
 def test_a_number_is_not_lost_among_the_dimensions(model, train, monkeypatch):
-    monkeypatch.setattr(_inputs, "DIMENSIONS_PER_NUMBER", 4)
+    monkeypatch.setattr(_roles, "DIMENSIONS_PER_NUMBER", 4)
     X = train.select("text", minutes=np.random.default_rng(0).normal(size=120))
     fitted = OpenSetClassifier(text="text", text_model=model.folder, random_state=0).fit(X, train["label"])
     dubio.save(fitted, model.folder / "saved.dubio")

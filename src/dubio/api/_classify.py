@@ -17,10 +17,10 @@ from ..estimators._texts import in_words
 from ..features._columns import spread_vectors
 from ..features._encoder import Encoder, in_training_case
 from ..features._labels import group_codes
-from ..features._request import Request
 from ..features._source import View, encode_source
 from ..features._spectra import axis_value
 from ..features._training import Training
+from ..features.blocks._block import Request
 from ..io._cluster import runner
 from ..io._column_roles import find_column, require_column
 from ..io._dataset import Dataset

@@ -11,9 +11,9 @@ from .._errors import InputError
 from .._wording import count, listing
 from ..estimators._base import specimen_hashes
 from ..features._opinions import extend_classes
-from ..features._request import Request
 from ..features._source import encode_source
 from ..features._training import UNCHECKED, Training
+from ..features.blocks._block import Request
 from ..io._column_roles import require_column
 from ..io._dataset import Dataset
 from ..io._spreadsheets import unguarded

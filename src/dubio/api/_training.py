@@ -7,8 +7,8 @@ from typing import Any
 
 from ..estimators._base import TableEstimator
 from ..estimators._preprocessor import SpectraPreprocessor, steps_for
-from ..features._confounding import confounding_notes
-from ..features._roles import looks_like_id
+from ..features._giveaways import confounding_notes
+from ..features._screening import looks_like_id
 from ..features._spectra import Steps
 from ..features._training import TableOrigin, Training
 from ..io._column_roles import ColumnRoles

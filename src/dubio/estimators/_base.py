@@ -16,9 +16,8 @@ from .._wording import count, listing
 from ..features._alignment import aligned
 from ..features._encoder import Encoder
 from ..features._labels import Labels, encode_labels, factorise, match_labels
-from ..features._notes import Tally
-from ..features._request import Request
 from ..features._training import Training, encode_training
+from ..features.blocks._block import Request, Tally
 from ..stats._batch import Encoded, unmeasured_rows
 from ..stats._groups import random_rows, strata_of, stratified_sample
 from ._preprocessor import steps_for

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._runtime import RandomState, blas_threads, generator, progress
 from ..discovery._decisions import KNOWN, STRAY, decisions
 from ..features._alignment import aligned
-from ..features._labels import group_codes
+from ..features._labels import as_column, group_codes
 from ..papers.brand._clusters import Cluster, Loss, best_partition, supported_clusters
 from ..papers.brand._model import BrandPrior, Posterior, fit_class, prior_beliefs
 from ..papers.brand._niw import log_predictive
@@ -27,7 +27,6 @@ from ._batch_result import BatchResult
 from ._discovery import N_TYPICAL, Discovery, NewClass, telling_features, unused_name
 from ._robust_covariance import check_support_fraction
 from ._settings import check_count, check_setting, is_between
-from ._specimens import as_column
 
 MOST_STICKS = 1000  # each costs a (p, p) matrix or two for every chain
 TIE_BREAK = 1e-3  # weight of the prior's opinion, for a row that was never drawn into a known class

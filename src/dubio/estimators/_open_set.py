@@ -15,7 +15,7 @@ from ..discovery._conformity import p_values, whitened
 from ..discovery._known import ENGINE, ROWS_PER_CLASS, Known, Predictor, rows_to_keep
 from ..discovery._sample import sample_of
 from ..features._alignment import aligned
-from ..features._labels import group_codes
+from ..features._labels import as_column, group_codes
 from ..features._training import Training
 from ..stats._batch import Batch, Encoded
 from ..stats._groups import group_numbers, stratified_sample
@@ -27,7 +27,6 @@ from ._classify_notes import NEEDS_CONTROLS, few_specimen_notes
 from ._discovery import Discovery
 from ._examine import examine_batch, examine_by_brand
 from ._learning import Reference, conformity_of, with_controls
-from ._specimens import as_column
 from ._texts import in_words, with_texts
 from ._validation import Scored, Validation, score_predictions, validation_of
 

@@ -1,19 +1,8 @@
 """One verdict for each specimen of a batch, from those on its rows."""
 
-from typing import Any
-
 import polars as pl
 
-from ..features._labels import group_codes, group_names
-
 COLUMNS = "group n_rows label n_agreeing nearest_known novelty_proba status p_value claimed conforms"
-
-
-def as_column(name: str, values: Any, n_rows: int) -> pl.Series:
-    """Labels or groups of any type, with every kind of blank as null."""
-    names, codes = group_names(values, n_rows), group_codes(values, n_rows)
-    assert names is not None and codes is not None
-    return pl.Series(name, names.tolist(), pl.String if names[0] is None else None).gather(codes)
 
 
 def judge_specimens(*shares: pl.LazyFrame) -> pl.DataFrame:

@@ -1,12 +1,14 @@
 """Arrays, pandas frames and polars frames, read the same way: by column, as numbers or as text."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence, Sized
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,78 +19,77 @@ from .._errors import InputError
 from .._limits import MAX_COLUMNS, most_bytes, size_limit
 from .._wording import count, listing, quote
 from ._cell_types import CURRENCY, prices
-from ._notes import Cells, Tally
-from ._odd_numbers import Usual, within_range, without_codes
 from ._pixels import SUFFIXES
 
-FEWEST_UNREAD = 2  # cells; a column with so many words and no number was not measured
 
-
-class Columns(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Columns:
     """A user's features. An array stays an array, so that a large one is never copied."""
 
     data: np.ndarray | pl.DataFrame
     names: tuple[str, ...]
-    named: bool  # whether the user gave the names
+    named: bool = True  # whether the user gave the names
     only_texts: bool = False  # a plain list of strings
 
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, name: str) -> pl.Series:
+        if isinstance(self.data, pl.DataFrame):
+            return self.data[name]
+        return pl.Series(name, self.data[:, self._positions[name]], nan_to_null=True)
+
+    def select(self, names: Sequence[str]) -> np.ndarray | pl.DataFrame:
+        if tuple(names) == self.names:
+            return self.data
+        return self.data[:, [self._positions[name] for name in names]] if names else np.empty((len(self), 0))
+
+    def take(self, rows: np.ndarray) -> "Columns":
+        return self if np.array_equal(rows, np.arange(len(self))) else replace(self, data=self.data[rows])
+
     def renamed(self, names: tuple[str, ...]) -> "Columns":
-        if isinstance(self.data, pl.DataFrame):
-            return Columns(self.data.rename(dict(zip(self.names, names, strict=True))), names, True)
-        return Columns(self.data, names, True)
+        if isinstance(self.data, pl.DataFrame) and names != self.names:
+            return Columns(self.data.rename(dict(zip(self.names, names, strict=True))), names)
+        return Columns(self.data, names)
 
-    def series(self, position: int) -> pl.Series:
-        if isinstance(self.data, pl.DataFrame):
-            return self.data.to_series(position)
-        return pl.Series(self.names[position], self.data[:, position], nan_to_null=True)
-
-    def numbers(self, names: Sequence[str], usual: Usual | None = None) -> tuple[np.ndarray, list[str]]:
-        """Those columns as a float matrix with NaN for gaps, and notes on cells that are no measurements.
-
-        ``usual`` has their means and standard deviations in training, by which a code such as -999 is known.
-        """
-        matrix, strays = self._parsed(names)
-        matrix, extremes = within_range(matrix, names)
-        matrix, codes = without_codes(matrix, names, usual)
-        return matrix, [*strays, *extremes, *codes]
-
-    def _parsed(self, names: Sequence[str]) -> tuple[np.ndarray, list[str]]:
-        if isinstance(self.data, np.ndarray):
-            if tuple(names) == self.names:
-                return self.data, []
-            position = {name: index for index, name in enumerate(self.names)}
-            return self.data[:, [position[name] for name in names]], []
-        if not names:
-            return np.empty((len(self.data), 0)), []
-        columns = [self.data[name] for name in names]
-        parsed = [as_numbers(column) for column in columns]
-        notes = [_strays(*pair) for pair in zip(columns, parsed, strict=True) if pair[0].dtype == pl.String]
-        matrix = pl.DataFrame(parsed).to_numpy(order="c")
-        return matrix, [note for note in notes if note]
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
 
 
 def as_columns(X: Any) -> Columns:
     """Check the shape of a user's features, whatever holds them."""
+    if isinstance(X, Columns):
+        return X
+    if isinstance(X, str):
+        raise InputError("X is one string. Give a table, or a list of texts.")
+    is_flat = isinstance(X, list | tuple | pl.Series) or getattr(X, "ndim", None) == 1
+    if is_flat and any(isinstance(cell, str | PurePath) for cell in X):
+        texts = as_text(as_series(X, len(X), "texts"))
+        name = texts.name or ("image" if names_pictures(texts) else "text")
+        return Columns(texts.to_frame(name), (name,), only_texts=True)
     if isinstance(X, pl.DataFrame | pl.LazyFrame) or (hasattr(X, "iloc") and X.ndim == 2):
         frame = spread_vectors(as_frame(X))
-        columns = Columns(frame, tuple(frame.columns), True)
-    elif (texts := _as_texts(X)) is not None:
-        columns = Columns(texts.to_frame(), (texts.name,), True, only_texts=True)
+        columns = Columns(frame, tuple(frame.columns))
     else:
-        if sparse.issparse(X):
-            if 8 * np.prod(X.shape, dtype=float) > most_bytes():
-                raise InputError(
-                    f"As a dense matrix X is past {size_limit()}. Reduce its columns, as TruncatedSVD does."
-                )
-            X = X.toarray()
-        elif np.ma.is_masked(X):
-            X = X.astype(X.dtype if X.dtype.kind == "f" else np.float64).filled(np.nan)
-        array = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
-        columns = Columns(array, tuple(f"x{index}" for index in range(array.shape[1])), False)
+        array = _as_array(X)
+        columns = Columns(array, tuple(f"x{j}" for j in range(array.shape[1])), named=False)
     if 0 in columns.data.shape:
         raise InputError(f"The table has no {'rows' if columns.names else 'columns'} of features. Add some.")
     _check_width(len(columns.names))
     return columns
+
+
+def _as_array(X: Any) -> np.ndarray:
+    if sparse.issparse(X):
+        if 8 * np.prod(X.shape, dtype=float) > most_bytes():
+            raise InputError(
+                f"As a dense matrix X is past {size_limit()}. Reduce its columns, as TruncatedSVD does."
+            )
+        X = X.toarray()
+    elif np.ma.is_masked(X):
+        X = X.astype(X.dtype if X.dtype.kind == "f" else np.float64).filled(np.nan)
+    return check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
 
 
 def as_frame(X: Any) -> pl.DataFrame:
@@ -102,17 +103,36 @@ def as_frame(X: Any) -> pl.DataFrame:
 
 def as_series(column: Any, n_rows: int, what: str) -> pl.Series:
     """A column that comes beside a table, whatever holds it."""
+    cells = unwrap(column)
+    if isinstance(cells, list):
+        cells = from_cells(str(getattr(column, "name", None) or ""), cells)
+    check_length(cells, n_rows, what)
+    return cells
+
+
+def unwrap(column: Any) -> pl.Series | list[Any]:
+    """A column that has a type, as polars holds it. One of Python's objects is a list, with None for gaps."""
     if column is None:
         raise InputError("Training requires y to be passed, but the target y is None.")
-    if isinstance(column, list | tuple):
-        column = from_cells("", [None if str(cell) in ("nan", "<NA>") else cell for cell in column])
-    elif hasattr(column, "isna") and column.ndim == 1:
-        column = _from_pandas(str(column.name or ""), column)
-    elif not isinstance(column, pl.Series):
-        cells = column_or_1d(np.array(column.tolist()) if np.ma.is_masked(column) else column, warn=True)
-        column = as_series(cells.tolist(), n_rows, what) if cells.dtype == object else pl.Series(cells)
-    check_length(column, n_rows, what)
-    return column
+    if isinstance(column, pl.Series):
+        return column
+    if hasattr(column, "isna") and column.ndim == 1:
+        if column.dtype.kind in "biufmM" and not hasattr(column.dtype, "tz"):
+            return _from_pandas(str(getattr(column, "name", None) or ""), column)
+    elif not isinstance(column, list | tuple):
+        column = column_or_1d(np.asarray(column.tolist() if np.ma.is_masked(column) else column), warn=True)
+        with suppress(ValueError):  # dates in a unit that polars lacks
+            if column.dtype.kind in "biufmMU":
+                return pl.Series(column)
+    return [_plain(cell) for cell in column]
+
+
+def _plain(cell: Any) -> Any:
+    """None for NaN, NaT and pandas' NA, whose comparisons have no truth value, and text for bytes."""
+    if isinstance(cell, Sized):
+        return _spelt(cell) if isinstance(cell, bytes) else cell
+    same = cell == cell
+    return cell if isinstance(same, bool | np.bool_) and same else None
 
 
 def check_length(column: Sized, n_rows: int, what: str) -> None:
@@ -124,7 +144,7 @@ def check_length(column: Sized, n_rows: int, what: str) -> None:
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
     """Convert through NumPy, since polars' own conversion needs pyarrow."""
-    kind, absent = column.dtype.kind, column.isna().to_numpy()
+    kind, absent = column.dtype.kind, np.asarray(column.isna())
     if kind == "f":
         dtype = np.float32 if column.dtype == np.float32 else np.float64
         return pl.Series(name, column.to_numpy(dtype=dtype, na_value=np.nan), nan_to_null=True)
@@ -155,25 +175,9 @@ def from_cells(name: str, cells: list[Any]) -> pl.Series:
         return pl.Series(name, [cell if cell is None else bool(cell) for cell in cells])
     if all_are(int, np.integer) and all(abs(cell or 0) < 2**63 for cell in cells):
         return pl.Series(name, cells, pl.Int64, strict=False)
-    if all_are(Real) and not types.isdisjoint((float, np.float32, np.float64)):
+    if all_are(Real) and any(issubclass(kind, float | np.floating) for kind in types):
         return pl.Series(name, np.array(cells, dtype=np.float64), nan_to_null=True)
     return pl.Series(name, [cell if cell is None else str(cell) for cell in cells], pl.String)
-
-
-def _as_texts(X: Any) -> pl.Series | None:
-    """X as a column, if it is a sequence of strings or paths, some of which may be missing."""
-    if isinstance(X, str):
-        raise InputError("X is one string. Give a table, or a list of texts.")
-    if not (isinstance(X, list | tuple | pl.Series) or getattr(X, "ndim", None) == 1):
-        return None
-    if np.ma.isMaskedArray(X):
-        X = X.tolist()
-    if not any(isinstance(cell, str | PurePath) for cell in X):
-        return None
-    absent = X.isna() if hasattr(X, "isna") else (cell is None or cell != cell for cell in X)
-    cells = [None if blank else str(cell) for cell, blank in zip(X, absent, strict=True)]
-    column = pl.Series(cells, dtype=pl.String)
-    return column.alias(str(getattr(X, "name", None) or ("image" if names_pictures(column) else "text")))
 
 
 def names_pictures(column: pl.Series) -> bool:
@@ -252,9 +256,14 @@ def as_text(column: pl.Series) -> pl.Series:
     """The column as trimmed text, null where blank. 2.0 reads "2", as it would in a column of integers."""
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary, pl.Object):
+    if is_opaque(column) or column.dtype == pl.Duration:
         column = pl.Series(column.name, map(_spelt, column.to_list()), pl.String)
     return column.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def is_opaque(column: pl.Series) -> bool:
+    """Whether its cells are neither numbers, text nor times."""
+    return column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary)
 
 
 def by_frequency(text: pl.Series) -> pl.Series:
@@ -269,21 +278,3 @@ def _spelt(cell: object) -> str:
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     return "" if cell is None else str(cell)
-
-
-def _strays(text: pl.Series, parsed: pl.Series) -> str | None:
-    words = as_text(text).filter(parsed.is_null()).drop_nulls()
-    if len(words) >= FEWEST_UNREAD and not parsed.count():  # a warning, as `predict` has no notes
-        warnings.warn(
-            f"The numeric column {quote(text.name)} holds no number at all, so it was estimated from the "
-            "other columns. Give its numbers, or train without it.",
-            stacklevel=2,
-        )
-    return Tally(_stray_note, text.name, len(words), values=words.unique()) if len(words) else None
-
-
-def _stray_note(cells: Cells) -> str:
-    return (
-        f"Read as missing in the numeric column {quote(cells.subject)}: {count(cells.n_cells, 'cell')} "
-        f"with {listing(cells.values, most=3)} in place of a number."
-    )

@@ -16,9 +16,8 @@ from .._wording import count, listing
 from ..stats._batch import Encoded, concatenate
 from ._columns import Columns, as_columns
 from ._giveaways import Giveaway
-from ._request import NO_REQUEST, Request
 from ._spectra import Steps
-from .blocks._block import Block
+from .blocks._block import NO_REQUEST, Block, Request
 from .blocks._category import Category
 from .blocks._embedded import EmbeddedColumns
 from .blocks._image import Images
@@ -44,10 +43,10 @@ class Encoder:
 
     def transform(self, X: Any, owner: str = "the model", run: Request = NO_REQUEST) -> Encoded:
         """Each row's values depend on that row alone. `merge_notes` adds up the notes of several parts."""
-        columns = self._as_trained(X if isinstance(X, Columns) else as_columns(X), owner)
+        columns = self._as_trained(X, owner)
         notes = self._check_columns(columns.names)
-        self.check_size(len(columns.data))
-        encoded = self.joined([block.encode(columns, run) for block in self.blocks], len(columns.data))
+        self.check_size(len(columns))
+        encoded = self.joined([block.encode(columns, run) for block in self.blocks], len(columns))
         return encoded._replace(notes=(*notes, *encoded.notes))
 
     def joined(self, parts: Sequence[Encoded], n_rows: int) -> Encoded:
@@ -123,11 +122,7 @@ class Encoder:
 
     def texts(self, X: Any) -> pl.Series | None:
         """The rows' texts, for people to read."""
-        return None if self.text is None else self.text.excerpts(self._as_trained(as_columns(X)))
-
-    def pictures(self, X: Any) -> pl.Series | None:
-        """The paths of the rows' pictures."""
-        return next((block.paths(self._as_trained(as_columns(X))) for block in self._of(Images)), None)
+        return None if self.text is None else self.text.excerpts(self._as_trained(X))
 
     def pretrained(self) -> dict[str, dict[str, str | None]]:
         """Which models embed the texts and the pictures, as summary.json gives them."""
@@ -205,8 +200,9 @@ class Encoder:
     def _of(self, kind: Callable[..., Kind]) -> tuple[Kind, ...]:
         return tuple(block for block in self.blocks if isinstance(block, kind))  # type: ignore[arg-type, misc]
 
-    def _as_trained(self, columns: Columns, owner: str = "the model") -> Columns:
+    def _as_trained(self, X: Any, owner: str = "the model") -> Columns:
         """The columns under training's names."""
+        columns = as_columns(X)
         if columns.only_texts:
             if not (embedded := self.text_columns + self.image_columns):
                 raise InputError(f"X is a list of texts, but {owner} was fitted without text. Give a table.")
@@ -218,8 +214,7 @@ class Encoder:
                     "features as input. Give the columns of the training data, in the same order."
                 )
             return columns.renamed(self.columns)
-        names = in_training_case(columns.names, self.columns)
-        return columns if names == columns.names else columns.renamed(names)
+        return columns.renamed(in_training_case(columns.names, self.columns))
 
     def _check_columns(self, given: tuple[str, ...]) -> list[str]:
         """Refuse a table that lacks a column, and note those that training lacked."""

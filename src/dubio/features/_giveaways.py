@@ -4,20 +4,20 @@ Another labelling of the rows is left out. A column that may be an honest measur
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.special import bdtrc
 
 from .._wording import listing, percent, quote
+from ..stats._groups import filled, first_rows
 from ._class_names import spelling_key
-from ._columns import Columns, as_text, by_frequency, name_words
+from ._columns import Columns, as_numbers, as_text, by_frequency, is_opaque, name_words
 from ._labels import Labels, match_labels
-
-# Classes; or (n,) values, with NaN for a blank; or one Boolean column for each tag, with null for a blank.
-Recorded: TypeAlias = Labels | np.ndarray | pl.DataFrame
+from .blocks._number import read_numbers
 
 LABEL_COPY = "it repeats the label"
 VOTES = "its values are the names of the classes"
@@ -33,6 +33,8 @@ FILLED_COVER, SET_COVER = 0.25, 0.7  # of a class's rows, for a column that is f
 FEWEST_AMOUNTS = 10  # different numbers; a flag or a grade that marks one class is often an honest symptom
 FALSE_NAMING_RATE = 1e-6  # for one column and class
 CLASS_NAME_SHARE = 0.8  # of an annotator's cells; the rest may be "unsure" or a class of their own
+CONFOUNDING_KAPPA = 0.5  # the share of the way from chance to perfect agreement
+FALSE_WARNING_RATE, MOST_CONFOUNDED_ROWS = 0.001, 20_000  # for a column that is no feature
 LABELLING_WORDS = {
     *("label", "labels", "class", "rater", "annotator", "annotation", "reader", "coder", "judge"),
     *("reviewer", "observer", "grader", "expert", "vote", "pred", "predicted", "prediction", "truth"),
@@ -113,31 +115,56 @@ def other_labellings(columns: Sequence[pl.Series], labels: Labels) -> list[Suspe
 
 
 def telling_features(
-    columns: Columns, numeric: Sequence[str], categorical: Sequence[str], target: Recorded
+    columns: Columns, numeric: Sequence[str], categorical: Sequence[str], labels: Labels
 ) -> list[Suspect]:
     """The features that alone tell the target, by their values or by where they are filled in."""
-    names, rng = [*numeric, *categorical], np.random.default_rng(0)
-    rows = np.flatnonzero(_is_recorded(target))
+    names, rows = [*numeric, *categorical], _shuffled_rows(labels.codes)
     if not names or len(rows) < 2 * FEWEST_ROWS:
         return []
-    rows = rng.permutation(rows)[: np.clip(MOST_CELLS // len(names), MOST_ROWS // 10, MOST_ROWS)]
-    sample = columns._replace(data=columns.data[rows])
-    X = sample.numbers(numeric)[0]
-    if isinstance(target, np.ndarray):
-        return list(_correlated(X, numeric, target[rows]))
-    cells = [as_text(sample.series(sample.names.index(name))) for name in categorical]
-    levels = [by_frequency(column) for column in cells]
-    codes = (column.cast(pl.Enum(own)).to_physical() for column, own in zip(cells, levels, strict=True))
-    X = np.column_stack([X, *(column.cast(pl.Float64).to_numpy() for column in codes)])
-    usual = dict.fromkeys(numeric, "0") | {
-        name: listing(own[:1]) for name, own in zip(categorical, levels, strict=True)
-    }
-    if isinstance(target, pl.DataFrame):
-        return list(_filled_for_one(X, usual, target[rows].to_numpy().astype(bool), target.columns, "tagged"))
-    y, classes = target.codes[rows], _class_names(target)
+    rows = rows[: np.clip(MOST_CELLS // len(names), MOST_ROWS // 10, MOST_ROWS)]
+    sample, y, classes = columns.take(rows), labels.codes[rows], _class_names(labels)
+    X, usual = read_numbers(sample, numeric)[0], dict.fromkeys(numeric, "0")
+    if y.dtype.kind == "f":
+        return list(_correlated(X, numeric, y))
+    codes = []
+    for name in categorical:
+        levels = by_frequency(cells := as_text(sample[name]))
+        codes.append(cells.cast(pl.Enum(levels)).to_physical().cast(pl.Float64).to_numpy())
+        usual[name] = listing(levels[:1])
+    X = np.column_stack([X, *codes])
+    if y.ndim == 2:
+        return list(_filled_for_one(X, usual, y > 0, classes, "tagged"))
     present = np.unique(y)
-    filled = _filled_for_one(X, usual, y[:, None] == present, [classes[k] for k in present], "labelled")
-    return [*filled, *_sole_predictors(X, names, y)]
+    marking = _filled_for_one(X, usual, y[:, None] == present, [classes[k] for k in present], "labelled")
+    return [*marking, *_sole_predictors(X, names, y)]
+
+
+def confounding_notes(
+    columns: Iterable[pl.Series], y: np.ndarray, classes: np.ndarray, groups: np.ndarray | None
+) -> Iterator[str]:
+    """Of columns that are no features and yet predict the label, as a day, plate or operator should not.
+
+    Each specimen's label is predicted by that of the next in the column's order, with ties shuffled.
+    """
+    rows = None  # until a column needs them, as a long table takes long to shuffle
+    for column in filterfalse(is_opaque, columns):
+        if rows is None:
+            rows = _shuffled_rows(y)[:MOST_CONFOUNDED_ROWS]
+            if groups is not None:
+                rows = rows[np.sort(first_rows(groups[rows] * len(classes) + y[rows]))]
+        if np.mean(match_labels(as_text(column.gather(rows[:200])), classes) >= 0) > 0.5:
+            continue  # another opinion on the class, not a condition of the measurement
+        pairs = pl.DataFrame({"value": _sortable(column.gather(rows)), "label": y[rows]}).drop_nulls()
+        in_order = pairs.sort("value", maintain_order=True)["label"].to_numpy()
+        n, hits, chance = len(in_order) - 1, int(np.sum(in_order[1:] == in_order[:-1])), _chance(in_order)
+        is_strong = hits > n * (chance + CONFOUNDING_KAPPA * (1 - chance)) > 0
+        if is_strong and bdtrc(hits - 1, n, chance) < FALSE_WARNING_RATE:
+            yield (
+                f"The column {quote(column.name)} is not a feature, yet it predicts the label of "
+                f"{percent(hits / n)} of the samples, where chance gives {percent(chance)}. If it is a "
+                "condition of the measurement, such as a day, plate or operator, the differences between "
+                "the classes may be an artefact of it. Measure several classes under each condition."
+            )
 
 
 def _filled_for_one(
@@ -148,36 +175,34 @@ def _filled_for_one(
     ``usual`` has what 0 stands for in each column. A column need not cover its class, as not every tumour is
     operated on, and wrong labels put some of its cells in others.
     """
-    n, totals, filled = len(X), Y.sum(axis=0), np.isfinite(X)
-    Y, is_common = Y.astype(np.float32), np.minimum(totals, n - totals) >= FEWEST_ROWS
-    for j, (name, zero) in enumerate(usual.items()):
-        is_set = filled[:, j] & (X[:, j] != 0)
-        is_symptom = len(np.unique(X[is_set, j])) < (FEWEST_AMOUNTS if zero == "0" else 2)
+    n, totals, Y = len(X), Y.sum(axis=0), Y.astype(np.float32)
+    base, is_common = totals / n, np.minimum(totals, n - totals) >= FEWEST_ROWS
+    for (name, zero), cells in zip(usual.items(), X.T, strict=True):
+        is_filled = np.isfinite(cells)
+        is_set = is_filled & (cells != 0)
+        is_symptom = len(np.unique(cells[is_set])) < (FEWEST_AMOUNTS if zero == "0" else 2)
         for mask, state, least_cover in (
-            (filled[:, j], "filled in", FILLED_COVER),
+            (is_filled, "filled in", FILLED_COVER),
             (is_set, f"other than {zero}", np.inf if is_symptom else SET_COVER),
         ):
             if min(size := int(mask.sum()), n - size) < FEWEST_ROWS:
                 continue
-            both, base = Y[mask].sum(axis=0), totals / n
+            both = Y[mask].sum(axis=0)
             is_copy = _one_against_rest(both, size, totals, n).is_copy
-            is_close = (both / size >= base + CLOSE_ASSOCIATION * (1 - base)) & (
-                both / n >= least_cover * base
-            )
-            is_close &= bdtrc(both - 1, size, base) < FALSE_NAMING_RATE
+            is_close = both / size >= base + CLOSE_ASSOCIATION * (1 - base)
+            is_close &= (both / n >= least_cover * base) & (bdtrc(both - 1, size, base) < FALSE_NAMING_RATE)
             if not (hits := (is_copy | is_close) & is_common).any():
                 continue
-            k = int(np.argmax(hits * (1 + both / size)))
+            k = int(np.argmax(np.where(hits, both, -1)))
             inside, outside = both[k] / totals[k], (size - both[k]) / (n - totals[k])
-            reason = (
-                AFTERWARDS if state == "filled in" else LABEL_COPY if _named_for(name, classes[k]) else None
-            )
-            yield Suspect(
-                name,
+            evidence = (
                 f"It is {state} for {percent(inside)} of the rows {verb} {quote(classes[k])}, and for "
-                f"{percent(outside)} of the others.",
-                reason if is_copy[k] and inside > outside else None,
+                f"{percent(outside)} of the others."
             )
+            if is_copy[k] and inside > outside and (mask is is_filled or _named_for(name, classes[k])):
+                yield Suspect(name, evidence, AFTERWARDS if mask is is_filled else LABEL_COPY)
+            else:
+                yield Suspect(name, evidence)
 
 
 def _sole_predictors(X: np.ndarray, names: Sequence[str], y: np.ndarray) -> Iterator[Suspect]:
@@ -185,8 +210,7 @@ def _sole_predictors(X: np.ndarray, names: Sequence[str], y: np.ndarray) -> Iter
 
     The rows must be shuffled, since ties keep their order.
     """
-    shares = np.bincount(y) / len(y)
-    chance, n_classes = float(np.sum(shares**2)), np.count_nonzero(shares)
+    n_classes = len(np.unique(y))
     if n_classes < 2 or len(y) < FEWEST_ROWS * n_classes:
         return
     in_order = y[np.argsort(X, axis=0, kind="stable")]
@@ -194,7 +218,7 @@ def _sole_predictors(X: np.ndarray, names: Sequence[str], y: np.ndarray) -> Iter
     best = np.argsort(errors)
     for n_sole in range(min(2, len(names) // 3), 0, -1):
         worst = errors[best[n_sole - 1]]
-        if worst <= (1 - SOLE_KAPPA) * (1 - chance) and SOLE_LEAD * worst < errors[best[n_sole]]:
+        if worst <= (1 - SOLE_KAPPA) * (1 - _chance(y)) and SOLE_LEAD * worst < errors[best[n_sole]]:
             for j in best[:n_sole]:
                 yield Suspect(
                     names[j],
@@ -207,9 +231,9 @@ def _sole_predictors(X: np.ndarray, names: Sequence[str], y: np.ndarray) -> Iter
 def _correlated(X: np.ndarray, names: Sequence[str], values: np.ndarray) -> Iterator[Suspect]:
     """Columns that are the value in another unit, or nearly."""
     for name, column in zip(names, X.T, strict=True):
-        if (filled := np.isfinite(column)).sum() < 2 * FEWEST_ROWS:
+        if (known := np.isfinite(column)).sum() < 2 * FEWEST_ROWS:
             continue
-        pair = pl.DataFrame({"x": column[filled], "y": values[filled]})
+        pair = pl.DataFrame({"x": column[known], "y": values[known]})
         if abs(rho := pair.select(pl.corr("x", "y", method="spearman")).item()) >= CLOSE_CORRELATION:
             reason = LABEL_COPY if abs(rho) >= COPY_CORRELATION else None
             yield Suspect(name, f"Its rank correlation with the value is {rho:.4f}.", reason)
@@ -221,10 +245,22 @@ def _one_against_rest(both: np.ndarray, size: int, totals: np.ndarray, n: int) -
     return association(np.stack(cells, axis=-1).reshape(-1, 2, 2))
 
 
-def _is_recorded(target: Recorded) -> np.ndarray:
-    if isinstance(target, pl.DataFrame):
-        return target.to_series().is_not_null().to_numpy()
-    return np.isfinite(target) if isinstance(target, np.ndarray) else target.codes >= 0
+def _shuffled_rows(y: np.ndarray) -> np.ndarray:
+    """The positions of those that have a label."""
+    return np.random.default_rng(0).permutation(np.flatnonzero(filled(y)))
+
+
+def _chance(y: np.ndarray) -> float:
+    """How often two rows at random have the same label."""
+    return float(np.sum((np.bincount(y) / max(len(y), 1)) ** 2))
+
+
+def _sortable(column: pl.Series) -> pl.Series:
+    if column.dtype.is_temporal():
+        return column
+    text = as_text(column)
+    numbers = as_numbers(text).fill_nan(None)
+    return numbers if numbers.null_count() == text.null_count() else text
 
 
 def _class_names(labels: Labels) -> list[str]:

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from sklearn.utils import column_or_1d
 
 from .._errors import InputError
 from .._limits import MAX_CLASSES
 from .._wording import count, listing, quote
+from ..stats._groups import count_codes
 from ._class_names import EXACT, ClassNames, spelling_key, unlabelled_code
-from ._columns import check_length, joined
+from ._columns import check_length, from_cells, is_opaque, joined, unwrap
 
 MOST_DISTINCT = 0.8  # of the labelled rows; more classes than that is an ID or a measurement
 FEW_CLASSES = 5  # so few are never suspect, however small the table
@@ -23,9 +23,18 @@ JOINED_SHARE = 0.01  # of the rows; fewer labels like "a;b" are slips, and not t
 
 
 class Labels(NamedTuple):
-    classes: np.ndarray  # (c,) sorted, in the labels' own type
-    codes: np.ndarray  # (n,) positions in classes, or -1 for a blank
+    classes: np.ndarray  # (c,) sorted, in the labels' own type; or the tags; none for numbers
+    codes: np.ndarray  # (n,) positions in classes or numbers, or (n, t) indicators of tags; see `filled`
     notes: tuple[str, ...] = ()
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return count_codes(self.codes, len(self.classes))
+
+
+def are_classes(y: np.ndarray) -> bool:
+    """Whether these `Labels.codes` are of classes, and not numbers or tags."""
+    return y.ndim == 1 and y.dtype.kind == "i"
 
 
 def is_exact(labels: Any) -> bool:
@@ -47,8 +56,6 @@ def match_labels(values: Any, classes: np.ndarray) -> np.ndarray:
 
 def encode_labels(y: Any, n_rows: int) -> Labels:
     """Code the labels, merging those with one `spelling_key`. An Enum's are taken exactly as they are."""
-    if y is None:
-        raise InputError("Training requires y to be passed, but the target y is None.")
     labels = factorise(y, n_rows, "labels")
     if not len(labels.classes):
         raise InputError("Every label is blank. Choose the column that holds the classes.")
@@ -72,27 +79,29 @@ def encode_labels(y: Any, n_rows: int) -> Labels:
     return labels
 
 
+def factorise(column: Any, n_rows: int, what: str) -> Labels:
+    """The column's different entries as the classes."""
+    names, codes = _coded(column, n_rows, what)
+    classes = names.to_numpy(writable=True)
+    return Labels(classes.astype(str) if classes.dtype == object else classes, codes)
+
+
 def group_codes(groups: Any, n_rows: int) -> np.ndarray | None:
-    """Dense codes for the groups. A row with a blank group stands alone."""
-    if groups is None:
-        return None
-    names, codes = _coded(groups, n_rows, "groups")
+    """Dense codes for the groups, if there are any."""
+    return None if groups is None else blanks_apart(_coded(groups, n_rows, "groups")[1])
+
+
+def blanks_apart(codes: np.ndarray) -> np.ndarray:
+    """In place, each -1 is given a new code of its own: a row with a blank group stands alone."""
     blank = codes < 0
-    codes[blank] = len(names) + np.arange(blank.sum())
+    codes[blank] = codes.max(initial=-1) + 1 + np.arange(np.count_nonzero(blank))
     return codes
 
 
-def group_names(groups: Any, n_rows: int) -> np.ndarray | None:
-    """The name of each of `group_codes`' codes, as objects. A blank group's is None."""
-    if groups is None:
-        return None
-    names, codes = _coded(groups, n_rows, "groups")
-    return np.concatenate([np.asarray(names).astype(object), np.full(int(np.sum(codes < 0)), None)])
-
-
-def factorise(column: Any, n_rows: int, what: str) -> Labels:
-    names, codes = _coded(column, n_rows, what)
-    return Labels(names.to_numpy().astype(str) if isinstance(names, pl.Series) else names, codes)
+def as_column(name: str, values: Any, n_rows: int) -> pl.Series:
+    """Labels or groups of any type, as the results give them."""
+    names, codes = _coded(values, n_rows, name)
+    return names.extend_constant(None, 1).gather(codes).alias(name)
 
 
 def without(labels: Labels, blank: np.ndarray) -> Labels:
@@ -101,81 +110,42 @@ def without(labels: Labels, blank: np.ndarray) -> Labels:
     return Labels(labels.classes[~blank], recode[labels.codes], labels.notes) if blank.any() else labels
 
 
-def _coded(column: Any, n_rows: int, what: str) -> tuple[np.ndarray | pl.Series, np.ndarray]:
-    """The distinct entries in order, and (n,) codes. Polars codes its own text, which keeps it compact."""
-    names: np.ndarray | pl.Series
-    if isinstance(column, pl.Series) and column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        if column.dtype == pl.String:
-            column = column.cast(pl.Categorical(pl.Categories.random()))
+def _coded(column: Any, n_rows: int, what: str) -> tuple[pl.Series, np.ndarray]:
+    """The distinct entries in order, and (n,) codes. Polars codes text, which keeps it compact."""
+    column = _one_name_each(unwrap(column))
+    check_length(column, n_rows, what)
+    if column.dtype in (pl.String, pl.Null, pl.Decimal, pl.Time):
+        column = column.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    if isinstance(column.dtype, pl.Categorical | pl.Enum):
         distinct = column.drop_nulls().unique()
         table = pl.DataFrame({"name": distinct.cast(pl.String), "key": distinct.to_physical()})
         names, keys = table.filter(pl.col("name").str.strip_chars() != "").sort("name").get_columns()
         recode = np.full(int(table["key"].to_numpy().max(initial=0)) + 2, -1, np.int32)
         recode[keys.to_numpy()] = np.arange(len(keys))
-        codes = recode[column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()]
-    else:
-        present, values = _drop_blanks(column)
-        codes = np.full(len(present), -1, np.int32)
-        names, codes[present] = np.unique(values, return_inverse=True)
-    check_length(codes, n_rows, what)
-    return names, codes
-
-
-def _drop_blanks(column: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Which entries are filled, and those entries. Blanks go first, so that integers stay integers."""
-    if hasattr(column, "to_flat_index") and column.nlevels > 1:  # a pandas MultiIndex
-        column = column.tolist()
-    if isinstance(column, list | tuple) and column and all(isinstance(entry, tuple) for entry in column):
-        column = [joined(entry) if len(entry) > 1 else entry for entry in column]
-    if np.ma.is_masked(column):
-        column = column.ravel().tolist()
-    if isinstance(column, pl.Series):
-        present, values = column.is_not_null().to_numpy(writable=True), column.drop_nulls().to_numpy()
-    elif hasattr(column, "notna") and column.ndim == 1:  # a pandas series
-        present, values = np.array(column.notna()), np.asarray(column.dropna())
-    else:
-        is_list = isinstance(column, list | tuple)  # NumPy would turn a NaN among strings into "nan"
-        values = column_or_1d(np.asarray(column, dtype=object if is_list else None), warn=True)
-        present = np.ones(len(values), bool)
-
-    def keep(filled: np.ndarray) -> np.ndarray:
-        present[present] = filled
-        return values[filled]
-
-    if values.dtype == object:
-        if any(issubclass(kind, list | set | np.ndarray) for kind in set(map(type, values))):
-            raise InputError(f"A row has a list, where one name is needed. For lists of tags, use {TAGS}.")
-        filled = [value is not None and _equals_itself(value) for value in values]
-        entries = keep(np.array(filled, bool))
-        values = np.array([joined(entry) if isinstance(entry, tuple) else entry for entry in entries])
-        if values.dtype == object:
-            values = values.astype(str)
-    if values.dtype.kind in "ST":
-        values = np.array(values.tolist()).astype(str)
-    if values.dtype.kind == "U":
-        values = keep(np.strings.strip(values) != "")
-    elif values.dtype.kind == "f":
-        values = keep(~np.isnan(values))
-        if np.isinf(values).any():
+        return names, recode[column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()]
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+        if column.is_infinite().any():
             raise InputError("Input y contains infinity, which cannot name a class. Leave it blank instead.")
-    return present, values
+    names = column.drop_nulls().unique().sort()
+    codes = names.search_sorted(column).cast(pl.Int32).set(column.is_null(), -1)
+    return names, codes.to_numpy(writable=True)
 
 
-def _equals_itself(value: Any) -> bool:
-    """False for NaN, NaT and pandas' NA, whose comparisons have no truth value."""
-    same = value == value
-    return isinstance(same, bool | np.bool_) and bool(same)
-
-
-def _sizes(labels: Labels) -> np.ndarray:
-    sizes = np.zeros(len(labels.classes) + 1, int)
-    np.add.at(sizes, labels.codes, 1)  # bincount would copy the codes at twice their size
-    return sizes[:-1]
+def _one_name_each(cells: pl.Series | list[Any]) -> pl.Series:
+    """A tuple, as of a MultiIndex, is joined into one name. A list is refused."""
+    if isinstance(cells, pl.Series):
+        return _one_name_each(unwrap(cells.to_list())) if is_opaque(cells) else cells
+    if all(isinstance(cell, list | tuple | np.ndarray) and len(cell) == 1 for cell in cells):
+        cells = [*unwrap([cell[0] for cell in cells])]  # the rows of a table of one column
+    if any(issubclass(kind, list | set | np.ndarray) for kind in set(map(type, cells))):
+        raise InputError(f"A row has a list, where one name is needed. For lists of tags, use {TAGS}.")
+    return from_cells("", [joined(cell) if isinstance(cell, tuple) else cell for cell in cells])
 
 
 def merge_spellings(labels: Labels) -> Labels:
     """Give each class its commonest spelling."""
-    sizes, spellings = _sizes(labels), defaultdict[str, list[str]](list)
+    sizes, spellings = labels.sizes, defaultdict[str, list[str]](list)
     for index in np.argsort(-sizes, kind="stable"):
         spelling = str(labels.classes[index])
         spellings[spelling_key(spelling)].append(spelling)
@@ -209,7 +179,7 @@ def _numbers(labels: Labels) -> pl.Series:
 
 def _refuse_measurement(labels: Labels) -> None:
     """Numbered classes each have their rows. A rounded measurement has many values that few rows have."""
-    numbers, sizes = _numbers(labels), _sizes(labels)
+    numbers, sizes = _numbers(labels), labels.sizes
     if len(numbers) <= FEW_CLASSES or numbers.null_count() > len(numbers) / 10:
         return
     if (numbers != numbers.floor()).any():
@@ -230,7 +200,7 @@ def _refuse_tags(labels: Labels) -> None:
         return
     names = [[part.strip(" []'\"") for part in re.split(r"[;,|]", name)] for name in map(str, labels.classes)]
     joined_up = [k for k, parts in enumerate(names) if len(parts) > 1]
-    places, sizes = defaultdict(set), _sizes(labels)
+    places, sizes = defaultdict(set), labels.sizes
     for k in joined_up:
         for place, part in enumerate(names[k]):
             places[part].add(place)
@@ -245,7 +215,7 @@ def _refuse_tags(labels: Labels) -> None:
 
 def _without_code(labels: Labels, column: object) -> Labels:
     """Rows with a code for no label are unlabelled."""
-    names, sizes = [*map(str, labels.classes)], _sizes(labels)
+    names, sizes = [*map(str, labels.classes)], labels.sizes
     if (k := unlabelled_code(names)) is not None:
         note = (
             f"The label {names[k]} was read as no label, in {count(int(sizes[k]), 'row')}. "

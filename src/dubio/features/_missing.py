@@ -10,9 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime import CHUNK_ROWS, blas_threads
-from .._wording import count
 from ..stats._projection import principal_axes
-from ._notes import Cells, Tally
 
 MOST_ROWS = 2000  # enough for the few leading components
 MOST_COMPONENTS = 30
@@ -66,21 +64,6 @@ def fill_gaps(imputer: Imputer, X: np.ndarray) -> np.ndarray:
         latent = np.linalg.solve(precision, pull[..., None])[..., 0]
         X[rows] = np.where(seen, X[rows], mean + scale * (latent @ loadings.T))
     return X
-
-
-def gaps_in(X: np.ndarray) -> tuple[np.ndarray | None, tuple[str, ...]]:
-    """A mask of the cells that are not finite, if there are any, and a note that counts them."""
-    missing = ~np.isfinite(X)
-    if not missing.any():
-        return None, ()
-    return missing, (Tally(_filled_in, "", missing.sum(), missing.any(axis=1).sum()),)
-
-
-def _filled_in(cells: Cells) -> str:
-    return (
-        f"Filled in {count(cells.n_cells, 'missing cell')} in {count(cells.n_rows, 'row')} from "
-        "the other values of the same row. Results for those rows are less certain."
-    )
 
 
 def _probabilistic_pca(X: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Imputer:

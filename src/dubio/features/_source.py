@@ -14,8 +14,7 @@ from .._errors import InputError
 from .._wording import listing, quote
 from ..stats._batch import Batch, Encoded, Summary, concatenate
 from ._encoder import Encoder
-from ._notes import Tally, merge_notes
-from ._request import NO_REQUEST, Request
+from .blocks._block import NO_REQUEST, Request, Tally, merge_notes
 
 # Yields work(task) for each task, in order, wherever it chooses to run it.
 Runner: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
@@ -77,11 +76,6 @@ class Source:
     def in_memory(self) -> bool:
         return all(isinstance(part.rows, pl.DataFrame) for part in self.parts)
 
-    @property
-    def whole(self) -> pl.DataFrame | None:
-        """All the rows, if they are one frame in memory."""
-        return self.view.of(self.parts[0]) if len(self.parts) == 1 and self.in_memory else None
-
     def select(self, names: Iterable[str]) -> "Source":
         return replace(self, view=self.view._replace(only=tuple(dict.fromkeys(names))))
 
@@ -97,14 +91,14 @@ class Source:
         return self.run(partial(_on_part, self.view, len(self.parts) > 1, work), tasks)
 
     def pieces(self, rows: np.ndarray) -> Iterator[pl.DataFrame]:
-        """The rows at these increasing positions, from each part that has any."""
+        """The rows at these increasing positions, from each part that has any, or else from the first."""
         cuts = np.split(rows, np.searchsorted(rows, [span.start for span in self.spans[1:]]))
         tasks = [
-            (part, span.start, some)
+            (part, some - span.start)
             for part, span, some in zip(self.parts, self.spans, cuts, strict=True)
             if len(some)
         ]
-        return self.run(partial(_on_part, self.view, False, _rows_of), tasks or [(self.parts[0], 0, rows)])
+        return self.run(partial(_on_part, self.view, False, _rows_of), tasks or [(self.parts[0], rows)])
 
     def take(self, rows: np.ndarray) -> pl.DataFrame:
         return pl.concat(self.pieces(rows), how="diagonal_relaxed", rechunk=True)
@@ -177,8 +171,8 @@ def _on_part(view: View, name_it: bool, work: Callable[..., Summary], task: tupl
         raise
 
 
-def _rows_of(frame: pl.DataFrame, start: int, rows: np.ndarray) -> pl.DataFrame:
-    return frame if len(rows) == len(frame) or not frame.width else frame[rows - start]
+def _rows_of(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    return frame if len(rows) == len(frame) or not frame.width else frame[rows]
 
 
 def _on_chunks(

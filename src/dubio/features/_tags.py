@@ -134,7 +134,7 @@ def _distinct(column: pl.Series) -> Labels:
     """The different cells as text, so that each is split once."""
     if isinstance(column.dtype, pl.List | pl.Array):
         column = column.cast(pl.List(pl.String)).list.join(";") + ";"
-    is_text = column.dtype in (pl.Categorical, pl.Enum)
+    is_text = isinstance(column.dtype, pl.Categorical | pl.Enum)
     return factorise(column if is_text else as_text(column), len(column), "sets of tags")
 
 

@@ -1,6 +1,6 @@
 """From the table and labels that a user passes to what the maths needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +12,14 @@ from ..stats._duplicates import find_duplicates, join_sets
 from ..stats._groups import compact, filled, random_rows, renumber, strata_of
 from ._columns import Columns, as_columns, row_ids
 from ._encoder import Encoder
-from ._inputs import learn_encoder
-from ._labels import Labels, encode_labels, factorise
-from ._request import NO_REQUEST, Request
+from ._labels import Labels, are_classes, blanks_apart, encode_labels, factorise
+from ._roles import learn_encoder
 from ._source import Source, encode_source
 from ._units import NO_UNITS, Units
+from .blocks._block import NO_REQUEST, Request, Tally, merge_notes
 
 UNCHECKED = -2
-MOST_STUDIED, LEAST_PER_CLASS = 100_000, 30  # rows from which the encoder is learnt
+MOST_STUDIED, LEAST_PER_CLASS = 100_000, 30  # rows
 
 
 class TableOrigin(NamedTuple):
@@ -66,7 +66,7 @@ class Training(NamedTuple):
         """(n,) as `find_duplicates` gives them, or None if there are none."""
         if not self.encoder.features:
             return None
-        classes = self.y if self.y.ndim == 1 and self.y.dtype.kind == "i" else None
+        classes = self.y if are_classes(self.y) else None
         found = find_duplicates(self.rows, signature=self.encoder.signature, classes=classes, n_jobs=n_jobs)
         return None if found.max() < 0 else found
 
@@ -89,69 +89,51 @@ def encode_training(
     read_labels: Callable[[Any, int], Labels] = encode_labels,
 ) -> Training:
     """Learn an encoder from a labelled table or `Source`, and apply it. Optional features may be None."""
-    if isinstance(X, Source) and X.whole is not None:
-        X = X.whole if X.whole.width else None
     table = X if isinstance(X, Source) else _columns(X, y, request)
-    n_rows = len(table) if isinstance(table, Source) else len(table.data)
-    labels = read_labels(y, n_rows)
+    labels = read_labels(y, len(table))
     if np.count_nonzero(filled(labels.codes)) == 1:
         raise InputError("Only 1 sample has a label, and it cannot be compared with any other. Add more.")
     if labels.codes.dtype.kind == "i":
         labels = labels._replace(codes=compact(labels.codes, len(labels.classes)))
-    names, codes = (None, None) if groups is None else _group_codes(groups, n_rows)
+    names = None
+    if groups is not None:
+        named = factorise(groups, len(table), "groups")
+        names, groups = named.classes, blanks_apart(named.codes)
 
-    studied, part = np.arange(min(n_rows, MOST_STUDIED)), table
-    if n_rows > MOST_STUDIED:
-        studied = random_rows(
-            strata_of(labels.codes) + 1, MOST_STUDIED, LEAST_PER_CLASS, np.random.default_rng(0)
-        )
-    if isinstance(table, Source):
-        frame = table.take(studied)
-        part = _columns(frame if frame.width else None, studied, request)
-    elif n_rows > MOST_STUDIED:
-        part = table._replace(data=table.data[studied])
-    assert isinstance(part, Columns)
-    encoder, encoded = learn_encoder(
-        part,
-        _as_target(labels._replace(codes=labels.codes[studied])),
-        None if codes is None else np.unique(codes[studied], return_inverse=True)[1],
+    studied = _studied(labels.codes)
+    encoder, sample = learn_encoder(
+        _columns(table.take(studied), studied, request),
+        labels._replace(codes=labels.codes[studied]),
+        None if groups is None else renumber(groups[studied]),
         request,
         str(y.name) if getattr(y, "name", None) else None,
     )
-    notes: tuple[str, ...] = encoded.notes
-    rows: Batch = encoded._replace(n_jobs=request.n_jobs)
-    if len(studied) < n_rows:
-        rows, more = _encode_all(table, encoder, request)
-        of_sample = encoder.transform(part.data, run=request).notes if encoder.features else ()
-        notes = tuple(dict.fromkeys([*(note for note in notes if note not in of_sample), *more]))
-    ids = None if isinstance(table, Source) else row_ids(X)
-    return Training(rows, labels.codes, labels.classes, codes, encoder, (*labels.notes, *notes), ids, names)
+    rows: Batch = sample._replace(n_jobs=request.n_jobs)
+    notes = sample.notes
+    if len(studied) < len(table):
+        rows, of_all = _encode_all(table, encoder, request)
+        notes = merge_notes([*(note for note in notes if not isinstance(note, Tally)), *of_all])
+    notes = (*labels.notes, *notes)
+    return Training(rows, labels.codes, labels.classes, groups, encoder, notes, row_ids(X), names)
 
 
 def _columns(X: Any, y: Any, request: Request) -> Columns:
-    return Columns(np.empty((len(y), 0)), (), False) if X is None and request.optional else as_columns(X)
+    if request.optional and (X is None or (isinstance(X, pl.DataFrame) and not X.width)):
+        return Columns(np.empty((len(y), 0)), (), named=False)
+    return as_columns(X)
 
 
-def _group_codes(groups: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    names, codes, _ = factorise(groups, n_rows, "groups")
-    blank = codes < 0
-    codes[blank] = len(names) + np.arange(np.count_nonzero(blank))
-    return names, codes.astype(np.int32, copy=False)
+def _studied(y: np.ndarray) -> np.ndarray:
+    """The rows from which the encoder is learnt."""
+    if len(y) <= MOST_STUDIED:
+        return np.arange(len(y))
+    return random_rows(strata_of(y) + 1, MOST_STUDIED, LEAST_PER_CLASS, np.random.default_rng(0))
 
 
-def _as_target(labels: Labels) -> Any:
-    """As `learn_encoder` takes each kind."""
-    y = labels.codes
-    if y.ndim == 2:
-        tags = pl.DataFrame(y, schema=[*map(str, labels.classes)], orient="row")
-        return tags.select(pl.when(pl.all() >= 0).then(pl.all() > 0))
-    return y if y.dtype.kind == "f" else labels._replace(codes=y.astype(np.intp))
-
-
-def _encode_all(table: Source | Columns, encoder: Encoder, request: Request) -> tuple[Batch, Any]:
+def _encode_all(table: Source | Columns, encoder: Encoder, request: Request) -> tuple[Batch, Sequence[str]]:
     if not encoder.features:
-        return Encoded(np.empty((len(table if isinstance(table, Source) else table.data), 0))), ()
+        return Encoded(np.empty((len(table), 0))), ()
     if isinstance(table, Source):
         return encode_source(table, encoder, None, request)
-    encoded = encoder.transform(table.data, run=request)
+    encoded = encoder.transform(table, run=request)
     return encoded._replace(n_jobs=request.n_jobs), encoded.notes

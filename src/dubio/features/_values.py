@@ -11,7 +11,7 @@ from ._cell_types import holds_numbers, spelt_numbers
 from ._class_names import is_no_answer
 from ._columns import as_series, as_text
 from ._labels import Labels
-from ._odd_numbers import LARGEST, without_codes
+from .blocks._number import LARGEST, without_codes
 
 
 def read_values(y: Any, n_rows: int) -> Labels:

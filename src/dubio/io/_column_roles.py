@@ -9,7 +9,7 @@ import polars as pl
 from .._errors import InputError
 from .._wording import count, listing, quote
 from ..features._encoder import Encoder, in_training_case
-from ..features._roles import ID, looks_like_id, named_like_id
+from ..features._screening import ID, looks_like_id, named_like_id
 from ._table import LABEL_NAMES, Table
 
 MOST_LIKELY = 5

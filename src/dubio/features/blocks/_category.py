@@ -5,13 +5,12 @@ from typing import Literal, Self
 
 import numpy as np
 import polars as pl
-from scipy.special import chdtrc
+from scipy.stats.contingency import association, chi2_contingency, crosstab
 
 from ..._wording import listing, quote
 from ...stats._batch import Encoded
 from .._columns import Columns, as_text, by_frequency
-from .._notes import Cells, Tally
-from .._request import Request
+from ._block import Cells, Request, Tally
 
 MOST_LEVELS = 50  # rarer values get no indicator of their own
 FALSE_ASSOCIATION_RATE = 0.001  # how often a column that is unrelated to the labels is called informative
@@ -33,9 +32,8 @@ class Category:
         cells = _cells(columns, name)
         commonest = by_frequency(cells).head(MOST_LEVELS)
         levels = tuple(sorted(commonest))
-        block = cls(
-            name, levels, None if y is None or _associated(_codes(cells, levels), y) else commonest[0]
-        )
+        informative = y is None or _associated(_codes(cells, levels), y)
+        block = cls(name, levels, None if informative else commonest[0])
         return block, block.encode(columns, request)
 
     @property
@@ -62,17 +60,16 @@ class Category:
         if self.stand_in is not None:
             codes, absent = np.where(is_unseen, self.levels.index(self.stand_in), codes), codes < 0
         X = codes[:, None] == np.arange(len(self.levels))
-        notes = (
-            (Tally(_unseen, self.column, values=cells.filter(is_unseen).unique()),) if is_unseen.any() else ()
-        )
-        return Encoded(X, np.repeat(absent[:, None], X.shape[1], axis=1) if absent.any() else None, notes)
+        missing = np.repeat(absent[:, None], X.shape[1], axis=1) if absent.any() else None
+        unseen = cells.filter(is_unseen).unique()
+        return Encoded(X, missing, (Tally(_unseen, self.column, values=unseen),) if len(unseen) else ())
 
     def is_sound(self) -> bool:
         return 0 < len(self.levels) == len(set(self.levels)) and self.stand_in in (None, *self.levels)
 
 
 def _cells(columns: Columns, name: str) -> pl.Series:
-    return as_text(columns.series(columns.names.index(name))).str.to_lowercase()
+    return as_text(columns[name]).str.to_lowercase()
 
 
 def _codes(cells: pl.Series, levels: tuple[str, ...]) -> np.ndarray:
@@ -83,16 +80,11 @@ def _codes(cells: pl.Series, levels: tuple[str, ...]) -> np.ndarray:
 def _associated(codes: np.ndarray, y: np.ndarray) -> bool:
     """By Pearson's chi-squared test of independence, and the size of the effect."""
     both = (codes >= 0) & (y >= 0)
-    table = np.zeros((codes.max() + 1, y.max() + 1))
-    np.add.at(table, (codes[both], y[both]), 1)
-    table = table[table.any(axis=1)][:, table.any(axis=0)]
+    table = crosstab(codes[both], y[both]).count
     if min(table.shape) < 2:
         return False
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    degrees = (table.shape[0] - 1) * (table.shape[1] - 1)
-    statistic = np.sum((table - expected) ** 2 / expected)
-    size = np.sqrt(statistic / table.sum() / (min(table.shape) - 1))
-    return bool(chdtrc(degrees, statistic) < FALSE_ASSOCIATION_RATE and size >= LEAST_ASSOCIATION)
+    is_significant = chi2_contingency(table, correction=False).pvalue < FALSE_ASSOCIATION_RATE
+    return bool(is_significant and association(table) >= LEAST_ASSOCIATION)
 
 
 def _unseen(cells: Cells) -> str:

@@ -13,10 +13,9 @@ from ..._runtime import progress
 from ..._wording import count, listing, quote
 from ...stats._batch import Encoded
 from .._columns import Columns, as_text
-from .._notes import Cells, Tally, merge_notes
-from .._request import Request
 from ..pretrained._cache import Embedding, EmbeddingCache
 from ..pretrained._model import ModelSource, source_of
+from ._block import Cells, Request, Tally, merge_notes
 
 
 class Vectors(NamedTuple):
@@ -76,7 +75,7 @@ class EmbeddedColumns(ABC):
 
 
 def cells_of(columns: Columns, names: tuple[str, ...]) -> list[pl.Series]:
-    series = [columns.series(columns.names.index(name)) for name in names]
+    series = [columns[name] for name in names]
     if odd := [one.name for one in series if one.dtype.is_nested() or one.dtype in (pl.Object, pl.Binary)]:
         raise InputError(f"The cells of {listing(odd)} are not text. Give each row one string.")
     return [as_text(column) for column in series]

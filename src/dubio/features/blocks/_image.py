@@ -12,12 +12,11 @@ import polars as pl
 from ..._wording import count, listing, quote
 from ...stats._batch import Encoded
 from .._columns import Columns
-from .._notes import Cells, Tally
 from .._pixels import ABSENT, DAMAGED, SIGNATURE_WIDTH, read_picture
-from .._request import Request
 from ..pretrained._cache import EmbeddingCache
 from ..pretrained._image import DEFAULT_IMAGE_MODEL, ImageModel
 from ..pretrained._model import source_of
+from ._block import Cells, Request, Tally
 from ._embedded import EmbeddedColumns, Vectors, cells_of, embed_once, training_cells
 
 PICTURES_PER_ROUND = 256

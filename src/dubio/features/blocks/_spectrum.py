@@ -10,10 +10,11 @@ from ..._errors import InputError
 from ..._wording import count
 from ...stats._batch import Encoded
 from .._columns import Columns
-from .._missing import Imputer, fill_gaps, fit_imputer, gaps_in
-from .._request import Request
+from .._missing import Imputer, fill_gaps, fit_imputer
 from .._spectra import MIN_POINTS, Steps, axis_value, in_crop, preprocess, resample, spectral_axis
 from .._units import convert_axis, unit_of_names
+from ._block import Request
+from ._number import gaps_in, read_numbers
 
 LEAST_OVERLAP = 0.6  # of the training axis; below this, a batch's spectra would be largely guessed
 
@@ -36,7 +37,7 @@ class Spectrum:
         points = [name for name in names if axis_value(name) is not None]
         axis = spectral_axis(points) if request.axis is None else None
         axis = _stated_axis(request.axis, len(names)) if axis is None else axis
-        block = cls(names, axis, fit_imputer(columns.numbers(names)[0]), request.steps)
+        block = cls(names, axis, fit_imputer(read_numbers(columns, names)[0]), request.steps)
         encoded, kept = block.encode(columns, request), block.axis
         note = (
             f"The rows were read as spectra of {count(len(kept), 'point')}, from {kept.min():g} to "
@@ -71,7 +72,7 @@ class Spectrum:
             spread = np.hypot(mean[:n_points].std(), scale[:n_points].max())
             mean = np.r_[np.full(n_read, mean[:n_points].mean()), mean[n_points:]]
             scale = np.r_[np.full(n_read, spread), scale[n_points:]]
-        X, notes = columns.numbers(read, usual=(mean, scale))
+        X, notes = read_numbers(columns, read, usual=(mean, scale))
         missing, gaps = gaps_in(X)
         if read != self.columns:
             spectra, note = self._interpolated(X[:, :n_read], read[:n_read])

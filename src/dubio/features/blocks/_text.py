@@ -12,14 +12,13 @@ from ..._errors import InputError
 from ..._wording import count, listing, quote
 from ...stats._batch import Encoded
 from .._columns import Columns
-from .._notes import Cells, Tally
-from .._request import Request
 from .._words import WordCounts, count_words
 from ..pretrained._cache import EmbeddingCache
 from ..pretrained._languages import in_other_languages, in_other_scripts
 from ..pretrained._model import source_of
 from ..pretrained._text import DEFAULT_MODEL, MULTILINGUAL_MODEL, TextModel
 from ..pretrained._text_settings import Card
+from ._block import Cells, Request, Tally
 from ._embedded import EmbeddedColumns, Vectors, cells_of, embed_once, training_cells
 
 TEXTS_PER_ROUND = 4096

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ...features._class_names import spelling_key
-from ...features._roles import looks_like_id, named_like_id
+from ...features._screening import looks_like_id, named_like_id
 from .._dataset import Dataset
 from ._attachment import ROW, Attachment, column_named
 

@@ -9,7 +9,7 @@ import polars as pl
 from ..._errors import InputError
 from ..._wording import count, listing, quote, quote_path
 from ...features._columns import as_text
-from ...features._roles import named_like_id
+from ...features._screening import named_like_id
 from .._column_roles import ColumnRoles, find_column
 from .._dataset import Dataset, join_inputs
 from .._files import reading, signature

@@ -13,7 +13,7 @@ from ..._errors import InputError
 from ..._wording import count, listing, quote
 from ...features._alignment import entry_of_each_row
 from ...features._class_names import may_become
-from ...features._roles import named_like_id
+from ...features._screening import named_like_id
 from .._dataset import Dataset
 from ._attachment import FINGERPRINT, ROW, Attachment, column_named
 from ._fingerprints import fingerprints_match

@@ -10,7 +10,7 @@ from ..._errors import InputError
 from ..._wording import count, listing
 from ...features._class_names import ClassNames, spelling_key, unlabelled_code
 from ...features._columns import as_numbers
-from ...features._roles import named_like_id
+from ...features._screening import named_like_id
 from .._dataset import Dataset
 from ._attachment import ROW, Attachment, read_attachment, side_reading
 from ._matching import match_rows

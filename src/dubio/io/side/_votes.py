@@ -13,7 +13,7 @@ from ..._errors import InputError
 from ..._wording import count, listing, percent, quote
 from ...features._class_names import is_no_answer, spelling_key
 from ...features._labels import as_exact, match_labels
-from ...features._roles import named_like_id
+from ...features._screening import named_like_id
 from .._column_roles import require_column
 from .._dataset import Dataset
 from .._overrides import Reading
