@@ -37,7 +37,7 @@ def python_interface(folder):
     calls, attributes = {}, {"dubio": dubio.__all__, "plots": dubio.plots.__all__}
     for name in dubio.plots.__all__:
         calls[f"plots.{name}"] = arguments(getattr(dubio.plots, name))
-    for name in set(dubio.__all__) - {"plots"}:
+    for name in set(dubio.__all__) - {"plots", "Result"}:  # a job makes its Result, and no user does
         value = getattr(dubio, name)
         calls[name] = arguments(value)
         if hasattr(value, "fit"):
@@ -47,6 +47,7 @@ def python_interface(folder):
     found = dubio.OpenSetClassifier(random_state=0).fit(X.filter(y < 2), y[y < 2]).discover(X)
     np.savetxt(folder / "spectrum.txt", np.c_[400 + np.arange(40.0), np.sin(np.arange(40))])
     attributes["Discovery"] = public(found)
+    attributes["Result"] = public(dubio.audit(X.with_columns(label=y)))
     attributes["NewClass"] = [field.name for field in dataclasses.fields(found.new_classes[0])]
     attributes["Spectra"] = public(dubio.read_spectra(folder / "spectrum.txt"))
     columns = {

@@ -1,6 +1,8 @@
 """Files that a release saved still open whole. They were written by that release, and are never made anew."""
 
+import io
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ import dubio
 
 FOLDER = Path(__file__).parent
 # "spectra" has a preset, a category, missing cells, groups, a blank label and one-way errors.
-# "categories" holds no rows.
+# "categories" holds no rows. "embedded" has text and pictures, so it predicts only with their models.
 
 
 def models(pattern):
@@ -37,7 +39,33 @@ def model(request, path, tmp_path):
     return dubio.load(tmp_path / "again.dubio")
 
 
-@models("*")
+def stored_facts(path):
+    """Each value in the file by its place, but for the cache and the release's name."""
+
+    def leaves(node, place):
+        if isinstance(node, dict) and set(node) == {"array"}:
+            yield place, np.load(io.BytesIO(archive.read(node["array"])))
+        elif isinstance(node, dict | list):
+            for key, child in node.items() if isinstance(node, dict) else enumerate(node):
+                yield from leaves(child, f"{place}/{key}")
+        else:
+            yield place, node
+
+    with zipfile.ZipFile(path) as archive:
+        manifest = json.loads(archive.read("dubio-model.json"))
+        del manifest["cache"], manifest["written_by"]
+        return dict(leaves(manifest, ""))
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("2.0.0/*.dubio")), ids=lambda path: path.stem)
+def test_format_3_keeps_every_fact_in_its_place(path, tmp_path):
+    dubio.save(dubio.load(path), tmp_path / "again.dubio")
+    now = stored_facts(tmp_path / "again.dubio")
+    for place, value in stored_facts(path).items():
+        assert_array_equal(now[place], value, place)
+
+
+@models("[cps]*-[LO]*")
 def test_it_predicts_as_it_did(model, path):
     assert type(model).__name__ == path.stem.split("-")[1]
     now, before = model.predict_proba(batch_of(path)), np.load(beside(path, "-proba.npy"))
@@ -49,7 +77,7 @@ def test_it_predicts_as_it_did(model, path):
     assert np.mean((now.argmax(axis=1) == before.argmax(axis=1))[familiar]) >= 0.9
 
 
-@models("*-LabelAuditor")
+@models("*Auditor")
 def test_an_audit_keeps_its_results(model, path):
     rows = pl.read_parquet(beside(path, "-rows.parquet"))
     assert_frame_equal(model.to_frame()[rows.columns], rows, check_exact=True, check_dtypes=False)
@@ -58,7 +86,7 @@ def test_an_audit_keeps_its_results(model, path):
     assert len(set(model.check_next(5))) == 5
 
 
-@pytest.mark.parametrize("path", [FOLDER / "1.1.0" / "plain-LabelAuditor.dubio"])
+@pytest.mark.parametrize("path", [FOLDER / one / "plain-LabelAuditor.dubio" for one in ("1.1.0", "2.0.0")])
 def test_an_audit_keeps_its_specimens_annotators_and_validation(model, path):
     frames = {
         "groups": model.groups_,
