@@ -4,6 +4,7 @@ Each function takes a fitted estimator or its `Discovery`, and the data that pro
 long tables show the notable rows and a random sample of the rest.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -19,14 +20,12 @@ from .estimators._open_set import OpenSetClassifier
 from .features._encoder import Encoder
 from .features._missing import fit_imputer
 from .features.blocks._number import Numbers
-from .report._audit import VIEWS, LabelView
-from .report._chains import chains_figure
+from .report._audit import LEAST_FLIP, LEAST_FULL_COLOUR, audit_view, worst_flips
 from .report._classify import BatchView
-from .report._column_figure import column_figure
 from .report._data import ReportData
-from .report._flips import flip_figure
-from .report._profiles import plain_columns, telling_columns
-from .report._spectrum_figure import spectrum_figure
+from .report._figures import chains_figure, spectrum_figure
+from .report._style import BLUE, INK, axis, cell_text, figure, plotly_text, translucent
+from .report._view import Side
 from .stats._batch import Encoded
 
 if TYPE_CHECKING:
@@ -40,28 +39,42 @@ def audit_map(auditor: "LabelAuditor", X: Any, *, ids: Any = None) -> go.Figure:
 
     Of a `ValueAuditor`, it plots the predicted values against the recorded ones.
     """
-    return go.Figure(_audit_view(auditor, X, ids).map(clean=auditor.verdict_ == "clean"))
+    view = audit_view(_shown(auditor, auditor.to_frame(), X, ids))
+    return go.Figure(view.map(clean=auditor.verdict_ == "clean"))
 
 
 def explain_row(auditor: "LabelAuditor", X: Any, position: int) -> go.Figure:
     """One audited row beside its given and suggested classes. ``position`` counts from 0."""
-    view = _audit_view(auditor, X)
-    if not 0 <= position < len(view.codes):
-        raise InputError(f"There is no row at position {position}. Give 0 to {len(view.codes) - 1}.")
-    features, contrast = view.data.features, view.contrast(position)
-    rows = view.data.measured(np.array([position]))
-    if features.axis is not None:
-        return go.Figure(spectrum_figure(features.axis, contrast.sides, rows[0]))
-    columns = telling_columns(contrast, rows, plain_columns(features))[0]
-    if not len(columns):
+    data = _shown(auditor, auditor.to_frame(), X)
+    if not 0 <= position < len(data.X):
+        raise InputError(f"There is no row at position {position}. Give 0 to {len(data.X) - 1}.")
+    contrast, rows = audit_view(data).contrast(position), data.measured(np.array([position]))
+    if data.features.axis is not None:
+        return go.Figure(spectrum_figure(data.features.axis, contrast.sides, rows[0]))
+    if not len(data.plain_columns):
         raise InputError("Texts and pictures have no columns to draw. The report shows similar ones.")
-    return go.Figure(column_figure(features, contrast.sides, rows[0], columns))
+    columns = contrast.telling_columns(rows, data.plain_columns)[0]
+    return _column_figure(data.features, contrast.sides, columns, rows[0, columns])
 
 
 def flip_matrix(auditor: "LabelAuditor") -> go.Figure:
     """The estimated share of each true class that carries each wrong label."""
-    check_is_fitted(auditor)
-    return go.Figure(flip_figure(auditor.to_frame(), list(map(str, auditor.classes_)), auditor.flip_matrix_))
+    names, flips = worst_flips(auditor.to_frame(), list(map(str, auditor.classes_)), auditor.flip_matrix_)
+    names = [plotly_text(name, 200) for name in names]
+    heatmap = go.Heatmap(
+        x=names, y=names, z=flips.tolist(), xgap=2, ygap=2, showscale=False, hoverongaps=False
+    )
+    heatmap.update(
+        text=[[f"{share:.0%}" if share > LEAST_FLIP else "" for share in row] for row in flips],
+        texttemplate="%{text}",
+        hovertemplate="%{z:.1%} of true %{y}<br>labelled %{x}<extra></extra>",
+        colorscale=["#f1f6fa", BLUE],
+        zmin=0,
+        zmax=np.nanmax(flips, initial=LEAST_FULL_COLOUR),
+    )
+    ticks = {"type": "category", "dtick": 1, "showgrid": False, "fixedrange": True}
+    x, y = axis("Labelled as", **ticks), axis("True class", autorange="reversed", **ticks)
+    return go.Figure(figure([heatmap], 170 + 26 * len(names), xaxis=x, yaxis=y))
 
 
 def discovery_map(
@@ -92,7 +105,7 @@ def new_class(
         return go.Figure(spectrum_figure(features.axis, sides, None, list(marked)))
     if not len(marked):
         raise InputError(f"No measured column sets {quote(name)} apart. With text, see its words instead.")
-    return go.Figure(column_figure(features, sides, None, marked))
+    return _column_figure(features, sides, marked)
 
 
 def chains(discovery: "Discovery") -> go.Figure:
@@ -107,17 +120,10 @@ def _new_classes(discovery: "Discovery") -> list[dict[str, Any]]:
     return [vars(new) | {"typical_rows": np.add(new.typical_rows, 1)} for new in discovery.new_classes]
 
 
-def _audit_view(auditor: Any, X: Any, ids: Any = None) -> LabelView:
-    data = _shown(auditor, auditor.to_frame(), X, ids)
-    return next(view(data) for target, view in VIEWS.items() if target in data.rows.columns)
-
-
 def _batch_view(model: Any, discovery: "Discovery", batch: Any, ids: Any = None) -> BatchView:
     data = _shown(model, discovery.to_frame(), batch, ids)
     if isinstance(model, OpenSetClassifier):
-        facts = model._facts
-        labels = pl.Series("label", [*data.classes, None]).gather(facts.y.astype(int))
-        data = replace(data, training=ReportData(labels.to_frame(), facts.X, data.features, facts.missing))
+        data = data.beside(model._facts)
     if undo := discovery._undo_shift:
         data = replace(data, X=undo(data.X))
     return BatchView(data, _new_classes(discovery))
@@ -147,3 +153,52 @@ def _matrix_of(model: Any, X: Any) -> tuple[Encoded, Encoder]:
     matrix = validate_data(model, X, dtype=np.float64, reset=False)
     names = tuple(getattr(model, "feature_names_in_", [f"x{j}" for j in range(matrix.shape[1])]))
     return Encoded(matrix), Encoder(names, True, None, (Numbers(names, fit_imputer(matrix)),), {})
+
+
+def _column_figure(
+    features: Encoder, sides: Sequence[Side], columns: np.ndarray, row: np.ndarray | None = None
+) -> go.Figure:
+    """One line per column, each on a scale of its own, under a heading that gives the values."""
+    bands = [side.profile.band(columns).T for side in sides]
+    ends = bands if row is None else [*bands, row]
+    if len(sides) == 1:  # leave room around a lone class, or an ordinary value would sit at the edge
+        _, low, high = bands[0]
+        ends = [*ends, 2 * low - high, 2 * high - low]
+    least, most = np.fmin.reduce(np.vstack(ends)), np.fmax.reduce(np.vstack(ends))
+
+    def scaled(values: np.ndarray) -> np.ndarray:
+        return np.divide(values - least, most - least, out=0.5 + 0 * values, where=most > least)
+
+    def spoken(values: np.ndarray) -> list[str]:
+        return list(map(cell_text, values, columns < features.n_numeric))
+
+    lines = np.arange(len(columns))
+    x = axis(visible=False, range=[-0.02, 1.02], fixedrange=True)
+    y = axis(range=[len(lines) - 0.7, -0.7], tickvals=lines.tolist(), showticklabels=False, fixedrange=True)
+    drawn = go.Figure(figure([], 50 + 48 * len(lines), xaxis=x, yaxis=y, showlegend=True))
+    for side, band in zip(sides, bands, strict=True):
+        mean, low, high = scaled(band)
+        offset = 0.1 * (len(sides) - 1)
+        bar = {"color": translucent(side.colour, 0.35), "thickness": 8, "width": 0}
+        drawn.add_scatter(
+            name=plotly_text(side.legend),
+            x=mean,
+            y=lines + offset if side.favoured else lines - offset,
+            error_x=bar | {"array": high - mean, "arrayminus": mean - low},
+            marker={"color": side.colour, "symbol": "circle" if side.favoured else "square", "size": 8},
+            hovertext=list(map("Mean {}<br>Middle 80%: {} to {}".format, *map(spoken, band))),
+        )
+    if row is None:
+        values = [
+            " against ".join(means) for means in zip(*(spoken(one[0]) for one in bands[::-1]), strict=True)
+        ]
+    else:
+        values = spoken(row)
+        marker = {"color": INK, "symbol": "diamond-tall", "size": 15, "line": {"color": "white", "width": 1}}
+        drawn.add_scatter(name="This row", x=scaled(row), y=lines, marker=marker, hovertext=values)
+    for line, j in enumerate(columns):
+        heading = f"{plotly_text(features.names[j], 200)}: <b>{values[line]}</b>"
+        drawn.add_annotation(
+            text=heading, x=0, xref="paper", xanchor="left", y=line, yshift=20, showarrow=False
+        )
+    return drawn.update_traces(mode="markers", hoverinfo="text")

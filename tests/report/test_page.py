@@ -1,6 +1,6 @@
 """What the pages hold, as far as that can be seen without a browser."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import polars as pl
@@ -12,14 +12,14 @@ from dubio.features.blocks._category import Category
 from dubio.features.blocks._number import Numbers
 from dubio.features.blocks._spectrum import Spectrum
 from dubio.report._audit import LabelView
+from dubio.report._audit_page import flip_table
 from dubio.report._classify import BatchView
 from dubio.report._data import ReportData, class_codes
-from dubio.report._discriminants import discriminants
-from dubio.report._flips import flip_table
+from dubio.report._evidence import name_gaps
+from dubio.report._figures import fit_shape
 from dubio.report._html import render_report
-from dubio.report._profiles import missing_names, profile, telling_columns
-from dubio.report._spectrum_figure import fit_shape
 from dubio.report._style import shown
+from dubio.report._view import discriminants, profile
 
 
 def prose(html):
@@ -62,7 +62,7 @@ def test_explanation_leads_with_the_columns_that_separate_the_two_classes_and_ne
     samples = audit_result(p=30)[0]
     contrast, rows = LabelView(samples).contrast(40), samples.X[[40, 40]]  # of class 1, labelled class 2
     rows[1, 1] = np.nan
-    whole, gapped = telling_columns(contrast, rows, np.arange(30)).tolist()
+    whole, gapped = contrast.telling_columns(rows, np.arange(30)).tolist()
     assert set(whole[:2]) == {1, 2}
     assert (gapped[0], 1 in gapped) == (2, False)
 
@@ -76,22 +76,22 @@ def test_a_class_is_described_by_its_measured_cells():
     for j in (0, 1):
         cells = X[~missing[:, j], j]
         expected = cells.mean(), *np.quantile(cells, [0.1, 0.9], method="nearest"), cells.std()
-        np.testing.assert_allclose([part[j] for part in found], expected)
-    assert np.isnan([part[2] for part in found]).all()
+        np.testing.assert_allclose([part[j] for part in astuple(found)], expected)
+    assert np.isnan([part[2] for part in astuple(found)]).all()
 
 
 def test_gaps_are_named_as_stretches_columns_and_whole_categories():
     spectrum = Spectrum(("5", "4", "3", "2", "1", "age"), np.arange(5.0, 0, -1), None, None)
     features = Encoder((), True, None, (spectrum, Category("site", ("a", "b"))), {})
-    row = np.where([1, 1, 1, 0, 1, 1, 1, 1], np.nan, 0)
-    assert missing_names(features, row) == ["1", "3 to 5", "age", "site"]
+    data = ReportData(pl.DataFrame(), np.empty((0, 8)), features)
+    assert name_gaps(data, np.arange(8) != 3) == "1, 3 to 5, age, site"
 
 
 def test_shape_difference_is_the_residual_of_a_straight_line_fit_to_the_measured_points():
     spectrum, reference = np.random.default_rng(0).normal(size=(2, 50))
     spectrum[:10] = np.nan
     expected = spectrum - np.polyval(np.polyfit(reference[10:], spectrum[10:], 1), reference)
-    np.testing.assert_allclose(fit_shape(spectrum + 3 * reference + 7, reference).residual, expected)
+    np.testing.assert_allclose(fit_shape(spectrum + 3 * reference + 7, reference)[1], expected)
 
 
 def test_the_most_affected_classes_are_those_with_the_errors_even_if_the_shares_are_alike():

@@ -6,9 +6,8 @@ from sklearn.exceptions import NotFittedError
 
 from dubio import BrandClassifier, LabelAuditor, OpenSetClassifier, plots
 from dubio._errors import InputError
-from dubio.report._chains import chains_figure
 from dubio.report._classify import BatchView
-from dubio.report._spectrum_figure import spectrum_figure
+from dubio.report._figures import chains_figure, spectrum_figure
 
 
 def table(n_classes, seed):

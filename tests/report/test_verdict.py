@@ -2,13 +2,20 @@
 
 import pytest
 
-from dubio.report import _audit_verdict, _classify_verdict
-from dubio.report._verdict import details, headline, next_steps
+from dubio.report._verdict import findings, verdict_of
 
 AUDIT = {"n_rows": 2000, "noise_rate": 0.031, "n_flagged": 0, "n_disputed": 0}
 ROUND = {"n_checked": 0, "n_used": 0, "n_next": 30, "errors_next": 4, "width_next": 0.03}
 CHECKS = {"noise_rate_interval": [0.02, 0.1], "checks": ROUND | {"sheet": "to-check.csv"}}
 BATCH = {"n_rows": 2000, "n_new_classes": 0, "n_new": 0, "n_stray": 0}
+
+
+def headline(summary):
+    return verdict_of(summary).headline()
+
+
+def next_steps(summary):
+    return list(verdict_of(summary).next_steps())
 
 
 @pytest.mark.parametrize(
@@ -66,13 +73,13 @@ ONE = BATCH | {"n_rows": 1}
 def test_only_claims_that_all_stand_are_an_all_clear(summary, verdict, start, tone):
     summary = summary | {"verdict": verdict}
     assert headline(summary).startswith(start)
-    assert _classify_verdict.tone(summary) == tone
+    assert verdict_of(summary).tone() == tone
     assert next_steps(summary)[0].startswith("Use the") == (tone == "good")
 
 
 def test_an_unfamiliar_batch_asks_for_controls():
     summary = BATCH | {"verdict": "new_classes", "n_new_classes": 1, "n_new": 1900, "needs_controls": True}
-    assert "drift and novelty cannot be told apart" in details(summary)[0]
+    assert "drift and novelty cannot be told apart" in findings(summary)[0]
     assert "--controls" in next_steps(summary)[0]
 
 
@@ -81,10 +88,10 @@ def test_leakage_is_no_all_clear_though_the_labels_are_right():
     splits = [test | {"accuracy": 0.95, "accuracy_without_leaked": 0.8}]
     summary = AUDIT | CHECKS | {"verdict": "clean", "splits": splits}
     assert headline(summary) == "No sign of wrong labels. 200 rows leak between splits."
-    assert details(summary)[-1].endswith(
+    assert findings(summary)[-1].endswith(
         "a duplicate in an earlier split. Its accuracy is 95% with them, and 80% without."
     )
-    assert (_audit_verdict.tone(summary), "leaked rows" in next_steps(summary)[0]) == ("bad", True)
+    assert (verdict_of(summary).tone(), "leaked rows" in next_steps(summary)[0]) == ("bad", True)
 
 
 @pytest.mark.parametrize(
@@ -99,4 +106,4 @@ def test_leakage_is_no_all_clear_though_the_labels_are_right():
     ],
 )
 def test_each_kind_of_validation_has_a_sentence(validation, words):
-    assert words in details(AUDIT | CHECKS | {"verdict": "clean", "validation": validation})[-1]
+    assert words in findings(AUDIT | CHECKS | {"verdict": "clean", "validation": validation})[-1]

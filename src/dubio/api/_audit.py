@@ -19,7 +19,7 @@ from ..io._dataset import Dataset
 from ..io.side._checks import read_checks, sheet_to_check
 from ..io.side._probabilities import read_pred_probs
 from ..io.side._votes import read_votes
-from ..report._duplicates import disagree
+from ..report._audit_page import disagree
 from ._corrections import Corrections
 from ._leakage import find_leakage
 from ._options import Options, takes_options

@@ -163,17 +163,9 @@ def _cells(frame: pl.DataFrame, dataset: Dataset, encoder: Encoder) -> pl.DataFr
 
 
 def _beside_training(shown: ReportData, found: BatchResult, facts: Training) -> ReportData:
-    classes = [*map(str, facts.classes)]
-    labels = pl.DataFrame({"label": pl.Series(classes).gather(facts.y)})
     if found.adjust is not None:
         shown = replace(shown, X=found.adjust(shown.X), uncorrected=shown.X)
-    return replace(
-        shown,
-        classes=classes,
-        training=ReportData(labels, facts.X, shown.features, facts.missing),
-        label_name=facts.encoder.label_name or "label",
-        draws=found.draws,
-    )
+    return replace(shown.beside(facts), draws=found.draws)
 
 
 def _findings(

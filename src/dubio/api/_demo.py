@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,9 +13,8 @@ from sklearn.datasets import load_wine
 from .._wording import count, percent
 from ..io._results import REPORT, checksums
 from ..io._staging import staged_folder
-from ..report._audit_verdict import rate_sentence
 from ..report._html import demo_page
-from ..report._verdict import headline
+from ..report._verdict import AuditVerdict, verdict_of
 from ._audit import audit
 from ._classify import classify
 from ._result import Result
@@ -25,16 +24,8 @@ FLIP_RATE = 0.1
 CULTIVARS = np.array(["cultivar A", "cultivar B", "cultivar C"])
 HIDDEN = CULTIVARS[2]
 MANIFEST = ".dubio-demo.json"
-CONTENTS = (
-    "wine-spoilt.csv",
-    "wine-train.csv",
-    "wine-batch.csv",
-    "wine-checked.csv",
-    "wine-audit",
-    "wine-rechecked",
-    "wine-classify",
-    REPORT,
-)
+TABLES = ("wine-spoilt.csv", "wine-train.csv", "wine-batch.csv", "wine-checked.csv")
+CONTENTS = (*TABLES, "wine-audit", "wine-rechecked", "wine-classify", REPORT)
 
 
 class Section(NamedTuple):
@@ -50,17 +41,14 @@ def run_demo(out: Path, *, verbose: bool) -> list[Line]:
         pl.all(),
         label=CULTIVARS[wine.target],
     )
-    options = {"id": "wine", "verbose": verbose}
     with staged_folder(out, _untouched(out)) as draft:
-        sections = [_audit(table, wine.target, rng, options, draft), _recheck(table, options, draft)]
-        sections.append(_classify(table, rng, options, draft))
+        sections = [*_audits(table, rng, draft, verbose), _classification(table, rng, draft, verbose)]
         (draft / REPORT).write_text(demo_page(sections), encoding="utf-8")
         (draft / MANIFEST).write_text(json.dumps({name: _checksums(draft / name) for name in CONTENTS}))
-    return [
-        line
-        for title, lines, _ in sections
-        for line in (Line(title, bold=True), *(Line(one, indent="  ") for one in lines), Line())
-    ]
+    printed = []
+    for title, lines, _ in sections:
+        printed += [Line(title, bold=True), *(Line(line, indent="  ") for line in lines), Line()]
+    return printed
 
 
 def _untouched(folder: Path) -> Iterator[str]:
@@ -74,66 +62,51 @@ def _checksums(path: Path) -> list[dict[str, str]]:
     return checksums(one for one in (path, *sorted(path.rglob("*"))) if one.is_file())
 
 
-def _saved(result: Result, folder: Path) -> tuple[dict[str, Any], pl.DataFrame]:
-    result.save(folder)
-    return result.summary, result.rows.lazy().collect()
-
-
-def _audit(
-    table: pl.DataFrame, truth: np.ndarray, rng: np.random.Generator, options: dict[str, Any], folder: Path
-) -> Section:
+def _audits(table: pl.DataFrame, rng: np.random.Generator, folder: Path, verbose: bool) -> Iterator[Section]:
+    """An audit, and one round of re-checks, in which the true labels play their part."""
+    truth, path = np.searchsorted(CULTIVARS, table["label"]), folder / "wine-spoilt.csv"
     wrong = rng.permutation(len(truth)) < round(FLIP_RATE * len(truth))
     spoilt = (truth + wrong * rng.integers(1, len(CULTIVARS), len(truth))) % len(CULTIVARS)
-    table.with_columns(label=CULTIVARS[spoilt]).write_csv(folder / "wine-spoilt.csv")
-    summary, rows = _saved(audit(folder / "wine-spoilt.csv", **options), folder / "wine-audit")
-    flagged = (rows["status"] == "flagged").to_numpy()
-    mended = (rows["suggested_label"] == table["label"]).to_numpy()
-    lines = [
-        f"Verdict: {headline(summary)}",
-        f"Against the truth: it found {np.sum(flagged & wrong)} of the {wrong.sum()} wrong labels, "
-        f"suggested the right class for {np.sum(flagged & wrong & mended)}, and raised "
-        f"{count(int(np.sum(flagged & ~wrong)), 'false alarm')}.",
-    ]
+    table.with_columns(label=CULTIVARS[spoilt]).write_csv(path)
+    result = audit(path, id="wine", verbose=verbose)
+    rows = result.rows.lazy().with_columns(truth=table["label"], wrong=wrong).collect()
+    flagged = rows.filter(status="flagged")
+    found = flagged.filter("wrong")
     title = f"Audit: {len(table)} Italian wines, with {wrong.sum()} labels changed on purpose"
-    return Section(title, lines, f"wine-audit/{REPORT}")
-
-
-def _recheck(table: pl.DataFrame, options: dict[str, Any], folder: Path) -> Section:
-    """One round of the loop, in which the true labels play the part of the re-checks."""
-    sample, audited = (pl.read_csv(folder / "wine-audit" / name) for name in ("to-check.csv", "rows.csv"))
-    asked = pl.concat([sample["row", "id"], audited.filter(status="flagged")["row", "id"]])
-    sheet, filled = asked.unique(maintain_order=True), folder / "wine-checked.csv"
-    sheet.with_columns(checked_label=table["label"].gather(sheet["row"] - 1)).write_csv(filled)
-    result = audit(folder / "wine-spoilt.csv", checked=filled, **options)
-    summary, rows = _saved(result, folder / "wine-rechecked")
-    wrong = rows["label"] != table["label"]
-    lines = [
-        f"Verdict: {headline(summary)} {rate_sentence(summary)}",
-        f"Against the truth: {percent(wrong.to_numpy().mean())} were wrong, and the corrected copy has "
-        f"{count(int((wrong & (rows['status'] != 'corrected')).sum()), 'wrong label')} left.",
-    ]
-    return Section(
-        f"Re-check: the {len(sheet)} wines that the audit flagged or asked for, given their true labels",
-        lines,
-        f"wine-rechecked/{REPORT}",
+    score = (
+        f"it found {len(found)} of the {wrong.sum()} wrong labels, suggested the right class for "
+        f"{(found['suggested_label'] == found['truth']).sum()}, and raised "
+        f"{count(len(flagged) - len(found), 'false alarm')}"
     )
+    yield _section(title, result, folder / "wine-audit", score)
+
+    assert result.to_check is not None
+    asked = pl.concat([result.to_check["row"], flagged["row"]]).unique(maintain_order=True)
+    rows[asked - 1].select("row", "id", checked_label="truth").write_csv(folder / "wine-checked.csv")
+    result = audit(path, checked=folder / "wine-checked.csv", id="wine", verbose=verbose)
+    left = count((result.rows.lazy().collect()["status"].filter(wrong) != "corrected").sum(), "wrong label")
+    title = f"Re-check: the {len(asked)} wines that the audit flagged or asked for, given their true labels"
+    score = f"{percent(wrong.mean())} were wrong, and the corrected copy has {left} left"
+    yield _section(title, result, folder / "wine-rechecked", score, AuditVerdict(result.summary).error_rate())
 
 
-def _classify(
-    table: pl.DataFrame, rng: np.random.Generator, options: dict[str, Any], folder: Path
-) -> Section:
+def _classification(table: pl.DataFrame, rng: np.random.Generator, folder: Path, verbose: bool) -> Section:
     in_training = (table["label"] != HIDDEN) & pl.Series(rng.random(len(table)) < 0.6)
     batch = table.filter(~in_training)
     table.filter(in_training).write_csv(folder / "wine-train.csv")
     batch.write_csv(folder / "wine-batch.csv")
-    result = classify(folder / "wine-train.csv", folder / "wine-batch.csv", **options)
-    summary, rows = _saved(result, folder / "wine-classify")
-    hidden = batch["label"] == HIDDEN
-    lines = [
-        f"Verdict: {headline(summary)}",
-        f"Against the truth: {(hidden & (rows['label'] == 'new-1')).sum()} of the {hidden.sum()} hidden "
-        f"wines form the first new class, and {(rows['label'] == batch['label']).sum()} of the other "
-        f"{(~hidden).sum()} got their own cultivar.",
-    ]
+    result = classify(folder / "wine-train.csv", folder / "wine-batch.csv", id="wine", verbose=verbose)
+    labels, hidden = result.rows.lazy().collect()["label"], batch["label"] == HIDDEN
     title = f"Classify: a batch of {len(batch)} wines, with {HIDDEN} hidden from training"
-    return Section(title, lines, f"wine-classify/{REPORT}")
+    score = (
+        f"{(hidden & (labels == 'new-1')).sum()} of the {hidden.sum()} hidden wines form the first new "
+        f"class, and {(labels == batch['label']).sum()} of the other {(~hidden).sum()} got their own cultivar"
+    )
+    return _section(title, result, folder / "wine-classify", score)
+
+
+def _section(title: str, result: Result, folder: Path, score: str, *details: str) -> Section:
+    """Saves the result."""
+    result.save(folder)
+    verdict = " ".join([verdict_of(result.summary).headline(), *details])
+    return Section(title, [f"Verdict: {verdict}", f"Against the truth: {score}."], f"{folder.name}/{REPORT}")

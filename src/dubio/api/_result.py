@@ -18,7 +18,7 @@ from ..io._dataset import Dataset
 from ..io._results import checksums, write_results
 from ..report._data import ReportData
 from ..report._html import render_report
-from ..report._verdict import details, headline, next_steps
+from ..report._verdict import sentences, verdict_of
 from ._corrections import Corrections
 from ._options import Options
 from ._text import Line, result_lines
@@ -112,7 +112,7 @@ class Result:
             tables,
             self._unsaved,
             page=lambda summary: render_report(self._shown, summary),
-            verdict=lambda summary: [headline(summary), *details(summary), *next_steps(summary)],
+            verdict=sentences,
             inputs=self._inputs,
             parts=self._dataset.names_files,
             classes=self._shown.classes,
@@ -123,7 +123,7 @@ class Result:
         return "\n".join(line.fitted(None) for line in lines_of(self))
 
     def __repr__(self) -> str:
-        return f"<dubio.Result: {headline(self.summary)}>"
+        return f"<dubio.Result: {verdict_of(self.summary).headline()}>"
 
     def _repr_html_(self) -> str:
         return NOTEBOOK_FRAME.format(html.escape(render_report(self._shown, self.summary)))

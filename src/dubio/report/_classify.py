@@ -1,71 +1,76 @@
-"""A classified batch's rows as classes."""
+"""A classified batch's rows as classes, and what its page holds."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from .._wording import probability
-from ._data import ReportData, at_most, class_codes
-from ._discriminants import discriminants
-from ._maps import Points, choose, class_layers, layer, locate, map_figure
-from ._profiles import Contrast, Side, plain_columns, profile, telling_columns
+from ..stats._groups import rank_within
+from ._data import ReportData, Summary, at_most, class_codes, has_status, in_turn
+from ._evidence import pack_classes
+from ._figures import chains_figure, diagnostics
+from ._maps import Points, choose
+from ._store import Store
 from ._style import INK, Figure
-from ._view import Centres, ResultView, Role
+from ._table import MOST_URGENT, Listing, Subset, pack_browser
+from ._verdict import BatchVerdict
+from ._view import Classes, Contrast, ResultView, Side, between
 
 MOST_MAPPED_STRAYS = 1000
 SURELY_NOVEL, N_VOTERS, MOST_EXAMINED = 0.9, 3, 20_000
+MOST_DRAWN = 20  # new classes; the rest get their facts alone
+MOST_DOUBTFUL, CONTACT_SHEET = 8, 24  # rows on a card
+BATCH_OPTIONS = ("method", "controls", "batch_sheet")  # which fit does not take
 
 
 class BatchView(ResultView):
     """``codes`` count the known classes and then the new ones. A stray has none."""
 
-    def __init__(self, data: ReportData, new_classes: Sequence[Mapping[str, Any]]) -> None:
-        """Without training rows, the batch's own show what the known classes look like."""
-        names, rows = [*data.classes, *(new["name"] for new in new_classes)], data.rows
-        super().__init__(data, names, class_codes(rows["label"], names))
-        self.new_classes, self.training = new_classes, data.training or data
-        self.rejected = data.where(~pl.col("conforms"))
-        self._known = class_codes(self.training.rows["label"], data.classes)
-        self._nearest = class_codes(rows["nearest_known"], data.classes)
-        self._claimed = class_codes(rows.get_column("claimed", default=rows["nearest_known"]), data.classes)
+    job = "classify"
 
-    def members(self, name: str) -> tuple[ReportData, np.ndarray]:
-        code = self.names.index(name)
-        if code < len(self.data.classes):
-            return self.training, self._known == code
-        return self.data, self.codes == code
+    def __init__(self, data: ReportData, new_classes: Sequence[Summary]) -> None:
+        """Without training rows, the batch's own show what the known classes look like."""
+        names = [*data.classes, *(new["name"] for new in new_classes)]
+        super().__init__(data, names, class_codes(data.rows["label"], names))
+        training = data.training or data
+        self.known = Classes(training, data.classes, class_codes(training.rows["label"], data.classes))
+        self.new_classes = new_classes
+        self.rejected = data.where(~pl.col("conforms"))
+        self._nearest = class_codes(data.rows["nearest_known"], data.classes)
+        self._claimed = class_codes(data.rows["claimed"], data.classes) if "claimed" in data.rows else None
 
     def contrast(self, position: int) -> Contrast:
         """The class that a row was tested against and the one that it was given, or else the next nearest."""
-        code, nearest, claimed = self.codes[position], self._nearest[position], self._claimed[position]
-        own = Role(self.name(code), "its class", True)
-        if self.rejected[position]:
-            other = own if code >= 0 else Role(self.name(nearest), "nearest known", True)
-            tested = Role(self.name(claimed), "claimed")
-            return self.between(*([tested] if other.name == tested.name else [tested, other]), departs=True)
-        if not 0 <= code < len(self.data.classes):
-            return self.between(Role(self.name(nearest), "nearest known"), own, departs=code < 0)
-        rival = self._centres.runner_up(self.data.X[position], code)
-        return self.between(Role(self.name(rival), "next nearest"), own)
+        given, nearest = self.name(self.codes[position]), self.name(self._nearest[position])
+        is_known = 0 <= self.codes[position] < len(self.known.names)
+        own = (self.known if is_known else self).side(given, "its class", favoured=True)
+        if self._claimed is not None and self.rejected[position]:
+            claimed = self.name(self._claimed[position])
+            other = own or self.known.side(nearest, "nearest known", favoured=True)
+            is_another = other is not None and other.name != claimed
+            return between(self.known.side(claimed, "claimed"), other if is_another else None, departs=True)
+        if is_known:
+            return between(self.known.runner_up(self.data.X[position], given), own)
+        return between(self.known.side(nearest, "nearest known"), own, departs=given is None)
 
-    @cached_property
-    def _centres(self) -> Centres:
-        return Centres(discriminants(self.training.X, self._known), self.training.X, self._known)
+    def facts(self, record: dict[str, Any]) -> list[str]:
+        return [str(record["label"]), f"No known class: {probability(record['novelty_proba'])}"]
 
     def clearest(self, mask: np.ndarray) -> np.ndarray:
         rows = self.data.rows.filter(mask)
-        p_value = rows["p_value"].fill_null(0) if "p_value" in rows.columns else -rows["novelty_proba"]
+        p_value = rows["p_value"].fill_null(0) if "p_value" in rows else -rows["novelty_proba"]
         return np.flatnonzero(mask)[np.argsort(p_value.to_numpy(), kind="stable")]
 
-    def typical(self, new: Mapping[str, Any]) -> np.ndarray:
-        """Positions of a new class's typical rows, most typical first."""
-        numbers, wanted = self.data.rows["row"].to_numpy(), np.array(new["typical_rows"], dtype=np.int64)
-        held = np.flatnonzero(np.isin(numbers, wanted))
-        return held[np.nonzero(wanted[:, None] == numbers[held])[1]]
+    def typical(self, *classes: Summary) -> np.ndarray:
+        """Positions of these new classes' typical rows, most typical first."""
+        found = (self.data.rows["row"].index_of(row) for new in classes for row in new["typical_rows"])
+        return np.array([position for position in found if position is not None], int)
 
     @cached_property
     def doubtful(self) -> np.ndarray:
@@ -76,54 +81,136 @@ class BatchView(ResultView):
             nearest = self.neighbours(rows, self.pool(np.arange(len(is_new))), N_VOTERS)
             n_outside = np.sum((nearest >= 0) & (self.codes[nearest] != self.codes[rows, None]), axis=1)
             doubtful[rows] |= n_outside > N_VOTERS / 2
-        doubtful[np.concatenate([np.empty(0, int), *map(self.typical, self.new_classes)])] = False
+        doubtful[self.typical(*self.new_classes)] = False
         return doubtful
 
-    def new_class(self, new: Mapping[str, Any]) -> tuple[tuple[Side, ...], np.ndarray]:
+    def new_class(self, new: Summary) -> tuple[tuple[Side, ...], np.ndarray]:
         """The nearest known class and the new one, and its telling columns that both have measured."""
-        roles = Role(str(new["nearest_known"]), "nearest known"), Role(new["name"], "", True)
-        sides, names = self.between(*roles).sides, self.data.features.names
+        nearest = self.known.side(str(new["nearest_known"]), "nearest known")
+        sides, names = between(nearest, self.side(new["name"], favoured=True)).sides, self.data.features.names
         marked = np.array([names.index(name) for name in new["features"] if name in names], int)
         for side in sides:
             marked = marked[~np.isnan(side.profile.mean[marked])]
         return sides, marked
 
-    def drift(self) -> tuple[tuple[Side, ...], np.ndarray]:
-        """The batch as it was measured and as it was judged, and the columns that moved most."""
-        data, everyone = self.data, np.ones(len(self.codes), bool)
-        assert data.uncorrected is not None
-        before, after = profile(replace(data, X=data.uncorrected), everyone), profile(data, everyone)
-        assert before and after
-        sides = Side("The batch", "as measured", before, False), Side("The batch", "adjusted", after, True)
-        return sides, telling_columns(Contrast(sides), after.mean[None], plain_columns(data.features))[0]
-
     @cached_property
     def points(self) -> Points:
-        strays = self.clearest(self.codes < 0)[:MOST_MAPPED_STRAYS]
-        notable = np.concatenate([strays, *map(self.typical, self.new_classes)])
-        return locate(
-            self.data,
-            self.space,
-            choose(self.codes, notable, np.flatnonzero(self.codes >= 0)),
-            lambda record: [str(record["label"]), f"No known class: {probability(record['novelty_proba'])}"],
+        notable = np.append(
+            self.clearest(self.codes < 0)[:MOST_MAPPED_STRAYS], self.typical(*self.new_classes)
         )
+        return Points(self, choose(self.codes, notable, np.flatnonzero(self.codes >= 0)))
 
     def class_map(self) -> Figure:
-        points = self.points
-        strays = layer(points, self.codes[points.positions] < 0, "Stray", color=INK, symbol="x", size=9)
-        classes = class_layers(points, self.codes, self.names, n_new=len(self.new_classes))
-        return map_figure(points, classes + strays)
+        is_stray = self.codes < 0
+        classes = self.points.class_layers(self.codes, is_stray, n_new=len(self.new_classes))
+        return self.points.figure(
+            [*classes, self.points.layer(is_stray, "Stray", color=INK, symbol="x", size=9)]
+        )
 
     def novelty_map(self) -> Figure:
-        points, traces = self.points, []
-        proba = self.data.rows["novelty_proba"].to_numpy()[points.positions].astype(np.float32)
+        proba, drawn = self.data.rows["novelty_proba"].to_numpy().astype(np.float32), self.points.positions
         kinds = [("known", "Known class", "circle"), ("new", "New class", "diamond"), ("stray", "Stray", "x")]
+        layers = []
         for status, name, symbol in kinds:
-            mask, outline = self.data.having(status)[points.positions], {"color": INK, "width": 0.5}
-            traces += layer(
-                points, mask, name, color=proba[mask], coloraxis="coloraxis", symbol=symbol, line=outline
-            )
-        drawn, title = map_figure(points, traces), {"text": "Chance of no known class", "side": "right"}
+            mask = self.data.having(status)
+            marker = {"color": proba[drawn[mask[drawn]]], "coloraxis": "coloraxis", "symbol": symbol}
+            layers.append(self.points.layer(mask, name, **marker, line={"color": INK, "width": 0.5}))
+        title = {"text": "Chance of no known class", "side": "right"}
         bar = {"title": title, "tickformat": ".0%", "thickness": 12}
-        drawn["layout"]["coloraxis"] = {"colorscale": "Cividis", "cmin": 0, "cmax": 1, "colorbar": bar}
-        return drawn
+        return self.points.figure(
+            layers, coloraxis={"colorscale": "Cividis", "cmin": 0, "cmax": 1, "colorbar": bar}
+        )
+
+
+def classify_page(data: ReportData, verdict: BatchVerdict, store: Store) -> dict[str, Any]:
+    """The variables of classify.html."""
+    view = BatchView(data, verdict.summary["new_classes"])
+    cards = [_card(view, new, store if k < MOST_DRAWN else None) for k, new in enumerate(view.new_classes)]
+    named = np.array([row["position"] for card in cards for row in card["typical"] + card["doubtful"]], int)
+    return {
+        "map": store.add(view.class_map()),
+        "novelty_map": store.add(view.novelty_map()),
+        "n_mapped": len(view.points.positions),
+        "cards": cards,
+        "fit_command": _fit_command(verdict.summary),
+        "drift": None if data.uncorrected is None else store.add(_drift(data, data.uncorrected)),
+        "kinds": dict(data.rows.select("label", "status").unique().iter_rows()),
+        "chains": data.draws and store.add(chains_figure(data.draws)),
+        "diagnostics": data.draws and diagnostics(data.draws),
+        **pack_browser(view, _listing(view, verdict, named), verdict.summary, store),
+    }
+
+
+def _card(view: BatchView, new: Summary, store: Store | None) -> dict[str, Any]:
+    data, members, typical = view.data, view.members(new["name"]), view.typical(new)
+    sides, marked = view.new_class(new)
+    doubtful = np.flatnonzero(members & view.doubtful)
+    if store and "image" in data.rows:
+        others = at_most(CONTACT_SHEET, np.flatnonzero(members & ~view.doubtful))
+        typical = in_turn(typical, others)[:CONTACT_SHEET]
+    return {
+        "new": new,
+        "differences": {data.features.names[j]: new["features"][data.features.names[j]] for j in marked},
+        "comparison": store.add(pack_classes(data, sides, marked)) if store and sides else None,
+        "typical": data.records(typical),
+        "doubtful": data.records(doubtful[:MOST_DOUBTFUL]),
+        "n_doubtful": len(doubtful),
+    }
+
+
+def _drift(data: ReportData, uncorrected: np.ndarray) -> dict[str, Any]:
+    """The batch as it was measured and as it was judged, in the columns that moved most."""
+    name, codes = "The batch", np.zeros(len(data.X), int)
+    before = Classes(replace(data, X=uncorrected), [name], codes).side(name, "as measured")
+    contrast = between(before, Classes(data, [name], codes).side(name, "adjusted", favoured=True))
+    moved = contrast.telling_columns(contrast.sides[1].profile.mean[None], data.plain_columns)[0]
+    return pack_classes(data, contrast.sides, moved)
+
+
+def _fit_command(summary: Summary) -> tuple[str, str] | None:
+    """What stands before and after the named rows' file, or None if training came from Python."""
+    if not (name := summary.get("training", {}).get("name")):
+        return None
+    start = shlex.join(["dubio", "fit", name])
+    if summary["training"]["is_model"]:
+        return start, shlex.join(["--out", str(PurePath(name).with_stem(f"{PurePath(name).stem}-2"))])
+    words: list[object] = []
+    for key, value in summary["settings"].items():
+        option = f"--{key.replace('_', '-')}"
+        if key in BATCH_OPTIONS or value is False or (key, value) == ("seed", 0):
+            continue
+        if value is True:
+            words.append(option)
+        elif key == "crop":
+            words += [option, *value]
+        else:
+            for one in value if isinstance(value, list) else [value]:
+                words += [option, one]
+    return start, shlex.join([*map(str, words), "--out", "model.dubio"])
+
+
+def _listing(view: BatchView, verdict: BatchVerdict, named: np.ndarray) -> Listing:
+    summary, is_stray = verdict.summary, has_status("stray")
+    subsets = [Subset("Strays", is_stray, summary["n_stray"], of_specimens=True)]
+    if claims := summary.get("claims"):
+        rejected = ~pl.col("conforms")
+        untested = pl.col("claimed").is_not_null() & pl.col("conforms").is_null()
+        n_doubted = max(summary["n_stray"], claims["n_rejected"])
+        subsets.insert(0, Subset("In doubt", is_stray | rejected | untested, n_doubted, of_specimens=True))
+        subsets.append(Subset("Rejected claims", rejected, claims["n_rejected"], of_specimens=True))
+        subsets.append(Subset("Untested claims", untested, claims.get("n_untested"), of_specimens=True))
+    for new in view.new_classes:
+        members = pl.col("label") == new["name"]
+        subsets.append(Subset(new["name"], members, new["size"]))
+        subsets.append(Subset(f"Doubtful in {new['name']}", members & pl.col("doubtful")))
+    n_known = summary["n_rows"] - summary["n_new"] - summary["n_stray"]
+    subsets.append(Subset("Known classes", has_status("known"), n_known, of_specimens=True))
+    subsets.append(Subset("Repeats of training", pl.col("repeats_training"), summary.get("n_repeats")))
+
+    doubted = in_turn(view.clearest(view.codes < 0), view.clearest(view.rejected))
+    novel = np.flatnonzero(view.data.having("new"))
+    novel = novel[np.argsort(rank_within(view.codes[novel]), kind="stable")]  # so that no class lacks room
+    urgent = in_turn(doubted[:MOST_URGENT], novel[: 5 * MOST_URGENT])
+    opens_on = "All" if verdict.is_one_sample else subsets[0].title
+    rows = view.data.rows.with_columns(doubtful=view.doubtful)
+    return Listing(rows, subsets, opens_on, doubted, named, urgent, novel)

@@ -1,7 +1,7 @@
 """What a page is drawn from, besides the summary."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from ..features._encoder import Encoder
 from ..features._labels import group_codes
+from ..features._training import Training
 from ..stats._groups import group_numbers
 
 Summary: TypeAlias = Mapping[str, Any]  # as in summary.json
@@ -38,7 +39,6 @@ class ReportData:
     training: "ReportData | None" = None  # whose rows need only a label
     uncorrected: np.ndarray | None = None  # X before a shift was undone
     originals: Sequence[pl.DataFrame] = ()  # the rows' cells as given, a frame for each file, in order
-    label_name: str = "label"  # what the model calls its column of labels
     draws: Mapping[str, np.ndarray] | None = None  # the Gibbs sampler's
 
     def where(self, condition: pl.Expr) -> np.ndarray:
@@ -59,6 +59,19 @@ class ReportData:
             for position, record in zip(positions, self.rows[positions].to_dicts(), strict=True)
         ]
 
+    def beside(self, training: Training) -> "ReportData":
+        """With the rows that show what the known classes look like."""
+        classes = [*map(str, training.classes)]
+        labels = pl.Series("label", [*classes, None]).gather(training.y.astype(int))
+        known = ReportData(labels.to_frame(), training.X, self.features, training.missing)
+        return replace(self, classes=classes, training=known)
+
+    @cached_property
+    def plain_columns(self) -> np.ndarray:
+        """Those that mean something one by one, unlike the points of a spectrum or an embedding."""
+        columns = np.delete(np.arange(len(self.features.names)), self.features.embedded)
+        return columns[0 if self.features.axis is None else len(self.features.axis) :]
+
     @cached_property
     def groups(self) -> np.ndarray:
         """A code for each row. One without a group stands alone."""
@@ -70,10 +83,10 @@ def has_status(*statuses: str) -> pl.Expr:
     return pl.col("status").cast(pl.String).is_in(statuses)
 
 
-def passing(frame: pl.DataFrame, condition: pl.Expr) -> np.ndarray:
-    """A mask of the lines. None passes a condition on a column that the results lack."""
+def passing(frame: pl.DataFrame, condition: pl.Expr, otherwise: np.ndarray | None = None) -> np.ndarray:
+    """A mask of the lines. If the frame lacks one of the condition's columns, ``otherwise``, or none."""
     if not set(condition.meta.root_names()) <= set(frame.columns):
-        return np.zeros(len(frame), bool)
+        return np.zeros(len(frame), bool) if otherwise is None else otherwise
     return frame.select(condition.fill_null(False)).to_series().to_numpy()
 
 

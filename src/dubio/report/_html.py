@@ -12,35 +12,38 @@ from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from .._wording import count, percent, percent_range
-from . import _verdict
 from ._audit_page import audit_page
-from ._classify_page import classify_page
+from ._classify import classify_page
 from ._data import ReportData, Summary
-from ._profiles import plain_columns
 from ._store import Store
-from ._style import number, p_value, shown, spelled_out
+from ._style import first_few, number, p_value, shown, spelled_out
+from ._verdict import AuditVerdict, accuracy_sentence, describe_steps, verdict_of
 
 STYLES = ("page.css", "browser.css", "print.css")
+FILTERS = (shown, first_few, number, p_value, percent, percent_range, accuracy_sentence, describe_steps)
 IMPORT = re.compile(r'^import [^;]* from "\./(\w+\.js)";\n', re.MULTILINE)
 
 
 def render_report(data: ReportData, summary: Summary) -> str:
     """The page of either job. Counts come from ``summary``, since ``data`` may be a sample."""
-    store, is_audit = Store(), _verdict.is_audit(summary)
-    page = (audit_page if is_audit else classify_page)(data, summary, store)
-    plotly, script = get_plotlyjs() if data.X.shape[1] else "", _script()
-    template = _environment().get_template("audit.html" if is_audit else "classify.html")
+    store, verdict = Store(), verdict_of(summary)
+    if isinstance(verdict, AuditVerdict):
+        template, page = _environment().get_template("audit.html"), audit_page(data, verdict, store)
+    else:
+        template, page = _environment().get_template("classify.html"), classify_page(data, verdict, store)
+    plotly = get_plotlyjs() if data.X.shape[1] else ""
+    script = _script()
     return template.render(
         page,
         summary=summary,
         data=data,
-        is_audit=is_audit,
-        words=_verdict.words_of(summary),
+        verdict=verdict,
+        is_audit=isinstance(verdict, AuditVerdict),
         target=summary.get("target", "label"),
         is_spectra=data.features.axis is not None,
-        has_columns=len(plain_columns(data.features)) > 0,
-        has_pictures="image" in data.rows.columns,
-        has_groups="group" in data.rows.columns,
+        has_columns=len(data.plain_columns) > 0,
+        has_pictures="image" in data.rows,
+        has_groups="group" in data.rows,
         store=Markup(store.to_json()),
         plotly=Markup(plotly),
         script=Markup(script),
@@ -63,12 +66,10 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: spelled_out(value) if type(value) is str else value,
     )
-    style = Markup("".join(map(_static, STYLES)))
-    environment.globals.update(style=style, verdict=_verdict)
-    environment.filters.update(shown=shown, with_options=_with_options, counted=count)
-    environment.filters.update(
-        percent=percent, percent_range=percent_range, number=number, p_value=p_value, grouped="{:,.0f}".format
-    )
+    environment.globals["style"] = Markup("".join(map(_static, STYLES)))
+    for function in FILTERS:
+        environment.filters[function.__name__] = function
+    environment.filters.update(counted=count, grouped="{:,.0f}".format, with_options=_with_options)
     return environment
 
 

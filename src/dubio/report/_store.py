@@ -3,13 +3,11 @@
 import base64
 import json
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 LEAST_SHARED = 60  # characters; a shorter part gains little from being replaced by a reference
-
-Packed = TypeVar("Packed")
 
 
 class Store:
@@ -35,7 +33,7 @@ class Store:
 
     def _json(self, value: Any) -> str:
         if isinstance(value, np.ndarray):  # flat, as Plotly's typed arrays
-            kind = f"{value.dtype.kind}{value.dtype.itemsize}"
+            kind = "i1" if value.dtype == bool else f"{value.dtype.kind}{value.dtype.itemsize}"
             value = {"dtype": kind, "bdata": base64.b64encode(value.astype(f"<{kind}").tobytes()).decode()}
         elif isinstance(value, dict):
             return "{" + ",".join(f'"{key}":{self._part(item)}' for key, item in value.items()) + "}"
@@ -48,11 +46,11 @@ class Store:
         return text if len(text) < LEAST_SHARED else f'{{"$":{self._number(text)}}}'
 
 
-def fitting(pack: Callable[[int], Packed], n: int, most_size: int) -> tuple[int, Packed]:
-    """About as many of ``n`` rows as fit in so many characters, but at least one, and ``pack`` of them."""
+def fitting(pack: Callable[[np.ndarray], Any], positions: np.ndarray, size: int) -> tuple[np.ndarray, Any]:
+    """As many of the first positions as fit in so many characters, at least one, and ``pack`` of them."""
     while True:
-        packed, trial = pack(n), Store()
+        packed, trial = pack(positions), Store()
         trial.add(packed)
-        if trial.size <= most_size or n <= 1:
-            return n, packed
-        n = max(1, int(0.95 * n * most_size / trial.size))
+        if trial.size <= size or len(positions) <= 1:
+            return positions, packed
+        positions = positions[: max(1, int(0.95 * len(positions) * size / trial.size))]

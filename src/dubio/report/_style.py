@@ -3,6 +3,7 @@
 import html
 import math
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from textwrap import wrap
 from typing import Any, TypeAlias
@@ -28,6 +29,11 @@ def shown(value: object, longest: int = 400) -> str:
     """A label, ID or name as running text, which wraps. Only one of absurd length loses its middle."""
     text = spelled_out(str(value))
     return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+
+
+def first_few(values: Sequence[object], most: int = 12, longest: int = 400) -> str:
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(shown(value, longest) for value in values[:most]) + more
 
 
 @lru_cache(4096)

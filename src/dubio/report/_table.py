@@ -8,22 +8,26 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
+from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ..features._pixels import thumbnail
-from ._data import ReportData, Summary, class_codes, in_turn, passing
+from ._data import ReportData, Summary, in_turn, passing
 from ._evidence import pack_evidence
 from ._store import Store, fitting
 from ._view import ResultView
 
 MOST_ROWS, MOST_ORIGINALS = 50_000, 20_000
+MOST_URGENT = 1000  # rows of each kind that calls for a look
 # In characters. With Plotly's 5 MB, a page stays under 15 MB.
 MOST_DATA, TABLE_SIZE, ORIGINALS_SIZE, PICTURES_SIZE = 9_000_000, 4_000_000, 2_000_000, 5_000_000
 LEAST_CELL = 4
 N_NEIGHBOURS = 5
+CLASS_COLUMNS = ("label", "suggested_label", "nearest_known", "claimed")  # text, whatever their type
 IS_POINT = re.compile(r"\d").search  # of a spectrum, by its column's name
 THUMBNAIL, ENLARGED = 112, 224  # pixels
 N_ENLARGED, FIRST_PICTURES = 120, 400  # rows; the latter's own pictures come before any neighbour's
@@ -42,217 +46,164 @@ class Subset(NamedTuple):
 class Listing(NamedTuple):
     """What a job wants of the table. The arrays are positions."""
 
-    recorded: str  # the column that, with the group, makes a specimen
+    rows: pl.DataFrame  # the view's, with any further columns
     subsets: Sequence[Subset]
     opens_on: str | None
     first: np.ndarray  # these lead the table, in order
     named: np.ndarray  # other sections point to these
     urgent: np.ndarray  # these must be on the page, wherever they stand
     new: np.ndarray = np.empty(0, int)  # these are first in line to be named
-    doubtful: np.ndarray | None = None  # a mask
 
 
 def pack_browser(view: ResultView, listing: Listing, summary: Summary, store: Store) -> dict[str, Any]:
     """The variables of browser.html."""
-    data, n_rows = view.data, len(view.data.rows)
-    has_pictures = "image" in data.rows.columns
+    data = view.data
+    most_data = MOST_DATA - PICTURES_SIZE if "image" in data.rows else MOST_DATA
     lottery = np.random.default_rng(0).random(data.groups.max() + 1)[data.groups]  # a specimen stays whole
-    others = np.argsort(lottery, kind="stable")[:MOST_ROWS]
+    others = np.argsort(lottery, kind="stable")
     wanted = in_turn(listing.named, listing.urgent, listing.first[: MOST_ROWS // 2], others)[:MOST_ROWS]
-    size = min(TABLE_SIZE, (MOST_DATA - store.size - has_pictures * PICTURES_SIZE) // 2)
-    n_held, table = _pack_table(data, listing, wanted, max(size, TABLE_SIZE // 4))
-    held, place = wanted[:n_held], np.full(n_rows + 1, -1, np.int32)
-    place[held] = np.arange(n_held)
-    review = _review(data, listing, summary) | {
-        "originals": _pack_originals(data, in_turn(listing.new, held)) if data.originals else []
-    }
+    size = np.clip((most_data - store.size) // 2, TABLE_SIZE // 4, TABLE_SIZE)
+    held, table = fitting(partial(_table, view, listing), wanted, size)
+    review = _review(view, summary) | {"originals": []}
+    if data.originals:
+        most = min(MOST_ORIGINALS, max(1, ORIGINALS_SIZE // (LEAST_CELL * data.originals[0].width)))
+        nameable = in_turn(listing.new, held)[:most]
+        _, review["originals"] = fitting(partial(_originals, data), nameable, ORIGINALS_SIZE)
     store.add([table, review])  # so that the evidence gets the room that they leave
 
-    pool, evidence = view.pool(held[data.rows[held, _class_column(listing)].is_not_null()]), None
-    nearest, room = np.empty((0, 0), int), MOST_DATA - store.size - has_pictures * PICTURES_SIZE
+    pool = view.pool(held[data.rows[held, view.target].is_not_null()])
+    evidence, nearest = None, np.empty((0, 0), int)
     if data.X.shape[1] and len(pool):
-        n, evidence = pack_evidence(view, held, store, room)
-        nearest = view.neighbours(held[:n], pool, N_NEIGHBOURS)
+        evidence = pack_evidence(view, held, store, most_data - store.size)
+        nearest = view.neighbours(held[: len(evidence["contrasts"])], pool, N_NEIGHBOURS)
+        place = np.full(len(data.rows) + 1, -1, np.int32)
+        place[held] = np.arange(len(held))
         evidence["neighbours"] = place[nearest]
-    pictures = None
-    if has_pictures:
-        with_neighbours = np.column_stack([held[: len(nearest)], nearest]).ravel()
-        order = in_turn(held[: len(listing.named) + FIRST_PICTURES], with_neighbours, held)
-        found = _thumbnails(data.rows["image"], order[order >= 0], listing.first[:N_ENLARGED])
-        pictures = [found.get(position) for position in held]
+    pictures = _pictures(data.rows["image"], listing, held, nearest) if "image" in data.rows else None
     words = [(new["name"], new.get("words", [])) for new in summary.get("new_classes", ())]
     packed = {"table": table, "evidence": evidence, "review": review, "pictures": pictures, "words": words}
     return {
         "browser": store.add(packed | {"nRows": summary["n_rows"], "alpha": summary.get("alpha")}),
         "opens_on": table["opensOn"],
-        "n_held": n_held,
+        "n_held": len(held),
         "n_settled": data.having("confirmed", "corrected")[held].sum(),
-        "n_searched": len(pool) if len(pool) < n_held / 2 or n_held < summary["n_rows"] else None,
-        "n_pictured": n_held - (pictures or []).count(None),
+        "n_searched": len(pool) if len(pool) < len(held) / 2 or len(held) < summary["n_rows"] else None,
+        "n_pictured": len(held) - (pictures or []).count(None),
     }
 
 
-def _class_column(listing: Listing) -> str:
-    return "label" if listing.recorded == "claimed" else listing.recorded
-
-
-def _review(data: ReportData, listing: Listing, summary: Summary) -> dict[str, Any]:
-    """A browser keeps decisions under the table's name, and knows a renamed table by its content.
-
-    A frame has its columns for a name.
-    """
-    job, table = "classify" if listing.recorded == "claimed" else "audit", summary.get("table") or {}
-    scope = f"dubio {job} {listing.recorded} {table.get('sheet')}"
-    cells = data.rows.select("fingerprint", *[listing.recorded] * (job == "audit")).sort(pl.all()).write_csv()
-    content, columns = (
-        hashlib.sha256(f"{scope} {text}".encode(errors="replace")).hexdigest()[:24]
-        for text in (cells, summary["features"] or cells)
-    )
-    return {
-        "job": job,
-        "target": _class_column(listing),
-        "key": f"{scope} {table.get('name') or columns}",
-        "content": content,
-        "classes": list(data.classes),
-    }
-
-
-def _pack_table(
-    data: ReportData, listing: Listing, wanted: np.ndarray, size: int
-) -> tuple[int, dict[str, Any]]:
-    """How many of the ``wanted`` positions there is room for, and their table, in that order."""
-    rank = np.arange(len(data.rows)) + len(listing.first)
+def _table(view: ResultView, listing: Listing, positions: np.ndarray) -> dict[str, Any]:
+    rows = listing.rows[positions].drop("image", strict=False)
+    specimens, owners = _specimens(view, rows)
+    choices = []
+    for subset in listing.subsets:
+        if not (mask := passing(listing.rows, subset.condition)).any():
+            continue
+        whole = None
+        if specimens is not None and subset.of_specimens:
+            by_rows = np.isin(np.arange(len(specimens)), owners[mask[positions]])
+            whole = passing(specimens, subset.condition, otherwise=by_rows)
+        masks = {"mask": mask[positions], "specimens": whole}
+        total = int(max(subset.n_all or 0, mask.sum()))
+        choices.append({"title": subset.title, **masks, "total": total, "order": subset.order})
+    rank = np.arange(len(listing.rows)) + len(listing.first)
     rank[listing.first] = np.arange(len(listing.first))
-    rows = data.rows.drop("image", strict=False)
-    if listing.doubtful is not None:
-        rows = rows.with_columns(doubtful=listing.doubtful)
-    subsets = [(one, mask) for one in listing.subsets if (mask := passing(rows, one.condition)).any()]
-    rows = _with_opinions(rows[wanted], data, wanted)
-    specimens, owners = _specimens(data.specimens, rows, listing.recorded)
-
-    def pack(n: int) -> dict[str, Any]:
-        present, codes = np.unique(np.append(-1, owners[:n]), return_inverse=True)
-        lines = None if specimens is None else specimens[present[1:]]
-
-        def by_specimen(one: Subset, mask: np.ndarray) -> np.ndarray | None:
-            if lines is None or not one.of_specimens:
-                return None
-            if set(one.condition.meta.root_names()) <= set(lines.columns):
-                return passing(lines, one.condition).astype(np.int8)
-            return np.isin(present[1:], owners[mask[wanted]]).astype(np.int8)
-
-        choices = [
-            {
-                "title": one.title,
-                "mask": mask[wanted[:n]].astype(np.int8),
-                "specimens": by_specimen(one, mask),
-                "total": int(max(one.n_all or 0, mask.sum())),
-                "order": one.order,
-            }
-            for one, mask in subsets
-        ]
-        can_open = listing.opens_on in ["All", *(one.title for one, _ in subsets)]
-        return {
-            "rows": list(map(_column, rows[:n])),
-            "order": np.argsort(rank[wanted[:n]]).astype(np.int32),
-            "subsets": choices,
-            "opensOn": listing.opens_on if can_open else None,
-            "specimens": None if lines is None else list(map(_column, lines)),
-            "owners": (codes[1:] - 1).astype(np.int32),
-        }
-
-    return fitting(pack, len(wanted), size)
+    can_open = listing.opens_on in ["All", *(choice["title"] for choice in choices)]
+    return {
+        "rows": list(map(_column, rows)),
+        "order": np.argsort(rank[positions]).astype(np.int32),
+        "subsets": choices,
+        "opensOn": listing.opens_on if can_open else None,
+        "specimens": None if specimens is None else list(map(_column, specimens)),
+        "owners": owners,
+    }
 
 
-def _with_opinions(rows: pl.DataFrame, data: ReportData, positions: np.ndarray) -> pl.DataFrame:
-    """The annotators' votes, and what the user's own model gives its best class and the label."""
-    if data.votes is not None:
-        votes = data.votes.with_columns(pl.col("row").cast(rows["row"].dtype)).join(rows, "row", how="semi")
-        tally = votes.group_by("row", "label").agg(n=pl.len(), names=pl.col("annotator").sort().head(5))
-        ranked = tally.sort("n", "label", descending=[True, False]).group_by("row")
-        said = ranked.agg(votes=pl.struct("label", "n", "names").head(4).struct.json_encode().str.join(","))
-        rows = rows.join(said, "row", how="left", maintain_order="left")
-    if data.pred_probs is not None:
-        proba, given = data.pred_probs[positions], class_codes(rows["label"], data.classes)
-        rows = rows.with_columns(
-            model_class=pl.Series(data.classes).gather(proba.argmax(axis=1)),
-            model_proba=proba.max(axis=1),
-            model_label_proba=np.where(given >= 0, proba[np.arange(len(given)), given], np.nan),
-        )
-    return rows
-
-
-def _specimens(
-    specimens: pl.DataFrame | None, rows: pl.DataFrame, recorded: str
-) -> tuple[pl.DataFrame | None, np.ndarray]:
-    """Their frame, and each row's line in it, or -1 if its group is blank.
+def _specimens(view: ResultView, rows: pl.DataFrame) -> tuple[pl.DataFrame | None, np.ndarray]:
+    """These rows' specimens, and each row's line among them, or -1 if its group is blank.
 
     A decision ``settles`` a specimen unless its group has several labels, as in the audit itself.
     """
+    specimens = view.data.specimens
     if specimens is None or (specimens := specimens.drop_nulls("group")).is_empty():
-        return None, np.full(len(rows), -1)
-    keys = [name for name in ("group", recorded) if name in specimens.columns]
+        return None, np.full(len(rows), -1, np.int32)
+    recorded = pl.col(view.recorded)
+    settles = recorded.is_not_null() & (recorded.count().over("group") == 1) if view.job == "audit" else True
+    keys = [name for name in ("group", view.recorded) if name in specimens]
     text = pl.col(keys).cast(pl.String)
     lines = specimens.select(text).with_row_index("line")
     line = rows.select(text).join(lines, keys, how="left", nulls_equal=True, maintain_order="left")["line"]
-    settles = pl.lit(True)
-    if recorded != "claimed":
-        settles = pl.col(recorded).is_not_null() & (pl.col(recorded).count().over("group") == 1)
-    return specimens.with_columns(settles=settles), line.cast(pl.Int64).fill_null(-1).to_numpy()
+    owners = line.rank("dense").cast(pl.Int32).fill_null(0).to_numpy() - 1
+    return specimens.with_columns(settles=settles)[line.drop_nulls().unique().sort()], owners
 
 
 def _column(column: pl.Series) -> dict[str, Any]:
-    """Text that repeats is written once. A class is text, whatever its type."""
+    """Text that repeats is written once."""
     values, name = column.to_list(), column.name
-    if name in ("label", "suggested_label", "nearest_known", "claimed") or not (
-        column.dtype.is_numeric() or column.dtype == pl.Boolean
-    ):
+    if name in CLASS_COLUMNS or not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         values = [None if one is None else str(one) for one in values]
         if column.n_unique() <= len(column) / 2:
             levels: dict[str | None, int] = {}
             codes = [levels.setdefault(value, len(levels)) for value in values]
             return {"name": name, "values": codes, "levels": list(levels)}
     elif column.dtype.is_float():
-        digits = 15 if name in ("value", "checked") else 6
-        values = [
-            float(f"{one:.{digits}g}") if one is not None and np.isfinite(one) else None for one in values
-        ]
+        form = ".15g" if name in ("value", "checked") else ".6g"
+        values = [None if one is None or not isfinite(one) else float(format(one, form)) for one in values]
     return {"name": name, "values": values}
 
 
-def _pack_originals(data: ReportData, wanted: np.ndarray) -> list[dict[str, Any]]:
+def _review(view: ResultView, summary: Summary) -> dict[str, Any]:
+    """A browser keeps decisions under the table's name, and knows a renamed table by its content.
+
+    A frame has its columns for a name.
+    """
+    table = summary.get("table") or {}
+    scope = f"dubio {view.job} {view.recorded} {table.get('sheet')}"
+    identity = ["fingerprint", view.target] if view.job == "audit" else ["fingerprint"]
+    cells = view.data.rows.select(identity).sort(pl.all()).write_csv()
+    content, columns = (
+        hashlib.sha256(f"{scope} {text}".encode(errors="replace")).hexdigest()[:24]
+        for text in (cells, summary["features"] or cells)
+    )
+    return {
+        "job": view.job,
+        "target": view.target,
+        "key": f"{scope} {table.get('name') or columns}",
+        "content": content,
+        "classes": list(view.data.classes),
+    }
+
+
+def _originals(data: ReportData, positions: np.ndarray) -> list[dict[str, Any]]:
     """A batch's rows as they were given, for named.csv. Only spectra on other axes need a further sheet."""
-    starts, numbers = np.cumsum([0, *map(len, data.originals)]), data.rows["row"].to_numpy()
     spelling = {name.casefold(): name for block in data.originals[::-1] for name in block.columns}
-
-    def pack(n: int) -> list[dict[str, Any]]:
-        blocks = defaultdict(list)
-        rows: dict[frozenset[str] | None, list[int]] = defaultdict(list)
-        for start, block in zip(starts, data.originals, strict=False):
-            inside = wanted[:n][(start <= wanted[:n]) & (wanted[:n] < start + len(block))]
-            names = {
-                name: first for name in block.columns if (first := spelling[name.casefold()]) not in block
-            }
-            sheet = None if data.features.axis is None else frozenset(filter(IS_POINT, block.columns))
-            blocks[sheet].append(block[inside - start].rename(names).cast(pl.String))
-            rows[sheet] += numbers[inside].tolist()
-        sheets = (pl.concat(some, how="diagonal") for some in blocks.values())
-        return [
-            {"header": [data.label_name, *sheet.columns], "rows": some, "cells": sheet.rows()}
-            for sheet, some in zip(sheets, rows.values(), strict=True)
-        ]
-
-    most = max(1, ORIGINALS_SIZE // (LEAST_CELL * data.originals[0].width))
-    return fitting(pack, min(len(wanted), MOST_ORIGINALS, most), ORIGINALS_SIZE)[1]
+    blocks: dict[frozenset[str] | None, list[pl.DataFrame]] = defaultdict(list)
+    numbers: dict[frozenset[str] | None, list[int]] = defaultdict(list)
+    start = 0
+    for block in data.originals:
+        inside = positions[(start <= positions) & (positions < start + len(block))]
+        names = {name: first for name in block.columns if (first := spelling[name.casefold()]) not in block}
+        axis = None if data.features.axis is None else frozenset(filter(IS_POINT, block.columns))
+        blocks[axis].append(block[inside - start].rename(names).cast(pl.String))
+        numbers[axis] += data.rows["row"].gather(inside).to_list()
+        start += len(block)
+    sheets = {axis: pl.concat(some, how="diagonal") for axis, some in blocks.items()}
+    label = data.features.label_name or "label"
+    return [
+        {"header": [label, *sheet.columns], "rows": numbers[axis], "cells": sheet.rows()}
+        for axis, sheet in sheets.items()
+    ]
 
 
-def _thumbnails(paths: pl.Series, wanted: np.ndarray, enlarged: np.ndarray) -> dict[int, str]:
-    """As many as there is room for, in base 64. One that cannot be read is empty."""
+def _pictures(paths: pl.Series, listing: Listing, held: np.ndarray, nearest: np.ndarray) -> list[str | None]:
+    """The ``held`` rows' thumbnails in base 64: empty if unreadable, and None if there is no room."""
+    with_neighbours = np.column_stack([held[: len(nearest)], nearest]).ravel()
+    order = in_turn(held[: len(listing.named) + FIRST_PICTURES], with_neighbours, held)
     found, room = {}, PICTURES_SIZE
-    for position in wanted.tolist():
-        size = ENLARGED if position in enlarged else THUMBNAIL
+    for position in order[order >= 0].tolist():
+        size = ENLARGED if position in listing.first[:N_ENLARGED] else THUMBNAIL
         picture = paths[position] and thumbnail(paths[position], size)
         found[position] = base64.b64encode(picture or b"").decode()
         if (room := room - len(found[position])) < 0:
             break
-    return found
+    return [found.get(position) for position in held]
