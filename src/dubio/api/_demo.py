@@ -84,7 +84,7 @@ def _audits(table: pl.DataFrame, rng: np.random.Generator, folder: Path, verbose
     asked = pl.concat([result.to_check["row"], flagged["row"]]).unique(maintain_order=True)
     rows[asked - 1].select("row", "id", checked_label="truth").write_csv(folder / "wine-checked.csv")
     result = audit(path, checked=folder / "wine-checked.csv", id="wine", verbose=verbose)
-    left = count((result.rows.lazy().collect()["status"].filter(wrong) != "corrected").sum(), "wrong label")
+    left = count(wrong.sum() - result.summary["n_corrected"], "wrong label")
     title = f"Re-check: the {len(asked)} wines that the audit flagged or asked for, given their true labels"
     score = f"{percent(wrong.mean())} were wrong, and the corrected copy has {left} left"
     yield _section(title, result, folder / "wine-rechecked", score, AuditVerdict(result.summary).error_rate())

@@ -1,6 +1,5 @@
 """Results as plain text. Nothing here is markup, and control characters are spelled out."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from textwrap import TextWrapper
 from typing import Any, NamedTuple
@@ -136,7 +135,7 @@ def _annotators(annotators: Sequence[Summary]) -> Iterator[Line]:
 
 
 def _classes(summary: Summary) -> Iterator[Line]:
-    sizes = Counter(summary["counts"]).most_common()
+    sizes = sorted(summary["counts"].items(), key=lambda item: -item[1])
     yield from _table(
         [{"Class": label, "Rows": f"{n:,}", "Share": percent(n / summary["n_rows"])} for label, n in sizes]
     )

@@ -51,8 +51,8 @@ def pack_evidence(view: ResultView, wanted: np.ndarray, store: Store, room: int)
         bands[rows] = _bands(contrast.sides, columns[rows])
         if points is not None:
             fits[rows], residuals[rows] = _quantised(binned(points, X), reference_of(points, contrast.sides))
-        for k in np.flatnonzero(np.isnan(X).any(axis=1)):
-            gaps[rows[k]] = name_gaps(data, np.isnan(X[k]))
+        for j in np.flatnonzero(np.isnan(X).any(axis=1)):
+            gaps[rows[j]] = name_gaps(data, np.isnan(X[j]))
     strips = _strips(data, columns, bands) | {"values": values}
     if data.uncorrected is not None:
         strips["uncorrected"] = data.uncorrected[wanted[:n, None], columns].astype(np.float64)

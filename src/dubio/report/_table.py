@@ -64,7 +64,7 @@ def pack_browser(view: ResultView, listing: Listing, summary: Summary, store: St
     wanted = in_turn(listing.named, listing.urgent, listing.first[: MOST_ROWS // 2], others)[:MOST_ROWS]
     size = np.clip((most_data - store.size) // 2, TABLE_SIZE // 4, TABLE_SIZE)
     held, table = fitting(partial(_table, view, listing), wanted, size)
-    review = _review(view, summary) | {"originals": []}
+    review = _review(view, summary)
     if data.originals:
         most = min(MOST_ORIGINALS, max(1, ORIGINALS_SIZE // (LEAST_CELL * data.originals[0].width)))
         nameable = in_turn(listing.new, held)[:most]
@@ -171,6 +171,7 @@ def _review(view: ResultView, summary: Summary) -> dict[str, Any]:
         "key": f"{scope} {table.get('name') or columns}",
         "content": content,
         "classes": list(view.data.classes),
+        "originals": [],
     }
 
 
