@@ -34,6 +34,14 @@ class Units(NamedTuple):
     axis: str | None = None
     values: str | None = None
 
+    def convert(self, axis: np.ndarray, values: np.ndarray, to: "Units") -> tuple[np.ndarray, np.ndarray]:
+        return convert_axis(axis, self.axis, to.axis), convert_values(values, self.values, to.values)
+
+    def changes(self, to: "Units") -> str:
+        """What `convert` does, such as "from nm to 1/cm"."""
+        pairs = zip(self, to, strict=True)
+        return " and ".join(f"from {old} to {new}" for old, new in pairs if old and old != new)
+
 
 NO_UNITS = Units()
 
@@ -75,12 +83,14 @@ def convert_values(values: np.ndarray, unit: str | None, target: str | None) -> 
     with np.errstate(all="ignore"):
         if unit == "Kubelka-Munk":
             left = 1 + values - np.sqrt(values**2 + 2 * values)
+        elif unit.startswith(RATIOS):
+            left = values / (100 if PERCENT in unit else 1)
         else:
-            left = values / (100 if PERCENT in unit else 1) if unit.startswith(RATIOS) else 10.0**-values
+            left = 10.0**-values
         if target == "Kubelka-Munk":
             values = (1 - left) ** 2 / (2 * left)
+        elif target.startswith(RATIOS):
+            values = left * (100 if PERCENT in target else 1)
         else:
-            values = (
-                left * (100 if PERCENT in target else 1) if target.startswith(RATIOS) else -np.log10(left)
-            )
+            values = -np.log10(left)
     return np.where(np.isfinite(values), values, np.nan)

@@ -13,20 +13,20 @@ from typing import Any
 
 from .._wording import listing, quote
 from ..features._cell_types import proven_mark
-from ._files import reading as naming_faults
-from ._files import signature
+from ._files import reading, signature
+from ._formats import open_file
 from ._overrides import Reading
 from ._spreadsheets import FORMULA, HARMLESS
 from ._table import Table
-from .instruments._formats import binary_reader
-from .tables._arrays import NUMPY_SIGNATURE, fields
+from .instruments._binary import binary_reader
 from .tables._decoding import read_text
-from .tables._delimited import SPACED_CELL, Delimited
-from .tables._grid import Grid
-from .tables._rows import read_sheet
-from .tables._sheet import open_file, orient
+from .tables._delimited import SPACED_CELL
+from .tables._samples import read_sheet
+from .tables._sheet import Sheet
+from .tables._typed import NUMPY_SIGNATURE, fields
 from .tables._workbook import sheets_xml, with_sheets
 
+Changes = Mapping[int, str | float]  # a column's new cells, by their rows' source
 Cells = Mapping[tuple[int, int], str | float]  # by row and column, from 0
 
 BINARY_SIGNATURES = (b"PAR1", b"MATL", NUMPY_SIGNATURE)  # of the other formats that carry their own types
@@ -47,25 +47,20 @@ _TYPE = re.compile(rb' t="\w+"|$')
 
 
 def write_corrected(
-    folder: Path,
-    path: Path,
-    reading: Reading,
-    column: str,
-    changes: Mapping[int, str | float],
-    stem: str = "corrected",
+    folder: Path, path: Path, how: Reading, column: str, changes: Changes, stem: str = "corrected"
 ) -> str | None:
-    """Write the copy, and return its name. ``changes`` maps a row's source to its new cell in the column.
+    """Write the copy, and return its name.
 
     None, with nothing written, unless the file is text or xlsx and has that column.
     """
-    with naming_faults(path):
+    with reading(path):
         if not path.is_file() or binary_reader(path) or signature(path) in BINARY_SIGNATURES:
             return None
-        copy = _copy(path, reading, column, changes)
-    if copy is None:
-        return None
-    (folder / (name := stem + copy[0])).write_bytes(copy[1])
-    return name
+        if (copy := _copy(path, how, column, changes)) is None:
+            return None
+    suffix, content = copy
+    (folder / f"{stem}{suffix}").write_bytes(content)
+    return f"{stem}{suffix}"
 
 
 def losses(path: Path) -> list[str]:
@@ -82,46 +77,39 @@ def losses(path: Path) -> list[str]:
     return [note] if lost else []
 
 
-def _copy(path: Path, reading: Reading, column: str, changes: Mapping[int, Any]) -> tuple[str, bytes] | None:
+def _copy(path: Path, how: Reading, column: str, changes: Changes) -> tuple[str, bytes] | None:
     """Its suffix and its content."""
-    if isinstance(opened := open_file(path, reading), Table):
-        if column not in opened.frame.columns:
+    if isinstance(sheet := open_file(path, how), Table):
+        if column not in sheet.frame.columns:
             return None
-        return ".jsonl", _json_lines(read_text(path, reading.encoding)[0], column, changes)
-    sheet, arranged = opened.sheet, orient(opened, reading)
-    table, positions = read_sheet(arranged, path, reading)
+        return ".jsonl", _json_lines(read_text(path, how.encoding)[0], column, changes)
+    table, positions = read_sheet(oriented := sheet.oriented())
     if column not in positions:
         return None
-    j, top = positions[column], arranged.turned_at
+    j, top = positions[column], oriented.turned_at
     cells = {(line - 1, j) if top is None else (top + j, line - 1): new for line, new in changes.items()}
-    if isinstance(sheet, Grid):
+    if not sheet.is_delimited:
         return _workbook(path, sheet, cells)
-    rows = [
-        row for row in arranged.sheet.head[arranged.layout.start :] if len(row) == arranged.layout.n_cells
-    ]
-    marks = (
-        proven_mark(row[k] for row in rows) for k in [j, *sorted(arranged.layout.numeric)] if k < len(rows[0])
-    )
-    mark = reading.decimal or next(filter(None, marks), ".")
+    rows, layout = oriented.first_samples, oriented.layout
+    marks = (proven_mark(row[k] for row in rows) for k in [j, *sorted(layout.numeric)] if k < layout.n_cells)
+    mark = how.decimal or next(filter(None, marks), ".")
     own = set(table.frame[column].unique())  # which become no more live than they were
 
     def spelt(new: str | float) -> str:
         if not isinstance(new, str):
             return repr(float(new)).removesuffix(".0").replace(".", mark)
-        return (
-            f"'{new}" if re.search(FORMULA, new) and not re.match(HARMLESS, new) and new not in own else new
-        )
+        is_risky = re.search(FORMULA, new) and not re.match(HARMLESS, new) and new not in own
+        return f"'{new}" if is_risky else new
 
-    data, encoding = read_text(path, reading.encoding)
+    data, encoding = read_text(path, how.encoding)
     data = _delimited(data, sheet, {place: spelt(new) for place, new in cells.items()})
     return ".csv", data.decode().encode(encoding if encoding.startswith("utf") else "utf-8-sig")
 
 
-def _delimited(data: bytes, sheet: Delimited, cells: Mapping[tuple[int, int], str]) -> bytes:
+def _delimited(data: bytes, sheet: Sheet, cells: Mapping[tuple[int, int], str]) -> bytes:
     lines, gap = io.BytesIO(data).readlines(), sheet.separator.encode()
-    reader = csv.reader(
-        map(bytes.decode, io.BytesIO(sheet.data)), delimiter=sheet.separator, skipinitialspace=True
-    )
+    records = map(bytes.decode, io.BytesIO(sheet.data))
+    reader = csv.reader(records, delimiter=sheet.separator, skipinitialspace=True)
     starts = [0, *(reader.line_num for _ in reader)]
     quoted = b"" if sheet.unquoted else rb'(?: *"(?:[^"]|"")*")?'
     any_cell = re.compile(rb"(?:^|(?<=%b))%b[^%b\r\n]*" % (re.escape(gap), quoted, re.escape(gap)))
@@ -149,7 +137,7 @@ def _like(old: object, new: str | float) -> Any:
     return new
 
 
-def _json_lines(data: bytes, column: str, changes: Mapping[int, str | float]) -> bytes:
+def _json_lines(data: bytes, column: str, changes: Changes) -> bytes:
     lines = data.split(b"\n")
     for number, new in changes.items():
         record = json.loads(line := lines[number - 1])
@@ -159,7 +147,7 @@ def _json_lines(data: bytes, column: str, changes: Mapping[int, str | float]) ->
     return b"\n".join(lines)
 
 
-def _workbook(path: Path, grid: Grid, cells: Cells) -> tuple[str, bytes] | None:
+def _workbook(path: Path, read: Sheet, cells: Cells) -> tuple[str, bytes] | None:
     from openpyxl import load_workbook
     from openpyxl.workbook.properties import CalcProperties
 
@@ -169,9 +157,9 @@ def _workbook(path: Path, grid: Grid, cells: Cells) -> tuple[str, bytes] | None:
             book = load_workbook(io.BytesIO(data), keep_vba=macros, rich_text=True)
     except Exception:  # it has no one error for another format, or for a style that it does not know
         return None
-    sheet = book[str(grid.name)]
+    sheet = book[str(read.name)]
     for (i, j), new in cells.items():
-        row, column = i + 1, grid.left + j + 1
+        row, column = i + 1, read.left + j + 1
         for merged in [one for one in sheet.merged_cells.ranges if sheet.cell(row, column).coordinate in one]:
             shown = merged.start_cell
             sheet.unmerge_cells(merged.coord)
@@ -184,10 +172,8 @@ def _workbook(path: Path, grid: Grid, cells: Cells) -> tuple[str, bytes] | None:
     book.calculation = book.calculation or CalcProperties()
     book.calculation.fullCalcOnLoad = True
     book.save(copy := io.BytesIO())
-    old = sheets_xml(data)
-    sheets = {
-        name: _with_results(xml, old.get(name, b"")) for name, xml in sheets_xml(copy.getvalue()).items()
-    }
+    old, saved = sheets_xml(data), sheets_xml(copy.getvalue())
+    sheets = {name: _with_results(xml, old.get(name, b"")) for name, xml in saved.items()}
     return ".xlsm" if macros else ".xlsx", with_sheets(copy.getvalue(), sheets)
 
 

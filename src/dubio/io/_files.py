@@ -47,8 +47,8 @@ def starts_as_model(path: Path) -> bool:
         return re.match(rb"(?s)PK.*(arrays/|dubio-model\.json)", file.read(64)) is not None
 
 
-def list_files(folder: Path) -> list[Path]:
-    """The files in and below a folder, by name, but for hidden ones, clutter and dubio's results."""
+def list_files(folder: Path, but: object = None) -> list[Path]:
+    """The files in and below a folder, by name, ``but`` for that path, clutter and dubio's results."""
     files, seen = [], {folder.resolve()}
 
     def visit(directory: Path) -> None:
@@ -63,7 +63,7 @@ def list_files(folder: Path) -> list[Path]:
 
     with reading(folder):
         visit(folder)
-    return files
+    return [file for file in files if not (isinstance(but, Path) and file.resolve() == but.resolve())]
 
 
 def natural_order(path: Path) -> list[str]:

@@ -11,7 +11,7 @@ import polars as pl
 from .._wording import count, listing
 from ..features._pixels import SUFFIXES
 from ._files import list_files, natural_order
-from ._table import LABEL_NAMES, Caution, Table
+from ._table import Caution, Table, subfolder_labels
 
 IMAGE, SPLIT = "image", "split"
 SPLITS = ("train", "training", "dev", "val", "valid", "validation", "eval", "test", "testing")  # in order
@@ -23,32 +23,30 @@ def pictures_table(folder: Path, labels: Any, features: Collection[str] = ()) ->
 
     The paths are relative to the folder. If training had one feature, their column takes its name.
     """
-    own = labels.resolve() if isinstance(labels, Path) else None
-    files = [file.relative_to(folder) for file in list_files(folder) if own is None or file.resolve() != own]
+    files = [file.relative_to(folder) for file in list_files(folder, but=labels)]
     paths = [file for file in files if file.suffix.lower() in SUFFIXES]
     others = [file for file in files if file.suffix.lower() not in SUFFIXES]
     kinds = Counter(file.suffix.lower() for file in others if file.suffix.lower() not in SIDECARS)
     if len(paths) <= max(kinds.values(), default=0):
         return None
     depth = _class_depth(paths)
+    paths.sort(key=natural_order)
     is_split = depth > 0 and all(path.parts[depth - 1].casefold() in SPLITS for path in paths)
-    paths.sort(
-        key=lambda path: (is_split and SPLITS.index(path.parts[depth - 1].casefold()), natural_order(path))
-    )
-    names, notes = [path.as_posix() for path in paths], [f"Read {count(len(paths), 'picture')}."]
-    (image,) = features if len(features) == 1 else [IMAGE]
-    columns: dict[str, list[Any]] = {image: names}
+    if is_split:
+        paths.sort(key=lambda path: SPLITS.index(path.parts[depth - 1].casefold()))
+    notes = [f"Read {count(len(paths), 'picture')}."]
     if others:
         notes.append(Caution(f"Left out, as not named like a picture: {listing(others, most=20)}."))
+    (image,) = features if len(features) == 1 else [IMAGE]
+    names = pl.Series("source", [path.as_posix() for path in paths])
     subfolders = [path.parts[depth] if len(path.parts) > depth + 1 else None for path in paths]
-    label = LABEL_NAMES[0] if labels is None and any(subfolders) else None
-    if label:
-        columns[label], classes = subfolders, dict.fromkeys(filter(None, subfolders))
-        notes.append(f"The labels are the names of the subfolders: {listing(classes)}.")
-    if split := SPLIT if is_split else None:
-        columns[split] = [path.parts[depth - 1] for path in paths]
-    frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
-    return Table(frame, pl.Series("source", names), tuple(notes), (), label, image=image, split=split)
+    classes = subfolder_labels(subfolders, notes) if labels is None else pl.DataFrame()
+    frame = names.to_frame(image).with_columns(*classes)
+    table = Table(frame, names, tuple(notes), label=next(iter(classes.columns), None), image=image)
+    if not is_split:
+        return table
+    splits = pl.Series(SPLIT, [path.parts[depth - 1] for path in paths])
+    return table._replace(frame=frame.with_columns(splits), split=SPLIT)
 
 
 def files_to_move(source: pl.Series, rows: Iterable[int], labels: Iterable[str]) -> pl.DataFrame:

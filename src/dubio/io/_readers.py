@@ -10,12 +10,11 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from ..features._spectra import axis_value, detector_overlap, overlap_note
-from ._formats import read_source
+from ..features._spectra import detector_overlap, overlap_note
+from ._formats import read_source, spectral_points
 from ._overrides import DEFAULTS, Reading
 from ._table import LABEL_NAMES, Caution, Table, cautions
-from .instruments._formats import TEXT_SUFFIXES
-from .instruments._spectra import gather
+from .instruments._spectra import TEXT_SUFFIXES, gather_spectra
 from .side._labels import with_labels
 
 
@@ -107,7 +106,7 @@ def read_spectra(path: str | os.PathLike[str], *, labels: str | os.PathLike[str]
     """
     path, labels = Path(path), None if labels is None else Path(labels)
     try:
-        axis, values, about = gather(path, labels, DEFAULTS)
+        axis, values, about = gather_spectra(path, labels, DEFAULTS)
     except InputError:
         if not path.is_file() or (found := _from_table(path, labels)) is None:
             raise
@@ -138,19 +137,13 @@ def _from_table(path: Path, labels: Path | None) -> tuple[np.ndarray, np.ndarray
             return None
         raise
     table = _labelled(table, labels, DEFAULTS)
-    points = [
-        column for column in table.frame if column.dtype.is_numeric() and axis_value(column.name) is not None
-    ]
-    axis = np.array([axis_value(column.name) for column in points], dtype=np.float64)
+    points, axis = spectral_points(table.frame)
     if (overlap := detector_overlap(axis)) is None:
         return None
-    notes = (*table.notes, *([Caution(overlap_note(axis, overlap))] if overlap.any() else []))
-    label = [table.frame[table.label].alias(LABEL_NAMES[0])] if table.label else []
-    frame = table.frame.with_columns(label)
-    names = next(
-        (c for c in table.frame if c.dtype == pl.String and c.is_unique().all() and not c.has_nulls()), None
-    )
-    if names is None:
-        names = pl.Series([f"{path.name}#{k + 1}" for k in range(frame.height)])
-    values = pl.DataFrame(points).cast(pl.Float64).to_numpy()
-    return axis[~overlap], values[:, ~overlap], Table(frame, names, notes, table.files)
+    if overlap.any():
+        table = table._replace(notes=(*table.notes, Caution(overlap_note(axis, overlap))))
+    frame = table.frame.with_columns(table.frame[table.label].alias(LABEL_NAMES[0]) if table.label else [])
+    unique = (c for c in table.frame if c.dtype == pl.String and c.is_unique().all() and not c.has_nulls())
+    names = next(unique, pl.Series([f"{path.name}#{k + 1}" for k in range(frame.height)]))
+    values = frame[points].cast(pl.Float64).to_numpy()
+    return axis[~overlap], values[:, ~overlap], Table(frame, names, table.notes)

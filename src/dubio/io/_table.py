@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from .._wording import listing
 from ..features._units import NO_UNITS, Units
 
 LABEL_NAMES = ("label", "class")
@@ -14,8 +15,8 @@ LABEL_NAMES = ("label", "class")
 class Table(NamedTuple):
     frame: pl.DataFrame
     source: pl.Series  # each row's line in the user's sheet, or its file's name
-    notes: tuple[str, ...]  # every choice made for the user
-    files: tuple[Path, ...]  # everything that was read
+    notes: tuple[str, ...] = ()  # every choice made for the user
+    files: tuple[Path, ...] = ()  # everything that was read
     label: str | None = None  # the column that the file itself marks as the label
     aside: tuple[str, ...] = ()  # the columns that it marks as no features
     sheet: str | None = None  # of a workbook
@@ -32,3 +33,11 @@ class Caution(str):
 
 def cautions(notes: Iterable[str]) -> tuple[str, ...]:
     return tuple(note for note in notes if isinstance(note, Caution))
+
+
+def subfolder_labels(subfolders: list[str | None], notes: list[str]) -> pl.DataFrame:
+    """The label's column, if any file lies in a subfolder."""
+    if not (classes := dict.fromkeys(filter(None, subfolders))):
+        return pl.DataFrame()
+    notes.append(f"The labels are the names of the subfolders: {listing(classes)}.")
+    return pl.DataFrame({LABEL_NAMES[0]: subfolders})

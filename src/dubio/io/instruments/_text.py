@@ -18,10 +18,10 @@ from .._overrides import Reading, text_positions
 from .._table import Caution, cautions
 from ..tables._column_types import Body, type_columns
 from ..tables._decoding import read_text
-from ..tables._delimited import Delimited
-from ..tables._layout import Row
-from ..tables._rows import read_rows
-from ..tables._sheet import AXIS_WORD, Arranged
+from ..tables._delimited import text_sheet
+from ..tables._layout import AXIS_WORD, Row
+from ..tables._samples import read_sheet
+from ..tables._sheet import Sheet
 from ._scan import Scan
 
 MAX_HEADER_PAIRS = 2  # lines of a text file's header that may happen to be two numbers
@@ -40,46 +40,43 @@ _NOT_FINITE = re.compile(r"(#?nan|[-+]?inf)$", re.IGNORECASE)
 
 
 def read_text_scan(path: Path, how: Reading) -> Scan:
-    how = Reading(decimal=how.decimal, encoding=how.encoding or "latin-1")  # any will do for the numbers
-    data = read_text(path, how.encoding)[0]
-    scan, fault = two_columns(data, how.decimal)
-    if scan is None or fault:
-        scan = _export(path, how) if len(data) <= MAX_SPECTRUM_BYTES else None
-    if scan is None:
-        raise InputError(fault)
-    return scan
+    data = read_text(path, how.encoding or "latin-1")[0]  # any will do for the numbers
+    scan, fault = _two_columns(data, how.decimal)
+    if scan is not None and not fault:
+        return scan
+    with suppress(InputError):
+        if len(data) <= MAX_SPECTRUM_BYTES and (
+            scan := _export(text_sheet(data, Reading(decimal=how.decimal)))
+        ):
+            return scan
+    raise InputError(fault)
 
 
-def is_one_spectrum(arranged: Arranged, path: Path, how: Reading, features: Collection[str]) -> bool:
+def is_one_spectrum(sheet: Sheet, features: Collection[str]) -> bool:
     """Whether columns of text are an axis and its intensities, not measurements of many samples."""
-    sheet, layout = arranged.sheet, arranged.layout
-    if not isinstance(sheet, Delimited) or len(sheet.data) > MAX_SPECTRUM_BYTES:
+    how, layout = sheet.how, sheet.layout
+    if not sheet.is_delimited or len(sheet.data) > MAX_SPECTRUM_BYTES or how.samples_in_columns is not None:
         return False
     names = ["column_1", "column_2"] if layout.header is None else sheet.head[layout.header]
-    is_table = text_positions(names, how.text_columns) or (features and set(features) <= set(names))
-    if is_table or how.samples_in_columns is not None:
+    if text_positions(names, how.text_columns) or (features and set(features) <= set(names)):
         return False
     if len(layout.numeric) > 2:
-        return is_export(names) and _export(path, how) is not None
+        return _is_export(names) and _export(sheet) is not None
     if len(layout.numeric) != 2 or sum(map(bool, sheet.head[-1])) > 2:
         return False
     if layout.header == 0 and not any(map(AXIS_WORD.search, chain(*sheet.head[: layout.start]))):
         return False
-    scan = two_columns(sheet.data, how.decimal)[0]
+    scan = _two_columns(sheet.data, how.decimal)[0]
     return bool(scan and len(np.unique(scan.values)) >= MIN_SPECTRUM_POINTS and joined_axis(scan.axis))
 
 
-def is_export(names: Row) -> bool:
+def _is_export(names: Row) -> bool:
     """Whether a header names an axis and the readings of one measurement, and nothing else."""
-    others = [name for name in names if name and not AXIS_WORD.search(name)]
-    kinds = [_signal(name) for name in others]
-    if len(others) == sum(map(bool, names)) or set(kinds) <= {None}:
+    readings = [name for name in names if name and not AXIS_WORD.search(name)]
+    ranks = [rank for rank in map(_signal, readings) if rank is not None]
+    if not any(map(AXIS_WORD.search, names)) or not ranks or ranks.count(min(ranks)) > 1:
         return False
-    if any(
-        kind is None and not _OTHER_READING.search(name) for name, kind in zip(others, kinds, strict=True)
-    ):
-        return False
-    return kinds.count(min(kind for kind in kinds if kind is not None)) == 1
+    return all(_signal(name) is not None or _OTHER_READING.search(name) for name in readings)
 
 
 def _signal(name: str) -> int | None:
@@ -88,20 +85,16 @@ def _signal(name: str) -> int | None:
     return None if rank is not None and rank > 3 and _OTHER_READING.search(name) else rank
 
 
-def _export(path: Path, how: Reading) -> Scan | None:
+def _export(sheet: Sheet) -> Scan | None:
     try:
-        table = read_rows(path, how)
+        table = read_sheet(sheet)[0]
     except InputError:
         return None
-    if not is_export(table.frame.columns):
+    if not _is_export(table.frame.columns):
         return None
     varying = [c for c in table.frame if c.dtype.is_numeric() and c.drop_nulls().n_unique() > 1]
-    axes = [
-        column for column in varying if AXIS_WORD.search(column.name) and joined_axis(column.drop_nulls())
-    ]
-    signals = [
-        column for column in varying if not AXIS_WORD.search(column.name) and _signal(column.name) is not None
-    ]
+    axes = [c for c in varying if AXIS_WORD.search(c.name) and joined_axis(c.drop_nulls())]
+    signals = [c for c in varying if not AXIS_WORD.search(c.name) and _signal(c.name) is not None]
     if not axes or not signals:
         return None
     axis = max(axes, key=lambda column: "shift" in column.name.lower())
@@ -115,7 +108,7 @@ def _export(path: Path, how: Reading) -> Scan | None:
     return Scan(x, y, axis.name, values.name, tuple(notes))
 
 
-def two_columns(data: bytes, decimal: str | None) -> tuple[Scan | None, str]:
+def _two_columns(data: bytes, decimal: str | None) -> tuple[Scan | None, str]:
     """The longest run of lines that hold two numbers, whatever stands above and below it, and any fault."""
     lines = {i + 1: line for i, line in enumerate(data.decode().split("\n")) if line.strip(" \t\r,;")}
     numbers, texts = list(lines), list(lines.values())
@@ -154,11 +147,8 @@ def _is_point(row: Row) -> bool:
 
 def _is_spoilt(row: Row, end: np.ndarray) -> bool:
     """Whether a line beside that end of the axis is its next point, with one of the numbers unreadable."""
-    if (
-        len(row) == 2
-        and is_number(row[1])
-        and (row[0].lower() in MISSING_NUMBER or _NOT_FINITE.match(row[0]))
-    ):
+    has_value = len(row) == 2 and is_number(row[1])
+    if has_value and (row[0].lower() in MISSING_NUMBER or _NOT_FINITE.match(row[0])):
         return True
     x = axis_value(row[0]) if row and len(end) > 1 else None
     return x is not None and abs(x - (2 * end[0] - end[1])) < abs(end[0] - end[1]) / 2

@@ -15,10 +15,10 @@ from ...features._alignment import index_of
 from ...features._columns import as_frame, as_series, as_text
 from .._dataset import Dataset
 from .._files import reading
+from .._formats import read_rows
 from .._overrides import Reading, blank_codes, split_code
 from .._spreadsheets import TO_CHECK, unguarded
 from .._table import LABEL_NAMES, Caution, Table
-from ..tables._rows import read_rows
 
 ROW, FINGERPRINT = "row", "fingerprint"
 EVERY_COLUMN = range(1, 1000)

@@ -13,11 +13,11 @@ from ...features._screening import named_like_id
 from .._column_roles import ColumnRoles, find_column
 from .._dataset import Dataset, join_inputs
 from .._files import reading, signature
+from .._formats import read_list
 from .._input import whole_input
 from .._overrides import Reading, blank_codes, text_names
 from .._table import LABEL_NAMES, Caution, Table
-from ..tables._arrays import NUMPY_SIGNATURE, load_array
-from ..tables._rows import read_list
+from ..tables._typed import NUMPY_SIGNATURE, load_array
 from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
 from ._keys import ENTRY, POSITION, Key, possible_keys
 from ._matching import match_rows

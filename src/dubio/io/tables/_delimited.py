@@ -1,177 +1,61 @@
-"""Text files of rows: CSV in its dialects, TSV, and columns separated by spaces."""
+"""Text files of rows: CSV in its dialects, TSV, columns between spaces, Orange's tab and Weka's ARFF."""
 
-import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Collection
+from itertools import chain, islice
 from typing import NamedTuple
-
-import numpy as np
-import polars as pl
 
 from ..._errors import InputError
 from ..._limits import check_cells, check_width
-from ..._wording import line_list
-from ...features._cell_types import PADDING, is_number, proven_mark
-from .._overrides import Reading
-from .._table import Caution
-from ._column_types import Body
+from ...features._cell_types import is_number
+from .._overrides import Reading, text_names
+from .._table import LABEL_NAMES
 from ._decoding import HEAD_BYTES
-from ._grid import Declared, Grid, text_frame
-from ._layout import HEAD_ROWS, MIN_HEAD_ROWS, Layout, Row
+from ._layout import Layout, Row, has_name, stated_layout, top_of_table
+from ._sheet import UNIT_SEPARATOR, Sheet, as_csv, first_rows
 
 SEPARATORS = ("\t", ";", "|", ",")  # on a tie, the one less likely to stand inside a cell
-ONE_COLUMN = "\x1f"  # ASCII's unit separator, which no text holds
-BLOCK_ROWS = 10_000  # held as Python strings at one time
 SPACED_CELL = re.compile(rb'"(?:[^"]|"")*"(?!\S)|\S+')
 
 _SEP_LINE = re.compile(rb'"?sep=([^\w"\r\n])"?[,;\t]*(?=\r?\n)', re.IGNORECASE)
 _CELL_WITH_QUOTE = re.compile(rb'(?<![^\t\n])[^"\t\n]*+"[^\t\r\n]*')
 _OPEN_QUOTE = re.compile(rb'(?m)(?<![^\t\n])"(?!(?:[^"\t\n]++|"")*+" *(?:\t|\r?$))')
 
-csv.field_size_limit(2**31 - 1)  # a text may be longer than the default of 128 kB
+_ORANGE_TYPE = re.compile(r"[cdst]|continuous|numeric|discrete|string|text|time")
+_ORANGE_ROLES = {"c": "class", "m": "meta", "i": "ignore", "w": "weight"}
+
+_ARFF_START = re.compile(rb"(?:\s|%[^\n]*\n)*+@relation\b", re.IGNORECASE)
+_ARFF_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ARFF_ATTRIBUTE = re.compile(rf"@attribute\s+({_ARFF_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
+_ARFF_VALUE = re.compile(rf"{_ARFF_QUOTED}|[^,\s]+")
 
 
-class Delimited:
-    """A text file as a sheet. polars reads its rows if they are regular, and the csv module if not."""
-
-    name: str | None = None
-    declared: Declared | None = None
-    encoding: str | None = None  # unless it is Unicode
-
-    def __init__(self, data: bytes, how: Reading, names: Collection[str], spaces: bool) -> None:
-        """``names`` are columns to expect, in lower case. ``spaces`` may separate the cells, or may not."""
-        separator, self._decimal = how.separator, how.decimal
-        if declared := _SEP_LINE.match(data):
-            data, separator = data[declared.end() :], separator or declared[1].decode()
-        separator = separator or _find_separator(data, spaces, names)
-        self.spaced = separator == " "
-        self.data = b"".join(map(_with_tabs, io.BytesIO(data))) if self.spaced else data
-        self.unquoted = separator == "\t" and _has_bare_quotes(data)
-        if self.unquoted:
-            self.data = _CELL_WITH_QUOTE.sub(lambda cell: b'"%b"' % cell[0].replace(b'"', b'""'), data)
-        self.separator = "\t" if self.spaced else separator
-        self.notes = ["Any run of spaces or tabs is read as one separator."] * self.spaced
-        self.closed_up: list[int] = []  # the lines whose doubled tabs are read as one
-        self.head, self._first_line = _head(io.BytesIO(self.data), self.separator, how.header or 0)
-        check_width(max(map(len, self.head), default=0))
-
-    def grid(self) -> Grid:
-        check_cells(self.data.count(b"\n") * max(map(len, self.head)))
-        rows = [row for _, row in self._records(0)]
-        cells = text_frame(rows, max(map(len, rows), default=0))
-        return Grid(cells, self.separator, self.notes, encoding=self.encoding)
-
-    def body(self, layout: Layout, header: Row | None, as_text: set[int]) -> Body:
-        """The rows from the first row of data on, in the columns "0", "1", …"""
-        width = max(layout.n_cells, len(header or ()))
-        n_named = max((j + 1 for j, name in enumerate(header or ()) if name), default=width)
-        n_allowed = len(header) if header else width
-        offset = sum(map(len, islice(io.BytesIO(self.data), self._first_line[layout.start])))
-        check_cells(width * self.data.count(b"\n", offset))
-        # With decimal_comma polars still takes a point for a decimal mark, which in 1.234 it may not be.
-        mark = "." if self.separator == "," or self.data.find(b".", offset) >= 0 else ","
-        rows = [row for row in self.head[layout.start :] if len(row) == layout.n_cells]
-        floats = {j for j in layout.numeric - as_text if proven_mark(row[j] for row in rows) == mark}
-        cells = None
-        if _well_quoted(self.data, offset, self.separator):
-            with suppress(pl.exceptions.PolarsError):
-                cells = self._by_polars(
-                    layout, width, floats if self._decimal in (None, mark) else set(), mark
-                )
-        if cells is None or self._is_ragged(cells, offset, n_named, n_allowed):
-            fitted = self._fitted(layout.start, width, n_named, n_allowed)
-            blocks = iter(lambda: list(islice(fitted, BLOCK_ROWS)), [])
-            cells = pl.concat([text_frame([], width), *(text_frame(block, width) for block in blocks)])
-        return Body(cells, pl.int_range(cells.height, eager=True) + layout.start + 1, mark)
-
-    def _by_polars(self, layout: Layout, width: int, floats: set[int], mark: str) -> pl.DataFrame:
-        """Text, but for the columns of ``floats`` that hold only numbers to the end."""
-
-        def read(floats: set[int], lenient: bool = False) -> pl.DataFrame:
-            return pl.scan_csv(
-                self.data,
-                has_header=False,
-                separator=self.separator,
-                skip_lines=self._first_line[layout.start],
-                schema={str(j): pl.Float64 if j in floats else pl.String for j in range(width)},
-                null_values={str(j): "NA" for j in floats} or None,
-                decimal_comma=bool(floats) and mark == ",",
-                ignore_errors=lenient,
-                missing_columns="insert",
-                raise_if_empty=False,
-            ).collect()
-
-        with suppress(pl.exceptions.PolarsError):
-            return read(floats)
-        gaps = read(floats, lenient=True).null_count().row(0)  # those with the fewest are likely to be clean
-        return read({j for j in floats if gaps[j] == min(gaps)})
-
-    def _is_ragged(self, cells: pl.DataFrame, offset: int, n_named: int, n_allowed: int) -> bool:
-        """Whether a row may be too long or too short. polars pads one in silence."""
-        if any(extra.count() for extra in cells.get_columns()[n_allowed:]):
-            return True
-        if not cells.to_series(n_named - 1).has_nulls():
-            return False
-        n_rows = cells.height - cells.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
-        return self.data.count(self.separator.encode(), offset) != n_rows * (cells.width - 1)
-
-    def _records(self, first: int) -> Iterator[tuple[int, Row]]:
-        """The rows from that one on, with their line numbers."""
-        data, gap, line = self.data, re.escape(self.separator.encode()), first
-        if b'" ' in data:  # the csv module allows spaces before a quoted cell, but not after it
-            data = re.sub(
-                rb'(?m)((?:^|(?<=%b)) *"(?:[^"]++|"")*+")(?: +(?=%b|\r?$))?' % (gap, gap), rb"\1", data
-            )
-        lines = map(bytes.decode, islice(io.BytesIO(data), self._first_line[first], None))
-        try:
-            for row in csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True):
-                yield (line := line + 1), row
-        except csv.Error as error:
-            raise InputError(
-                f'Line {line + 1} has a cell that starts with a quote (") and does not end with one. '
-                "Close or remove the quote."
-            ) from error
-
-    def _fitted(self, first: int, width: int, n_named: int, n_allowed: int) -> Iterator[Row]:
-        """Those rows, with an error or a note for any of the wrong length."""
-        short = []
-        for line, row in self._records(first):
-            if any(cell.strip(PADDING) for cell in row[n_named if len(row) > width else n_allowed :]):
-                if self.separator != "\t" or len(row := list(filter(None, row))) != n_named:
-                    raise InputError(
-                        f"Line {line} has more cells than the table's {n_named} columns. Put quotes around "
-                        "any cell that holds the separator, as a decimal comma may, or name the extra "
-                        "column. If the layout was misjudged, give --separator or --header."
-                    )
-                self.closed_up.append(line)
-            elif 1 < len(row) < n_named and any(is_number(cell.strip()) for cell in row):
-                short.append(line)
-            yield row
-        if self.closed_up:
-            self.notes.append(f"Doubled tabs on {line_list(self.closed_up)} are read as one.")
-        if short:
-            fault = f"There are fewer than {n_named} cells on {line_list(short)}"
-            if self.spaced:
-                raise InputError(
-                    f"{fault}, and spaces do not show which is missing. Write NA for a missing cell and put "
-                    "quotes around text with spaces, or save the file as CSV."
-                )
-            remedy = "Check that no cell was lost and that the file is whole."
-            self.notes.append(Caution(f"{fault}, so the last columns are read as missing there. {remedy}"))
+def text_sheet(data: bytes, how: Reading, *, spaces: bool = True) -> Sheet:
+    """``data`` is UTF-8. Unasked, ``spaces`` may separate its cells, or may not."""
+    if _ARFF_START.match(data):
+        return _arff_sheet(data.decode(), how)
+    separator = how.separator
+    if stated := _SEP_LINE.match(data):
+        data, separator = data[stated.end() :], separator or stated[1].decode()
+    separator = separator or _find_separator(data, spaces, text_names(how.text_columns))
+    if separator == " ":
+        note = "Any run of spaces or tabs is read as one separator."
+        sheet = Sheet(b"".join(map(_with_tabs, io.BytesIO(data))), "\t", how, (note,), spaced=True)
+    elif separator == "\t" and _has_bare_quotes(data):
+        escaped = _CELL_WITH_QUOTE.sub(lambda cell: b'"%b"' % cell[0].replace(b'"', b'""'), data)
+        sheet = Sheet(escaped, separator, how, unquoted=True)
+    else:
+        sheet = Sheet(data, separator, how)
+    sheet.is_delimited = True
+    if how.header is None and (layout := _orange_layout(sheet.head)):
+        sheet.layout = layout
+    return sheet
 
 
-def _well_quoted(data: bytes, offset: int, separator: str) -> bool:
-    """Whether quotes stand only around whole cells. polars misreads any other, such as an inch mark."""
-    if data.find(b'"', offset) < 0:
-        return True
-    text = np.frombuffer(data, np.uint8)[offset:]
-    quotes = np.flatnonzero(text == ord('"'))
-    outside = np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1]).clip(0, len(text) - 1)
-    return len(quotes) % 2 == 0 and bool(np.isin(text[outside], list(f'{separator}"\r\n'.encode())).all())
+def _with_tabs(line: bytes) -> bytes:
+    return b"\t".join(SPACED_CELL.findall(line) if b'"' in line else line.split()) + b"\n"
 
 
 def _has_bare_quotes(data: bytes) -> bool:
@@ -179,23 +63,6 @@ def _has_bare_quotes(data: bytes) -> bool:
     if b'"' not in data or not _OPEN_QUOTE.search(data):
         return False
     return len({line.count(b"\t") for line in io.BytesIO(data) if line.strip()}) == 1
-
-
-def _with_tabs(line: bytes) -> bytes:
-    return b"\t".join(SPACED_CELL.findall(line) if b'"' in line else line.split()) + b"\n"
-
-
-def _head(lines: Iterable[bytes], separator: str, n_above: int = 0) -> tuple[list[Row], list[int]]:
-    """The first rows as stripped cells, and how many lines come before each and after the last."""
-    reader = csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=True)
-    rows, first_line, sizes = [], [0], []
-    for row in islice(reader, min(n_above, 2**31) + HEAD_ROWS):
-        rows.append([cell.strip(PADDING) for cell in row])
-        first_line.append(reader.line_num)
-        sizes += [size := len(row) + sum(map(len, row))] * (len(rows) > n_above)
-        if sum(sizes) > HEAD_BYTES and sum(other > size / 2 for other in sizes) >= MIN_HEAD_ROWS:
-            break
-    return rows, first_line
 
 
 class _SeparatorScore(NamedTuple):
@@ -207,38 +74,20 @@ class _SeparatorScore(NamedTuple):
     regular: bool  # all of them do
 
 
-def _score(head: list[Row], names: Collection[str]) -> _SeparatorScore | None:
-    rows = [row for row in head if any(row)]
-    later = Counter(len(row) for row in rows[len(rows) // 2 :])
-    width = max(later, key=lambda n: (later[n], n), default=0)
-    if width < 2:
-        return None
-    check_width(width)
-    n_digits = sum(
-        len(cell) - cell.count(",") for row in rows if len(row) > 1 for cell in row if is_number(cell)
-    )
-    n_rows = sum(len(row) == width for row in rows)
-    return _SeparatorScore(_has_name(head[:1], names), n_digits, n_rows, n_rows == len(rows))
-
-
-def _has_name(rows: list[Row], names: Collection[str]) -> bool:
-    return any(cell.casefold() in names for row in rows for cell in row)
-
-
 def _find_separator(data: bytes, spaces: bool, names: Collection[str]) -> str:
     """The separator that leaves the most digits in cells of their own. " " is any run of white space.
 
     Prose is full of commas and spaces, so one that sets a known name apart on the first line comes first.
     """
-    heads = {
-        s: _head(io.BytesIO(data), s)[0] for s in SEPARATORS if data.find(s.encode(), 0, HEAD_BYTES) >= 0
-    }
+    present = [separator for separator in SEPARATORS if separator.encode() in data[:HEAD_BYTES]]
+    heads = {separator: first_rows(io.BytesIO(data), separator)[0] for separator in present}
     scores = {separator: score for separator in heads if (score := _score(heads[separator], names))}
-    first_line = _head(islice(io.BytesIO(data), 2), ONE_COLUMN)[0][:1]
-    if _has_name(first_line, names) and not any(_has_name(heads[s][1:3], names) for s in scores):  # no title
-        return ONE_COLUMN
+    first_line = first_rows(islice(io.BytesIO(data), 2), UNIT_SEPARATOR)[0][:1]
+    under_title = (row for separator in scores for row in heads[separator][1:3])
+    if has_name(chain(*first_line), names) and not has_name(chain(*under_title), names):
+        return UNIT_SEPARATOR  # so that there is one column
     best = max(scores, key=scores.__getitem__, default=None)
-    spaced = _score(_head(map(_with_tabs, io.BytesIO(data)), "\t")[0], names) if spaces else None
+    spaced = _score(first_rows(map(_with_tabs, io.BytesIO(data)), "\t")[0], names) if spaces else None
     if spaced is None or spaced.n_digits == 0:
         return best or ","
     if best is None:
@@ -249,3 +98,81 @@ def _find_separator(data: bytes, spaces: bool, names: Collection[str]) -> str:
     if best == "\t":  # a space in a name must not pass for a separator, so only stray tabs count
         return " " if spaced.n_rows > score.n_rows and spaced.n_digits >= score.n_digits else best
     return " " if spaced.n_rows >= score.n_rows and spaced.n_digits > score.n_digits else best
+
+
+def _score(head: list[Row], names: Collection[str]) -> _SeparatorScore | None:
+    rows = [row for row in head if any(row)]
+    later = Counter(len(row) for row in rows[len(rows) // 2 :])
+    width = max(later, key=lambda n: (later[n], n), default=0)
+    if width < 2:
+        return None
+    check_width(width)
+    numbers = (cell for row in rows if len(row) > 1 for cell in row if is_number(cell))
+    n_digits = sum(len(cell) - cell.count(",") for cell in numbers)
+    n_rows = sum(len(row) == width for row in rows)
+    return _SeparatorScore(has_name(head[0], names), n_digits, n_rows, n_rows == len(rows))
+
+
+def _orange_layout(head: list[Row]) -> Layout | None:
+    """Orange puts a line of types and a line of roles under the names."""
+    top = top_of_table(head)
+    filled = [i for i in range(top, len(head)) if any(head[i])]
+    if len(filled) < 3:
+        return None
+    names, types, flags = (head[i] for i in filled[:3])
+    roles = [{_ORANGE_ROLES.get(word, word) for word in cell.split() if "=" not in word} for cell in flags]
+    start = filled[2] + 1
+    if not set().union(*roles) <= set(_ORANGE_ROLES.values()):  # the line of roles may be blank
+        roles, start = [], filled[2]
+    typed = {j: cell for j, cell in enumerate(types) if cell and " " not in cell}  # others list their values
+    if start == filled[1] + 1 or not typed or not all(map(_ORANGE_TYPE.fullmatch, typed.values())):
+        return None
+    if any(cell == typed.get(j) for row in head[start:] for j, cell in enumerate(row)):  # they are data
+        return None
+    marked = {name: role for name, role in zip(names, roles, strict=False) if role}
+    label = next((name for name, role in marked.items() if "class" in role), None)
+    aside = tuple(name for name in marked if name != label)
+    return stated_layout(head, top, start)._replace(label=label, aside=aside, missing=("?", "~"))
+
+
+def _arff_sheet(text: str, how: Reading) -> Sheet:
+    """The names take the place of the @data line, so that each row keeps its line number."""
+    lines = [line.strip() for line in text.split("\n")]
+    header = next((i for i, line in enumerate(lines) if line.lower().startswith("@data")), 0)
+    attributes = [found.groups() for line in lines[:header] if (found := _ARFF_ATTRIBUTE.match(line))]
+    if not attributes or any(kind.lower().startswith("relational") for _, kind in attributes):
+        raise InputError("It is not a flat ARFF table, with @attribute lines and then @data. Save it as CSV.")
+    check_cells(len(lines) * len(attributes))
+    names = [_arff_text(name) for name, _ in attributes]
+    # A sparse row leaves out its zeros, and a nominal attribute's zero is its first value.
+    levels = [_ARFF_VALUE.findall(kind.partition("{")[2].rpartition("}")[0]) for _, kind in attributes]
+    zeros = [values[0] if values else "0" for values in levels]
+    rows = [list[str]()] * header + [names]
+    for number, line in enumerate(lines[header + 1 :], header + 2):
+        rows.append(_arff_row(line, number, zeros) if line and not line.startswith("%") else [])
+    label = names[-1] if levels[-1] and not has_name(names, LABEL_NAMES) else None
+    sheet = Sheet(as_csv(rows, ","), ",", how._replace(header=header + 1))
+    sheet.layout = stated_layout(sheet.head, header, header + 1)._replace(label=label)
+    return sheet
+
+
+def _arff_row(line: str, number: int, zeros: Row) -> Row:
+    line = re.sub(r",\s*\{[\d.]+\}$", "", line)  # the row's weight
+    if line.startswith("{"):
+        tokens = _ARFF_VALUE.findall(line.strip("{}"))
+        given = dict(zip(tokens[::2], tokens[1::2], strict=False))
+        cells = [given.pop(str(j), zero) for j, zero in enumerate(zeros)]
+        whole = not given and len(tokens) % 2 == 0 and line.endswith("}")
+    else:
+        cells = _ARFF_VALUE.findall(line)
+        whole = len(cells) == len(zeros)
+    if not whole:
+        raise InputError(
+            f"Line {number} does not have one value for each of the {len(zeros)} attributes. "
+            "Write ? for a missing value, and put quotes around text with spaces."
+        )
+    return ["" if cell == "?" else _arff_text(cell) for cell in cells]
+
+
+def _arff_text(token: str) -> str:
+    return re.sub(r"\\(.)", r"\1", token[1:-1]) if re.fullmatch(_ARFF_QUOTED, token) else token

@@ -1,21 +1,22 @@
-"""Where the header and the data are among the first rows of a sheet."""
+"""Where the header and the data are among the first rows of a sheet, and which way its samples run."""
 
 import re
 from collections import Counter
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 from statistics import mode
 from typing import NamedTuple, TypeAlias
 
 from ..._errors import InputError
 from ...features._cell_types import is_number, is_word, rough_value
+from ...features._spectra import joined_axis
 
 Row: TypeAlias = list[str]  # stripped cells, blank as ""
 
-HEAD_ROWS = 300  # room for an instrument's long preamble, and for enough data under it
-MIN_HEAD_ROWS = 16  # looked at however wide they are
 LONG_RUN = 10  # this many measurements do not rise in step by chance
 MIN_ROWS_FOR_RANGE = 5  # fewer rows say nothing of what is far from them
 
+AXIS_WORD = re.compile(r"wave|shift|raman|axis|\bnm\b|cm\W{0,2}1|1/cm|cm⁻¹|^(?:ppm|m/z)$", re.IGNORECASE)
 # A unit, or a line of export details: either may fill a row without naming the columns.
 NO_NAME = re.compile(
     r"[(\[].*[)\]]|.*:|#.+:.*|.* = .*|units?|%|°.?|pp[mb]|a\.?u\.?"
@@ -32,47 +33,25 @@ class Layout(NamedTuple):
     n_cells: int  # in a typical row of data
     numeric: frozenset[int]  # the columns that mostly hold numbers
     doubtful: bool = False  # the header may be a sample
+    is_declared: bool = False  # by the format, which may also give the rest
+    label: str | None = None
+    aside: tuple[str, ...] = ()  # the columns that are no features
+    missing: tuple[str, ...] = ()
 
 
-def stated_layout(head: list[Row], header: int | None, start: int | None = None) -> Layout:
-    """The layout under a header that is known. Without ``start``, rows of units are passed over."""
-    top = 0 if header is None else header + 1
-    if top > len(head) or (header is not None and not any(head[header])):
-        raise InputError(
-            f"Line {top} is blank, or too far down to be the header. Give --header another line."
-        )
-    filled = [i for i in range(start or top, len(head)) if any(head[i])]
-    if not filled:
-        raise InputError("It has no rows of data. Export it again with its rows.")
-    sample = _Sample([head[i] for i in filled[len(filled) // 2 :]])
-    if start is None:
-        start = next(
-            (i for i in filled if header is None or not sample.numeric or not sample.is_units(head[i])), top
-        )
-    return Layout(header, start, sample.n_cells, sample.numeric)
-
-
-def find_layout(head: list[Row], known_names: set[str]) -> Layout:
-    """Find the header, if there is one. ``known_names`` are column names to expect, in lower case."""
-    filled = [i for i, row in enumerate(head) if any(row) and not _is_echo(i, head, known_names)]
+def find_layout(head: list[Row], known: set[str]) -> Layout:
+    """Find the header, if there is one. ``known`` are column names to expect, in lower case."""
+    filled = [i for i, row in enumerate(head) if any(row) and not _is_echo(i, head, known)]
     if not filled:
         raise InputError("It is empty. Export the data again.")
-    sample = _Sample([head[i] for i in filled[len(filled) // 2 :]])
-    followers = [*(head[i] for i in filled[1:]), []]
-    anchor = next(
-        (
-            i
-            for i, after in zip(filled, followers, strict=True)
-            if sample.is_data(head[i]) and not sample.is_heading(after, known_names)
-        ),
-        None,
-    )
+    sample = _Sample(head, filled, known)
+    steps = zip(filled, [*(head[i] for i in filled[1:]), []], strict=True)
+    anchor = next((i for i, after in steps if sample.is_data(head[i]) and not sample.is_heading(after)), None)
     if anchor is None:  # a table of text: its first full row is the header
         header = next((i for i in filled if sample.is_full(head[i])), filled[0])
-        return sample.layout(head, header, header + 1, known_names)
+        return sample.layout(header, header + 1)
 
-    above = [i for i in filled if i <= anchor]
-    scores = {i: sample.header_score(head[i], known_names) for i in above if sample.is_full(head[i])}
+    scores = {i: sample.header_score(head[i]) for i in filled if i <= anchor and sample.is_full(head[i])}
     if anchor in scores and any(score[1] > len(sample.used) / 2 for i, score in scores.items() if i < anchor):
         scores[anchor] = (scores[anchor][0], 0)  # under a row of names, even 1, 2, 3 is data
     best = max(scores, key=lambda i: (scores[i], i), default=None)
@@ -81,8 +60,59 @@ def find_layout(head: list[Row], known_names: set[str]) -> Layout:
         while start and len(head[start - 1]) == len(head[anchor]) and sample.is_sparse_data(head[start - 1]):
             start -= 1
         return Layout(None, start, sample.n_cells, sample.numeric)
-    start = next((i for i in filled if i > best and not sample.is_units(head[i])), len(head))
-    return sample.layout(head, best, start, known_names)
+    return sample.layout(
+        best, next((i for i in filled if i > best and not sample.is_units(head[i])), len(head))
+    )
+
+
+def stated_layout(head: list[Row], header: int | None, start: int | None = None) -> Layout:
+    """The layout under a header that is known. Unless its ``start`` is declared, units are passed over."""
+    top = 0 if header is None else header + 1
+    if top > len(head) or (header is not None and not any(head[header])):
+        raise InputError(
+            f"Line {top} is blank, or too far down to be the header. Give --header another line."
+        )
+    filled = [i for i in range(start or top, len(head)) if any(head[i])]
+    if not filled:
+        raise InputError("It has no rows of data. Export it again with its rows.")
+    sample = _Sample(head, filled)
+    if start is not None:
+        return Layout(header, start, sample.n_cells, sample.numeric, is_declared=True)
+    may_have_units = header is not None and sample.numeric
+    start = next((i for i in filled if not (may_have_units and sample.is_units(head[i]))), top)
+    return Layout(header, start, sample.n_cells, sample.numeric)
+
+
+def has_samples_in_columns(
+    head: list[Row], layout: Layout, known: set[str], features: Collection[str]
+) -> bool:
+    """Whether the first column names the rest of each row, as spectrometers and MetaboAnalyst have it."""
+    margin = left_margin([row for row in head if len(row) > 1])
+    rows = [row[margin:] for row in head if any(row[margin + 1 :])]
+    header = [] if layout.header is None else head[layout.header][margin:]
+    wanted = {name.casefold() for name in features}
+    if any(has_name(row[1:], known) for row in rows) or (wanted and wanted <= set(map(str.casefold, header))):
+        return False
+    side = [row[0].casefold() for row in rows if row[0]]
+    if len(set(side)) == len(side):
+        labels = (list(filter(None, row[1:])) for row in rows if row[0].casefold() in known)
+        if any(len(set(cells)) <= len(cells) / 2 for cells in labels):  # a header's names would differ
+            return True
+        if len(wanted.intersection(side)) > len(side) / 2 and not all(map(is_number, side[1:])):
+            return True
+    if not header or not AXIS_WORD.search(header[0]) or len(layout.numeric) < max(3, sum(map(bool, header))):
+        return False
+    points = [row[margin] for row in head[layout.start :] if len(row) == layout.n_cells and row[margin]]
+    return joined_axis(points) is not None
+
+
+def has_name(cells: Iterable[str], known: Collection[str]) -> bool:
+    return any(cell.casefold() in known for cell in cells)
+
+
+def left_margin(rows: list[Row]) -> int:
+    """How many columns are blank before the first."""
+    return min((next(j for j, cell in enumerate(row) if cell) for row in rows if any(row)), default=0)
 
 
 def top_of_table(head: list[Row]) -> int:
@@ -91,36 +121,37 @@ def top_of_table(head: list[Row]) -> int:
     return next((i for i, size in enumerate(sizes) if size > max(sizes) / 2), 0)
 
 
-def _is_echo(i: int, head: list[Row], known_names: set[str]) -> bool:
+def _is_echo(i: int, head: list[Row], known: set[str]) -> bool:
     """Whether a row may be the header again, as in files joined end to end."""
-    row = head[i]
-    return head.index(row) < i and (
-        not any(map(is_number, row)) or any(c.casefold() in known_names for c in row)
-    )
+    return head.index(head[i]) < i and (not any(map(is_number, head[i])) or has_name(head[i], known))
 
 
 class _Sample:
     """What rows of data look like, judged from some that lie well below any title."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, head: list[Row], filled: list[int], known: Collection[str] = ()) -> None:
+        self.head, self.known = head, known
+        rows = [head[i] for i in filled[len(filled) // 2 :]]
         self.n_cells = mode(sorted((len(row) for row in rows), reverse=True))
         self.rows = [row for row in rows if len(row) == self.n_cells]
         self.columns = [Counter(filter(None, column)) for column in zip(*self.rows, strict=True)]
         self.used = [j for j, column in enumerate(self.columns) if column]
         self.numeric = frozenset(j for j in self.used if _mostly_numbers(self.columns[j]))
 
-    def layout(self, head: list[Row], header: int, start: int, known_names: set[str]) -> Layout:
+    def layout(self, header: int, start: int) -> Layout:
         """A header is unlike the cells under it. A row that is mostly like them is the first sample."""
-        row = head[header]
-        if len(row) != self.n_cells or known_names.intersection(map(str.casefold, row)) or self._is_axis(row):
+        row = self.head[header]
+        if len(row) != self.n_cells or has_name(row, self.known) or self._is_axis(row):
             return Layout(header, start, self.n_cells, self.numeric)
-        others = [other for other in head[start:] if len(other) == self.n_cells and other != row]
+        others = [other for other in self.head[start:] if len(other) == self.n_cells and other != row]
         alike = unlike = 0
         for j, column in enumerate(map(Counter, zip(*others, strict=True))):
             if row[j] and j in self.numeric:
-                alike, unlike = alike + is_number(row[j]), unlike + is_word(row[j])
+                alike += is_number(row[j])
+                unlike += is_word(row[j])
             elif row[j] and len(column) <= len(others) / 2:
-                alike, unlike = alike + (row[j] in column), unlike + (row[j] not in column)
+                alike += row[j] in column
+                unlike += row[j] not in column
         if alike > unlike:
             return Layout(None, header, self.n_cells, self.numeric)
         return Layout(header, start, self.n_cells, self.numeric, doubtful=alike > 0)
@@ -136,15 +167,10 @@ class _Sample:
     def is_sparse_data(self, row: Row) -> bool:
         return sum(map(bool, row)) > 1 and not any(map(is_word, self._numeric_cells(row)))
 
-    def is_heading(self, row: Row, known_names: set[str]) -> bool:
+    def is_heading(self, row: Row) -> bool:
         """Whether the row is plainly a header, so that a number above it is a detail of the export."""
-        if (
-            not self.is_full(row)
-            or any(map(is_number, row))
-            or not all(map(is_word, self._numeric_cells(row)))
-        ):
-            return False
-        return len(self.numeric) > 1 or any(cell.casefold() in known_names for cell in row)
+        is_words = not any(map(is_number, row)) and all(map(is_word, self._numeric_cells(row)))
+        return self.is_full(row) and is_words and (len(self.numeric) > 1 or has_name(row, self.known))
 
     def is_units(self, row: Row) -> bool:
         cells = self._numeric_cells(row)
@@ -156,16 +182,14 @@ class _Sample:
         words = list(filter(is_word, cells))
         return len(words) > 1 or any(map(NO_NAME.fullmatch, words))
 
-    def header_score(self, row: Row, known_names: set[str]) -> tuple[bool, float]:
+    def header_score(self, row: Row) -> tuple[bool, float]:
         """Whether the row has a name that we expect, and how well its cells would name the columns."""
         words = {cell for j, cell in enumerate(row) if is_word(cell) and not self._recurs(j, cell, row)}
-        known = any(word.casefold() in known_names for word in words)
+        known = any(word.casefold() in self.known for word in words)
         if self._is_axis(row):
             return known, len(set(filter(None, row)))
-        cells = self._numeric_cells(row)
-        if not known and (self.is_data(row) or not any(c and (is_word(c) or c.isalpha()) for c in cells)):
-            return False, 0
-        if not known and not words:
+        names_numbers = any(cell and (is_word(cell) or cell.isalpha()) for cell in self._numeric_cells(row))
+        if not known and (self.is_data(row) or not names_numbers or not words):
             return False, 0
         overhang = sum(map(bool, row[self.n_cells :]))
         score = sum(0.5 if NO_NAME.fullmatch(word) else 1 for word in words)

@@ -15,9 +15,10 @@ from ..._errors import InputError
 from ..._limits import check_unpacked, check_width, most_bytes
 from ..._wording import listing, quote
 from ...features._cell_types import STORED
+from .._overrides import Reading, text_names
 from .._table import Caution
-from ._grid import Grid
-from ._layout import HEAD_ROWS, find_layout
+from ._layout import find_layout, has_name
+from ._sheet import HEAD_ROWS, UNIT_SEPARATOR, Sheet
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip, and the container of .xls
 CELL_BYTES = 32  # what fastexcel takes for each cell of a sheet's rectangle, blank or not
@@ -31,8 +32,7 @@ _ERROR = re.compile(rb'(<(?:\w+:)?c [^>]*\bt=)"e"')
 _UNCALCULATED = re.compile(rb'c r="(\w+)"(?:(?!t="str")[^>])*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
-def read_workbook(path: Path, sheet: str | int | None, known_names: set[str]) -> Grid:
-    """One sheet's cells."""
+def read_workbook(path: Path, how: Reading) -> Sheet:
     try:
         sheets = sheets_xml(data := path.read_bytes())
         for xml in sheets.values():
@@ -40,7 +40,7 @@ def read_workbook(path: Path, sheet: str | int | None, known_names: set[str]) ->
         # fastexcel blanks an old error in silence, and refuses a whole sheet for a new one, such as #SPILL!
         repaired = {name: _ERROR.sub(rb'\1"str"', xml) for name, xml in sheets.items() if b't="e"' in xml}
         book = fastexcel.read_excel(with_sheets(data, repaired) if repaired else data)
-        name, notes = _choose(book, known_names) if sheet is None else (_find(book.sheet_names, sheet), [])
+        name, notes = _choose(book, how) if how.sheet is None else (_find(book.sheet_names, how.sheet), [])
         cells, left = _load(book, name)
     except (fastexcel.FastExcelError, *_DAMAGE) as error:
         raise InputError(
@@ -48,13 +48,11 @@ def read_workbook(path: Path, sheet: str | int | None, known_names: set[str]) ->
             "Unpack it, or open it and save it again as xlsx or CSV."
         ) from error
     if b"<f" in (xml := sheets.get(name, b"")) and (places := _UNCALCULATED.findall(xml)):
-        fault = (
-            f"The formulas in {listing(map(bytes.decode, places))} have no saved result, and read as blank."
-        )
+        where = listing(map(bytes.decode, places))
+        fault = f"The formulas in {where} have no saved result, and read as blank."
         notes.append(Caution(f"{fault} Open the workbook in a spreadsheet program, and save it."))
-    ranges = _MERGE.findall(xml)
-    merges = tuple((*_position(a, b, left), *_position(c, d, left)) for a, b, c, d in ranges)
-    return Grid(cells, notes=notes, merges=merges, name=name, left=left)
+    merges = [(*_position(a, b, left), *_position(c, d, left)) for a, b, c, d in _MERGE.findall(xml)]
+    return Sheet(_as_text(cells), UNIT_SEPARATOR, how, tuple(notes), name=name, left=left, merges=merges)
 
 
 def sheets_xml(data: bytes) -> dict[str, bytes]:
@@ -122,25 +120,32 @@ def _find(names: list[str], sheet: str | int) -> str:
     raise InputError(f"It has no sheet {quote(sheet)}. Choose from {listing(names, most=20)}.")
 
 
-def _choose(book: fastexcel.ExcelReader, known_names: set[str]) -> tuple[str, list[str]]:
+def _choose(book: fastexcel.ExcelReader, how: Reading) -> tuple[str, list[str]]:
     """The first sheet with labels and numbers, or failing that the largest. Hidden ones come last."""
     if len(book.sheet_names) == 1:
         return book.sheet_names[0], []
-    merit = {}
+    merit, known = {}, text_names(how.text_columns)
     for name in book.sheet_names:
         sheet = book.load_sheet(name, header_row=None, n_rows=HEAD_ROWS, dtypes="string")
-        if sheet.width and any(map(any, head := Grid(sheet.to_polars()).head)):
-            layout = find_layout(head, known_names)
-            header = [] if layout.header is None else head[layout.header]
-            labelled = bool(layout.numeric) and any(cell.casefold() in known_names for cell in header)
+        if sheet.width and any(
+            map(any, head := Sheet(_as_text(sheet.to_polars()), UNIT_SEPARATOR, how).head)
+        ):
+            layout = find_layout(head, known)
+            labelled = (
+                bool(layout.numeric) and layout.header is not None and has_name(head[layout.header], known)
+            )
             size = 0 if labelled else sheet.total_height * len(layout.numeric)
             merit[name] = (sheet.visible == "visible", labelled, size)
     if not merit:
         raise InputError("It is empty. Export the data again.")
-    del merit[chosen := max(merit, key=merit.__getitem__)]
-    return chosen, [f"Sheet {quote(chosen)} is read, not {listing(merit)}. --sheet chooses another."] * bool(
-        merit
-    )
+    chosen = max(merit, key=merit.__getitem__)
+    others = [name for name in merit if name != chosen]
+    note = f"Sheet {quote(chosen)} is read, not {listing(others)}. --sheet chooses another."
+    return chosen, [note] if others else []
+
+
+def _as_text(cells: pl.DataFrame) -> bytes:
+    return cells.write_csv(include_header=False, separator=UNIT_SEPARATOR).encode()
 
 
 def _load(book: fastexcel.ExcelReader, name: str) -> tuple[pl.DataFrame, int]:

@@ -1,15 +1,24 @@
-"""JCAMP-DX, Thermo OMNIC, PerkinElmer, Bruker OPUS and Renishaw files, which openreadout reads and checks."""
+"""Instruments' own formats. openreadout reads and checks JCAMP-DX, OMNIC, PerkinElmer, OPUS and WDF."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..._errors import InputError
 from ..._limits import check_cells, check_width
 from ..._wording import printable, quote
+from .._files import signature
 from .._table import Caution
 from ._scan import Scan
+from ._spc import read_spc
+
+JCAMP_SUFFIXES = {".jdx", ".dx", ".jcm", ".jcamp"}
+VENDOR_SUFFIXES = {".spa", ".spg", ".sp", ".wdf"}
+VENDOR_SIGNATURES = (b"\n\n\xfe\xfe", b"WDF1")  # Bruker's OPUS, and Renishaw's
 
 _PAIRS_AS_XYDATA = re.compile(rb"##\s*XY\s*DATA\s*=(?=\s*\(XY\.\.XY\))", re.IGNORECASE)
 _COMMA_IN_NUMBER = re.compile(rb"(?<=\d),(?=\d)")
@@ -31,7 +40,33 @@ class MissingExtraError(InputError):
     """The fault lies with the installation, not the file."""
 
 
-def read_jcamp(path: Path) -> list[Scan]:
+def binary_reader(path: Path) -> Callable[[Path], list[Scan]] | None:
+    """The reader for a file in an instrument's own format, as opposed to plain columns of text."""
+    start, suffix = signature(path), path.suffix.lower()
+    if suffix in VENDOR_SUFFIXES or start in VENDOR_SIGNATURES:
+        return _read_vendor_file
+    if suffix == ".spc":
+        return read_spc
+    return _read_jcamp if suffix in JCAMP_SUFFIXES or start.upper() == b"##TI" else None
+
+
+def read_binary_scans(path: Path, reader: Callable[[Path], list[Scan]]) -> list[Scan]:
+    try:
+        with np.errstate(all="ignore"):
+            scans = reader(path)
+    except (InputError, PermissionError):
+        raise
+    except Exception as error:  # a damaged file has no one error of its own
+        raise InputError(
+            f"It is damaged, or a kind of {path.suffix} file that dubio does not know "
+            f"({quote(str(error) or type(error).__name__)}). Export it again, or as two columns of text."
+        ) from error
+    if not scans:
+        raise InputError("It holds no spectrum. Export it again.")
+    return scans
+
+
+def _read_jcamp(path: Path) -> list[Scan]:
     data = _PAIRS_AS_XYDATA.sub(b"##XYPOINTS=", path.read_bytes())
     data = _NUMERIC_RECORD.sub(lambda record: _COMMA_IN_NUMBER.sub(b".", record[0]), data)
     if any(map(_REPEAT.search, _TABLE.findall(data.replace(b"\r", b"\n")))):
@@ -48,7 +83,7 @@ def read_jcamp(path: Path) -> list[Scan]:
         raise
 
 
-def read_vendor_file(path: Path) -> list[Scan]:
+def _read_vendor_file(path: Path) -> list[Scan]:
     return _read(path.read_bytes(), path.name)
 
 
