@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from dubio.discovery._conformity import learn_conformity, p_values, p_values_for, whitened
-from dubio.discovery._sample import Sample
+from dubio.discovery._rows import Sample
 from dubio.stats._conformal import benjamini_hochberg
 
 LEVELS = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75])

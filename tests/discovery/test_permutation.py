@@ -5,12 +5,12 @@ from scipy import integrate, stats
 
 from dubio.discovery import _permutation
 from dubio.discovery._conformity import learn_conformity
-from dubio.discovery._excess import log_bayes_factor, novelty_proba
-from dubio.discovery._graph import N_STEPS, SURVIVAL, affinities, isolation, transitions
+from dubio.discovery._grouping import affinities, transitions
 from dubio.discovery._known import Known
-from dubio.discovery._permutation import passing, permuted
+from dubio.discovery._permutation import N_STEPS, SURVIVAL, isolation, passing, permuted
 from dubio.discovery._pool import Pooled, pool_of
-from dubio.discovery._sample import Sample
+from dubio.discovery._rows import Sample
+from dubio.discovery._search import log_bayes_factor, novelty_proba
 
 
 def test_isolation_is_the_share_of_simulated_walks_that_survive():

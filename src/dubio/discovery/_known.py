@@ -1,12 +1,15 @@
-"""What discovery keeps of the training data, and the models that were fitted to it."""
+"""What a batch is compared with: learnt from the training rows, and again beside a batch's controls."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
+from ..auditing.classes._calibration import Calibrated, learn_classifier
+from ..features._encoder import Encoder
 from ..stats._groups import stratified_sample
-from ._conformity import Conformity
-from ._sample import Sample
+from ._conformity import LEAST_MEASURED, Conformity, learn_conformity
+from ._rows import Sample
+from ._shift import Shift, adjust_to
 
 ENGINE = "discovery-5"  # change it whenever a saved `Known` should be fitted again
 MOST_ROWS = 2500  # of training, and again of a batch; the search costs the square of their sum
@@ -14,22 +17,69 @@ MOST_CELLS = 2**24  # which lowers that number for very wide tables
 ROWS_PER_CLASS = 30  # and these raise it for very many classes
 
 
-class Predictor(Protocol):
-    def proba(self, X: np.ndarray) -> np.ndarray:
-        """(n, c) class probabilities of a chunk of encoded rows."""
-
-
 class Known(NamedTuple):
-    rows: Sample  # trusted, one for each specimen, and bounded in number
-    p_values: np.ndarray | None  # (n,) of each for its class, if they could be held out
+    rows: Sample  # trusted and bounded in number; without controls, one for each specimen
+    p_values: np.ndarray | None  # (n,) of each for its class, held out; None beside controls
     sizes: np.ndarray  # (c,) of the classes, as the classifier saw them
     conformity: Conformity
+    controls: Sample | None = None  # one for each specimen, which may be one of training's
+    shift: Shift | None = None  # what must be undone in the batch, as it has been in the controls
+
+    @property
+    def peers(self) -> Sample:
+        """The rows with which a batch's are exchangeable, if nothing is new."""
+        return self.rows if self.controls is None else self.controls
+
+    def adjust(self, X: np.ndarray) -> np.ndarray:
+        return X if self.shift is None else self.shift.undo(X)
+
+
+def class_proba(classifier: Calibrated | None, X: np.ndarray) -> np.ndarray:
+    """(n, c) of encoded rows. One class has no classifier."""
+    return np.ones((len(X), 1)) if classifier is None else classifier.proba(X)
 
 
 def most_rows(n_features: int, n_classes: int) -> int:
     return max(int(np.clip(MOST_CELLS // n_features, 200, MOST_ROWS)), ROWS_PER_CLASS * n_classes)
 
 
-def rows_to_keep(rows: Sample, rng: np.random.Generator) -> np.ndarray:
-    kept, most = rows.one_per_specimen(rng), most_rows(rows.X.shape[1], rows.label.max() + 1)
-    return kept[stratified_sample(rows.label[kept], most, ROWS_PER_CLASS, rng)]
+def learn_known(
+    rows: Sample, sizes: np.ndarray, encoder: Encoder, rng: np.random.Generator, n_jobs: int | None
+) -> tuple[Known, int]:
+    """Also the number of faulty rows."""
+    conformity, held_out, n_faulty = _conformity_of(rows, encoder, rng, n_jobs)
+    kept, most = rows.one_per_specimen(rng), most_rows(rows.X.shape[1], len(sizes))
+    kept = kept[stratified_sample(rows.label[kept], most, ROWS_PER_CLASS, rng)]
+    return Known(rows.take(kept), held_out[kept], sizes, conformity), n_faulty
+
+
+def with_controls(
+    known: Known, controls: Sample, encoder: Encoder, rng: np.random.Generator, n_jobs: int | None
+) -> tuple[Known, Calibrated | None]:
+    """The classes as they are measured now, and their classifier."""
+    shift, controls, rows = adjust_to(known.rows, controls, encoder.n_numeric, rng)
+    classifier, k = None, len(known.sizes)
+    if k > 1:
+        classifier = learn_classifier(rows.X, rows.label, rows.group, k, rng, audited=False, n_jobs=n_jobs)[0]
+    conformity = _conformity_of(rows, encoder, rng, n_jobs)[0]
+    controls = controls.take(controls.one_per_specimen(rng))
+    return Known(rows, None, np.bincount(rows.label), conformity, controls, shift), classifier
+
+
+def _conformity_of(
+    rows: Sample, encoder: Encoder, rng: np.random.Generator, n_jobs: int | None
+) -> tuple[Conformity, np.ndarray, int]:
+    """As `learn_conformity`.
+
+    A category that says little of the classes, such as the operator, is no sign of novelty. A blank text is
+    hundreds of missing cells, but it leaves a row's other columns to judge by.
+    """
+    idle = [not one.informative for one in encoder.categories]
+    if all(idle) and not encoder.n_numeric:
+        idle = [False] * len(idle)
+    levels = [len(one.levels) for one in encoder.categories]
+    conformity, held_out, n_faulty = learn_conformity(rows, levels, idle, rng, n_jobs)
+    if encoder.text is not None:
+        least = conformity.least_measured - LEAST_MEASURED * encoder.text.means.size
+        conformity = conformity._replace(least_measured=max(least, 1.0))
+    return conformity, held_out, n_faulty

@@ -23,10 +23,8 @@ class ClassMixture(NamedTuple):
     def squares(self, Z: np.ndarray) -> np.ndarray:
         """(k, n) squared distances, in units of each component's scatter."""
         Z, squares = Z[:, :MOST_AXES].astype(np.float32), np.empty((len(self.mean), len(Z)))
-        for k, (mean, whitener) in enumerate(
-            zip(*(part.astype(np.float32) for part in self[:2]), strict=True)
-        ):
-            offsets = (Z - mean) @ whitener
+        for k in range(len(self.mean)):
+            offsets = (Z - self.mean[k].astype(np.float32)) @ self.whitener[k].astype(np.float32)
             squares[k] = np.einsum("nd,nd->n", offsets, offsets)
         return squares
 
@@ -51,9 +49,10 @@ class ClassMixture(NamedTuple):
 def fit_mixture(
     Z: np.ndarray, label: np.ndarray, new: np.ndarray, in_batch: np.ndarray
 ) -> tuple[ClassMixture, np.ndarray]:
-    """Also the (k, n) held-out `log_joint`. A row is of its ``new`` class or, where that is -1, its label."""
-    Z, classes = Z[:, :MOST_AXES], np.where(new < 0, label, label.max() + 1 + new)
-    (n, d), component = Z.shape, np.full(len(Z), -1)
+    """Also the (k, n) held-out `log_joint`. The classes are those of `known_or_new`."""
+    Z, classes = Z[:, :MOST_AXES], known_or_new(label, new)
+    n, d = Z.shape
+    component = np.full(n, -1)
     for own in classes == np.unique(classes)[:, None]:
         k = min(own.sum() // ROWS_PER_COMPONENT + 1, MOST_COMPONENTS)
         component[own] = component.max() + 1 + clusters(Z[own], k)
@@ -66,6 +65,11 @@ def fit_mixture(
     weight = (np.bincount(classes, in_batch) + 0.5)[classes[first]] / np.bincount(classes)[classes[first]]
     mixture = ClassMixture(mean, whitener, members.sum(axis=1), weight, new[first])
     return mixture, mixture.log_joint(mixture.squares(Z), members)
+
+
+def known_or_new(label: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """(n,) one code for each row's ``new`` class or, where that is -1, its label."""
+    return np.where(new < 0, label, label.max() + 1 + new)
 
 
 def _prior_rows(d: int) -> int:

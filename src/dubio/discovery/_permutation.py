@@ -6,15 +6,26 @@ draw. No search could have picked better ones, so the test holds however the pro
 """
 
 import numpy as np
+from scipy import sparse
 
-from ._graph import isolation
-from ._grouping import FEWEST_ROWS
+from ._grouping import FEWEST_ROWS, keep_classes
 from ._pool import Pooled
 
+N_STEPS = 6  # of a walk
+SURVIVAL = 0.25  # of a walk, each time it meets a training row
 LEVELS = (0.005, 0.025)  # about the chance that a batch with nothing new is given a class
 SPECIMENS_PER_ALARM = 4000  # which sets it between those, since small lots are tested far more often
 N_PERMUTATIONS = 299
 N_SIZES = 8  # at which the most isolated rows are compared
+
+
+def isolation(P: sparse.csr_array, in_batch: np.ndarray) -> np.ndarray:
+    """(n, m) the chance that a walk from each row survives, for m choices of which rows are the batch's."""
+    passes = np.where(in_batch, np.float32(1), np.float32(SURVIVAL))
+    survival = P @ passes
+    for _ in range(N_STEPS - 1):
+        survival = P @ (passes * survival)
+    return survival
 
 
 def level_of(pool: Pooled) -> float:
@@ -30,12 +41,11 @@ def passing(pool: Pooled, proposal: np.ndarray, rng: np.random.Generator) -> np.
     accepted, n_before = np.zeros(proposal.max() + 1, bool), -1
     while n_before < accepted.sum() < len(accepted):
         n_before = accepted.sum()
-        free = ~np.append(accepted, False)[proposal]
+        free = keep_classes(proposal, accepted) < 0
         draws = permuted(pool.in_batch, np.where(free, pool.rows.label, -1), rng)
         scores = isolation(pool.blind_walk, draws)
-        scores = (
-            (scores - scores.mean(axis=1, keepdims=True)).clip(0) * (draws & free[:, None])
-        ).T * pool.surprise
+        excess = (scores - scores.mean(axis=1, keepdims=True)).clip(0)
+        scores = (excess * (draws & free[:, None])).T * pool.surprise
         most = max(np.sum(pool.in_batch & free) // 2, FEWEST_ROWS)
         sizes = np.unique(np.geomspace(FEWEST_ROWS, most, N_SIZES).round().astype(int))
         sums = _top_sums(scores, sizes)
@@ -48,9 +58,8 @@ def passing(pool: Pooled, proposal: np.ndarray, rng: np.random.Generator) -> np.
         observed = np.max((_top_sums(scores[0] * left, sizes) - mean) / spread, axis=1)
         null = np.max((sums[1:] - mean) / spread, axis=1)
         p = (1 + np.sum(null >= observed[:, None] - 1e-4, axis=1)) / (1 + len(null))
-        accepted[remaining] = np.logical_and.accumulate(
-            p <= level_of(pool) * (n_before + 1 + np.arange(len(p)))
-        )
+        levels = level_of(pool) * (n_before + 1 + np.arange(len(p)))
+        accepted[remaining] = np.logical_and.accumulate(p <= levels)
     return accepted
 
 

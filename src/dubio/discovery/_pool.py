@@ -1,4 +1,4 @@
-"""Training rows and a sample of the batch, side by side and treated alike."""
+"""Training rows and a sample of the batch, treated alike, in coordinates that suit any width and units."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,20 @@ from scipy import sparse
 
 from ..features._missing import fill_gaps, fit_imputer
 from ..stats._groups import class_means, rank_within
-from ._conformity import best_p_values, p_values_for, whitened
-from ._graph import affinities, transitions
+from ..stats._projection import principal_axes
+from ..stats._scaling import Scaling, fit_scaling
+from ._conformity import Conformity
+from ._grouping import affinities, transitions
 from ._known import Known
-from ._sample import Sample
-from ._space import discriminants, principal_space
+from ._rows import Sample
 
 JITTER = 0.001  # standard deviations, so that chance and not the order of the rows breaks ties
-EM_STEPS = 50
 PLAIN = 0.25  # a p-value above which no other class need be tried
+FEWEST_AXES, MOST_AXES = 30, 150
+ROWS_PER_AXIS, LEAST_ROWS_PER_AXIS = 16, 4  # past the fewest axes, and up to them
+EXACT_UP_TO = 600  # rows or columns; past this a randomised SVD is quicker
+RIDGE = 0.2  # of the mean variance within classes, so that noise in thin axes does not choose neighbours
+LEAST_BETWEEN = 0.05  # share of an axis's variance that is taken to lie between classes
 
 
 class Pooled(NamedTuple):
@@ -27,39 +32,59 @@ class Pooled(NamedTuple):
     blind_walk: sparse.csr_array  # (n, n) in a space that does not know which rows are the batch's
 
 
-def likeliest_classes(proba: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """(n,) the likeliest class of each row of a batch, if nothing is new.
-
-    ``proba`` (n, c) holds for classes of these ``sizes``. The batch's own shares are estimated by EM
-    (Saerens, Latinne and Decaestecker).
-    """
-    likelihood, shares = proba / np.maximum(sizes, 1) + 1e-300, sizes.astype(float)
-    for _ in range(EM_STEPS):
-        shares = shares * (likelihood.T @ (1 / (likelihood @ shares))) + 1e-3
-    return np.argmax(likelihood * shares, axis=1)
-
-
 def pool_of(known: Known, sample: Sample, rng: np.random.Generator) -> Pooled:
-    rows, conformity = known.rows.join(sample), known.conformity
-    in_batch = np.arange(len(rows.X)) >= len(known.rows.X)
+    rows = known.peers.join(sample)
+    in_batch = np.arange(len(rows.X)) >= len(known.peers.X)
     if rows.missing.any():
         rows = rows._replace(X=_filled_alike(rows, in_batch, rng))
-    A = principal_space(rows.X, conformity).apply(rows.X)
+    scaling, axes = principal_space(rows.X, known.conformity)
+    A = scaling.apply(rows.X) @ axes
     A += JITTER * rng.normal(size=A.shape)
     Z = A @ discriminants(A, np.where(in_batch, -1, rows.label))
     # Whitening within the strata shrinks the direction of a large new class, which the plain axes keep.
     blind = np.hstack([part / np.linalg.norm(part) for part in (A, A @ discriminants(A, rows.label))])
-    walks = (transitions(affinities(points, rows.group)) for points in (Z, blind * np.sqrt(len(A))))
-    return Pooled(rows, in_batch, _surprise(known, sample, rng), Z, *walks)
+    walk, blind_walk = (transitions(affinities(one, rows.group)) for one in (Z, blind * np.sqrt(len(A))))
+    return Pooled(rows, in_batch, _surprise(known, sample, rng), Z, walk, blind_walk)
+
+
+def principal_space(X: np.ndarray, conformity: Conformity) -> tuple[Scaling, np.ndarray]:
+    """The scaling of the columns that ``conformity`` uses, and their (p, d) principal axes.
+
+    An indicator is scaled as if its level were in half of the rows, however rare it is.
+    """
+    scaling, p = fit_scaling(X), X.shape[1]
+    factor = np.where(np.arange(p) < p - sum(conformity.levels), scaling.factor, 2.0)
+    scaling = scaling._replace(factor=factor * np.isfinite(conformity.scale[:p]))
+    fewest = np.clip(len(X) // LEAST_ROWS_PER_AXIS, 3, FEWEST_AXES)
+    n_axes = int(np.clip(len(X) // ROWS_PER_AXIS, fewest, MOST_AXES))
+    iterations = 3 if min(X.shape) > EXACT_UP_TO else None
+    return scaling, principal_axes(scaling.apply(X), n_axes, iterations=iterations)[1]
+
+
+def discriminants(A: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """(d, d) directions that whiten centred rows within their classes, of which -1 is none.
+
+    Each is weighted by the share of its variance, over all the rows, that those classes leave unexplained.
+    """
+    known = label >= 0
+    offsets = A[known] - class_means(A[known], label[known])[label[known]]
+    total = A.T @ A / len(A) + 1e-12 * np.eye(A.shape[1])
+    within = offsets.T @ offsets / len(offsets) + total / len(offsets) ** 2  # a class may have one row
+    variance, directions = np.linalg.eigh(within)
+    whitener = directions / np.sqrt(np.maximum(variance, 0) + RIDGE * variance.mean())
+    variance, directions = np.linalg.eigh(whitener.T @ total @ whitener)
+    whitener = whitener @ directions[:, ::-1]
+    between = 1 - np.einsum("ij,ij->j", whitener, within @ whitener) / variance[::-1]
+    return whitener * np.sqrt(np.clip(between, LEAST_BETWEEN, 1))
 
 
 def _surprise(known: Known, sample: Sample, rng: np.random.Generator) -> np.ndarray:
     """A row of the batch has its largest p-value, or a wrong stratum would make it surprising."""
-    label = np.append(known.rows.label, sample.label)
+    label = np.append(known.peers.label, sample.label)
     if known.p_values is None:
         return np.ones(len(label), np.float32)
-    rows = whitened(known.conformity, sample.X, sample.missing)
-    p = best_p_values(known.conformity, rows, p_values_for(known.conformity, rows, sample.label), PLAIN)
+    rows = known.conformity.whiten(sample.X, sample.missing)
+    p = rows.best_p_values(rows.p_values_for(sample.label), PLAIN)
     order = np.lexsort((rng.random(len(label)), np.append(known.p_values, p).round(12)))
     rank = rank_within(label[order])[np.argsort(order)]
     return 1 - np.log((1 + rank) / np.bincount(label)[label], dtype=np.float32)

@@ -1,24 +1,30 @@
-"""The search for new classes in a pool: score its rows, group the novel ones, and test the groups."""
+"""The search for new classes in a pool: score its rows, group the novel ones, and test the groups.
+
+The model is that a batch is the known classes in any shares, plus an excess that is novel.
+"""
 
 import numpy as np
-from scipy.special import expit
+from scipy import sparse
+from scipy.optimize import isotonic_regression
+from scipy.special import betaln, expit
 
 from ..stats._groups import class_radius
-from ._decisions import KNOWN, STRAY
-from ._excess import novelty_proba
-from ._graph import held_out_isolation
-from ._grouping import propose_classes
+from ._grouping import keep_classes, propose_classes
 from ._mixture import fit_mixture
-from ._permutation import level_of, passing
+from ._permutation import isolation, level_of, passing
 from ._pool import Pooled
+from ._rows import KNOWN, STRAY
 
+N_FOLDS = 20
 SURPRISE_WEIGHT = 0.3  # beside the isolation and the mixture's odds, which have 1
+IMAGINED_ROWS = 3  # of training, by which each class's ratio is drawn towards that of all classes
+TIE_BREAK = 0.01
 
 
 def search(pool: Pooled, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """(n,) each row's new class, KNOWN, or STRAY between new classes; and its chance of novelty."""
-    walks = pool.walk, pool.blind_walk
-    score = _standard(np.log([held_out_isolation(walk, pool.in_batch, rng) for walk in walks]).sum(axis=0))
+    isolations = [_held_out_isolation(walk, pool.in_batch, rng) for walk in (pool.walk, pool.blind_walk)]
+    score = _standard(np.log(isolations).sum(axis=0))
     score = _standard(score + SURPRISE_WEIGHT * _standard(pool.surprise + pool.walk @ pool.surprise))
     proba = novelty_proba(score, pool)
     proposal, clear = _proposed(pool, proba)
@@ -29,12 +35,52 @@ def search(pool: Pooled, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
         # At a class's edge the counts are few, so the mixture has an equal say in doubting a row.
         proba = np.minimum(proba, (proba + expit(odds)) / 2)
         proposal, clear = _proposed(pool, proba)
-    accepted = np.append(passing(pool, proposal, rng), False)
-    kind = np.where(accepted[proposal], np.where(clear, np.cumsum(accepted)[proposal] - 1, STRAY), KNOWN)
-    # A row is only as likely to be novel as its class is to be real.
-    return kind, np.where(
-        kind == KNOWN, np.minimum(proba * (1 if accepted.any() else level_of(pool)), 0.5), proba
-    )
+    accepted = passing(pool, proposal, rng)
+    if not accepted.any():  # a row is only as likely to be novel as its class is to be real
+        proba = proba * level_of(pool)
+    kind = keep_classes(proposal, accepted)
+    kind[(kind != KNOWN) & ~clear] = STRAY
+    return kind, np.where(kind == KNOWN, np.minimum(proba, 0.5), proba)
+
+
+def novelty_proba(score: np.ndarray, pool: Pooled) -> np.ndarray:
+    """(n,) among the batch's rows with such a score, the share that the known classes do not account for.
+
+    A training row stands for as many known rows of the batch as its class's ratio says. The share of the
+    batch's rows is then fitted as a rising function of the score, as for a local false discovery rate.
+    """
+    weight = np.where(pool.in_batch, 1, _class_ratios(score, pool)[pool.rows.label])
+    order = np.flatnonzero(weight)[np.argsort(score[weight > 0], kind="stable")]
+    share = isotonic_regression(1.0 * pool.in_batch[order], weights=weight[order]).x
+    excess = np.interp(score, score[order], 2 - 1 / np.maximum(share, 0.5))
+    return (1 - TIE_BREAK) * excess + TIE_BREAK * expit(score - np.quantile(score[~pool.in_batch], 0.95))
+
+
+def log_bayes_factor(inside: np.ndarray, beside: np.ndarray) -> float:
+    """For two regions having their own ratios of batch to training rows, against one, by Jeffreys's prior.
+
+    Each array counts the training rows and the batch's. It describes a class, and decides nothing.
+    """
+    apart = betaln(*inside + 0.5) + betaln(*beside + 0.5)
+    return float(apart - betaln(*inside + beside + 0.5) - betaln(0.5, 0.5))
+
+
+def _class_ratios(score: np.ndarray, pool: Pooled) -> np.ndarray:
+    """(c,) the batch's rows for each training row, counted below the latter's median, after Storey."""
+    label, n_classes = pool.rows.label, pool.rows.label.max() + 1
+    medians = np.full(n_classes, np.median(score[~pool.in_batch]))
+    for known in np.unique(label[~pool.in_batch]):
+        medians[known] = np.median(score[~pool.in_batch & (label == known)])
+    low = score <= medians[label]
+    batch, reference = (np.bincount(label, low & side, n_classes) for side in (pool.in_batch, ~pool.in_batch))
+    return (batch + IMAGINED_ROWS * (batch.sum() + 0.5) / reference.sum()) / (reference + IMAGINED_ROWS)
+
+
+def _held_out_isolation(P: sparse.csr_array, in_batch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(n,) with each training row taken for one of the batch, since a walk often returns to its start."""
+    fold = rng.permutation(len(in_batch)) % N_FOLDS
+    survival = isolation(P, in_batch[:, None] | (fold[:, None] == np.arange(N_FOLDS)))
+    return survival[np.arange(len(fold)), fold].astype(float)
 
 
 def _standard(score: np.ndarray) -> np.ndarray:

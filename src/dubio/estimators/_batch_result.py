@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..discovery._decisions import KNOWN, STRAY, Decisions
+from ..discovery._rows import KNOWN, STRAY, Decisions
 from ..stats._groups import count_codes
 from ._claims import Claims
 from ._discovery import Discovery, NewClass, Verdict, unused_name

@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._runtime import RandomState, blas_threads, generator, progress
-from ..discovery._decisions import KNOWN, STRAY, decisions
+from ..discovery._rows import KNOWN, STRAY, decisions
 from ..features._alignment import aligned
 from ..features._labels import as_column, group_codes
 from ..papers.brand._clusters import Cluster, Loss, best_partition, supported_clusters

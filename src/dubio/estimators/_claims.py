@@ -8,7 +8,7 @@ from scipy.stats import betabinom
 from .._errors import InputError
 from .._wording import count, listing
 from ..discovery._conformity import Conformity, Whitened, blends, deviations, p_values
-from ..discovery._decisions import KNOWN, Decisions
+from ..discovery._rows import KNOWN, Decisions
 from ..features._labels import factorise, match_labels
 from ..features._training import Training
 from ..stats._conformal import benjamini_hochberg

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._wording import count, listing
 from ..discovery._conformity import FEWEST_SPECIMENS, Conformity, reach
-from ..discovery._decisions import KNOWN
 from ..discovery._explore import Explored
+from ..discovery._rows import KNOWN
 from ..discovery._shift import Shift
 
 CORRECTED = "corrected before they were classified and searched for new classes."

@@ -8,11 +8,11 @@ import polars as pl
 
 from .._errors import InputError
 from ..discovery._conformity import p_values_for, whitened
-from ..discovery._decisions import KNOWN, STRAY
-from ..discovery._excess import log_bayes_factor
 from ..discovery._explore import Explored, explore
-from ..discovery._sample import at_most, sample_of
-from ..discovery._shift import MOST_ROWS, Unshifted, find_shift
+from ..discovery._known import MOST_ROWS
+from ..discovery._rows import KNOWN, STRAY, at_most, sample_of
+from ..discovery._search import log_bayes_factor
+from ..discovery._shift import Unshifted, find_shift
 from ..features._encoder import Encoder
 from ..stats._batch import Batch, Encoded
 from ..stats._duplicates import find_duplicates, join_sets, seen_before

@@ -8,10 +8,9 @@ from .._errors import InputError
 from .._wording import count, listing
 from ..auditing.classes._calibration import learn_classifier
 from ..discovery._conformity import FEWEST_SPECIMENS, LEAST_MEASURED, Conformity, learn_conformity, whitened
-from ..discovery._controls import adjust_to
 from ..discovery._known import Known, Predictor
-from ..discovery._sample import Sample, sample_of
-from ..discovery._shift import Shift
+from ..discovery._rows import Sample, sample_of
+from ..discovery._shift import Shift, adjust_to
 from ..features._encoder import Encoder
 from ..features._labels import factorise, match_labels
 from ..features._training import Training

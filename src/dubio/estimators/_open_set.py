@@ -13,7 +13,7 @@ from ..auditing.classes._calibration import Calibrated, learn_classifier
 from ..auditing.classes._target import ENGINE as AUDIT_ENGINE
 from ..discovery._conformity import p_values, whitened
 from ..discovery._known import ENGINE, ROWS_PER_CLASS, Known, Predictor, rows_to_keep
-from ..discovery._sample import sample_of
+from ..discovery._rows import sample_of
 from ..features._alignment import aligned
 from ..features._labels import as_column, group_codes
 from ..features._training import Training
