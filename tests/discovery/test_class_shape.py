@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from dubio.discovery._class_shape import distances, fit_covariance, fit_shape, leans, offsets_from
+from dubio.discovery._class_shape import fit_covariance, fit_shape
 
 
 @pytest.fixture(params=[(40, 5), (8, 20)], ids=["long", "wide"])
@@ -22,7 +22,7 @@ def case(request):
 def test_the_distance_is_mahalanobis_from_the_mean_plus_from_the_nearest_member(case):
     shared, shape, own, _, batch, precision = case
     apart = cdist(batch, np.vstack([own.mean(axis=0), own]), "mahalanobis", VI=precision)
-    found = distances(shape, offsets_from(shape, shared, shared.whiten(batch), None))
+    found = shape.distances(shape.offsets(shared, shared.whiten(batch), None))
     assert_allclose(found, apart[:, 0] + apart[:, 1:].min(axis=1), rtol=1e-6)
 
 
@@ -30,15 +30,13 @@ def test_the_lean_is_the_linear_discriminant(case):
     shared, shape, own, rival, batch, precision = case
     gap = rival - own.mean(axis=0)
     expected = (batch - own.mean(axis=0)) @ precision @ gap / np.sqrt(gap @ precision @ gap)
-    assert_allclose(
-        leans(shape, offsets_from(shape, shared, shared.whiten(batch), None)), expected, rtol=1e-6
-    )
+    assert_allclose(shape.leans(shape.offsets(shared, shared.whiten(batch), None)), expected, rtol=1e-6)
 
 
 def test_missing_cells_are_integrated_out(case):
     shared, shape, own, _, batch, precision = case
     missing = np.random.default_rng(1).random(batch.shape) < 0.3
-    offsets = offsets_from(shape, shared, shared.whiten(np.where(missing, 99, batch)), missing)
+    offsets = shape.offsets(shared, shared.whiten(np.where(missing, 99, batch)), missing)
     expected = [
         x[seen] @ np.linalg.solve(np.linalg.inv(precision)[np.ix_(seen, seen)], x[seen])
         for x, seen in zip(batch - own.mean(axis=0), ~missing, strict=True)

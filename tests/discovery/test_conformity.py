@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dubio.discovery._conformity import learn_conformity, p_values, p_values_for, whitened
+from dubio.discovery._conformity import learn_conformity
 from dubio.discovery._rows import Sample
 from dubio.stats._conformal import benjamini_hochberg
 
@@ -35,7 +35,7 @@ def rejection_rates(sizes, grouped=True, **design):
         rows = rows if grouped else rows._replace(group=np.arange(len(rows.X)))
         conformity = learn_conformity(rows, [], [], rng, 1)[0]
         X, missing, label, _ = draw(rng, [300], **design)
-        p = p_values_for(conformity, whitened(conformity, X, missing), label)
+        p = conformity.whiten(X, missing).p_values_for(label)
         rates.append(np.mean(p[:, None] <= LEVELS, axis=0))
     return np.array(rates)
 
@@ -73,7 +73,7 @@ def test_strays_keep_their_false_discovery_rate():
     for _ in range(20):
         conformity = learn_conformity(draw(rng, [100, 100], noise="skewed"), [], [], rng, 1)[0]
         batch = np.vstack([draw(rng, [10, 170], noise="skewed")[0], 1000 * rng.normal(size=(20, 6))])
-        p = p_values(conformity, whitened(conformity, batch, None)).max(axis=1)
+        p = conformity.whiten(batch).p_values().max(axis=1)
         n_strays = np.sum(p <= benjamini_hochberg(p, 0.1))
         assert n_strays >= 20
         false_shares.append(1 - 20 / n_strays)
@@ -87,9 +87,7 @@ def test_idle_categories_neither_hide_an_odd_number_nor_count_against_a_tiny_cla
 
     def rejected(k, shift):
         claimed = np.full(200, k)
-        return np.mean(
-            p_values_for(conformity, whitened(conformity, rows(claimed, shift), None), claimed) <= 0.05
-        )
+        return np.mean(conformity.whiten(rows(claimed, shift)).p_values_for(claimed) <= 0.05)
 
     rng, levels, label, rates = np.random.default_rng(0), [2, 3, 4], np.repeat([0, 1, 2], [60, 60, 2]), []
     for _ in range(4):

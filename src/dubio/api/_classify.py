@@ -9,11 +9,9 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from ..estimators._batch_result import BatchResult
-from ..estimators._claims import read_claims
+from ..estimators._discovery import BatchResult, judge_specimens
+from ..estimators._new_classes import in_words
 from ..estimators._open_set import OpenSetClassifier
-from ..estimators._specimens import judge_specimens
-from ..estimators._texts import in_words
 from ..features._columns import spread_vectors
 from ..features._encoder import Encoder, in_training_case
 from ..features._labels import group_codes
@@ -34,7 +32,7 @@ from ._result import Result, complete_summary, summarise_validation
 from ._rows import SHOWN_EACH, by_specimen, result_rows, shown_positions, shown_rows
 from ._training import warnings_as_notes
 
-METHODS = {"auto": "default", "brand": "brand"}
+METHODS = ("auto", "brand")
 COLUMNS = (
     "row source id label nearest_known known_proba novelty_proba status p_value reason claimed conforms "
     "group line text * image input"
@@ -65,12 +63,11 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
         _check(dataset, training, options)
 
         request = Request(n_jobs=options.jobs, verbose=options.verbose)
-        groups, claimed = group_codes(dataset.groups, len(dataset)), dataset.labels
+        groups = group_codes(dataset.groups, len(dataset))
         encoded, notes = encode_source(dataset.features, facts.encoder, groups, request)
-        claims = None if claimed is None else read_claims(claimed, model.classes_, len(dataset))
         controls, control_notes = _controls(facts, options, request)
         with warnings_as_notes(notes):
-            found = model._examine(encoded, claims, controls, METHODS[options.method])
+            found = model._examine(encoded, dataset.labels, controls, options.method)
 
         rows = result_rows(dataset, facts.encoder, found.frame, COLUMNS.split())
         specimens = None if groups is None else judge_specimens(*by_specimen(rows.lazy(), len(dataset)))

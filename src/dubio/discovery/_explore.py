@@ -72,7 +72,8 @@ class Explorer:
     known: Known
     classifier: Calibrated | None
     batch: Batch
-    specimens: np.ndarray  # (n,) equal for rows that count once, and -1 for those that repeat a training row
+    specimens: np.ndarray  # (n,) equal for rows that count once
+    repeats: np.ndarray  # (n,) whether the row repeats a training row, and so is no evidence
     claimed: np.ndarray  # (n,) the class against which to test each row, or -1 for the likeliest
     alpha: float
     rng: np.random.Generator
@@ -117,9 +118,10 @@ class Explorer:
     def _distinct(self, position: np.ndarray) -> Searched:
         """One row of each specimen that can be judged, labelled with its stratum."""
         rows = sample_of(self.batch, position, self.specimens)
-        rows = rows._replace(X=self.known.adjust(rows.X))
+        group = np.where(self.repeats[position], -1, rows.group)
+        rows = rows._replace(X=self.known.adjust(rows.X), group=group)
         proba = class_proba(self.classifier, rows.X)
-        usable = (rows.group >= 0) & ~self.known.conformity.whiten(rows.X, rows.missing).sparse
+        usable = (group >= 0) & ~self.known.conformity.whiten(rows.X, rows.missing).sparse
         kept = rows._replace(label=proba.argmax(axis=1)).one_per_specimen(self.rng)
         kept = kept[usable[kept]]
         rows = rows.take(kept)._replace(label=_strata(proba[kept], self.known.sizes))

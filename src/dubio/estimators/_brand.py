@@ -16,15 +16,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._runtime import RandomState, blas_threads, generator, progress
 from ..discovery._rows import KNOWN, STRAY, decisions
 from ..features._alignment import aligned
-from ..features._labels import as_column, group_codes
+from ..features._labels import group_codes
 from ..papers.brand._clusters import Cluster, Loss, best_partition, supported_clusters
 from ..papers.brand._model import BrandPrior, Posterior, fit_class, prior_beliefs
 from ..papers.brand._niw import log_predictive
 from ..papers.brand._variational import approximate
 from ..papers.brand._whitening import fit_whitening
 from ..stats._scaling import robust_scale
-from ._batch_result import BatchResult
-from ._discovery import N_TYPICAL, Discovery, NewClass, telling_features, unused_name
+from ._discovery import BatchResult, Discovery
+from ._new_classes import N_TYPICAL, NewClass, telling_features, unused_name
 from ._robust_covariance import check_support_fraction
 from ._settings import check_count, check_setting, is_between
 
@@ -158,7 +158,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         for doubt in doubts:
             warnings.warn(doubt, ConvergenceWarning, stacklevel=2)
         result = replace(result, notes=(*doubts, *result.notes))
-        return result.discovery(*([] if groups is None else [as_column("group", groups, len(rows))]))
+        return result.discovery(groups)
 
     def _examine(
         self, rows: np.ndarray, groups: np.ndarray | None, names: Sequence[str]

@@ -1,5 +1,6 @@
 """What rows are said to be, and why a row is not that."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,13 +8,14 @@ from scipy.stats import betabinom
 
 from .._errors import InputError
 from .._wording import count, listing
-from ..discovery._conformity import Conformity, Whitened, blends, deviations, p_values
-from ..discovery._rows import KNOWN, Decisions
+from ..discovery._conformity import Whitened
+from ..discovery._rows import KNOWN, STRAY, Decisions
+from ..features._encoder import Encoder
 from ..features._labels import factorise, match_labels
 from ..features._training import Training
 from ..stats._conformal import benjamini_hochberg
-from ..stats._groups import BLOCK, compact, first_rows
-from ._discovery import largest_columns
+from ..stats._groups import BLOCK, compact, count_codes, first_rows
+from ._new_classes import largest_columns
 
 TOO_SPARSE = "Too few measurements to judge."
 MOST_NAMED = 3  # columns, and again classes, in one reason
@@ -21,55 +23,51 @@ LEAST_PART = 0.5  # of the largest column's deviation, for another to be named
 
 
 class Claims(NamedTuple):
-    codes: np.ndarray  # (n,) positions in names, or -1 for a blank
     names: tuple[str, ...]  # the known classes, and then any others that are claimed
     n_known: int
-    unsupported: np.ndarray | None = None  # (n,) far beyond a class that has too few specimens for alpha
+    codes: np.ndarray  # (n,) positions in names, or -1 for a blank
+    tested: np.ndarray  # (n,) the same, with -1 also for a claim that cannot be tested
 
-    def tested(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
-        """The codes, with -1 also for a claim that cannot be tested."""
-        codes = np.where(self.codes[rows] < self.n_known, self.codes[rows], -1)
-        return codes if self.unsupported is None else np.where(self.unsupported[rows], -1, codes)
-
-    def untested(self) -> int:
-        return int(np.sum((self.codes >= 0) & (self.tested() < 0)))
+    @property
+    def n_untested(self) -> int:
+        return int(np.sum(self.codes != self.tested))
 
     def within_support(self, rows: Decisions, n_specimens: np.ndarray, alpha: float) -> "Claims":
         """A row beyond all g specimens has p < 1 / (g + 1). If alpha is lower still, that clears nothing."""
-        least = np.append(1 / (n_specimens + 1), 0).astype(np.float32)[self.tested()]
-        return self._replace(unsupported=rows.conforming(alpha) & (rows.p_value < 0.999 * least))
+        least = np.append(1 / (n_specimens + 1), 0).astype(np.float32)[self.tested]
+        unsupported = rows.conforming(alpha) & (rows.p_value < 0.999 * least)
+        return self._replace(tested=np.where(unsupported, -1, self.tested))
 
     def summary(self, conforms: np.ndarray) -> dict[str, Any] | None:
         """The key ``claims`` of summary.json, if there is any claim."""
-        codes = self.tested()
-        tested, rejected = (
-            np.bincount(some + 1, minlength=self.n_known + 1)[1:].tolist()
-            for some in (codes, codes[~conforms])
-        )
+        tested = count_codes(self.tested, len(self.names)).tolist()
+        rejected = count_codes(self.tested[~conforms], len(self.names)).tolist()
         classes = {
             name: {"n_tested": n, "n_rejected": m}
-            for name, n, m in sorted(zip(self.names, tested, rejected, strict=False))
+            for name, n, m in sorted(zip(self.names, tested, rejected, strict=True))
             if n
         }
-        totals = {"n_tested": sum(tested), "n_rejected": sum(rejected), "n_untested": self.untested()}
+        totals = {"n_tested": sum(tested), "n_rejected": sum(rejected), "n_untested": self.n_untested}
         return totals | {"classes": classes} if any(totals.values()) else None
 
     def notes(self) -> list[str]:
+        n_foreign = int(np.sum(self.codes >= self.n_known))
+        n_beyond = self.n_untested - n_foreign
         causes = {
-            f"training has no such class: {listing(self.names[self.n_known :])}": self.codes >= self.n_known,
-            "alpha is too low for so few specimens, though each lies beyond them all": self.unsupported,
+            f"training has no such class: {listing(self.names[self.n_known :])}": n_foreign,
+            "alpha is too low for so few specimens, though each lies beyond them all": n_beyond,
         }
         return [
-            f"The claim of {count(int(rows.sum()), 'row')} could not be tested, since {cause}."
-            for cause, rows in causes.items()
-            if rows is not None and rows.any()
+            f"The claim of {count(n, 'row')} could not be tested, since {why}."
+            for why, n in causes.items()
+            if n
         ]
 
 
 def read_claims(claimed: Any, classes: np.ndarray, n_rows: int) -> Claims:
     if isinstance(claimed, str) or np.isscalar(claimed):
         one = read_claims([claimed], classes, 1)
-        return one._replace(codes=one.codes.repeat(n_rows))
+        return one._replace(codes=one.codes.repeat(n_rows), tested=one.tested.repeat(n_rows))
     if len(claimed) != n_rows:
         raise InputError(
             f"There are {count(n_rows, 'row')} of data but {count(len(claimed), 'claim')}. "
@@ -80,7 +78,8 @@ def read_claims(claimed: Any, classes: np.ndarray, n_rows: int) -> Claims:
     others = np.flatnonzero(code < 0)
     code[others] = len(classes) + np.arange(len(others))
     names = (*map(str, classes), *map(str, given.classes[others]))
-    return Claims(compact(np.append(code, -1), len(names) + 1)[given.codes], names, len(classes))
+    codes = compact(np.append(code, -1), len(names) + 1)[given.codes]
+    return Claims(names, len(classes), codes, np.where(codes < len(classes), codes, -1))
 
 
 def too_many_fail(
@@ -102,7 +101,8 @@ def too_many_fail(
         starts = first_rows(cells[order])
         middle = order[(starts + np.append(starts[1:], len(order))) // 2]
         middles.append((p[middle], np.bincount(claimed[tested[middle]], minlength=len(n_trained))))
-    if not len(p := np.concatenate([some for some, _ in middles])):
+    p = np.concatenate([some for some, _ in middles])
+    if not len(p):
         return False
     shares = sum(counts for _, counts in middles) / len(p)
     weight = 1 / np.sum(shares**2 / (n_trained + 1))
@@ -112,7 +112,6 @@ def too_many_fail(
 
 def reasons(
     facts: Training,
-    conformity: Conformity,
     rows: Whitened,
     decided: Decisions,
     claimed: np.ndarray,
@@ -120,36 +119,47 @@ def reasons(
     alpha: float,
 ) -> list[str]:
     """For each row, where it departs from its claim or else its nearest class, and what it was taken for."""
-    found, judged = [TOO_SPARSE] * len(claimed), np.flatnonzero(~rows.sparse)
-    if not len(judged):
-        return found
-    encoder, classes, rows = facts.encoder, facts.classes, rows.take(judged)
-    label = np.where(claimed >= 0, claimed, decided.nearest_known)[judged]
-    parts, p = deviations(conformity, rows, label), p_values(conformity, rows)
-    parts, titles = encoder.in_own_columns(parts)
+    found, classes, p = [TOO_SPARSE] * len(claimed), facts.classes, rows.p_values()
+    label = np.where(claimed >= 0, claimed, decided.nearest_known)
+    for k in np.unique(label[~rows.sparse]):
+        own = np.flatnonzero((label == k) & ~rows.sparse)
+        departures = _departures(facts.encoder, rows.take(own).deviations(k))
+        rivals, shares = rows.take(own).blends(k, alpha)
+        for row, columns, rival, share in zip(own, departures, rivals, shares, strict=True):
+            fit, kind, said = p[row], decided.kind[row], []
+            if fit[k] <= alpha:
+                said.append(
+                    f"Unlike {classes[k]}, most in {columns}." if columns else f"Unlike {classes[k]}."
+                )
+            if rival >= 0 and share < 1 and fit[rival] <= alpha:
+                said.append(f"Lies {share:.0%} of the way towards {classes[rival]} or a class like it.")
+            fitting = [
+                str(classes[j]) for j in np.argsort(-fit, kind="stable")[:MOST_NAMED] if fit[j] > alpha
+            ]
+            if kind >= 0:
+                said.append(f"One of the new class {new_names[kind]}.")
+            elif kind == STRAY:
+                said.append("Probably new, but in no one new class." if fitting else "Fits no known class.")
+            elif fitting:
+                said.append(f"Fits {', '.join(fitting)}.")
+            else:
+                nearest = classes[decided.nearest_known[row]]
+                said.append(f"Nearest to {nearest}, and not so far out as to be a stray.")
+            found[row] = " ".join(said)
+    return found
+
+
+def _departures(encoder: Encoder, deviations: np.ndarray) -> list[str]:
+    """For each row, the columns in which it deviates most. A table's only column goes without saying."""
+    parts, titles = encoder.in_own_columns(deviations)
+    names = [*titles, *(f"{one.column} (unseen value)" for one in encoder.categories)]
     n_numeric, n_signed = encoder.n_numeric, encoder.embedded.start
     parts[:, n_numeric:] = np.maximum(parts[:, n_numeric:], 0)  # name a row's own level, not those it lacks
-    largest = largest_columns(parts, 0 if encoder.axis is None else len(encoder.axis), MOST_NAMED)
-    names = [*titles, *(f"{one.column} (unseen value)" for one in encoder.categories)]
-    findings = zip(judged, label, parts, largest, p, *blends(conformity, rows, label, alpha), strict=True)
-    for row, k, part, columns, fit, rival, share in findings:
-        named = [
-            names[j] + ("" if j >= n_signed else " (high)" if part[j] > 0 else " (low)")
-            for j in columns
-            if j >= 0 and names[1:] and abs(part[j]) >= LEAST_PART * abs(part[columns[0]])
-        ]
-        said = [f"Unlike {classes[k]}{', most in ' * bool(named)}{', '.join(named)}."] * bool(fit[k] <= alpha)
-        if rival >= 0 and share < 1 and fit[rival] <= alpha:
-            said.append(f"Lies {share:.0%} of the way towards {classes[rival]} or a class like it.")
-        fitting = [str(classes[j]) for j in np.argsort(-fit, kind="stable")[:MOST_NAMED] if fit[j] > alpha]
-        if (kind := decided.kind[row]) >= 0:
-            said.append(f"One of the new class {new_names[kind]}.")
-        elif kind != KNOWN:
-            said.append("Probably new, but in no one new class." if fitting else "Fits no known class.")
-        else:
-            nearest = (
-                f"Nearest to {classes[decided.nearest_known[row]]}, and not so far out as to be a stray."
-            )
-            said.append(f"Fits {', '.join(fitting)}." if fitting else nearest)
-        found[row] = " ".join(said)
-    return found
+
+    def named(part: np.ndarray, largest: np.ndarray) -> Iterator[str]:
+        for j in largest[largest >= 0]:
+            if len(names) > 1 and abs(part[j]) >= LEAST_PART * abs(part[largest[0]]):
+                direction = "high" if part[j] > 0 else "low"
+                yield f"{names[j]} ({direction})" if j < n_signed else names[j]
+
+    return [", ".join(one) for one in map(named, parts, largest_columns(parts, encoder.axis, MOST_NAMED))]

@@ -1,15 +1,16 @@
-"""What a user is told of the p-values' limits, of a shift, and of what the strays' test could have missed."""
+"""What a user is told of the training rows, the p-values' limits, a shift, and what could be missed."""
 
 import math
 
 import numpy as np
 
 from .._wording import count, listing
-from ..discovery._conformity import FEWEST_SPECIMENS, Conformity, reach
+from ..discovery._conformity import FEWEST_SPECIMENS, Conformity
 from ..discovery._explore import Explored
 from ..discovery._rows import KNOWN
 from ..discovery._shift import Shift
 
+MUCH_OVERLAP = 0.2  # share of the trusted training rows that the features give to another class
 CORRECTED = "corrected before they were classified and searched for new classes."
 NEEDS_CONTROLS = (
     "Most of the batch is unfamiliar, and without controls drift and novelty cannot be told apart. Measure "
@@ -19,6 +20,24 @@ NOT_CONVERGED = (
     "BRAND's sampler has not converged, so another seed may give another answer. The classes are probably "
     "far from Gaussian: leave out --method brand."
 )
+
+
+def training_notes(wrong: np.ndarray, mistaken: np.ndarray, n_faulty: int) -> list[str]:
+    """The masks are of the labelled rows: those set aside, and those that held-out scores misclassify."""
+    notes = []
+    if wrong.any():
+        notes.append(
+            f"Set aside {count(wrong.sum(), 'training label')} of {len(wrong):,} as probably wrong. An audit "
+            "of the training data lists them. To keep them, use --trust-labels (audit=False in Python)."
+        )
+    if n_faulty:
+        notes.append(f"Set aside {count(n_faulty, 'training row')} far from all the others.")
+    if (overlap := mistaken[~wrong].mean()) > MUCH_OVERLAP:
+        notes.append(
+            f"The known classes overlap: the measurements favour another class for {overlap:.0%} of the "
+            "training rows. Expect about that share of a batch to be given the wrong known class."
+        )
+    return notes
 
 
 def few_specimen_notes(conformity: Conformity, classes: np.ndarray, alpha: float) -> list[str]:
@@ -53,11 +72,11 @@ def shift_note(shift: Shift, moved: dict[str, float], preprocessed: bool) -> str
             f"The known classes have all moved the same way, by up to {max(map(abs, moved.values())):.1f} of "
             f"their standard deviations and most in {listing(moved, 3)}. The rows were {CORRECTED}"
         )
-    _, along, gain, offset = shift.instrument
+    along, gain, offset = shift.instrument.shift, shift.instrument.gain, shift.instrument.offset
     return (
         f"The spectra look measured on another instrument: their bands lie {abs(along):.2f} "
         f"{'lower' if along > 0 else 'higher'} on the axis, with a gain of {gain:.3f} and an offset of "
-        f"{offset:.2g}{' after preprocessing' * preprocessed}. They were {CORRECTED}"
+        f"{offset:.2g}{' after preprocessing' if preprocessed else ''}. They were {CORRECTED}"
     )
 
 
@@ -65,7 +84,7 @@ def stray_notes(conformity: Conformity, found: Explored) -> list[str]:
     notes = []
     if n_sparse := int(np.isnan(found.rows.p_value).sum()):
         notes.append(f"Too few measurements to judge {count(n_sparse, 'row')}, counted among the strays.")
-    if np.all(found.rows.kind == KNOWN) and np.isfinite(factor := reach(conformity, found.threshold)):
+    if np.all(found.rows.kind == KNOWN) and np.isfinite(factor := conformity.reach(found.threshold)):
         notes.append(
             "What could have been missed: in a batch of this size a lone row is a stray only at "
             f"p ≤ {found.threshold:.2g}, about {factor:.1f} times as far from its class as a typical member. "

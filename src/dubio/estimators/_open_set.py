@@ -1,37 +1,33 @@
 """The default classifier: an audit, then robust class models, then discovery."""
 
 from dataclasses import dataclass, replace
-from numbers import Real
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._errors import InputError
 from .._runtime import blas_threads, map_rows, progress
-from .._wording import count
 from ..auditing.classes._calibration import Calibrated, learn_classifier
 from ..auditing.classes._target import ENGINE as AUDIT_ENGINE
-from ..discovery._conformity import p_values, whitened
-from ..discovery._known import ENGINE, ROWS_PER_CLASS, Known, Predictor, rows_to_keep
+from ..discovery._known import ENGINE, ROWS_PER_CLASS, Known, class_proba, learn_known, with_controls
 from ..discovery._rows import sample_of
 from ..features._alignment import aligned
-from ..features._labels import as_column, group_codes
+from ..features._labels import group_codes
 from ..features._training import Training
 from ..stats._batch import Batch, Encoded
 from ..stats._groups import group_numbers, stratified_sample
 from ._base import TableClassifier
-from ._batch_result import BatchResult
 from ._brand import BrandClassifier
-from ._claims import Claims, read_claims
-from ._classify_notes import NEEDS_CONTROLS, few_specimen_notes
-from ._discovery import Discovery
-from ._examine import examine_batch, examine_by_brand
-from ._learning import Reference, conformity_of, with_controls
-from ._texts import in_words, with_texts
+from ._claims import read_claims
+from ._classify_notes import NEEDS_CONTROLS, few_specimen_notes, training_notes
+from ._discovery import BatchResult, Discovery
+from ._examine import Examination, read_controls
+from ._new_classes import in_words
+from ._settings import check_setting, is_between
 from ._validation import Scored, Validation, score_predictions, validation_of
 
 MOST_ROWS = 20_000  # from which the p-values are learnt
-MUCH_OVERLAP = 0.2  # share of the trusted training rows that the features give to another class
 
 
 class OpenSetState(NamedTuple):
@@ -39,11 +35,6 @@ class OpenSetState(NamedTuple):
     scored: Scored | None = None  # None if a model file came with no rows
     known: Known | None = None  # likewise
     seed: int = 0  # so that a batch always gets the same answer
-
-
-class OneClass:
-    def proba(self, X: np.ndarray) -> np.ndarray:
-        return np.ones((len(X), 1))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -107,10 +98,10 @@ class OpenSetClassifier(TableClassifier):
         return validation_of(self._state.scored, self.classes_)
 
     def _check_settings(self) -> None:
-        if not (isinstance(self.alpha, Real) and 0 < float(self.alpha) < 1):
-            raise InputError(f"alpha cannot be {self.alpha!r}. Give a rate between 0 and 1, such as 0.05.")
-        if self.audit not in (True, False):
-            raise InputError(f"audit cannot be {self.audit!r}. Give True, or False to trust the labels.")
+        check_setting(
+            "alpha", self.alpha, is_between(self.alpha, 0, 1), "a rate between 0 and 1, such as 0.05"
+        )
+        check_setting("audit", self.audit, self.audit in (True, False), "True, or False to trust the labels")
 
     def _refit(self) -> None:
         self._learn(self._facts)
@@ -121,7 +112,7 @@ class OpenSetClassifier(TableClassifier):
         if not labelled.any():
             self._state = OpenSetState(None)
             return []
-        data, classifier, notes = data._replace(groups=data.linked()), None, []
+        data, classifier = data._replace(groups=data.linked()), None
         wrong, predicted = np.zeros(len(data.y), dtype=bool), data.y[labelled]
         with progress("Learning the known classes", None, self.verbose) as advance, blas_threads(1):
             if k > 1:
@@ -136,35 +127,15 @@ class OpenSetClassifier(TableClassifier):
                 )
             wrong &= np.isin(data.y, data.y[~wrong])  # a class that would have no rows left keeps them
             trusted = stratified_sample(np.where(wrong, -1, data.y), MOST_ROWS, ROWS_PER_CLASS, rng)
-            rows = sample_of(data.rows, trusted, group_numbers(data.groups, len(data.y)))
-            rows = rows._replace(label=data.y[trusted])
-            conformity, held_out, n_faulty = conformity_of(rows, data.encoder, rng, self.n_jobs)
-            kept = rows_to_keep(rows, rng)
-            known = Known(rows.take(kept), held_out[kept], np.bincount(data.y[labelled]), conformity)
-        self._state = OpenSetState(
-            classifier, score_predictions(data, predicted), known, int(rng.integers(2**31))
-        )
-        overlap = np.mean((predicted != data.y[labelled])[~wrong[labelled]])
-        if wrong.any():
-            notes.append(
-                f"Set aside {count(wrong.sum(), 'training label')} of {np.sum(data.y >= 0):,} as probably "
-                "wrong. An audit of the training data lists them. To keep them, use --trust-labels "
-                "(audit=False in Python)."
-            )
-        if n_faulty:
-            notes.append(f"Set aside {count(n_faulty, 'training row')} far from all the others.")
-        if overlap > MUCH_OVERLAP:
-            notes.append(
-                f"The known classes overlap: the measurements favour another class for {overlap:.0%} of the "
-                "training rows. Expect about that share of a batch to be given the wrong known class."
-            )
-        return notes + few_specimen_notes(conformity, data.classes, self.alpha)
-
-    def _predictor(self) -> Predictor:
-        return self._state.classifier or OneClass()
+            rows = sample_of(data.rows, trusted, group_numbers(data.groups, len(data.y)), data.y)
+            known, n_faulty = learn_known(rows, np.bincount(data.y[labelled]), data.encoder, rng, self.n_jobs)
+        scored = score_predictions(data, predicted)
+        self._state = OpenSetState(classifier, scored, known, int(rng.integers(2**31)))
+        notes = training_notes(wrong[labelled], predicted != data.y[labelled], n_faulty)
+        return notes + few_specimen_notes(known.conformity, data.classes, self.alpha)
 
     def _proba(self, X: np.ndarray) -> np.ndarray:
-        return map_rows(self._predictor().proba, X, self.n_jobs)
+        return map_rows(partial(class_proba, self._state.classifier), X, self.n_jobs)
 
     def _known(self) -> Known:
         if self._state.known is None:
@@ -181,9 +152,7 @@ class OpenSetClassifier(TableClassifier):
         """
         rows = self._encode(X)._replace(n_jobs=self.n_jobs)
         conformity = self._known().conformity
-        return np.vstack(
-            [*rows.map(lambda chunk: p_values(conformity, whitened(conformity, chunk.X, chunk.missing)))]
-        )
+        return np.vstack([*rows.map(lambda chunk: conformity.whiten(chunk.X, chunk.missing).p_values())])
 
     def discover(
         self, batch: Any, *, groups: Any = None, claimed: Any = None, controls: Any = None
@@ -197,39 +166,35 @@ class OpenSetClassifier(TableClassifier):
         """
         groups, claimed = aligned(groups, "groups", batch), aligned(claimed, "claimed", batch, partial=True)
         rows = self._encode(batch)
-        n_rows, notes = rows.n_rows, rows.notes
         if controls is not None:
             if not (isinstance(controls, tuple | list) and len(controls) == 2):
                 raise InputError("controls must be a pair. Give the samples and their classes, as (X, y).")
             controls = self._encode(controls[0]), aligned(controls[1], "The controls' y", controls[0])
-        rows = rows._replace(groups=group_codes(groups, n_rows), n_jobs=self.n_jobs)
-        claims = None if claimed is None else read_claims(claimed, self.classes_, n_rows)
-        result = self._examine(rows, claims, controls)
-        result = replace(result, notes=(*notes, *result.notes, *[NEEDS_CONTROLS] * result.needs_controls))
-        encoder = self._facts.encoder
-        if result.new_classes and encoder.text_columns and not isinstance(batch, Encoded):
-            texts = with_texts(result.frame(), encoder, batch)
-            result = replace(result, new_classes=in_words(result.new_classes, texts, encoder))
-        return result.discovery(*([] if groups is None else [as_column("group", groups, n_rows)]))
+        rows = rows._replace(groups=group_codes(groups, rows.n_rows), n_jobs=self.n_jobs)
+        result = self._examine(rows, claimed, controls)
+        new_classes, encoder = result.new_classes, self._facts.encoder
+        if new_classes and encoder.text_columns and not isinstance(batch, Encoded):
+            new_classes = in_words(new_classes, result.frame().with_columns(encoder.texts(batch)), encoder)
+        notes = (*rows.notes, *result.notes, *([NEEDS_CONTROLS] if result.needs_controls else []))
+        return replace(result, new_classes=new_classes, notes=notes).discovery(groups)
 
     def _examine(
-        self,
-        batch: Batch,
-        claims: Claims | None,
-        controls: tuple[Encoded, Any] | None,
-        method: str = "default",
+        self, batch: Batch, claimed: Any, controls: tuple[Encoded, Any] | None, method: str = "auto"
     ) -> BatchResult:
+        """`discover` for encoded rows, which may be streamed. With the method "brand", BRAND sorts them."""
+        claims = None if claimed is None else read_claims(claimed, self.classes_, batch.n_rows)
         self._check_settings()
-        known = self._known()
-        reference = Reference(self._facts, self._predictor(), known, known.rows, self.n_jobs)
+        facts, known, classifier = self._facts, self._known(), self._state.classifier
         rng, alpha = np.random.default_rng(self._state.seed), float(self.alpha)
         if method == "brand":
             if controls is not None:
                 raise InputError("BRAND cannot adjust to controls. Leave out --method brand, or --controls.")
             brand = BrandClassifier(n_jobs=self.n_jobs, random_state=self._state.seed, verbose=self.verbose)
-            return examine_by_brand(brand, reference, batch, claims, alpha)
+            return Examination(facts, known, batch, claims, alpha).by_brand(brand)
+        few = few_specimen_notes(known.conformity, self.classes_, alpha)  # alpha may have changed since fit
         with progress("Looking for new classes", None, self.verbose), blas_threads(1):
-            reference = reference if controls is None else with_controls(reference, *controls, rng)
-            result = examine_batch(reference, batch, claims, alpha, rng)
-        few = few_specimen_notes(known.conformity, self.classes_, alpha)  # alpha may have changed since
+            if controls is not None:
+                sample = read_controls(facts, known, *controls)
+                known, classifier = with_controls(known, sample, facts.encoder, rng, self.n_jobs)
+            result = Examination(facts, known, batch, claims, alpha).by_search(classifier, rng)
         return replace(result, notes=(*result.notes, *(note for note in few if note not in self.notes_)))

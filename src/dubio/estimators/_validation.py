@@ -18,7 +18,7 @@ from ..stats._groups import (
     spans,
     specimens,
 )
-from ._discovery import telling_features
+from ._new_classes import telling_features
 
 MOST_CELLS = 2**21  # from which the telling columns are found
 FALSE_COLUMN_RATE = 0.05  # the chance of naming any column, where none differs by class
@@ -68,14 +68,8 @@ def score_predictions(data: Training, predicted: np.ndarray) -> Scored:
     most = max(MOST_CELLS // max(len(data.encoder.names), 1), 200)
     some = data.take(random_rows(data.y, most, 0, np.random.default_rng(0)))
     explained = explained_variance(some.X, some.y, group_numbers(some.groups, len(some.y)))
-    axis = data.encoder.axis
-    features = (
-        telling_features(
-            data.encoder.names, data.encoder.without_embeddings(explained), 0 if axis is None else len(axis)
-        )
-        if explained.size
-        else {}
-    )
+    shown = data.encoder.without_embeddings(explained)
+    features = telling_features(data.encoder.names, shown, data.encoder.axis) if shown.size else {}
     y, confusion = data.y[labelled], np.zeros((k, k), int)
     groups = np.arange(len(y), dtype=np.int32) if data.groups is None else data.groups[labelled]
     for span in spans(len(y)):
