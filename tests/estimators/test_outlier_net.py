@@ -92,7 +92,7 @@ def test_held_out_probabilities_are_near_real_refits(group_size):
     X, y, _ = toy(80, 0.1, n_features=5)
     groups = np.arange(80) // group_size
     model = network().fit(X, y)
-    inputs, hyper = model._inputs(X), Hyper(model.weight_decay_, model.noise_rate_ / 2)
+    inputs, hyper = model._checked_inputs(X), Hyper(model.weight_decay_, model.noise_rate_ / 2)
     refitted = np.empty((80, 3))
     for group in np.unique(groups):
         net, kept = model._net, groups != group
@@ -123,11 +123,11 @@ def test_running_out_of_cycles_warns():
     ("settings", "message"),
     [
         ({"n_hidden": 1000}, "5,002 weights.*Lower n_hidden"),
-        ({"n_hidden": 0}, "n_hidden is 0"),
-        ({"n_components": 2.5}, "n_components is 2.5"),
-        ({"max_iter": None}, "max_iter is None"),
+        ({"n_hidden": 0}, "n_hidden cannot be 0"),
+        ({"n_components": 2.5}, "n_components cannot be 2.5"),
+        ({"max_iter": None}, "max_iter cannot be None"),
         ({"noise_rate": 0.7}, "below 0.667"),
-        ({"noise_rate": "low"}, "noise_rate is 'low'"),
+        ({"noise_rate": "low"}, "noise_rate cannot be 'low'"),
     ],
 )
 def test_bad_settings_are_refused_with_the_remedy(settings, message):

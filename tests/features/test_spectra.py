@@ -97,14 +97,14 @@ def test_resample_keeps_a_gap_to_itself():
 @pytest.mark.parametrize("derivative", [0, 1, 2])
 def test_the_filter_is_savitzky_golay_on_an_even_axis(derivative):
     values = noisy_spectra()
-    result, _ = preprocess(values, AXIS, Steps(smooth=9, derivative=derivative))
+    result = preprocess(values, AXIS, Steps(smooth=9, derivative=derivative))
     np.testing.assert_allclose(result, savgol_filter(values, 9, 2, deriv=derivative, delta=2.0), atol=1e-9)
 
 
 def test_derivatives_are_exact_for_a_parabola_on_an_uneven_descending_axis():
     axis = np.cumsum(np.random.default_rng(0).uniform(0.5, 3, 40))[::-1]
     for derivative, expected in enumerate([3 * axis**2 + axis, 6 * axis + 1, np.full(40, 6.0)]):
-        result, _ = preprocess((3 * axis**2 + axis)[None], axis, Steps(smooth=7, derivative=derivative))
+        result = preprocess((3 * axis**2 + axis)[None], axis, Steps(smooth=7, derivative=derivative))
         np.testing.assert_allclose(result[0], expected, rtol=1e-8)
 
 
@@ -112,7 +112,7 @@ def test_spikes_go_and_narrow_bands_stay():
     clean = noisy_spectra() + 5000 * band(700, 5) + 5000 * band(801, 5)
     spiked, where = clean.copy(), ([0, 1, 1, 2, 2], [0, 100, 101, 525, 699])
     spiked[where] += 400
-    result, _ = preprocess(spiked, AXIS, Steps(despike=True))
+    result = preprocess(spiked, AXIS, Steps(despike=True))
     assert np.abs(result - clean).max() < 5
     np.testing.assert_array_equal(np.nonzero(result != spiked), where)
 
@@ -121,25 +121,25 @@ def test_spikes_go_and_narrow_bands_stay():
 def test_fluorescence_goes_and_bands_stay_at_any_sampling(every):
     bands = 100 * band(1004, 8) + 60 * band(1450, 30)
     glow = 1000 * np.exp(-AXIS / 1500) + 40 * band(900, 900)
-    result, _ = preprocess((bands + glow)[None, ::every], AXIS[::every], Steps(baseline=300.0))
+    result = preprocess((bands + glow)[None, ::every], AXIS[::every], Steps(baseline=300.0))
     assert np.abs(result[0] - bands[::every]).max() < 0.01 * glow.max()
 
 
 @pytest.mark.parametrize("preset", ["raman", "nir"])
 def test_presets_ignore_gain_offset_direction_and_other_rows(preset):
     values, steps = noisy_spectra(), steps_for(preset)
-    expected, _ = preprocess(values, AXIS, steps)
-    result, axis = preprocess(1e-4 * values[:1, ::-1] + 7, AXIS[::-1], steps)
+    expected = preprocess(values, AXIS, steps)
+    result = preprocess(1e-4 * values[:1, ::-1] + 7, AXIS[::-1], steps)
     np.testing.assert_allclose(result[:, ::-1], expected[:1], atol=1e-6)
-    np.testing.assert_array_equal(axis, AXIS[::-1])
-    assert not preprocess(np.full((1, len(AXIS)), 0.1), AXIS, steps)[0].any()
+    np.testing.assert_array_equal(SpectraPreprocessor(axis=AXIS[::-1]).fit(values).axis_, AXIS[::-1])
+    assert not preprocess(np.full((1, len(AXIS)), 0.1), AXIS, steps).any()
 
 
 def test_normalising():
-    assert preprocess(np.array([[3.0, 0, 4]]), AXIS[:3], Steps(normalize="vector"))[0].tolist() == [
+    assert preprocess(np.array([[3.0, 0, 4]]), AXIS[:3], Steps(normalize="vector")).tolist() == [
         [0.6, 0, 0.8]
     ]
-    snv, _ = preprocess(np.array([[1.0, 5, 1, 5]]), AXIS[:4], Steps(normalize="snv"))
+    snv = preprocess(np.array([[1.0, 5, 1, 5]]), AXIS[:4], Steps(normalize="snv"))
     assert snv.tolist() == [[-1, 1, -1, 1]]
 
 
@@ -163,12 +163,12 @@ def test_steps_are_plain_values_and_the_defaults_are_the_raman_preset():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"crop": 400}, "crop must be a pair"),
+        ({"crop": 400}, "crop cannot be 400. Give a pair"),
         ({"crop": (1, 2), "axis": AXIS}, "leaves nothing of spectra that run from 400 to 1798"),
-        ({"baseline": True}, "baseline must be a width"),
-        ({"smooth": 4}, "smooth must be an odd number"),
-        ({"derivative": 3}, "derivative must be 0, 1 or 2"),
-        ({"normalize": "max"}, "normalize must be"),
+        ({"baseline": True}, "baseline cannot be True. Give a width"),
+        ({"smooth": 4}, "smooth cannot be 4. Give an odd number"),
+        ({"derivative": 3}, "derivative cannot be 3. Give 0, 1 or 2"),
+        ({"normalize": "max"}, "normalize cannot be 'max'"),
         ({"axis": AXIS[1:]}, "axis must hold 700 different"),
         ({"axis": np.ones(700)}, "axis must hold 700 different"),
     ],

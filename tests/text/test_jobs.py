@@ -205,7 +205,7 @@ def test_a_number_is_not_lost_among_the_dimensions(model, train, monkeypatch):
         X[:2].with_columns(minutes=pl.Series([-30.0, None])),
         dubio.load(model.folder / "saved.dubio"),
     )
-    matrix, _, missing = loaded._encode(odd)
+    matrix, missing = loaded._encode(odd)[:2]
     assert matrix.shape[1] == 3 + 12
     assert matrix[0, :3].tolist() == [-30] * 3
     assert missing.sum(axis=1).tolist() == [0, 3]

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -16,9 +16,9 @@ from .._errors import InputError
 from .._runtime import RandomState, blas_threads, generator, progress
 from .._wording import count, quote
 from ..papers.network._held_out import held_out_logits
-from ..papers.network._inputs import learn_inputs
-from ..papers.network._network import Hyper, forward, log_proba, outlier_proba
+from ..papers.network._network import Hyper, forward, learn_inputs, log_proba, outlier_proba, with_ones
 from ..papers.network._training import random_network, train
+from ._settings import check_count, check_setting
 
 MAX_WEIGHTS = 4000  # a 128 MB Hessian that takes about a second to factor, hundreds of times a fit
 
@@ -78,7 +78,7 @@ class OutlierNetClassifier(ClassifierMixin, BaseEstimator):
         self._check_settings()
         with blas_threads(1), progress("Training the network", None, self.verbose) as advance:
             self._inputs = learn_inputs(rows, self.n_components)
-            inputs = self._inputs(rows)
+            inputs = with_ones(self._inputs.apply(rows))
             shape = inputs.shape[1] - 1, self.n_hidden, len(self.classes_)
             _check_size(*shape)
             start = random_network(generator(self.random_state), *shape)
@@ -88,9 +88,8 @@ class OutlierNetClassifier(ClassifierMixin, BaseEstimator):
         self.weight_decay_ = fit.hyper.alpha
         self.noise_rate_ = fit.hyper.beta * (len(self.classes_) - 1)
         self.log_evidence_ = fit.log_evidence
-        self.mislabel_proba_ = outlier_proba(
-            log_proba(forward(fit.net, inputs).logits), codes, fit.hyper.beta
-        )
+        log_true = log_proba(forward(fit.net, inputs).logits)
+        self.mislabel_proba_ = outlier_proba(log_true, codes, fit.hyper.beta)
         self.n_iter_, self.converged_ = fit.n_cycles, fit.converged
         if not fit.converged:
             warnings.warn(
@@ -124,26 +123,23 @@ class OutlierNetClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked_inputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "noise_rate_")
-        return self._inputs(validate_data(self, X, dtype=np.float64, reset=False))
+        return with_ones(self._inputs.apply(validate_data(self, X, dtype=np.float64, reset=False)))
 
     def _check_settings(self) -> None:
-        counts = {"n_hidden": self.n_hidden, "max_iter": self.max_iter}
+        check_count("n_hidden", self.n_hidden)
+        check_count("max_iter", self.max_iter)
         if self.n_components is not None:
-            counts["n_components"] = self.n_components
-        for name, value in counts.items():
-            if not isinstance(value, Integral) or value < 1:
-                raise InputError(f"{name} is {value!r}. Give a whole number of at least 1.")
+            check_count("n_components", self.n_components)
         n_classes, rate = len(self.classes_), self.noise_rate
         if n_classes < 2:
             raise InputError(
                 f"The labels hold only one class, {quote(self.classes_[0])}. Add rows of another class."
             )
         chance = 1 - 1 / n_classes
-        if rate is not None and not (isinstance(rate, Real) and 0 <= rate < chance):
-            raise InputError(
-                f"noise_rate is {rate!r}. Give None to estimate it, or a number from 0 to below "
-                f"{chance:.3g}, the rate at which labels of {n_classes} classes say nothing."
-            )
+        remedy = f"None to estimate it, or a number from 0 to below {chance:.3g}, where labels say nothing"
+        check_setting(
+            "noise_rate", rate, rate is None or (isinstance(rate, Real) and 0 <= rate < chance), remedy
+        )
 
 
 def _check_size(n_inputs: int, n_hidden: int, n_classes: int) -> None:

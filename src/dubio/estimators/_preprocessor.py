@@ -12,7 +12,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._errors import InputError
 from .._wording import quote
-from ..features._spectra import MIN_NEIGHBOURS, PRESETS, Steps, axis_value, in_crop, preprocess, spectral_axis
+from ..features._spectra import (
+    MIN_NEIGHBOURS,
+    PRESETS,
+    Steps,
+    axis_value,
+    in_crop,
+    preprocess,
+    spectral_axis,
+    stated_axis,
+)
+from ._settings import check_setting, is_between
 
 AXIS_TOLERANCE = 1e-5  # relative: a name may be rounded to six digits
 
@@ -61,10 +71,7 @@ class SpectraPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         self._steps = steps_for(self)
         named = spectral_axis(getattr(X, "columns", ()))
         axis = named if self.axis is None else self.axis
-        n_points = validate_data(self, X).shape[1]
-        self._axis = np.asarray(np.arange(n_points) if axis is None else axis, dtype=np.float64)
-        if self._axis.shape != (n_points,) or len(np.unique(self._axis[np.isfinite(self._axis)])) < n_points:
-            raise InputError(f"axis must hold {n_points:,} different finite numbers, one for each column.")
+        self._axis = stated_axis(axis, validate_data(self, X).shape[1])
         self._named = named if named is not None or axis is None else self._axis
         self._kept = in_crop(self._axis, self._steps.crop)
         self.axis_ = self._axis[self._kept]
@@ -75,7 +82,7 @@ class SpectraPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         check_is_fitted(self)
         values = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
         self._check_axis(getattr(X, "columns", ()))
-        return preprocess(values, self._axis, self._steps)[0]
+        return preprocess(values, self._axis, self._steps)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """The names of the columns that cropping keeps."""
@@ -108,32 +115,24 @@ def steps_for(preprocess: str | SpectraPreprocessor) -> Steps:
         raise InputError(
             f"preprocess is {quote(preprocess)}. Use 'raman', 'nir', a SpectraPreprocessor or None."
         )
-    crop, baseline, smooth = preprocess.crop, preprocess.baseline, preprocess.smooth
-    rules = {
-        "crop": (
-            crop is None or (np.shape(crop) == (2,) and all(isinstance(end, Real) for end in crop)),
-            "a pair (low, high) or None",
-        ),
-        "despike": (preprocess.despike in (True, False, None), "True or False"),
-        "baseline": (
-            not baseline or (isinstance(baseline, Real) and baseline is not True and 0 < baseline < np.inf),
-            "a width in the units of the axis, such as 300, or None",
-        ),
-        "smooth": (
-            not smooth or (isinstance(smooth, Integral) and smooth >= MIN_NEIGHBOURS and smooth % 2 == 1),
-            "an odd number of points, at least 3, or None",
-        ),
-        "derivative": (preprocess.derivative in (0, 1, 2, None), "0, 1 or 2"),
-        "normalize": (preprocess.normalize in ("vector", "snv", None, False), "'vector', 'snv' or None"),
-    }
-    for name, (valid, expected) in rules.items():
-        if not valid:
-            raise InputError(f"{name} must be {expected}, not {getattr(preprocess, name)!r}.")
+    crop, despike, baseline = preprocess.crop, preprocess.despike, preprocess.baseline
+    smooth, derivative, normalize = preprocess.smooth, preprocess.derivative, preprocess.normalize
+    is_pair = crop is None or (np.shape(crop) == (2,) and all(isinstance(end, Real) for end in crop))
+    is_width = not baseline or (baseline is not True and is_between(baseline, 0))
+    is_window = not smooth or (isinstance(smooth, Integral) and smooth >= MIN_NEIGHBOURS and smooth % 2 == 1)
+    check_setting("crop", crop, is_pair, "a pair (low, high) or None")
+    check_setting("despike", despike, despike in (True, False, None), "True or False")
+    check_setting("baseline", baseline, is_width, "a width in the units of the axis, such as 300, or None")
+    check_setting("smooth", smooth, is_window, "an odd number of points, at least 3, or None")
+    check_setting("derivative", derivative, derivative in (0, 1, 2, None), "0, 1 or 2")
+    check_setting(
+        "normalize", normalize, normalize in ("vector", "snv", None, False), "'vector', 'snv' or None"
+    )
     return Steps(
         crop=None if crop is None else (float(min(crop)), float(max(crop))),
-        despike=bool(preprocess.despike),
+        despike=bool(despike),
         baseline=float(baseline) if baseline else None,
         smooth=int(smooth) if smooth else None,
-        derivative=int(preprocess.derivative or 0),
-        normalize=preprocess.normalize or None,
+        derivative=int(derivative or 0),
+        normalize=normalize or None,
     )

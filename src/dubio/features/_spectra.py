@@ -10,10 +10,12 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage, sparse
 
 from .._errors import InputError
 from .._wording import count
+from ..stats._groups import spans
 
 MIN_POINTS = 10  # fewer columns named by numbers are more likely doses or time points
 FIRST_WAVE = 100  # no instrument counts whole numbers from below this; column numbers do
@@ -76,6 +78,14 @@ def spectral_axis(names: Iterable[object]) -> np.ndarray | None:
     return axis if in_order and not column_numbers else None
 
 
+def stated_axis(axis: ArrayLike | None, n_points: int) -> np.ndarray:
+    """The user's axis, checked. Without one, the points count 0, 1, 2, …"""
+    values = np.asarray(np.arange(n_points) if axis is None else axis, dtype=np.float64)
+    if values.shape != (n_points,) or len(np.unique(values[np.isfinite(values)])) < max(n_points, 1):
+        raise InputError(f"axis must hold {n_points:,} different finite numbers, one per numeric column.")
+    return values
+
+
 def detector_overlap(axis: np.ndarray) -> np.ndarray | None:
     """The points at which an axis goes back over its own range, as where a second detector takes over.
 
@@ -121,20 +131,15 @@ def resample(values: np.ndarray, axis: np.ndarray, onto: np.ndarray) -> np.ndarr
     return values[:, order[below]] * (1 - share) + values[:, order[above]] * share
 
 
-def preprocess(values: np.ndarray, axis: np.ndarray, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
-    """Apply ``steps`` to finite (n, points) spectra. Returns them with the axis that cropping left.
-
-    The axis may be uneven and in any order, and keeps that order.
-    """
+def preprocess(values: np.ndarray, axis: np.ndarray, steps: Steps) -> np.ndarray:
+    """Apply ``steps`` to finite (n, points) spectra. The axis may be uneven, and keeps its order."""
     kept = np.flatnonzero(in_crop(axis, steps.crop))
     rank = np.argsort(axis[kept])
     ascending = kept[rank]
     result = np.empty((len(values), len(kept)), dtype=np.result_type(values, np.float32))
-    rows = max(1, CHUNK_CELLS // len(kept))
-    for start in range(0, len(values), rows):
-        chunk = values[start : start + rows, ascending].astype(np.float64)
-        result[start : start + rows, rank] = _apply(chunk, axis[ascending], steps)
-    return result, axis[kept]
+    for rows in spans(len(values), max(1, CHUNK_CELLS // len(kept))):
+        result[rows, rank] = _apply(values[rows, ascending].astype(np.float64), axis[ascending], steps)
+    return result
 
 
 def in_crop(axis: np.ndarray, crop: tuple[float, float] | None) -> np.ndarray:

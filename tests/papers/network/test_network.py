@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from dubio.papers.network import _held_out, _network
 from dubio.papers.network._held_out import held_out_logits
-from dubio.papers.network._inputs import learn_inputs
 from dubio.papers.network._network import (
     Hyper,
     cost,
@@ -15,6 +14,7 @@ from dubio.papers.network._network import (
     forward,
     hessian_factor,
     information,
+    learn_inputs,
     log_evidence,
     log_proba,
     logit_information,
@@ -188,5 +188,5 @@ def test_wide_inputs_are_principal_components(shape):
     X = np.random.default_rng(0).normal(size=shape) * np.logspace(-3, 3, shape[1])
     left, singular, _ = np.linalg.svd((X - X.mean(axis=0)) / X.std(axis=0), full_matrices=False)
     expected = left[:, :4] * singular[:4]
-    found = learn_inputs(X, 4)(X)[:, :-1]
+    found = learn_inputs(X, 4).apply(X)
     np.testing.assert_allclose(np.abs(found), np.abs(expected) / np.sqrt(np.mean(expected**2)), atol=1e-8)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,8 @@ from .._columns import Columns, as_text
 from ..pretrained._cache import Embedding, EmbeddingCache
 from ..pretrained._model import ModelSource, source_of
 from ._block import Cells, Request, Tally, merge_notes
+
+Batches: TypeAlias = Iterator[dict[str, Embedding]]
 
 
 class Vectors(NamedTuple):
@@ -38,23 +40,27 @@ class EmbeddedColumns(ABC):
     def embed(self, cells: pl.Series, run: Request) -> Vectors:
         """Its notes tell of the cells that are not blank, and yet were not embedded."""
 
+    @abstractmethod
+    def cache_key(self, cell: str) -> bytes: ...
+
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(f"{column}[{j}]" for column in self.columns for j in range(self.means.shape[1]))
 
     def moved_to(self, model: Any) -> Self:
         """With its model sought under another name, if one is given."""
-        is_same = model is None or (source := source_of(model)).name == self.source.name
-        return self if is_same else replace(self, source=source)
+        if model is None or source_of(model).name == self.source.name:
+            return self
+        return replace(self, source=source_of(model))
 
     def encode(self, columns: Columns, run: Request) -> Encoded:
         cells = cells_of(columns, self.columns)
-        return self._filled(cells, [self.embed(column, run) for column in cells])
+        return self._filled(cells, [self.embed(column, run) for column in cells], [])
 
     def is_sound(self) -> bool:
         return self.means.size > 0 and self.means.shape[:-1] == (len(self.columns),)
 
-    def with_means(self, cells: list[pl.Series], run: Request) -> tuple[Self, Encoded]:
+    def with_means(self, cells: list[pl.Series], run: Request, noun: str) -> tuple[Self, Encoded]:
         """The block as training's cells complete it, and those cells encoded."""
         embedded = [self.embed(column, run) for column in cells]
         for column, one in zip(cells, embedded, strict=True):
@@ -62,13 +68,45 @@ class EmbeddedColumns(ABC):
                 raise InputError(" ".join([f"No cell of {quote(column.name)} can be read.", *one.notes]))
         means = [one.X.sum(axis=0, dtype=np.float64) / one.found.sum() for one in embedded]
         block = replace(self, means=np.array(means, np.float32))
-        return block, block._filled(cells, embedded)  # noqa: SLF001
+        note = f"Read as {noun}, and embedded by {quote(self.source.name, 200)}: {listing(self.columns)}."
+        return block, block._filled(cells, embedded, [note])  # noqa: SLF001
 
-    def _filled(self, cells: list[pl.Series], embedded: list[Vectors]) -> Encoded:
-        X, notes = np.empty((len(cells[0]), *self.means.shape), np.float32), []
+    def embed_once(
+        self, cells: pl.Series, compute: Callable[[list[str]], Batches], per_round: int, verbose: bool
+    ) -> Vectors:
+        """Each cell's embedding, from the cache if it is there. ``compute`` skips those that it cannot embed.
+
+        A round is cached at once, so its size bounds both memory and what an interruption loses.
+        """
+        cache, X = EmbeddingCache(self.fingerprint), np.zeros((len(cells), 0), np.float32)
+        found, cut = np.zeros(len(cells), bool), np.zeros(len(cells), bool)
+        distinct = cells.to_frame("cell").with_row_index().drop_nulls().group_by("cell").agg("index")
+        distinct = distinct.sort(
+            pl.col("cell").str.len_bytes(), "cell"
+        )  # few lengths a round fill its batches
+        with progress(f"Embedding {quote(cells.name)}", len(distinct), verbose) as advance:
+            for part in distinct.iter_slices(per_round):
+                keys = {cell: self.cache_key(cell) for cell in part["cell"]}
+                known, new = cache.read(keys.values()), dict[bytes, Embedding]()
+                wanted = {key: cell for cell, key in keys.items() if key not in known}
+                for batch in compute(list(wanted.values())) if wanted else ():
+                    new |= {keys[cell]: embedding for cell, embedding in batch.items()}
+                    advance(len(batch))
+                cache.write(new)
+                advance(len(part) - len(new))
+                for cell, rows in part.iter_rows():
+                    if embedding := known.get(keys[cell]) or new.get(keys[cell]):
+                        X = X if X.size else np.zeros((len(X), len(embedding.vector)), np.float32)
+                        X[rows], cut[rows], found[rows] = embedding.vector, embedding.cut, True
+        return Vectors(X, found, cut, cache.notes)
+
+    def _filled(self, cells: list[pl.Series], embedded: list[Vectors], notes: list[str]) -> Encoded:
+        X = np.empty((len(cells[0]), *self.means.shape), np.float32)
         for j, (column, one) in enumerate(zip(cells, embedded, strict=True)):
             X[:, j] = np.where(one.found[:, None], one.X, self.means[j]) if one.X.size else self.means[j]
-            notes += [*one.notes, *[Tally(_blank, column.name, column.null_count())] * column.has_nulls()]
+            notes += one.notes
+            if column.has_nulls():
+                notes.append(Tally(_blank, column.name, column.null_count()))
         absent = ~np.column_stack([one.found for one in embedded])
         missing = np.repeat(absent, self.means.shape[1], axis=1) if absent.any() else None
         return Encoded(X.reshape(len(X), -1), missing, merge_notes(notes))
@@ -88,43 +126,6 @@ def training_cells(columns: Columns, names: tuple[str, ...], noun: str) -> list[
             f"Every {noun} in {listing(empty)} is blank. Name the column that holds the {noun}s."
         )
     return cells
-
-
-def embed_once(
-    cells: pl.Series,
-    cache: EmbeddingCache,
-    key_of: Callable[[str], bytes],
-    compute: Callable[[list[str]], Iterator[dict[int, Embedding]]],
-    per_round: int,
-    verbose: bool,
-) -> Vectors:
-    """Each cell's embedding, from the cache if it is there.
-
-    ``compute`` yields batches, by position, and skips a cell that it cannot embed. A round is cached at
-    once, so its size bounds both memory and what an interruption loses.
-    """
-    distinct = cells.drop_nulls().unique().sort()
-    order = distinct.str.len_bytes().arg_sort().to_list()  # so that a round has few lengths, and full batches
-    X, (found, cut) = np.zeros((len(distinct) + 1, 0), np.float32), np.zeros((2, len(distinct) + 1), bool)
-    with progress(f"Embedding {quote(cells.name)}", len(distinct), verbose) as advance:
-        for first in range(0, len(order), per_round):
-            rows = order[first : first + per_round]
-            values = distinct.gather(rows).to_list()
-            keys = [key_of(value) for value in values]
-            known, new = cache.read(keys), dict[bytes, Embedding]()
-            wanted = {key: value for key, value in zip(keys, values, strict=True) if key not in known}
-            pending = list(wanted)
-            for batch in compute(list(wanted.values())) if wanted else ():
-                new |= {pending[position]: embedding for position, embedding in batch.items()}
-                advance(len(batch))
-            cache.write(new)
-            advance(len(rows) - len(new))
-            for row, key in zip(rows, keys, strict=True):
-                if embedding := known.get(key) or new.get(key):
-                    X = X if X.size else np.zeros((len(X), len(embedding.vector)), np.float32)
-                    (X[row], cut[row]), found[row] = embedding, True
-    at = np.where(cells.is_null(), len(distinct), distinct.search_sorted(cells.fill_null("")))
-    return Vectors(X[at], found[at], cut[at], cache.notes)
 
 
 def _blank(cells: Cells) -> str:

@@ -1,6 +1,7 @@
 """Columns of paths to pictures, as embeddings. docs/pictures.md describes them."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,15 +10,14 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from ..._wording import count, listing, quote
+from ..._wording import count, listing
 from ...stats._batch import Encoded
 from .._columns import Columns
 from .._pixels import ABSENT, DAMAGED, SIGNATURE_WIDTH, read_picture
-from ..pretrained._cache import EmbeddingCache
 from ..pretrained._image import DEFAULT_IMAGE_MODEL, ImageModel
 from ..pretrained._model import source_of
 from ._block import Cells, Request, Tally
-from ._embedded import EmbeddedColumns, Vectors, cells_of, embed_once, training_cells
+from ._embedded import EmbeddedColumns, Vectors, cells_of, training_cells
 
 PICTURES_PER_ROUND = 256
 
@@ -35,9 +35,7 @@ class Images(EmbeddedColumns):
         cells = training_cells(columns, names, "path")
         name = DEFAULT_IMAGE_MODEL if request.image_model is None else request.image_model
         model = ImageModel.open(source_of(name))
-        block, encoded = cls(names, model.source, model.fingerprint, np.empty(0)).with_means(cells, request)
-        note = f"Read as pictures, and embedded by {quote(model.source.name, 200)}: {listing(names)}."
-        return block, encoded._replace(notes=(note, *encoded.notes))
+        return cls(names, model.source, model.fingerprint, np.empty(0)).with_means(cells, request, "pictures")
 
     @property
     def is_signature(self) -> np.ndarray:
@@ -47,13 +45,21 @@ class Images(EmbeddedColumns):
 
     def embed(self, cells: pl.Series, run: Request) -> Vectors:
         model = ImageModel.open(self.source, self.fingerprint)
-        compute, cache = partial(model.embed, n_jobs=run.n_jobs), EmbeddingCache(self.fingerprint)
-        vectors = embed_once(cells, cache, _content_hash, compute, PICTURES_PER_ROUND, run.verbose)
+        compute = partial(model.embed, n_jobs=run.n_jobs)
+        vectors = self.embed_once(cells, compute, PICTURES_PER_ROUND, run.verbose)
         for path in cells.filter(~vectors.found).drop_nulls():
             fault = found if isinstance(found := read_picture(path, model.side), str) else DAMAGED
             name = path if fault == ABSENT else "/".join(Path(path).parts[-2:])
             vectors.notes.append(Tally(_unread, fault, 1, 1, [name]))
         return vectors
+
+    def cache_key(self, cell: str) -> bytes:
+        """By content, so that a moved picture is not embedded again, and an edited one is."""
+        with suppress(OSError):
+            if Path(cell).is_file():
+                with Path(cell).open("rb") as file:
+                    return hashlib.file_digest(file, "sha256").digest()[:16]
+        return b""
 
     def is_sound(self) -> bool:
         return super().is_sound() and self.means.shape[1] > SIGNATURE_WIDTH
@@ -61,17 +67,6 @@ class Images(EmbeddedColumns):
     def paths(self, columns: Columns) -> pl.Series:
         """The first picture of each row."""
         return pl.select(image=pl.coalesce(cells_of(columns, self.columns))).to_series()
-
-
-def _content_hash(path: str) -> bytes:
-    """So that a picture that is moved to its right class is not embedded again, and an edited one is."""
-    try:
-        if Path(path).is_file():
-            with Path(path).open("rb") as file:
-                return hashlib.file_digest(file, "sha256").digest()[:16]
-    except OSError:
-        pass
-    return b""
 
 
 def _unread(cells: Cells) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -11,7 +11,16 @@ from ..._wording import count
 from ...stats._batch import Encoded
 from .._columns import Columns
 from .._missing import Imputer, fill_gaps, fit_imputer
-from .._spectra import MIN_POINTS, Steps, axis_value, in_crop, preprocess, resample, spectral_axis
+from .._spectra import (
+    MIN_POINTS,
+    Steps,
+    axis_value,
+    in_crop,
+    preprocess,
+    resample,
+    spectral_axis,
+    stated_axis,
+)
 from .._units import convert_axis, unit_of_names
 from ._block import Request
 from ._number import gaps_in, read_numbers
@@ -36,7 +45,13 @@ class Spectrum:
         """Where the names spell no axis, every column is a point."""
         points = [name for name in names if axis_value(name) is not None]
         axis = spectral_axis(points) if request.axis is None else None
-        axis = _stated_axis(request.axis, len(names)) if axis is None else axis
+        if axis is None:
+            if request.axis is None and len(names) < MIN_POINTS:
+                raise InputError(
+                    "Preprocessing is for spectra, and this table has only "
+                    f"{count(len(names), 'numeric column')}. Leave out the preprocess option."
+                )
+            axis = stated_axis(request.axis, len(names))
         block = cls(names, axis, fit_imputer(read_numbers(columns, names)[0]), request.steps)
         encoded, kept = block.encode(columns, request), block.axis
         note = (
@@ -81,11 +96,12 @@ class Spectrum:
         if missing is not None:
             X, missing = fill_gaps(self.imputer, X), missing[:, self._kept]
         if self.steps is not None:
-            X = np.hstack([preprocess(X[:, :n_points], self.input_axis, self.steps)[0], X[:, n_points:]])
+            X = np.hstack([preprocess(X[:, :n_points], self.input_axis, self.steps), X[:, n_points:]])
         return Encoded(X, missing, (*notes, *gaps))
 
     def is_sound(self) -> bool:
-        axis, (low, high) = self.input_axis, (self.steps and self.steps.crop) or (-np.inf, np.inf)
+        axis = self.input_axis
+        low, high = (self.steps and self.steps.crop) or (-np.inf, np.inf)
         fits = axis.ndim == 1 and len(axis) <= len(self.columns) and any((low <= axis) & (axis <= high))
         return fits and self.imputer.fills(len(self.columns))
 
@@ -116,18 +132,3 @@ class Spectrum:
         if not covered.all():
             note += f" The {count(int(np.sum(~covered)), 'point')} beyond it were estimated from the rest."
         return np.where(covered, resample(values, axis, onto), np.nan), note
-
-
-def _stated_axis(axis: Any, n_points: int) -> np.ndarray:
-    """The axis of columns whose names spell none."""
-    if axis is None:
-        if n_points < MIN_POINTS:
-            raise InputError(
-                f"Preprocessing is for spectra, and this table has only {count(n_points, 'numeric column')}. "
-                "Leave out the preprocess option."
-            )
-        return np.arange(n_points, dtype=np.float64)
-    axis = np.asarray(axis, dtype=np.float64)
-    if axis.shape != (n_points,) or len(np.unique(axis[np.isfinite(axis)])) < max(n_points, 1):
-        raise InputError(f"axis must hold {n_points:,} different finite numbers, one per numeric column.")
-    return axis

@@ -9,17 +9,16 @@ import numpy as np
 import polars as pl
 
 from ..._errors import InputError
-from ..._wording import count, listing, quote
+from ..._wording import count, quote
 from ...stats._batch import Encoded
 from .._columns import Columns
 from .._words import WordCounts, count_words
-from ..pretrained._cache import EmbeddingCache
 from ..pretrained._languages import in_other_languages, in_other_scripts
 from ..pretrained._model import source_of
 from ..pretrained._text import DEFAULT_MODEL, MULTILINGUAL_MODEL, TextModel
 from ..pretrained._text_settings import Card
 from ._block import Cells, Request, Tally
-from ._embedded import EmbeddedColumns, Vectors, cells_of, embed_once, training_cells
+from ._embedded import EmbeddedColumns, Vectors, cells_of, training_cells
 
 TEXTS_PER_ROUND = 4096
 MOST_UNREADABLE = 0.05  # of a training column's texts; so few are missing cells, and more need another model
@@ -53,26 +52,21 @@ class Texts(EmbeddedColumns):
                 )
         words = count_words(_excerpts(cells))
         block = cls(names, model.source, model.fingerprint, np.empty(0), words, model.card)
-        block, encoded = block.with_means(cells, request)
-        notes = [f"Read as text, and embedded by {quote(model.source.name, 200)}: {listing(names)}."]
-        if not model.states_pooling():
-            notes.append(
-                "The text model does not say how its tokens are pooled, so their mean is used. If it was "
-                "trained otherwise, copy it to a folder and add its 1_Pooling/config.json."
-            )
-        return block, encoded._replace(notes=(*notes, *encoded.notes))
+        block, encoded = block.with_means(cells, request, "text")
+        if model.states_pooling():
+            return block, encoded
+        note = (
+            "The text model does not say how its tokens are pooled, so their mean is used. If it was "
+            "trained otherwise, copy it to a folder and add its 1_Pooling/config.json."
+        )
+        return block, encoded._replace(notes=(*encoded.notes, note))
 
     def embed(self, cells: pl.Series, run: Request) -> Vectors:
-        model, cells = TextModel.open(self.source, self.fingerprint), cells.str.normalize("NFC")
-        cells = cells.str.replace(REPLY_MARKS, "$1")
-        vectors = embed_once(
-            cells.set(pl.Series(model.cannot_read(cells)), None),
-            EmbeddingCache(self.fingerprint),
-            self._key,
-            partial(model.embed, card=self.card, n_jobs=run.n_jobs),
-            TEXTS_PER_ROUND,
-            run.verbose,
-        )
+        model = TextModel.open(self.source, self.fingerprint)
+        cells = cells.str.normalize("NFC").str.replace(REPLY_MARKS, "$1")
+        readable = cells.set(pl.Series(model.cannot_read(cells)), None)
+        compute = partial(model.embed, card=self.card, n_jobs=run.n_jobs)
+        vectors = self.embed_once(readable, compute, TEXTS_PER_ROUND, run.verbose)
         if n_lost := cells.count() - vectors.found.sum():
             vectors.notes.append(Tally(_unreadable, cells.name, n_lost))
         if n_cut := vectors.cut.sum():
@@ -87,9 +81,9 @@ class Texts(EmbeddedColumns):
         """The start of each row's texts, for people to read. Null where all are blank."""
         return _excerpts(cells_of(columns, self.columns))
 
-    def _key(self, text: str) -> bytes:
+    def cache_key(self, cell: str) -> bytes:
         """The fingerprint does not cover the card, which may be absent or reworded."""
-        return hashlib.blake2b(text.encode(), digest_size=16, key="".join(self.card).encode()[:64]).digest()
+        return hashlib.blake2b(cell.encode(), digest_size=16, key="".join(self.card).encode()[:64]).digest()
 
 
 def _default_model(cells: list[pl.Series]) -> str:

@@ -4,14 +4,14 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from fnmatch import filter as matching
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from threading import RLock
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,8 @@ CARD = "README.md"
 TORCH_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # a large model's come in several files
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _LOADING = RLock()  # the threads of a long table all want the model at once
+
+Network: TypeAlias = Callable[[np.ndarray], np.ndarray]  # from a batch of inputs to its outputs
 
 
 class ModelSource(NamedTuple):
@@ -39,15 +41,6 @@ def source_of(name: Any) -> ModelSource:
     return ModelSource(name, str(path.absolute()) if path.is_dir() or not _HUB_NAME.fullmatch(name) else None)
 
 
-def require(purpose: str, extra: str, *modules: str) -> None:
-    if lacking := [name for name in modules if not find_spec(name)]:
-        lighter = " Without a GPU, first install torch's CPU build, which is far smaller (see pytorch.org)."
-        raise InputError(
-            f'{purpose} needs {listing(lacking)}. Install the extra dubio[{extra}]: pip install ".[{extra}]".'
-            + lighter * ("torch" in lacking)
-        )
-
-
 class Pretrained:
     """A model that embeds one kind of cell, and is safe to share between threads.
 
@@ -59,30 +52,31 @@ class Pretrained:
     weights: tuple[str, ...]  # patterns for the files of each format, the most wanted first
     fingerprint: str  # of all that decides an embedding
 
-    def __init__(self, folder: Path, source: ModelSource) -> None:
-        self.folder, self.source = folder, source
-        self._network: Callable[..., Any] | None = None
+    def __init__(self, source: ModelSource, folder: Path) -> None:
+        self.source, self.folder = source, folder
+        self._network: Network | None = None
         self._threads: Callable[[], Any] = nullcontext
+
+    def __str__(self) -> str:
+        return _title(self.noun, self.source)
 
     @classmethod
     def open(cls, source: ModelSource, fingerprint: str | None = None) -> Self:
         """The model, downloaded if need be, which must have this ``fingerprint`` if one is given."""
         require(f"The {cls.noun} model", *cls.extra)
-        with _LOADING:
+        with _LOADING, _faults(cls.noun, source):
             if source.folder is None:
-                folder = _from_hub(source, cls.noun, cls.weights)
+                folder = _from_hub(cls.noun, source, cls.weights)
                 source = source._replace(revision=folder.name)
             elif not (folder := Path(source.folder)).is_dir():
                 raise InputError(
                     f"There is no folder {quote_path(folder)}. Give the folder that holds the {cls.noun} "
                     f"model, or its name on the Hugging Face Hub, with {_option(cls.noun)}."
                 )
-            with _faults(source, cls.noun):
-                files = sorted(
-                    path for where in ("*", "*/*") for path in folder.glob(where) if path.is_file()
-                )
-                changed = tuple((path.stat().st_mtime_ns, path.stat().st_size) for path in files)
-                model = _opened(cast(Hashable, cls), folder, source, changed)
+            stats = [
+                path.stat() for path in sorted([*folder.glob("*"), *folder.glob("*/*")]) if path.is_file()
+            ]
+            model = _opened(cls, source, folder, tuple((stat.st_mtime_ns, stat.st_size) for stat in stats))
         if fingerprint not in (None, model.fingerprint):
             raise InputError(
                 f"{model} differs from the one that training used, so its embeddings cannot be compared. "
@@ -90,19 +84,15 @@ class Pretrained:
             )
         return model
 
-    def __str__(self) -> str:
-        return f"The {self.noun} model {quote(self.source.name, 200)}"
-
     @contextmanager
-    def running(self) -> Iterator[Callable[..., Any]]:
-        """The network, from a batch of inputs to its outputs as an array."""
-        with _faults(self.source, self.noun):
+    def running(self) -> Iterator[Network]:
+        with _faults(self.noun, self.source):
             with _LOADING:
                 self._network = self._network or self.load()
             with self._threads():
                 yield self._network
 
-    def load(self) -> Callable[..., Any]:
+    def load(self) -> Network:
         raise NotImplementedError
 
     def read(self, name: str) -> Any:
@@ -148,6 +138,16 @@ def _one_torch_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+def require(purpose: str, extra: str, *modules: str) -> None:
+    if lacking := [name for name in modules if not find_spec(name)]:
+        remedy = f'Install the extra dubio[{extra}]: pip install ".[{extra}]".'
+        if "torch" in lacking:
+            remedy += (
+                " Without a GPU, first install torch's CPU build, which is far smaller (see pytorch.org)."
+            )
+        raise InputError(f"{purpose} needs {listing(lacking)}. {remedy}")
+
+
 def unit_length(vectors: np.ndarray) -> np.ndarray:
     if not np.isfinite(vectors).all():
         raise ValueError("it gives values that are not finite")
@@ -163,28 +163,23 @@ def fingerprint_of(settings: object, files: Iterable[Path]) -> str:
 
 
 @lru_cache(maxsize=3)
-def _opened(kind: Any, folder: Path, source: ModelSource, changed: object) -> Any:
-    return kind(folder, source)
+def _opened(kind: Any, source: ModelSource, folder: Path, file_stamps: object) -> Any:
+    return kind(source, folder)
 
 
 @lru_cache
-def _from_hub(source: ModelSource, noun: str, weights: tuple[str, ...]) -> Path:
+def _from_hub(noun: str, source: ModelSource, weights: tuple[str, ...]) -> Path:
     """The folder of its settings, its card and one format of its weights. A whole one needs no network."""
     import huggingface_hub as hub
 
     def snapshot(files: Sequence[str], *others: str, offline: bool) -> Path:
         wanted = ["*.json", *others, *[pattern for pattern in weights if matching(files, pattern)][:1]]
-        return Path(
-            hub.snapshot_download(
-                source.name, revision=source.revision, allow_patterns=wanted, local_files_only=offline
-            )
-        )
-
-    def cached_files() -> list[str]:
-        return [file.path for file in hub.get_cached_repo_tree(source.name, revision=source.revision)]
+        options: dict = {"revision": source.revision, "allow_patterns": wanted, "local_files_only": offline}
+        return Path(hub.snapshot_download(source.name, **options))
 
     with suppress(Exception):  # the errors of the hub's client share no base
-        return snapshot(cached_files(), CARD, offline=True)
+        cached = hub.get_cached_repo_tree(source.name, revision=source.revision)
+        return snapshot([file.path for file in cached], CARD, offline=True)
     try:
         return snapshot(hub.list_repo_files(source.name, revision=source.revision), CARD, offline=False)
     except Exception as error:
@@ -193,29 +188,33 @@ def _from_hub(source: ModelSource, noun: str, weights: tuple[str, ...]) -> Path:
             if any(file for pattern in weights for file in folder.glob(pattern)):
                 return folder
         raise InputError(
-            f"The {noun} model {quote(source.name, 200)} is not a folder here, and could not be downloaded "
+            f"{_title(noun, source)} is not a folder here, and could not be downloaded "
             f"from the Hugging Face Hub ({type(error).__name__}). Check the name and the network, or give "
             f"a folder that holds the model with {_option(noun)}."
         ) from error
 
 
 @contextmanager
-def _faults(source: ModelSource, noun: str) -> Iterator[None]:
+def _faults(noun: str, source: ModelSource) -> Iterator[None]:
     """The libraries raise bare exceptions on a file that they cannot use."""
     try:
         yield
     except (InputError, MemoryError):
         raise
     except ImportError as error:
+        lack = quote(str(error).strip().partition(". ")[0], 200)
         raise InputError(
-            f"The {noun} model {quote(source.name, 200)} needs another library "
-            f"({quote(str(error).strip().partition('. ')[0], 200)}). Install that, or choose another model."
+            f"{_title(noun, source)} needs another library ({lack}). Install that, or choose another model."
         ) from error
     except Exception as error:
         raise InputError(
-            f"The {noun} model {quote(source.name, 200)} is damaged, or is not a model that embeds {noun}s "
+            f"{_title(noun, source)} is damaged, or is not a model that embeds {noun}s "
             f"({quote(error, 200)}). Copy it again, or choose another with {_option(noun)}."
         ) from error
+
+
+def _title(noun: str, source: ModelSource) -> str:
+    return f"The {noun} model {quote(source.name, 200)}"
 
 
 def _option(noun: str) -> str:

@@ -1,7 +1,6 @@
 """Texts to unit vectors, by a model's ONNX graph or, if it has none, by transformers."""
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,9 +12,19 @@ import polars as pl
 from ..._errors import InputError
 from ..._runtime import thread_map
 from ..._wording import listing
+from ...stats._groups import spans
 from ._cache import Embedding
 from ._languages import MOST_LOST, in_other_scripts
-from ._model import CARD, TORCH_WEIGHTS, ModelSource, Pretrained, fingerprint_of, require, unit_length
+from ._model import (
+    CARD,
+    TORCH_WEIGHTS,
+    ModelSource,
+    Network,
+    Pretrained,
+    fingerprint_of,
+    require,
+    unit_length,
+)
 from ._text_settings import Card, is_english, read_card, read_settings
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -23,6 +32,16 @@ MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 GRAPHS = ("onnx/model.onnx", "model.onnx")
 POOLED = "sentence_embedding"  # the output of a graph that does its own pooling
 BATCH_TOKENS = 512  # few enough that a layer's activations stay in the processor's cache
+POOLS: dict[str, Callable[[np.ndarray], np.ndarray]] = {  # from (n, tokens, d) states without padding
+    "cls": lambda states: states[:, 0],
+    "lasttoken": lambda states: states[:, -1],
+    "max": lambda states: states.max(axis=1),
+    "mean": lambda states: states.mean(axis=1),
+    "mean_sqrt_len_tokens": lambda states: states.sum(axis=1) / states.shape[1] ** 0.5,
+    "weightedmean": lambda states: np.average(
+        states, 1, np.arange(1, states.shape[1] + 1, dtype=states.dtype)
+    ),
+}
 
 
 class TextModel(Pretrained):
@@ -30,8 +49,8 @@ class TextModel(Pretrained):
     extra = ("text", "tokenizers", "huggingface_hub")
     weights = (*(f"{graph}*" for graph in GRAPHS), *TORCH_WEIGHTS)  # a large graph has its weights beside it
 
-    def __init__(self, folder: Path, source: ModelSource) -> None:
-        super().__init__(folder, source)
+    def __init__(self, source: ModelSource, folder: Path) -> None:
+        super().__init__(source, folder)
         self._graph, tokenizer = _graph(folder), folder / "tokenizer.json"
         if self._graph is None:
             weights = self.torch_weights()
@@ -44,7 +63,8 @@ class TextModel(Pretrained):
             )
         card = (folder / CARD).read_text("utf-8", "replace") if (folder / CARD).is_file() else ""
         self.settings = read_settings(self.read)
-        self.card, self._is_english = read_card(card, self.read, self.settings), is_english(card, self.read)
+        self.card = read_card(card, self.read, self.settings)
+        self._is_english = is_english(card, self.read)
         self.fingerprint = fingerprint_of(self.settings, [tokenizer, *weights])
         self._described = self.read(tokenizer.name)
         self._tokenizer = _tokenizer(self._described, self.settings.most_tokens)
@@ -67,27 +87,30 @@ class TextModel(Pretrained):
         with self.running() as network:
             return self._pools_itself(network)
 
-    def embed(self, texts: Sequence[str], card: Card, n_jobs: int | None) -> Iterator[dict[int, Embedding]]:
+    def embed(self, texts: Sequence[str], card: Card, n_jobs: int | None) -> Iterator[dict[str, Embedding]]:
         """A batch holds texts of one length, so no time goes on padding and none affects another."""
-        prompt, limit = self.settings.prompt + card.prefix, self.settings.most_tokens
-        texts = [(prompt + text).lower() if self.settings.lower_case else prompt + text for text in texts]
+        prompted = [self.settings.prompt + card.prefix + text for text in texts]
+        if self.settings.lower_case:
+            prompted = [text.lower() for text in prompted]
+        modes, limit = self.settings.pooling or [card.pooling or "mean"], self.settings.most_tokens
 
-        def work(positions: list[int]) -> dict[int, Embedding]:
-            ids = np.array([tokens[position] for position in positions])
-            vectors = network(ids)
+        def work(batch: np.ndarray) -> dict[str, Embedding]:
+            vectors = network(np.array([tokens[at] for at in batch]))
             if vectors.ndim == 3:
-                vectors = np.hstack([pool(vectors, mode) for mode in self.settings.pooling or [card.pooling]])
-            is_full = ids.shape[1] == limit
-            return {
-                at: Embedding(vector, is_full and len(self._longer.encode(texts[at]).ids) > limit)
-                for at, vector in zip(positions, unit_length(vectors), strict=True)
-            }
+                vectors = np.hstack([POOLS[mode](vectors) for mode in modes])
+            cut = [
+                lengths[at] == limit and len(self._longer.encode(prompted[at]).ids) > limit for at in batch
+            ]
+            return dict(
+                zip([texts[at] for at in batch], map(Embedding, unit_length(vectors), cut), strict=True)
+            )
 
         with self.running() as network:
-            tokens = [np.array(encoding.ids) for encoding in self._tokenizer.encode_batch(texts)]
-            yield from thread_map(work, _batches([len(ids) for ids in tokens]), n_jobs)
+            tokens = [np.array(encoding.ids) for encoding in self._tokenizer.encode_batch(prompted)]
+            lengths = [len(ids) for ids in tokens]
+            yield from thread_map(work, _batches(lengths), n_jobs)
 
-    def load(self) -> Callable[[np.ndarray], np.ndarray]:
+    def load(self) -> Network:
         network = self._by_transformers() if self._graph is None else self._by_onnx(self._graph)
         if self.settings.further_steps and not self._pools_itself(network):
             raise InputError(
@@ -100,17 +123,17 @@ class TextModel(Pretrained):
     def _longer(self) -> Any:
         return _tokenizer(self._described, self.settings.most_tokens + 1)
 
-    def _pools_itself(self, network: Callable[[np.ndarray], np.ndarray]) -> bool:
+    def _pools_itself(self, network: Network) -> bool:
         return network(np.array([self._tokenizer.encode("a b").ids])).ndim == 2
 
-    def _by_transformers(self) -> Callable[[np.ndarray], np.ndarray]:
+    def _by_transformers(self) -> Network:
         model, _ = self.load_torch()
         model = model.get_encoder() if model.config.is_encoder_decoder else model
         import torch
 
         return lambda ids: model(input_ids=torch.from_numpy(ids)).last_hidden_state.numpy()
 
-    def _by_onnx(self, graph: Path) -> Callable[[np.ndarray], np.ndarray]:
+    def _by_onnx(self, graph: Path) -> Network:
         require(str(self), "text", "onnxruntime")
         import onnxruntime
 
@@ -119,9 +142,7 @@ class TextModel(Pretrained):
         options.intra_op_num_threads = 1  # whole batches on threads scale better than parts of one
         options.log_severity_level = 4  # its errors are raised as well
         session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        inputs = {
-            given.name: np.int32 if "int32" in given.type else np.int64 for given in session.get_inputs()
-        }
+        inputs = {one.name: np.int32 if "int32" in one.type else np.int64 for one in session.get_inputs()}
         outputs = [output.name for output in session.get_outputs()]
         output = POOLED if POOLED in outputs else outputs[0]
         if output == "logits":
@@ -140,37 +161,18 @@ class TextModel(Pretrained):
         return network
 
 
-def pool(states: np.ndarray, mode: str) -> np.ndarray:
-    """(n, d) from the (n, tokens, d) states of texts without padding."""
-    length = states.shape[1]
-    match mode:
-        case "cls":
-            return states[:, 0]
-        case "lasttoken":
-            return states[:, -1]
-        case "max":
-            return states.max(axis=1)
-        case "weightedmean":
-            return np.average(states, axis=1, weights=np.arange(1, length + 1, dtype=states.dtype))
-        case "mean_sqrt_len_tokens":
-            return states.sum(axis=1) / length**0.5
-    return states.mean(axis=1)
-
-
-def _batches(lengths: list[int]) -> Iterator[list[int]]:
+def _batches(lengths: list[int]) -> Iterator[np.ndarray]:
     """Positions of texts of one length. A text of which the tokenizer kept nothing is in none."""
-    by_length = defaultdict(list)
-    for position, length in enumerate(lengths):
-        by_length[length].append(position)
-    for length in sorted(by_length.keys() - {0}, reverse=True):
-        positions, size = by_length[length], max(1, BATCH_TOKENS // length)
-        yield from (positions[first : first + size] for first in range(0, len(positions), size))
+    for length in sorted(set(lengths) - {0}, reverse=True):
+        positions = np.flatnonzero(np.equal(lengths, length))
+        yield from (positions[span] for span in spans(len(positions), max(1, BATCH_TOKENS // length)))
 
 
 def _graph(folder: Path) -> Path | None:
+    """The usual one, or else the only one."""
     usual = [folder / name for name in GRAPHS if (folder / name).is_file()]
-    others = [*folder.glob("*.onnx"), *folder.glob("onnx/*.onnx")]
-    return usual[0] if usual else others[0] if len(others) == 1 else None
+    found = usual[:1] or [*folder.glob("*.onnx"), *folder.glob("onnx/*.onnx")]
+    return found[0] if len(found) == 1 else None
 
 
 def _tokenizer(described: dict[str, Any], most_tokens: int) -> Any:

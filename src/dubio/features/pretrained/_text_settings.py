@@ -18,6 +18,7 @@ POOLINGS = {  # the names that sentence-transformers gives them now, and gave th
     "lasttoken": "lasttoken",
 }
 TASKS = ("classification", "clustering")  # the prompts that suit embeddings used as features
+E5_MODELS = r"intfloat/(multilingual-)?e5-(small|base|large)"
 
 
 class TextSettings(NamedTuple):
@@ -45,12 +46,13 @@ def read_settings(read: Callable[[str], Any]) -> TextSettings:
         mode for mode, former in POOLINGS.items() if stated.get(f"pooling_mode_{former}")
     ]
     pooling = [pooling] if isinstance(pooling, str) else pooling
-    network, sentence = read("config.json"), read("sentence_bert_config.json")
-    is_default = _origin(read) == DEFAULT_SOURCE
+    sentence = read("sentence_bert_config.json")
     limit = read("tokenizer_config.json").get("model_max_length") or NO_LIMIT
     if limit >= NO_LIMIT:
         limit = (read("tokenizer.json").get("truncation") or {}).get("max_length", USUAL_TOKENS)
-    limit = sentence.get("max_seq_length") or min(limit, DEFAULT_SOURCE_TOKENS if is_default else limit)
+    if _origin(read) == DEFAULT_SOURCE:
+        pooling, limit = pooling or ["mean"], min(limit, DEFAULT_SOURCE_TOKENS)
+    limit = sentence.get("max_seq_length") or limit
     prompts = read("config_sentence_transformers.json")
     prompt = (prompts.get("prompts") or {}).get(prompts.get("default_prompt_name")) or ""
     further = [step for step in steps if step not in ("Transformer", "Pooling", "Normalize")]
@@ -58,8 +60,8 @@ def read_settings(read: Callable[[str], Any]) -> TextSettings:
     if prompt and not stated.get("include_prompt", True):
         further.append("pooling without the prompt")
     return TextSettings(
-        most_tokens=int(min(limit, network.get("max_position_embeddings") or limit)),
-        pooling=tuple(pooling or ["mean"] * is_default),
+        most_tokens=int(min(limit, read("config.json").get("max_position_embeddings") or limit)),
+        pooling=tuple(pooling),
         further_steps=tuple(further),
         prompt=prompt,
         lower_case=bool(sentence.get("do_lower_case")),
@@ -71,19 +73,13 @@ def read_card(card: str, read: Callable[[str], Any], settings: TextSettings) -> 
     named = read("config_sentence_transformers.json").get("prompts") or {}
     prompts = {name.lower(): prompt for name, prompt in named.items()}
     shown = set(re.findall(r"""["'`](classification|clustering|query|passage): """, card))
-    is_e5 = {"query", "passage"} <= shown or re.search(
-        r"intfloat/(multilingual-)?e5-(small|base|large)", _origin(read)
-    )
-    prefixes = [
-        *map(prompts.get, TASKS),
-        *(f"{task}: " for task in TASKS if task in shown),
-        is_e5 and "query: ",
-    ]
+    prefixes = [prompts[task] for task in TASKS if prompts.get(task)]
+    prefixes += [f"{task}: " for task in TASKS if task in shown]
+    if {"query", "passage"} <= shown or re.search(E5_MODELS, _origin(read)):
+        prefixes.append("query: ")
     example = re.search(r"""pooling["']?: ["'](cls|mean)["']""", card)
-    return Card(
-        "" if settings.prompt else next(filter(None, prefixes), ""),
-        example[1] if example and not settings.pooling else "",
-    )
+    prefix = prefixes[0] if prefixes and not settings.prompt else ""
+    return Card(prefix, example[1] if example and not settings.pooling else "")
 
 
 def is_english(card: str, read: Callable[[str], Any]) -> bool:

@@ -1,4 +1,4 @@
-"""The outlier network's likelihood, gradient, Hessian and evidence.
+"""The outlier network's inputs, likelihood, gradient, Hessian and evidence.
 
 Equation numbers are those of Sigurdsson, Larsen, Hansen, Philipsen and Wulf, "Outlier estimation
 and detection: application to skin lesion classification". There are n rows, I inputs, H hidden
@@ -6,15 +6,18 @@ units, c classes, K = c - 1 outputs and W weights. ``X`` always ends in a column
 carries the hidden units' biases.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import cholesky
 
 from ..._runtime import thread_map
+from ...stats._groups import spans
+from ...stats._projection import Projection, principal_axes, standardise, with_fixed_signs
 
 CHUNK_CELLS = 2**21  # 16 MB for the widest temporary of a chunk of rows
+ROUNDING = 1e-12  # a spread this far below the mean is rounding error
 
 
 class Network(NamedTuple):
@@ -43,6 +46,16 @@ class Hyper(NamedTuple):
 class Activations(NamedTuple):
     units: np.ndarray  # (n, H + 1) eq. 3, then a column of ones
     logits: np.ndarray  # (n, K) eq. 4
+
+
+def learn_inputs(X: np.ndarray, n_components: int | None) -> Projection:
+    """Standardise. Of more columns than ``n_components``, keep so many components, of mean variance one."""
+    mean, spread = X.mean(axis=0), X.std(axis=0)
+    scale = np.where(spread > ROUNDING * np.abs(mean), spread, np.inf)
+    if n_components is None or X.shape[1] <= n_components:
+        return Projection(mean, scale, sparse.eye_array(X.shape[1], format="csr"))
+    squares, axes = principal_axes(standardise(X, mean, scale), n_components)
+    return Projection(mean, scale, with_fixed_signs(axes) / np.sqrt(squares.mean() / len(X) or np.inf))
 
 
 def with_ones(X: np.ndarray) -> np.ndarray:
@@ -102,7 +115,7 @@ def logit_information(logits: np.ndarray, beta: float) -> np.ndarray:
     # Σₖ shareₖ (eₖ - p)(eₖ - p)ᵀ, multiplied out so that it costs K² and not K³.
     true, total, share = np.exp(log_true[:, :-1]), share.sum(axis=1, keepdims=True), share[:, :-1]
     half = true[:, :, None] * (total * true / 2 - share)[:, None, :]
-    information = half + half.transpose(0, 2, 1)
+    information = half + half.mT
     np.einsum("nkk->nk", information)[...] += share
     return information
 
@@ -112,43 +125,25 @@ def logit_slopes(net: Network, units: np.ndarray) -> np.ndarray:
     return net.output[:, :-1] * (1 - units[:, None, :-1] ** 2)
 
 
-@cache
-def _pairs(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The pairs i ≤ j, and the (size, size) position of any pair among them."""
-    first, second = np.triu_indices(size)
-    position = np.empty((size, size), dtype=np.intp)
-    position[first, second] = position[second, first] = np.arange(len(first))
-    return first, second, position
-
-
-def _kronecker_sum(symmetric: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Σₙ symmetricₙ ⊗ vₙvₙᵀ, indexed (a, i, b, j), from the distinct quarter of its entries."""
-    a, b, outer = _pairs(symmetric.shape[1])
-    i, j, inner = _pairs(vectors.shape[1])
-    distinct = symmetric[:, a, b].T @ (vectors[:, i] * vectors[:, j])
-    return distinct.take(inner, axis=1)[outer].transpose(0, 2, 1, 3)
-
-
-def _chunk_information(net: Network, X: np.ndarray, beta: float) -> np.ndarray:
-    """Each block is a sum of Kronecker products, so one matrix product gives it with no Jacobian."""
-    units, logits = forward(net, X)
-    slopes, by_logits = logit_slopes(net, units), logit_information(logits, beta)
-    mixed = by_logits @ slopes
-    n_first, n_second = net.hidden.size, net.output.size
-    first = _kronecker_sum(slopes.transpose(0, 2, 1) @ mixed, X).reshape(n_first, n_first)
-    second = _kronecker_sum(by_logits, units).reshape(n_second, n_second)
-    cross = np.tensordot(mixed, units[:, :, None] * X[:, None, :], axes=(0, 0))
-    cross = cross.transpose(0, 2, 1, 3).reshape(n_second, n_first)
-    return np.block([[first, cross.T], [cross, second]])
-
-
 def information(net: Network, X: np.ndarray, beta: float, n_jobs: int | None = 1) -> np.ndarray:
     """(W, W) Fisher information of the rows, Σₙ Σₖ ∇pₙₖ ∇pₙₖᵀ / pₙₖ with p from eq. 2."""
     size = max(16, CHUNK_CELLS // max(*net.hidden.shape, *net.output.shape) ** 2)
-    if len(X) <= size:
-        return _chunk_information(net, X, beta)
-    chunks = (X[first : first + size] for first in range(0, len(X), size))
-    return np.asarray(sum(thread_map(lambda rows: _chunk_information(net, rows, beta), chunks, n_jobs)))
+    if len(X) > size:
+        chunks = thread_map(lambda rows: information(net, X[rows], beta), spans(len(X), size), n_jobs)
+        return np.asarray(sum(chunks))
+    units, logits = forward(net, X)
+    slopes, by_logits = logit_slopes(net, units), logit_information(logits, beta)
+    mixed = by_logits @ slopes
+    hidden = _kronecker_sum(slopes.mT @ mixed, X, X)
+    cross = _kronecker_sum(mixed, units, X)
+    output = _kronecker_sum(by_logits, units, units)
+    return np.block([[hidden, cross.T], [cross, output]])
+
+
+def _kronecker_sum(matrices: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Σₙ matricesₙ ⊗ leftₙ rightₙᵀ. Each block of the information is one, so it needs no Jacobian."""
+    total = np.tensordot(matrices, np.einsum("ni,nj->nij", left, right), axes=(0, 0))
+    return total.transpose(0, 2, 1, 3).reshape(matrices.shape[1] * left.shape[1], -1)
 
 
 def hessian_factor(net: Network, X: np.ndarray, hyper: Hyper, n_jobs: int | None = 1) -> np.ndarray:
