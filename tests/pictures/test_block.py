@@ -39,7 +39,7 @@ def test_a_picture_is_embedded_once_wherever_it_is_and_again_when_it_changes(mod
 
 def test_a_file_that_cannot_be_read_is_named_and_missing(model, paths):
     Path(paths[1]).write_text("no picture")
-    _, (X, notes, missing) = learn([*paths, "gone.png", None], image_model=model)
+    X, missing, notes = learn([*paths, "gone.png", None], image_model=model)[1][:3]
     assert np.flatnonzero(missing.any(axis=1)).tolist() == [1, 6, 7]
     np.testing.assert_allclose(X[1], X[[0, 2, 3, 4, 5]].mean(axis=0), atol=1e-6)
     assert any("damaged" in note and "1.png" in note for note in notes)
@@ -57,7 +57,7 @@ def test_a_second_run_loads_no_network_for_a_damaged_file(model, paths, monkeypa
 
 def test_pictures_beside_other_columns(model, paths):
     table = pl.DataFrame({"photo": paths, "mass": np.arange(6) / 7})
-    encoder, (X, _, _) = learn(table, image="photo", image_model=model)
+    encoder, (X, *_) = learn(table, image="photo", image_model=model)
     assert encoder.features == ("mass", "photo")
     assert np.array_equal(encoder.signature(X), np.c_[X[:, 0], X[:, -SIGNATURE_WIDTH:]])
     assert any("--image" in note for note in learn(table)[1].notes)
