@@ -11,11 +11,9 @@ from scipy.optimize import minimize
 from dubio import LabelAuditor
 from dubio.auditing._evidence import evidence_of, link
 from dubio.auditing._held_out import hold_out
-from dubio.auditing.classes._blend import blend_terms
-from dubio.auditing.classes._lines import unpack
-from dubio.auditing.classes._noise import PRIORS, Priors, hard_rows, pairs, slips, unexplained, wrong_label
-from dubio.auditing.classes._signs import Signs, read_rows, read_table
-from dubio.auditing.classes._target import ClassTarget
+from dubio.auditing.classes._noise import PRIORS, error_kinds
+from dubio.auditing.classes._signs import ErrorOdds, Signs, read_signs
+from dubio.auditing.classes._target import ClassTarget, terms_of
 
 from . import data, wide
 from .data import Case, Dataset
@@ -80,39 +78,42 @@ def training_cases() -> Iterator[Case]:
 
 
 def held_out(case: Case) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
-    """The arguments of `read_table`, and which labels are wrong."""
+    """The arguments of `read_signs`, and which labels are wrong."""
     table = LabelAuditor()._training(case.X, case.y, None)  # noqa: SLF001
     target, evidence = ClassTarget(len(table.classes)), link(evidence_of(table.y), None, table.duplicates())
     fitted = hold_out(target, table.rows, evidence, np.random.default_rng(0))[1]
-    terms, wrong = blend_terms(unpack(fitted.held_out, target.k)), (case.y != case.truth)[fitted.positions]
-    return terms, fitted.rows.y, fitted.rows.linked, target.variety, wrong
+    terms, wrong = terms_of(fitted.held_out, target.k), (case.y != case.truth)[fitted.positions]
+    return terms, fitted.rows.y.astype(np.intp), fitted.rows.linked, target.variety, wrong
 
 
-def fit_priors(tables: list[tuple[Signs, np.ndarray]]) -> Priors:
+def fit_priors(tables: list[tuple[Signs, ErrorOdds, np.ndarray]]) -> dict[str, tuple[float, ...]]:
     """By the log loss, in which a table's length does not count."""
-    signs = Signs._make(np.hstack(field) for field in zip(*(signs for signs, _ in tables), strict=True))
-    wrong, sizes = np.hstack([one for _, one in tables]), np.array([len(one) for _, one in tables])
-    table, ends = np.repeat(np.arange(len(tables)), sizes), np.cumsum([len(part) for part in PRIORS])
+    ends = np.cumsum([len(part) for part in PRIORS.values()])
+    weights = [1 if wrong.any() else UNALTERED for *_, wrong in tables]
 
-    weights = np.where(np.bincount(table, wrong) > 0, 1, UNALTERED)
+    def named(values: np.ndarray) -> dict[str, tuple[float, ...]]:
+        return {
+            name: tuple(part.tolist()) for name, part in zip(PRIORS, np.split(values, ends), strict=False)
+        }
 
     def loss(values: np.ndarray) -> float:
-        priors = Priors._make(np.split(values, ends[:-1]))
-        left = (np.bincount(table, unexplained(signs, priors)) + 0.5) / sizes
-        kinds = slips(signs, priors), pairs(signs, priors), hard_rows(signs, priors, left[table])
-        proba = np.clip(wrong_label(signs, *kinds), 1e-4, 1 - 1e-4)
-        losses = np.bincount(table, -np.log(np.where(wrong, proba, 1 - proba))) / sizes
+        priors, losses = named(values), []
+        for signs, odds, wrong in tables:
+            proba = np.clip(error_kinds(signs, odds, priors=priors).wrong, 1e-4, 1 - 1e-4)
+            losses.append(-np.log(np.where(wrong, proba, 1 - proba)).mean())
         return 100 * (np.average(losses, weights=weights) + RIDGE * values @ values)
 
-    best = minimize(loss, np.hstack(PRIORS), method="BFGS", options={"gtol": 5e-3}).x
-    return Priors._make(tuple(part.round(2).tolist()) for part in np.split(best, ends[:-1]))
+    return named(
+        minimize(loss, np.hstack([*PRIORS.values()]), method="BFGS", options={"gtol": 5e-3}).x.round(2)
+    )
 
 
 def run() -> list[Target]:
     tables = []
     for case in training_cases():
         terms, y, linked, variety, wrong = held_out(case)
-        tables.append((read_rows(read_table(terms, y, linked, variety), terms, y)[0], wrong))
+        signs = read_signs(terms, y, linked, variety)
+        tables.append((signs, signs.odds(terms, y), wrong))
     print(priors := fit_priors(tables))
-    moved = np.abs(np.hstack(priors) - np.hstack(PRIORS)).max()
+    moved = max(np.abs(np.subtract(priors[name], PRIORS[name])).max() for name in PRIORS)
     return [Target("largest change from the priors in use", moved, "<=", 0.2)]

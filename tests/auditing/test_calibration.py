@@ -3,7 +3,6 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from dubio.auditing.classes._blend import blend_proba
 from dubio.auditing.classes._calibration import _cross_fitted, fit_blend, learn_classifier
 
 
@@ -13,7 +12,7 @@ def test_the_blend_tempers_an_overconfident_member_and_drops_a_useless_one():
     y = (logits + rng.gumbel(size=logits.shape)).argmax(axis=0)
     terms = np.array([5 * logits, rng.normal(size=logits.shape)])
     blend, lapse = fit_blend(terms, np.eye(3)[:, y], np.ones(len(y)))
-    assert_allclose(blend_proba(blend, terms), softmax(logits, axis=0), atol=0.06)
+    assert_allclose(blend.proba(terms), softmax(logits, axis=0), atol=0.06)
     assert lapse < 0.02
 
 
@@ -42,7 +41,7 @@ def test_cross_fitting_gives_useless_members_the_accuracy_of_chance():
     rng, y, weights = np.random.default_rng(0), np.arange(30) % 2, np.ones(30)
     likelihood, fitted, crossed = np.eye(2)[:, y], [], []
     for terms in rng.normal(size=(40, 5, 2, 30)):
-        fitted.append(blend_proba(fit_blend(terms, likelihood, weights)[0], terms).argmax(axis=0) == y)
+        fitted.append(fit_blend(terms, likelihood, weights)[0].proba(terms).argmax(axis=0) == y)
         crossed.append(_cross_fitted(terms, likelihood, weights, y, np.arange(30), rng) == y)
     assert np.mean(crossed) == pytest.approx(0.5, abs=0.05)
     assert np.mean(fitted) > 0.57

@@ -5,9 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from dubio.auditing.classes._belief import fit_label_noise
-from dubio.auditing.classes._blend import blend_proba
 from dubio.auditing.classes._flips import OVERLAP, PAIRS, SLIPS, fit_flips
+from dubio.auditing.classes._noise import fit_label_noise
 from dubio.auditing.classes._signs import separations
 
 SLIPPED = 0.85 * np.eye(4) + 0.15 / 4
@@ -39,7 +38,7 @@ def test_a_fit_finds_the_simulated_rates_and_states_their_likelihood(kinds, flip
 def test_the_belief_is_close_to_bayes_rule_without_being_told_the_kind_of_error(flips):
     terms, y = simulated(flips, 3000)
     noise = fit_label_noise(terms, y, np.arange(len(y)), np.ones(4, bool), 1)
-    belief = noise.belief(terms, blend_proba(noise.blend, terms), y)
+    belief = noise.belief(terms, y)[0]
     joint = softmax(terms[0], axis=0) * flips[:, y]
     assert_allclose(belief.proba.sum(axis=0), 1)
     assert np.abs(belief.proba - joint / joint.sum(axis=0)).sum(axis=0).mean() / 2 < 0.02

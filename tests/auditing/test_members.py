@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from dubio._runtime import no_progress
 from dubio.auditing import _forest, _kernels
-from dubio.auditing.classes import _linear, _members
+from dubio.auditing.classes import _ensemble, _linear
 
 RNG = np.random.default_rng(0)
 Y = np.arange(90) % 3
@@ -34,7 +34,7 @@ def refitted(gram, groups):
 
 @all_groupings
 def test_exact_ridge_equals_refitting_without_each_group(groups):
-    coefficients, held_out = _kernels.exact_ridge(GRAM.copy(), TARGETS, 0.3, groups)
+    coefficients, held_out = _kernels.kernel_ridge(GRAM.copy(), np.arange(90), TARGETS, 0.3, groups)
     assert_allclose(coefficients, np.linalg.solve(GRAM + 0.3 * np.eye(90), TARGETS), atol=1e-9)
     assert_allclose(held_out, refitted(GRAM, groups), atol=1e-9)
 
@@ -44,7 +44,7 @@ def test_landmark_ridge_equals_refitting_under_the_nystrom_kernel(groups):
     landmarks = np.arange(0, 90, 5)
     cross = GRAM[:, landmarks]
     nystrom = cross @ np.linalg.solve(cross[landmarks] + _kernels.JITTER * np.eye(18), cross.T)
-    coefficients, held_out = _kernels.landmark_ridge(cross.copy(), landmarks, TARGETS, 0.3, groups)
+    coefficients, held_out = _kernels.kernel_ridge(cross.copy(), landmarks, TARGETS, 0.3, groups)
     fitted = nystrom @ np.linalg.solve(nystrom + 0.3 * np.eye(90), TARGETS)
     assert_allclose(cross @ coefficients, fitted, atol=1e-7)
     assert_allclose(held_out, refitted(nystrom, groups), atol=1e-7)
@@ -52,7 +52,7 @@ def test_landmark_ridge_equals_refitting_under_the_nystrom_kernel(groups):
 
 def test_the_least_shrunk_discriminant_is_scikit_learns_on_the_other_folds():
     folds = np.arange(90) // 18
-    logits = _linear.fit_linear(X, Y, 3, folds)[1][0]
+    logits = _linear.fit_discriminants(X, Y, 3, folds)[1][0].T
     for out in folds == np.arange(5)[:, None]:
         peer = LinearDiscriminantAnalysis(solver="lsqr").fit(X[~out], Y[~out])
         assert_allclose(softmax(logits[out], axis=1), peer.predict_proba(X[out]), atol=1e-3)
@@ -64,11 +64,11 @@ def test_the_flattened_forest_votes_as_scikit_learns_trees_do(monkeypatch):
         _forest.ExtraTreeClassifier, "fit", lambda *args, **kw: grown.append(fit(*args, **kw)) or grown[-1]
     )
     Z = X.astype(np.float32)
-    trees = [tree for seed in range(3) for tree in _forest.grow_pair(Z, Y, 3, np.arange(90), 1, seed)]
-    forest, held_out = _forest.join(trees, 3)
+    pairs = [_forest.grow_pair(Z, Y, np.arange(90), seed) for seed in range(3)]
+    forest, held_out = _forest.join(pairs, 3)
     votes = np.array([model.predict_proba(Z) for model in grown])
-    unseen = np.array([np.isin(np.arange(90), tree.rows) for tree in trees])
-    assert_allclose(_forest.forest_shares(forest, Z, 3), votes.mean(axis=0), atol=1e-6)
+    unseen = np.array([np.isin(np.arange(90), tree.rows) for pair in pairs for tree in pair])
+    assert_allclose(forest.predict(Z, 3), votes.mean(axis=0), atol=1e-6)
     assert_allclose(held_out, np.sum(votes * unseen[..., None], axis=0) / 3, atol=1e-6)
 
 
@@ -78,8 +78,8 @@ def test_no_member_sees_the_labels_of_a_rows_own_group():
     rows, y = RNG.normal(size=(300, 10))[groups] + 0.01 * RNG.normal(size=(900, 10)), groups % 2
 
     def accuracy(groups):
-        scores = _members.fit_members(rows, y, 2, groups, np.random.default_rng(0), 1, no_progress)[1]
-        return np.mean(np.concatenate(scores).argmax(axis=1) == y, axis=1)
+        scores = _ensemble.fit_ensemble(rows, y, 2, groups, np.random.default_rng(0), 1, no_progress)[1]
+        return np.mean(scores.argmax(axis=1) == y, axis=1)
 
     assert accuracy(groups).max() < 0.5 + 3 * 0.5 / np.sqrt(300)
     assert accuracy(np.arange(900)).max() > 0.95

@@ -3,7 +3,8 @@ import tracemalloc
 import numpy as np
 from scipy.special import softmax
 
-from dubio.auditing.classes._votes import Votes, ballots, fit_crowd, majority
+from dubio.auditing.classes._crowd import ballots, fit_crowd
+from dubio.auditing.classes._votes import Votes, majority
 
 
 def weigh_votes(votes, proba):

@@ -16,6 +16,6 @@ def test_neighbours_are_those_of_a_full_sort_outside_the_group(k, n_groups):
     assert_allclose(np.take_along_axis(distances, found.positions, 1), found.distances, rtol=1e-6)
 
 
-def test_long_rows_are_folded_without_losing_a_neighbour():
+def test_many_rows_are_searched_in_blocks_without_losing_a_neighbour():
     X = np.random.default_rng(0).normal(size=(1003, 3))
     assert_allclose(nearest(X, 12).distances, np.sort(cdist(X, X), axis=1)[:, 1:13], rtol=1e-6)

@@ -13,7 +13,9 @@ from scipy.sparse.csgraph import connected_components
 from ..stats._batch import Batch, Encoded
 from ..stats._groups import groups_per_class, stratified_sample
 from ..stats._neighbours import Neighbours, nearest, nearest_among, squared_distances
-from ._metric import METRIC_COMPONENTS, Scaling, fit_scaling, leading_axes, local_metric, sample_neighbours
+from ..stats._scaling import Scaling, fit_scaling
+from ._kernels import METRIC_COMPONENTS, leading_axes, local_metric
+from ._target import Fitted
 
 REFERENCES, MOST_DISTANCES = (300, 1500), 100_000_000
 PER_CLASS = 8  # references, within those limits
@@ -44,13 +46,6 @@ class Coordinates(NamedTuple):
         rest = np.einsum("np,np->n", Z, Z) - np.einsum("nd,nd->n", leading, leading)
         rest = np.linalg.norm(self.metric, axis=0).max() * np.sqrt(np.maximum(rest, 0))
         return np.column_stack([leading @ self.metric, rest]).astype(np.float32)
-
-
-class Pool(NamedTuple):
-    """Some labelled rows of a table."""
-
-    X: np.ndarray
-    positions: np.ndarray
 
 
 class Located(NamedTuple):
@@ -114,12 +109,17 @@ class OutlierTest(NamedTuple):
 
 
 def find_outliers(
-    rows: Batch, pool: Pool, y: np.ndarray, linked: np.ndarray, disputed: np.ndarray, rng: np.random.Generator
+    rows: Batch,
+    fitted: Fitted,
+    y: np.ndarray,
+    linked: np.ndarray,
+    disputed: np.ndarray,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """(n,) `NONE`, or for an outlier `ALONE` or the number of its cluster. No row with a y of -1 is one."""
-    found, some = np.full(len(y), NONE, np.int16), pool_rows(y[pool.positions], rng)
-    at = pool.positions[some]
-    if test := fit_outlier_test(pool.X[some], y[at].astype(np.intp), disputed[at], linked[at], len(y), rng):
+    found, some = np.full(len(y), NONE, np.int16), pool_rows(y[fitted.positions], rng)
+    at = fitted.positions[some]
+    if test := fit_outlier_test(fitted.X[some], y[at].astype(np.intp), disputed[at], linked[at], len(y), rng):
         odd, points = map(np.concatenate, zip(*rows.map(test.outliers, y, linked, disputed), strict=True))
         least = max(LEAST_CLUSTER, int(np.sqrt(len(y)) / 40))  # chance makes larger ones in a long table
         found[odd] = test.clusters(points, linked[odd], least)
@@ -152,7 +152,7 @@ def fit_outlier_test(
     Z = scaling.apply(X)
     axes = leading_axes(Z, rng)[:, :METRIC_COMPONENTS]
     leading = Z @ axes
-    coordinates = Coordinates(scaling, axes, local_metric(leading, *sample_neighbours(leading, groups, rng)))
+    coordinates = Coordinates(scaling, axes, local_metric(leading, groups, rng))
     points = coordinates.points(X)
     distances = np.sqrt(squared_distances(points, points))
     distances[groups[:, None] == groups] = np.inf

@@ -11,7 +11,7 @@ from ..stats._batch import Batch
 from ..stats._groups import is_first, random_rows, shares_code, spans, where_rows
 from ._evidence import Evidence, link, without_unmeasured
 from ._held_out import HeldOutTable, hold_out
-from ._outliers import Pool, find_outliers
+from ._outliers import find_outliers
 from ._rechecks import rate_interval
 from ._result import CONFIRMED, CORRECTED, DISPUTED, FLAG_ABOVE, FLAGGED, UNLABELLED, AuditResult
 from ._target import Cases, Fitted, Judged, NoiseModel, Target
@@ -51,8 +51,7 @@ def audit(
         del table  # it holds a number for every row
         cluster = None
         if fitted.X.shape[1]:
-            pool = Pool(fitted.X, fitted.positions)
-            cluster = find_outliers(rows, pool, evidence.strata(), evidence.linked, judged.disputed, rng)
+            cluster = find_outliers(rows, fitted, evidence.strata(), evidence.linked, judged.disputed, rng)
         predictor = target.predictor(fitted, noise)
     result = conclude(evidence, judged, noise.bounds(sums), seed)
     result = result._replace(cluster=cluster, duplicates=duplicates, groups=groups)

@@ -11,25 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
-from sklearn import config_context
-from sklearn.tree import ExtraTreeRegressor
 
 from .._runtime import thread_map
-from ..stats._groups import deal_folds
 from ..stats._neighbours import squared_distances
-from ._forest import (
-    MAX_CANDIDATES,
-    MAX_CELLS,
-    MAX_TREE_SHARES,
-    MIN_LEAF,
-    Forest,
-    Tree,
-    forest_shares,
-    join,
-    nodes_of,
-)
-from ._kernels import left_out, similarity
-from ._metric import Scaling, fit_scaling, leading_axes
+from ..stats._scaling import Scaling, fit_scaling
+from ._forest import Forest, grow_pair, join
+from ._kernels import leading_axes, left_out, similarity
 
 PENALTIES = np.logspace(-9, 1, 14)  # as shares of the features' total sum of squares
 TUNING_ROWS = 1500  # choose the penalty; with many targets, a quarter of them do
@@ -72,7 +59,7 @@ class Regressors(NamedTuple):
     def predict(self, X: np.ndarray) -> np.ndarray:
         """(n, members, k)"""
         Z = self.scaling.apply(X)
-        trees = forest_shares(self.forest, np.hstack([Z @ self.tree_axes, Z]), len(self.linear.intercept))
+        trees = self.forest.predict(np.hstack([Z @ self.tree_axes, Z]), len(self.linear.intercept))
         *smooth, by_use, rough = (fit.predict(Z) for fit in self.kernels)
         return np.stack([self.linear.predict(Z), *smooth, trees, by_use, rough], axis=1)
 
@@ -185,33 +172,14 @@ def fit_regressors(
     is_narrow = Z.shape[1] <= max(TREE_COMPONENTS, len(Z) // ROWS_PER_COLUMN)
     tree_axes = axes[:, : 0 if is_narrow else TREE_COMPONENTS]
     columns = np.hstack([Z @ tree_axes, Z], dtype=np.float32)
-    grow = partial(_grow_pair, columns, targets, weights, linked)
-    pairs = thread_map(grow, rng.integers(2**63, size=TREE_PAIRS if reweight else TREE_PAIRS // 2), n_jobs)
-    trees, uses = zip(*(tree for pair in pairs for tree in pair), strict=True)
-    forest, by_trees = join(trees, targets.shape[1])
+    grow = partial(grow_pair, columns, targets, linked, weights=weights)
+    seeds = rng.integers(2**63, size=TREE_PAIRS if reweight else TREE_PAIRS // 2)
+    pairs = list(thread_map(grow, seeds, n_jobs))
+    uses = [tree.importances for pair in pairs for tree in pair]
+    forest, by_trees = join(pairs, targets.shape[1])
     add(by_trees)
 
     directions = np.eye(Z.shape[1]) if is_narrow else tree_axes / np.sqrt((Z @ tree_axes).var(axis=0) + 1e-12)
     add_kernel(directions * np.sqrt(sum(uses))[: directions.shape[1]], 2, 0.5)
     add_kernel(whitened, 1, 0.5)
     return Regressors(scaling, linear, tuple(kernels), tree_axes, forest), np.stack(held_out, axis=1)
-
-
-def _grow_pair(
-    Z: np.ndarray, targets: np.ndarray, weights: np.ndarray, linked: np.ndarray, seed: int
-) -> list[tuple[Tree, np.ndarray]]:
-    """Two trees on complementary halves of the linked sets, each with how much it used every column."""
-    rng, (n, k) = np.random.default_rng(seed), targets.shape
-    candidates = min(Z.shape[1], MAX_CANDIDATES)
-    most, halves = min(MAX_CELLS // candidates, MAX_TREE_SHARES // k), deal_folds(np.zeros(n), linked, 2, rng)
-    state, found = np.random.RandomState(rng.bit_generator), []
-    for half in (0, 1):
-        seen, unseen = rng.permutation(np.flatnonzero(halves == half))[:most], np.flatnonzero(halves != half)
-        model = ExtraTreeRegressor(min_samples_leaf=MIN_LEAF, max_features=candidates, random_state=state)
-        with config_context(skip_parameter_validation=True):
-            tree = model.fit(
-                np.asfortranarray(Z[seen]), targets[seen], weights[seen], check_input=False
-            ).tree_
-        nodes = nodes_of(tree, tree.value[..., 0], np.arange(k))
-        found.append((Tree(nodes, unseen, tree.apply(Z)[unseen]), np.abs(tree.compute_feature_importances())))
-    return found

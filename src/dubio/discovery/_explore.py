@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..auditing.classes._calibration import Calibrated
+from ..auditing.classes._target import Classifier
 from ..stats._batch import Batch, Encoded, end_to_end
 from ..stats._conformal import Calibration, benjamini_hochberg, calibrate, conformal_p
 from ..stats._groups import class_means
@@ -70,7 +70,7 @@ class Explored(NamedTuple):
 @dataclass(frozen=True)
 class Explorer:
     known: Known
-    classifier: Calibrated | None
+    classifier: Classifier | None
     batch: Batch
     specimens: np.ndarray  # (n,) equal for rows that count once
     repeats: np.ndarray  # (n,) whether the row repeats a training row, and so is no evidence
@@ -143,7 +143,7 @@ class Explorer:
 class Labeller(NamedTuple):
     """What it takes to decide on any chunk. It may be sent to other processes, so it holds no samples."""
 
-    classifier: Calibrated | None
+    classifier: Classifier | None
     conformity: Conformity
     shift: Shift | None
     alpha: float

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..auditing.classes._calibration import Calibrated, learn_classifier
+from ..auditing.classes._calibration import learn_classifier
+from ..auditing.classes._target import Classifier
 from ..features._encoder import Encoder
 from ..stats._groups import stratified_sample
 from ._conformity import LEAST_MEASURED, Conformity, learn_conformity
@@ -34,7 +35,7 @@ class Known(NamedTuple):
         return X if self.shift is None else self.shift.undo(X)
 
 
-def class_proba(classifier: Calibrated | None, X: np.ndarray) -> np.ndarray:
+def class_proba(classifier: Classifier | None, X: np.ndarray) -> np.ndarray:
     """(n, c) of encoded rows. One class has no classifier."""
     return np.ones((len(X), 1)) if classifier is None else classifier.proba(X)
 
@@ -55,7 +56,7 @@ def learn_known(
 
 def with_controls(
     known: Known, controls: Sample, encoder: Encoder, rng: np.random.Generator, n_jobs: int | None
-) -> tuple[Known, Calibrated | None]:
+) -> tuple[Known, Classifier | None]:
     """The classes as they are measured now, and their classifier."""
     shift, controls, rows = adjust_to(known.rows, controls, encoder.n_numeric, rng)
     classifier, k = None, len(known.sizes)

@@ -13,10 +13,8 @@ from .._runtime import Advance, map_rows
 from .._wording import count, listing, quote
 from ..auditing._evidence import Evidence
 from ..auditing._pipeline import Audit
-from ..auditing.classes._judge import Sums
-from ..auditing.classes._lines import unpack
-from ..auditing.classes._panel import Annotators
-from ..auditing.classes._target import ENGINE, Classifier, ClassTarget
+from ..auditing.classes._target import ENGINE, Classifier, ClassTarget, Sums, terms_of
+from ..auditing.classes._votes import Annotators
 from ..features._alignment import aligned
 from ..features._training import Training
 from ..stats._groups import count_codes, groups_per_class
@@ -288,7 +286,7 @@ def _opinion_notes(data: Training, found: Audit) -> list[str]:
             "not used. Check that they belong to these rows."
         )
     if evidence.scores is not None:
-        members = (lambda some: unpack(fitted.held_out[some], len(data.classes))) if fitted.X.size else None
+        members = (lambda some: terms_of(fitted.held_out[some], len(data.classes))) if fitted.X.size else None
         given, y = evidence.scores[fitted.positions], fitted.rows.y.astype(np.intp)
         for note in pred_probs_notes(given, y, members):
             warnings.warn(note, stacklevel=5)

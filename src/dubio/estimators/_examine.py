@@ -9,7 +9,7 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing
-from ..auditing.classes._calibration import Calibrated
+from ..auditing.classes._target import Classifier
 from ..discovery._conformity import FEWEST_SPECIMENS
 from ..discovery._explore import Explored, Explorer
 from ..discovery._known import Known
@@ -52,7 +52,7 @@ class Examination:
         """(n,) the class against which each row's claim is tested, or -1."""
         return np.full(self.batch.n_rows, -1, np.int8) if self.claims is None else self.claims.tested
 
-    def by_search(self, classifier: Calibrated | None, rng: np.random.Generator) -> BatchResult:
+    def by_search(self, classifier: Classifier | None, rng: np.random.Generator) -> BatchResult:
         if self.known.controls is None:
             notes = self._seek_shift(rng)
         else:

@@ -8,8 +8,9 @@ import numpy as np
 
 from .._errors import InputError
 from .._runtime import blas_threads, map_rows, progress
-from ..auditing.classes._calibration import Calibrated, learn_classifier
+from ..auditing.classes._calibration import learn_classifier
 from ..auditing.classes._target import ENGINE as AUDIT_ENGINE
+from ..auditing.classes._target import Classifier
 from ..discovery._known import ENGINE, ROWS_PER_CLASS, Known, class_proba, learn_known, with_controls
 from ..discovery._rows import sample_of
 from ..features._alignment import aligned
@@ -31,7 +32,7 @@ MOST_ROWS = 20_000  # from which the p-values are learnt
 
 
 class OpenSetState(NamedTuple):
-    classifier: Calibrated | None  # None for one class
+    classifier: Classifier | None  # None for one class
     scored: Scored | None = None  # None if a model file came with no rows
     known: Known | None = None  # likewise
     seed: int = 0  # so that a batch always gets the same answer

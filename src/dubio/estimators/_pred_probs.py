@@ -102,7 +102,7 @@ def pred_probs_notes(
             "pred_probs predicts the labels no better than chance. Check that its rows are in their order."
         ]
     if members is not None:
-        own = np.mean(np.concatenate(members(rows)).argmax(axis=1) != y[rows], axis=1).min()
+        own = np.mean(members(rows).argmax(axis=1) != y[rows], axis=1).min()
         if own * len(rows) < FEWEST_MISSED:
             return []
         limit = TOO_GOOD * own

@@ -15,9 +15,8 @@ from ...stats._groups import deal_folds, group_numbers, groups_per_class, renumb
 from .._evidence import evidence_of, link
 from .._held_out import hold_out
 from .._pipeline import conclude, judge_rows
-from ._blend import Blend, Scores, blend_proba, blend_terms, typical_leads
-from ._lines import unpack
-from ._target import Classifier, ClassTarget
+from ._flips import Blend, typical_leads
+from ._target import Classifier, ClassTarget, terms_of
 
 MOST_CELLS, FEWEST_ROWS = 300_000, 1000  # rows × classes, to which the blend is fitted
 WEIGHT_SCALE = 6.0  # of the prior on a weight, in its member's typical lead of one class over the next
@@ -27,17 +26,8 @@ LAPSES = (1e-6, 0.9)
 FOLDS, MANY_SPECIMENS = 10, 500  # fitted to fewer, the blend flatters its own rows, so it is cross-fitted
 
 
-class Calibrated(NamedTuple):
-    classifier: Classifier
-    lapse: float  # the share of the probability that is spread evenly over the classes
-
-    def proba(self, X: np.ndarray) -> np.ndarray:
-        proba = self.classifier.proba(X)
-        return (1 - self.lapse) * proba + self.lapse / proba.shape[1]
-
-
 class Learnt(NamedTuple):
-    classifier: Calibrated
+    classifier: Classifier
     predicted: np.ndarray  # (n,) each row's class, by members and a blend that never saw its specimen
     wrong: np.ndarray  # (n,) the labels to set aside
 
@@ -68,10 +58,10 @@ def learn_classifier(
     evidence = link(evidence, groups, None)
     with blas_threads(1):
         table, fitted = hold_out(target, rows, evidence, rng)
-        members = fitted.members.builtin
+        members = fitted.members.ensemble
 
-        def held_out(some: np.ndarray) -> Scores:
-            return unpack(table.scorer.scores(X[some], table.place[some]), k)
+        def held_out(some: np.ndarray) -> np.ndarray:
+            return terms_of(table.scorer.scores(X[some], table.place[some]), k)
 
         if audited:
             found, noise, sums = judge_rows(target, table, rng)
@@ -81,23 +71,23 @@ def learn_classifier(
                 wrong = result.flagged & ~sure
                 flips += (noise.flip_matrix - flips) * result.noise_rate_interval[0] / result.noise_rate
         if is_fitted := len(np.unique(y[sample])) > 1:
-            terms, likelihood = blend_terms(held_out(sample)), flips[:, y[sample]]
+            terms, likelihood = held_out(sample), flips[:, y[sample]]
             weights = replicate_weights(groups[sample], y[sample])
             blend, lapse = fit_blend(terms, likelihood, weights)
         else:  # nothing could be held out, so the members count alike
             blend, lapse = (
-                Blend(np.ones(sum(map(len, held_out(np.arange(1))))), np.zeros(k)),
+                Blend(np.ones(len(held_out(np.arange(1)))), np.zeros(k)),
                 1 / (len(y) + 1),
             )
         predicted = np.concatenate(
             [
-                blend_proba(blend, blend_terms(held_out(rows))).argmax(axis=0)
+                blend.proba(held_out(rows)).argmax(axis=0)
                 for rows in np.split(np.arange(len(y)), range(CHUNK_ROWS, len(y), CHUNK_ROWS))
             ]
         )
         if is_fitted and len(np.unique(groups[sample])) < MANY_SPECIMENS:
             predicted[sample] = _cross_fitted(terms, likelihood, weights, y[sample], groups[sample], rng)
-    return Learnt(Calibrated(Classifier(members, blend), lapse), predicted, wrong)
+    return Learnt(Classifier(members, blend, lapse), predicted, wrong)
 
 
 def fit_blend(terms: np.ndarray, likelihood: np.ndarray, weights: np.ndarray) -> tuple[Blend, float]:
@@ -109,7 +99,7 @@ def fit_blend(terms: np.ndarray, likelihood: np.ndarray, weights: np.ndarray) ->
     scales, by_chance = np.repeat([WEIGHT_SCALE, BIAS_SCALE], [m, k]), likelihood.mean(axis=0)
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        proba, lapse = blend_proba(Blend(values[:m] / leads, values[m:-1]), terms), np.exp(values[-1])
+        proba, lapse = Blend(values[:m] / leads, values[m:-1]).proba(terms), np.exp(values[-1])
         explained = np.sum(proba * likelihood, axis=0)
         total = (1 - lapse) * explained + lapse * by_chance
         pull = proba * (likelihood - explained) * ((1 - lapse) * weights / total)
@@ -142,5 +132,5 @@ def _cross_fitted(
         label, kept = y[~held], weights[~held]
         kept = kept * np.bincount(y, weights)[label] / np.bincount(label, kept)[label]
         blend, _ = fit_blend(terms[..., ~held], likelihood[:, ~held], kept)
-        predicted[held] = blend_proba(blend, terms[..., held]).argmax(axis=0)
+        predicted[held] = blend.proba(terms[..., held]).argmax(axis=0)
     return predicted

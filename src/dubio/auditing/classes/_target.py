@@ -1,4 +1,7 @@
-"""Class labels as an audit's target: the members, and the noise model that reads their scores."""
+"""Class labels as an audit's target: scored by the members, then judged by noise model, votes and re-checks.
+
+The pipeline holds one line for each row: its `N_COORDINATES` leading components, then the members' scores.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,77 +11,40 @@ import numpy as np
 
 from ..._runtime import Advance, no_progress
 from ...stats._duplicates import row_hashes
-from ...stats._groups import count_codes, deal_folds, first_rows, groups_per_class, specimens
+from ...stats._groups import (
+    count_codes,
+    deal_folds,
+    first_rows,
+    groups_per_class,
+    indicator,
+    renumber,
+    specimens,
+)
 from ...stats._projection import principal_axes, with_fixed_signs
 from ...stats._scaling import fit_scaling
-from .._target import Cases, Fitted, HeldOut
-from ._blend import Blend, Scores, blend_proba, blend_terms
-from ._judge import ClassNoise, fit_class_noise
+from .._rechecks import sampling_key
+from .._shares import upper_limit
+from .._target import Cases, Fitted, HeldOut, Judged
+from ._ensemble import N_LOGITS, Ensemble, blend_terms, fit_discriminants_only, fit_ensemble
+from ._flips import Blend
 from ._linear import Linear
-from ._lines import N_COORDINATES, pack, silent_scores
-from ._members import Members, fit_members, linear_members, score_rows
-from ._votes import ballots, fit_crowd
+from ._noise import LabelNoise, fit_label_noise
+from ._rechecks import Rechecks, fit_rechecks, with_rechecks
+from ._votes import Annotators, Panel, fit_panel, rate_annotators, taught_labels
 
 ENGINE = "audit-5"  # change it whenever a saved `Classifier` should be fitted again
-MAX_FITTED_CELLS = 10_000_000  # rows × classes; past this, only the linear members fit in memory
-MAX_CELLS, MAX_SAMPLED = (
-    600_000,
-    6000,
-)  # specimens × classes, and specimens, that the noise model is fitted to
-MAX_VOTED_CELLS = 4_000_000  # the same with votes, since each annotator must be seen often enough
+N_COORDINATES = 16
+FARTHEST = 1e3  # standard deviations
+MAX_FITTED_CELLS = 10_000_000  # rows × classes; past this, only the discriminants fit in memory
 LINEAR_FOLDS = 5
+MAX_SAMPLED = 6000  # specimens that the noise model is fitted to
+MAX_CELLS, MAX_VOTED_CELLS = 600_000, 4_000_000  # those × classes; each annotator must be seen often enough
 FEWEST_SPECIMENS = 3  # of a class that can be learnt
+LEAST_PROBA = 1e-6  # of a user's model, whose zeros are not to be believed
+COMMON_ERROR = 0.75  # the standard deviation of an error in log odds that all rows share through the blend
 
 # (X, y, linked, rng) to a model whose ``proba(X)`` gives (n, k) class shares, and those shares held out.
 FitOwn = Callable[[np.ndarray, np.ndarray, np.ndarray, np.random.Generator], tuple[Any, np.ndarray]]
-
-
-class ClassMembers(NamedTuple):
-    k: int
-    builtin: Members | None
-    own: Any  # what a `FitOwn` gave, or None
-    view: Linear  # to a row's leading components
-
-    def scores(self, X: np.ndarray) -> np.ndarray:
-        scores = (
-            silent_scores(self.k, len(X)) if self.builtin is None else score_rows(self.builtin, X, self.k)
-        )
-        return self.lines(X, scores, None if self.own is None else self.own.proba(X))
-
-    def lines(self, X: np.ndarray, scores: Scores, own: np.ndarray | None) -> np.ndarray:
-        points = X @ self.view.coefficients + self.view.intercept
-        return pack(points, scores if own is None else scores.with_shares(own))
-
-
-class CrossFitted(NamedTuple):
-    """Held-out scores that are too many to hold."""
-
-    whole: ClassMembers
-    members: list[Members]
-    X: np.ndarray
-    fold: np.ndarray
-    own: np.ndarray | None
-
-    def __getitem__(self, rows: Any) -> Any:
-        k, fold, X = self.whole.k, self.fold[rows], self.X[rows]
-        scores = silent_scores(k, len(fold))
-        for one, members in enumerate(self.members):
-            scores.logits[..., fold == one] = score_rows(members, X[fold == one], k).logits
-        return self.whole.lines(X, scores, None if self.own is None else self.own[rows])
-
-
-class Classifier(NamedTuple):
-    """Plain arrays that tell the true class of new rows."""
-
-    members: Members
-    blend: Blend
-
-    def proba(self, X: np.ndarray, own_shares: np.ndarray | None = None) -> np.ndarray:
-        """(n, k) for rows that are few enough to hold with their scores."""
-        scores = score_rows(self.members, X, len(self.blend.bias))
-        if own_shares is not None:
-            scores = scores.with_shares(own_shares)
-        return blend_proba(self.blend, blend_terms(scores)).T
 
 
 @dataclass
@@ -88,7 +54,7 @@ class ClassTarget:
     advance: Advance = no_progress
     fit_own: FitOwn | None = None  # one more member
     builtin: bool = True  # whether dubio's own members take part
-    given: bool = False  # whether the scores end with the user's pred_probs
+    given: bool = False  # whether the lines end with the user's pred_probs
     voted: bool = False  # whether there are votes
     variety: float = field(default=1.0, init=False)  # the share of the fitted rows that differ
     sizes: Any = field(default=0, init=False)  # (2, k) the fitted specimens and linked sets with each label
@@ -100,65 +66,196 @@ class ClassTarget:
 
     def fit_members(
         self, X: np.ndarray, rows: Cases, rng: np.random.Generator, like: Any = None
-    ) -> tuple[ClassMembers, HeldOut]:
-        k, y, linked = self.k, _taught(rows, self.k) if X.shape[1] else rows.y, rows.linked
+    ) -> tuple["ClassMembers", HeldOut]:
+        k, linked = self.k, rows.linked
         first = first_rows(specimens(rows.y, linked))
-        self.sizes = self.sizes + np.array(
-            [count_codes(rows.y[first], k), groups_per_class(rows.y, linked, k)]
-        )
+        self.sizes += np.array([count_codes(rows.y[first], k), groups_per_class(rows.y, linked, k)])
+        if not X.shape[1]:
+            members = ClassMembers(k, Linear(np.zeros((N_COORDINATES, 0)), np.zeros(N_COORDINATES)))
+            return members, members.lines(X)
+        self.variety = min(len(np.unique(row_hashes(X))) / len(first), 1)
+        y = taught_labels(rows, k)
         own, shares = (None, None) if self.fit_own is None else self.fit_own(X, y, linked, rng)
-        members, scores = (
-            ClassMembers(k, None, own, _view(X) if like is None else like.view),
-            silent_scores(k, len(X)),
-        )
-        if X.shape[1]:
-            self.variety = min(len(np.unique(row_hashes(X))) / len(first), 1)
-        if X.shape[1] and self.builtin:
-            if len(y) * k > MAX_FITTED_CELLS if like is None else like.builtin.forest is None:
-                fold = deal_folds(y, linked, LINEAR_FOLDS, rng)
-                folds = range(fold.max() + 1 if like is None else 0)
-                fits = [linear_members(X[fold != one], y[fold != one], k, rng) for one in folds]
-                members = members._replace(builtin=linear_members(X, y, k, rng))
-                return members, CrossFitted(members, fits, X, fold, shares)
-            builtin, scores = fit_members(
-                X, y, k, linked, rng, self.n_jobs, self.advance, flexible=like is not None
-            )
-            members = members._replace(builtin=builtin)
-        return members, members.lines(X, scores, shares)
+        members = ClassMembers(k, _leading_components(X) if like is None else like.view, own)
+        if not self.builtin:
+            return members, members.lines(X, own=shares)
+        has_all = len(y) * k <= MAX_FITTED_CELLS if like is None else like.ensemble.nonlinear is not None
+        if has_all:
+            ensemble, scores = fit_ensemble(X, y, k, linked, rng, self.n_jobs, self.advance, like is None)
+            return members._replace(ensemble=ensemble), members.lines(X, scores, shares)
+        fold = deal_folds(y, linked, LINEAR_FOLDS, rng)
+        folds = range(fold.max() + 1) if like is None else ()
+        fits = [fit_discriminants_only(X[fold != one], y[fold != one], k, rng) for one in folds]
+        members = members._replace(ensemble=fit_discriminants_only(X, y, k, rng))
+        return members, CrossFitted(members, fits, X, fold, shares)
 
-    def fit_noise(self, scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> ClassNoise:
-        return self._noise(scores, cases, self.given)
+    def fit_noise(self, scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> "ClassNoise":
+        k, y, points = self.k, cases.y.astype(np.intp), coordinates(scores)
+        some = slice(None, None, max(len(y) // MAX_SAMPLED, 1))  # only the votes need more
+        labels = self._label_noise(scores[some], cases.take(some), self.given)
+        belief, features = labels.belief(terms_of(scores, k, self.given), y)
+        panel = annotators = None
+        if cases.votes is not None and cases.votes.nnz:
+            panel, apart = fit_panel(belief, cases, features), belief.proba
+            if panel is not None:
+                belief, apart = panel.update(belief, cases, features)
+            annotators = rate_annotators(cases, belief.proba, apart)
+        rechecks = fit_rechecks(belief, cases, points)
+        expected = with_rechecks(rechecks, belief, cases, points).proba * cases.weight
+        counts = (indicator(y, k) @ expected.T).T + 1e-9 * np.eye(k)
+        flip_matrix = counts / counts.sum(axis=1, keepdims=True)
+        axes = _longest_axes(points[some], y[some], k)
+        return ClassNoise(labels, self.given, axes, flip_matrix, panel, rechecks, annotators)
 
-    def _noise(self, scores: np.ndarray, cases: Cases, given: bool) -> ClassNoise:
-        learnt = (self.sizes[0] >= FEWEST_SPECIMENS) & (self.sizes[1] > 1)
-        return fit_class_noise(scores, cases, learnt, self.variety, given, MAX_SAMPLED, self.n_jobs)
-
-    def predictor(self, fitted: Fitted, noise: ClassNoise) -> Classifier | None:
+    def predictor(self, fitted: Fitted, noise: "ClassNoise") -> "Classifier | None":
         """None without features."""
-        if fitted.members.builtin is None:
+        if fitted.members.ensemble is None:
             return None
+        labels = noise.labels
         if self.given:  # new rows come without the user's probabilities
             some = np.arange(len(fitted.X))[:: 1 + len(fitted.X) // MAX_SAMPLED]
-            noise = self._noise(fitted.held_out[some], fitted.rows.take(some)._replace(votes=None), False)
-        return Classifier(fitted.members.builtin, noise.labels.blend)
+            labels = self._label_noise(fitted.held_out[some], fitted.rows.take(some), given=False)
+        return Classifier(fitted.members.ensemble, labels.blend)
+
+    def _label_noise(self, lines: np.ndarray, cases: Cases, given: bool) -> LabelNoise:
+        learnt = (self.sizes[0] >= FEWEST_SPECIMENS) & (self.sizes[1] > 1)
+        terms, y = terms_of(lines, self.k, given), cases.y.astype(np.intp)
+        return fit_label_noise(terms, y, renumber(cases.linked), learnt, self.variety, self.n_jobs)
 
 
-def _taught(rows: Cases, k: int) -> np.ndarray:
-    """The labels that the members learn: a re-check, or else what several votes say, or else the label."""
-    y = rows.truth.astype(np.intp)
-    if rows.votes is None or not rows.votes.nnz:
-        return y
-    cast, even = ballots(rows.votes, k), np.full((len(y), k), 1 / k)
-    belief = fit_crowd(cast, rows.votes.shape[1] // k, even, np.where(rows.checked, y, -1), rounds=4)[1]
-    return np.where((np.bincount(cast.item, minlength=len(y)) > 1) & ~rows.checked, belief.argmax(axis=1), y)
+class ClassMembers(NamedTuple):
+    k: int
+    view: Linear  # to a row's leading components
+    own: Any = None  # what a `FitOwn` gave
+    ensemble: Ensemble | None = None
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        scores = None if self.ensemble is None else self.ensemble.scores(X)
+        return self.lines(X, scores, None if self.own is None else self.own.proba(X))
+
+    def lines(
+        self, X: np.ndarray, scores: np.ndarray | None = None, own: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(n, d) from the ensemble's scores, which without one are logits of 0, and (n, k) other shares."""
+        points = np.clip(self.view.apply(X), -FARTHEST, FARTHEST)
+        members = np.zeros((N_LOGITS, self.k, len(X)), np.float32) if scores is None else scores
+        return np.vstack([points, *members] if own is None else [points, *members, own.T], dtype=np.float32).T
 
 
-def _view(X: np.ndarray) -> Linear:
-    """The leading components of the standardised columns, in which re-checks are spread and carried."""
-    axes, centre = np.zeros((X.shape[1], N_COORDINATES)), np.zeros(X.shape[1])
-    if X.shape[1]:
-        scaling = fit_scaling(some := X[:: 1 + len(X) // 1000])
-        rough = 2 if min(some.shape) > 200 else None
-        found = with_fixed_signs(principal_axes(scaling.apply(some), N_COORDINATES, iterations=rough)[1])
-        axes[:, : found.shape[1]], centre = scaling.factor[:, None] * found, scaling.centre
-    return Linear(axes, -centre @ axes)
+class CrossFitted(NamedTuple):
+    """Held-out lines that are too many to hold."""
+
+    whole: ClassMembers
+    fits: list[Ensemble]  # without each fold
+    X: np.ndarray
+    fold: np.ndarray
+    own: np.ndarray | None
+
+    def __getitem__(self, rows: Any) -> Any:
+        fold, X = self.fold[rows], self.X[rows]
+        scores = np.empty((N_LOGITS, self.whole.k, len(X)), np.float32)
+        for one, ensemble in enumerate(self.fits):
+            scores[..., fold == one] = ensemble.scores(X[fold == one])
+        return self.whole.lines(X, scores, None if self.own is None else self.own[rows])
+
+
+class Classifier(NamedTuple):
+    """Plain arrays that tell the true class of new rows."""
+
+    ensemble: Ensemble
+    blend: Blend
+    lapse: float = 0.0  # the share of the probability that is spread evenly over the classes
+
+    def proba(self, X: np.ndarray, own_shares: np.ndarray | None = None) -> np.ndarray:
+        """(n, k) for rows that are few enough to hold with their scores."""
+        scores = self.ensemble.scores(X)
+        if own_shares is not None:
+            scores = np.array([*scores, own_shares.T])
+        proba = self.blend.proba(blend_terms(scores))
+        return (1 - self.lapse) * proba.T + self.lapse / len(proba)
+
+
+class ClassNoise(NamedTuple):
+    labels: LabelNoise
+    given: bool
+    axes: Linear  # from the coordinates to a row's place along each label's longest axis
+    flip_matrix: np.ndarray
+    panel: Panel | None
+    rechecks: Rechecks | None
+    annotators: Annotators | None
+
+    def judge(self, scores: np.ndarray, cases: Cases) -> tuple[Judged, np.ndarray]:
+        y, points = cases.y.astype(np.intp), coordinates(scores)
+        belief, features = self.labels.belief(terms_of(scores, len(self.flip_matrix), self.given), y)
+        if self.panel is not None:
+            belief = self.panel.update(belief, cases, features)[0]
+        place = np.vecdot(points, self.axes.coefficients[y]) + self.axes.intercept[y]
+        extra = {"sampling_key": sampling_key(belief.wrong(), place)}
+        belief = with_rechecks(self.rechecks, belief, cases, points)
+        extra["percent_sure"] = np.round(100 * belief.proba.max(axis=0)).astype(np.uint8)
+        wrong, predicted = belief.wrong(), features.argmax(axis=0)
+        judged = Judged(wrong, belief.disputed, belief.rival(), belief.proba.argmax(axis=0), predicted, extra)
+        sizes, proved = cases.weight.astype(np.float64), np.minimum(belief.proved, wrong)
+        doubt = proved * (1 - proved)
+        sums = Sums(
+            rows=sizes.sum(),
+            squares=np.sum(sizes**2),
+            possible=sizes @ belief.possible,
+            proved=sizes @ proved,
+            variance=sizes**2 @ doubt,
+            doubt=sizes @ doubt,
+            predicted=sizes @ belief.proba[predicted, np.arange(len(y))],
+        )
+        return judged, np.array(sums)
+
+    def bounds(self, sums: np.ndarray) -> tuple[float, float]:
+        """The bottom is what is proved, or 0 if under half a specimen. The top is Jeffreys' 95% limit."""
+        total = Sums._make(sums)
+        n, possible = total.rows**2 / total.squares, total.possible / total.rows
+        low = (total.proved - 1.96 * np.hypot(total.variance**0.5, COMMON_ERROR * total.doubt)) / total.rows
+        high = 1.0 if possible > 1 - 1e-9 else upper_limit(possible, n, 0.95)
+        return float(low if low * n >= 0.5 else 0), float(high)
+
+
+class Sums(NamedTuple):
+    """Over specimens, each weighted by its rows."""
+
+    rows: float
+    squares: float  # of the specimens' sizes
+    possible: float
+    proved: float
+    variance: float  # of that, were the specimens independent
+    doubt: float  # its derivative by a shift of all log odds
+    predicted: float  # the rows whose true class is the predicted one
+
+
+def coordinates(lines: np.ndarray) -> np.ndarray:
+    return lines[:, :N_COORDINATES].astype(np.float64)
+
+
+def terms_of(lines: np.ndarray, k: int, given: bool = False) -> np.ndarray:
+    """(members, k, n). If ``given``, the last is the user's probabilities, which count as logits too."""
+    scores = lines.T[N_COORDINATES:].reshape(-1, k, len(lines))
+    terms = blend_terms(scores)
+    return np.insert(terms, N_LOGITS, np.log(np.maximum(scores[-1], LEAST_PROBA)), axis=0) if given else terms
+
+
+def _leading_components(X: np.ndarray) -> Linear:
+    """Of the standardised columns. Re-checks are spread and carried in them."""
+    some, axes = X[:: 1 + len(X) // 1000], np.zeros((N_COORDINATES, X.shape[1]))
+    scaling, iterations = fit_scaling(some), 2 if min(some.shape) > 200 else None
+    found = with_fixed_signs(principal_axes(scaling.apply(some), N_COORDINATES, iterations=iterations)[1])
+    axes[: found.shape[1]] = found.T * scaling.factor
+    return Linear(axes, -axes @ scaling.centre)
+
+
+def _longest_axes(points: np.ndarray, y: np.ndarray, k: int) -> Linear:
+    """Of each label's points, in standard deviations from their mean."""
+    (n, d), add = points.shape, indicator(y, k)
+    sizes = np.maximum(np.bincount(y, minlength=k), 1)[:, None]
+    means = add @ points / sizes
+    centred = points - means[y]
+    scatter = add @ (centred[:, :, None] * centred[:, None]).reshape(n, -1) / sizes
+    variances, axes = np.linalg.eigh(scatter.reshape(k, d, d))
+    axes = with_fixed_signs(axes[..., -1].T).T / np.sqrt(np.maximum(variances[:, -1:], 1e-6))
+    return Linear(axes, -np.vecdot(axes, means))

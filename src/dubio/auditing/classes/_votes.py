@@ -1,22 +1,26 @@
-"""Several annotators' labels, as further evidence of each specimen's class. See docs/methods/audit.md.
+"""How far votes count beside the label and the features, and how good each annotator is.
 
-Each annotator has a confusion matrix, as in Dawid and Skene (1979), shrunk towards the crowd's. A vote is
-weighed by a matrix that was estimated without its own specimen. Only the cells that hold a vote are stored.
+Votes that can be held against others decide by the crowd's confusion matrices. A lone vote, by someone who
+seldom shares a specimen, may be the very source of the label. It only adds to the noise model's belief.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize_scalar
-from scipy.special import logsumexp, softmax
+from scipy.optimize import minimize
+from scipy.special import softmax
 
-from ...stats._groups import indicator, renumber
+from ...stats._groups import first_rows, indicator
+from .._shares import upper_limit
+from .._target import Cases
+from ._crowd import Ballots, Crowd, ballots, fit_crowd
+from ._noise import Belief
+from ._rechecks import checked_classes, knowing
 
-CONFUSION_PRIOR = 6.0  # votes on each class, by which an annotator's matrix leans on the expected one
-SKILL_PRIOR = 10.0  # votes by which an annotator's accuracy leans on the crowd's
-ROUNDS = 8
-FLOOR = 0.03  # of a held-out probability
+LEAST_SHARED = 10  # specimens
+CORRELATION = 0.6  # between the evidence of two votes on one specimen
+FEWEST_COMPARED = 30  # specimens, below which agreement is not tested against chance
 
 
 class Votes(NamedTuple):
@@ -33,119 +37,162 @@ class Votes(NamedTuple):
         return sparse.csr_array((np.ones(len(self.row), np.float32), cells), shape=shape)
 
 
-class Ballots(NamedTuple):
-    """Votes on specimens. What one annotator says of a specimen's rows has the weight of one vote."""
-
-    item: np.ndarray
-    annotator: np.ndarray
-    label: np.ndarray
-    weight: np.ndarray
-
-    def take(self, votes: np.ndarray) -> "Ballots":
-        return Ballots._make(field[votes] for field in self)
-
-    def tally(self, m: int, k: int) -> np.ndarray:
-        """(m, k)"""
-        return np.bincount(self.item * k + self.label, self.weight, m * k).reshape(m, k)
-
-
-class Crowd(NamedTuple):
-    """Expected counts of votes by their specimens' true class."""
-
-    cells: np.ndarray  # annotator × k + label, in order
-    counts: np.ndarray  # (cells, k)
-    seen: np.ndarray  # (annotators, k)
-    hits: np.ndarray  # (annotators,)
-    confusion: np.ndarray  # (k, k) p(label = row | class = column), of all annotators together
-    shares: np.ndarray  # (k,) of the classes, in logs
-    trust: float  # the power of the held-out probabilities
-
-    def evidence(self, cast: Ballots, belief: np.ndarray) -> np.ndarray:
-        """(m, k) log p(votes | class), with each specimen's own ``belief`` taken out of the counts."""
-        (item, who, said, weight), (m, k) = cast, belief.shape
-        cell = np.minimum(np.searchsorted(self.cells, who * k + said), len(self.cells) - 1)
-        own, each, kept = belief[item] * weight[:, None], np.arange(len(item)), np.diag(self.confusion)
-        # An annotator's odds of being right are the crowd's for that class, times a factor of their own.
-        total = self.seen.sum(axis=1)
-        usual = ((self.seen @ kept + 0.5) / (total + 1))[who]
-        hits = np.maximum(self.hits[who] - own[each, said], 0)
-        right = (hits + SKILL_PRIOR * usual) / (np.maximum(total[who] - weight, hits) + SKILL_PRIOR)
-        factor = right / (1 - right) * (1 - usual) / usual
-        chance = CONFUSION_PRIOR * self.confusion[said]
-        chance[each, said] *= factor
-        chance /= 1 + (factor[:, None] - 1) * kept
-        chance += np.maximum(self.counts[cell] * (self.cells[cell] == who * k + said)[:, None] - own, 0)
-        chance /= np.maximum(self.seen[who] - own, 0) + CONFUSION_PRIOR
-        return sparse.csc_array((weight, item, np.arange(len(item) + 1)), (m, len(item))) @ np.log(chance)
-
-    def log_odds(self, cast: Ballots, proba: np.ndarray) -> np.ndarray:
-        """(m, k) of each class, given the held-out ``proba`` and votes that are taken to be independent."""
-        before, belief = (
-            self.shares + self.trust * (np.log(proba + FLOOR) - self.shares),
-            _shares(cast, *proba.shape),
-        )
-        for _ in range(3):
-            belief = softmax(log_odds := before + self.evidence(cast, belief), axis=1)
-        return log_odds
-
-
 def majority(votes: Votes, n: int, k: int) -> np.ndarray:
     """(n,) each row's commonest vote, or -1. A tie goes to those who agree with the others most often."""
 
     def tally(weights: np.ndarray) -> sparse.csr_array:
         return sparse.csr_array((weights, (votes.row, votes.label)), shape=(n, k))
 
-    cast = np.bincount(votes.row, minlength=n)
-    agreeing = tally(np.ones(len(votes.row)))[votes.row, votes.label] - 1
-    skill = (np.bincount(votes.annotator, agreeing) + 1) / (
-        np.bincount(votes.annotator, cast[votes.row] - 1) + 2
-    )
-    return np.where(cast > 0, tally(1 + skill[votes.annotator] / cast[votes.row]).argmax(axis=1), -1)
+    who, n_cast = votes.annotator, np.bincount(votes.row, minlength=n)
+    agreeing = tally(np.ones(len(who)))[votes.row, votes.label] - 1
+    skill = (np.bincount(who, agreeing) + 1) / (np.bincount(who, n_cast[votes.row] - 1) + 2)
+    return np.where(n_cast > 0, tally(1 + skill[who] / n_cast[votes.row]).argmax(axis=1), -1)
 
 
-def ballots(votes: sparse.csr_array, k: int) -> Ballots:
-    """From counts, with a line for each specimen and a column for each annotator and label."""
-    counts = votes.tocoo()
-    item, (annotator, label) = counts.row.astype(np.intp), np.divmod(counts.col.astype(np.intp), k)
-    cell = renumber(item * votes.shape[1] + annotator)
-    return Ballots(item, annotator, label, counts.data / np.bincount(cell, counts.data)[cell])
+def taught_labels(rows: Cases, k: int) -> np.ndarray:
+    """Those that the members learn: a re-check, or else what several votes say, or else the label."""
+    y = rows.truth.astype(np.intp)
+    if rows.votes is None or not rows.votes.nnz:
+        return y
+    cast, even = ballots(rows.votes, k), np.full((len(y), k), 1 / k)
+    belief = fit_crowd(cast, rows.votes.shape[1] // k, even, checked_classes(rows), rounds=4)[1]
+    return np.where((np.bincount(cast.item, minlength=len(y)) > 1) & ~rows.checked, belief.argmax(axis=1), y)
 
 
-def fit_crowd(
-    cast: Ballots, n_annotators: int, proba: np.ndarray, truth: np.ndarray, rounds: int = ROUNDS
-) -> tuple[Crowd, np.ndarray]:
-    """By EM, with each specimen's (m, k) belief. ``truth`` is its re-checked class or -1."""
-    (m, k), known, belief = proba.shape, np.flatnonzero(truth >= 0), _shares(cast, *proba.shape)
-    cells, cell = np.unique(cast.annotator * k + cast.label, return_inverse=True)
-    by_cell = sparse.csr_array((cast.weight, (cell, cast.item)), (len(cells), m))
-    of_annotator, of_label = indicator(cells // k, n_annotators), indicator(cells % k, k)
-    features, trust = np.log(proba + FLOOR), 0.0
-    for done in range(rounds):
-        belief[known] = truth[known, None] == np.arange(k)
-        counts, shares = by_cell @ belief, np.log(belief.mean(axis=0) + 1 / m)
-        confusion = of_label @ counts + (np.eye(k) + 1 / k) / 2
-        hits = of_annotator @ counts[np.arange(len(cells)), cells % k]
-        crowd = Crowd(
-            cells, counts, of_annotator @ counts, hits, confusion / confusion.sum(axis=0), shares, trust
+class Panel(NamedTuple):
+    crowd: Crowd
+    tested: np.ndarray  # (annotators,) whether they share enough specimens with others
+    label_votes: bool  # whether the label is one more annotator, and not made from the votes
+    copied: float  # the chance that a lone vote merely repeats the label
+    accuracy: float  # of one that does not
+
+    def update(self, belief: Belief, cases: Cases, features: np.ndarray) -> tuple[Belief, np.ndarray]:
+        """And (k, m) the same probabilities were the votes independent. ``features`` is (k, m), held out."""
+        (k, m), y = features.shape, belief.y
+        cast = ballots(cases.votes, k)
+        by_crowd, lone = _split(cast, self.tested, m)
+        proba = belief.proba * _lone_likelihood(lone, y, k, self.copied, self.accuracy)
+        proba /= proba.sum(axis=0)
+        wrong = 1 - proba[y, np.arange(m)]
+        overruled = lone.take(lone.label != y[lone.item]).n_cast(m) > 0
+        proved = np.where(overruled & (wrong > 0.5), wrong, np.minimum(belief.proved, wrong))
+        belief = Belief(y, proba, proved, np.maximum(belief.possible, overruled), belief.disputed | overruled)
+        if not by_crowd.any():
+            return belief, proba
+        cast = _with_label(cast, cases, len(self.tested)) if self.label_votes else cast
+        log_odds, n_others = self.crowd.log_odds(cast, features.T).T, np.maximum(cast.n_cast(m) - 1, 0)
+        # Annotators err on the same hard rows. At worst, all of a specimen's votes are worth only one.
+        apart, together, as_one = (
+            softmax(log_odds / (1 + r * n_others), axis=0) for r in (0, CORRELATION, 1)
         )
-        evidence = crowd.evidence(cast, belief)
-        if done % 3 == 0 and np.ptp(features):
-            trust = _trust(features - shares, shares, evidence)
-        belief = softmax(shares + trust * (features - shares) + evidence, axis=1)
-    return crowd._replace(trust=trust), belief
+        wrong = 1 - together[y, np.arange(m)]
+        possible = np.maximum(wrong, 1 - as_one[y, np.arange(m)])
+        voted = Belief(y, together, wrong, possible, possible > 0.5)
+        belief = Belief._make(np.where(by_crowd, *both) for both in zip(voted, belief, strict=True))
+        return belief, np.where(by_crowd, apart, proba)
 
 
-def _shares(cast: Ballots, m: int, k: int) -> np.ndarray:
-    tally = cast.tally(m, k) + 1e-3 / k
-    return tally / tally.sum(axis=1, keepdims=True)
+def fit_panel(belief: Belief, cases: Cases, features: np.ndarray) -> Panel | None:
+    """None if the votes agree with the labels, or with each other, no better than by chance."""
+    assert cases.votes is not None
+    (k, m), y = features.shape, belief.y
+    cast, n_annotators = ballots(cases.votes, k), cases.votes.shape[1] // k
+    shared = cast.take(cast.n_cast(m)[cast.item] > 1.5)
+    tested = np.bincount(shared.annotator, shared.weight, n_annotators) >= LEAST_SHARED
+    lone, known = _split(cast, tested, m)[1], knowing(belief.proba, cases)
+    if label_votes := _label_is_independent(cast.take(cases.weight[cast.item] > 0), y, k):
+        cast = _with_label(cast, cases, n_annotators)
+    if _at_chance(cast, m, k):
+        return None
+
+    def loss(values: np.ndarray) -> float:
+        """As if one more lone vote had been right, and one wrong."""
+        copied, accuracy = values
+        each = np.sum(known * _lone_likelihood(lone, y, k, copied, accuracy), axis=0)
+        return -float(np.log(each).sum() + np.log(accuracy * (1 - accuracy)))
+
+    copied, accuracy = minimize(loss, [0.5, 0.8], bounds=[(0, 0.999), (1 / (k + 1), 0.999)]).x
+    crowd = fit_crowd(cast, n_annotators + 1, features.T, checked_classes(cases))[0]
+    return Panel(crowd, tested, label_votes, copied, accuracy)
 
 
-def _trust(tilt: np.ndarray, shares: np.ndarray, evidence: np.ndarray) -> float:
-    """The power of the held-out probabilities under which the votes are most probable."""
-    some = slice(None, None, 1 + tilt.size // 100_000)
+def _label_is_independent(cast: Ballots, y: np.ndarray, k: int) -> bool:
+    """Whether the labels are neither the votes' majority, nor those of an annotator who saw most rows."""
+    tally = cast.tally(len(y), k)
+    never_dissents = np.bincount(cast.annotator, cast.label != y[cast.item]) == 0
+    is_source = never_dissents & (np.bincount(cast.annotator) > np.count_nonzero(tally.any(axis=1)) / 2)
+    return bool(not is_source.any() and np.any(tally[np.arange(len(y)), y] < tally.max(axis=1) - 1e-6))
 
-    def loss(power: float) -> float:
-        before = shares + power * tilt[some]
-        return float(np.sum(logsumexp(before, axis=1) - logsumexp(before + evidence[some], axis=1)))
 
-    return float(minimize_scalar(loss, bounds=(0, 1.5), options={"xatol": 0.02}).x)
+def _with_label(cast: Ballots, cases: Cases, annotator: int) -> Ballots:
+    """The label is each specimen's first vote."""
+    item = np.flatnonzero(cases.weight > 0)
+    label = Ballots(item, np.full(len(item), annotator), cases.y[item].astype(np.intp), np.ones(len(item)))
+    return Ballots._make(map(np.concatenate, zip(label, cast, strict=True)))
+
+
+def _at_chance(cast: Ballots, m: int, k: int) -> bool:
+    """Whether the specimens' first votes agree with their others within three standard errors of chance."""
+    shared = cast.take(cast.n_cast(m)[cast.item] > 1.5)
+    first = shared.take(first_rows(shared.item))
+    if len(first.item) < FEWEST_COMPARED:
+        return False
+    said = first.label[:, None] == np.arange(k)
+    others = cast.tally(m, k)[first.item] - said * first.weight[:, None]
+    others /= others.sum(axis=1, keepdims=True)
+    agreement = np.sum((said - said.mean(axis=0)) * (others - others.mean(axis=0)), axis=1)
+    return bool(agreement.mean() < 3 * agreement.std() / np.sqrt(len(agreement)))
+
+
+def _split(cast: Ballots, tested: np.ndarray, m: int) -> tuple[np.ndarray, Ballots]:
+    """Which specimens the crowd decides, and the votes on the others."""
+    by_crowd = np.bincount(cast.item, cast.weight * (1 + tested[cast.annotator]), m) > 1.5
+    return by_crowd, cast.take(~by_crowd[cast.item])
+
+
+def _lone_likelihood(lone: Ballots, y: np.ndarray, k: int, copied: float, accuracy: float) -> np.ndarray:
+    """(k, m) p(vote | true class, label), or 1 where there is none."""
+    right = lone.label[:, None] == np.arange(k)
+    chance = (1 - copied) * np.where(right, accuracy, (1 - accuracy) / max(k - 1, 1))
+    chance += copied * (lone.label == y[lone.item])[:, None]
+    return np.exp(indicator(lone.item, len(y)) @ (lone.weight[:, None] * np.log(chance))).T
+
+
+class Annotators(NamedTuple):
+    """One entry for each annotator."""
+
+    n_votes: np.ndarray
+    accuracy: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    true_class: np.ndarray  # of the commonest confusion, or -1 where less than one is expected
+    mistaken_for: np.ndarray
+
+
+def rate_annotators(cases: Cases, together: np.ndarray, apart: np.ndarray) -> Annotators:
+    """From (k, m) probabilities of the true class. The interval allows for votes that are independent."""
+    assert cases.votes is not None
+    k, together = len(together), knowing(together, cases)
+    n_votes, cast = cases.votes.sum(axis=0).reshape(-1, k).sum(axis=1).astype(int), ballots(cases.votes, k)
+    limits = np.vstack([_accuracy(cast, proba, len(n_votes)) for proba in (together, knowing(apart, cases))])
+
+    cells, cell = np.unique(cast.annotator * k + cast.label, return_inverse=True)
+    counts = indicator(cell, len(cells)) @ (cast.weight * together[:, cast.item]).T
+    counts[np.arange(len(cells)), cells % k] = 0
+    order = np.argsort(-counts.max(axis=1), kind="stable")[: np.count_nonzero(counts.max(axis=1) >= 1)]
+    worst, confusion = order[first_rows(cells[order] // k)], np.full((2, len(n_votes)), -1)
+    confusion[:, cells[worst] // k] = counts[worst].argmax(axis=1), cells[worst] % k
+    return Annotators(n_votes, limits[0], limits.min(axis=0), limits.max(axis=0), *confusion)
+
+
+def _accuracy(cast: Ballots, proba: np.ndarray, n_annotators: int) -> np.ndarray:
+    """(3, annotators) with Jeffreys' limits, widened by the variance that doubt about the truth adds."""
+    right = proba[cast.label, cast.item]
+    total, hits, doubt = (
+        np.bincount(cast.annotator, cast.weight * one, n_annotators)
+        for one in (1, right, right * (1 - right))
+    )
+    accuracy = (hits + 1e-9) / (total + 2e-9)
+    variance = accuracy * (1 - accuracy) + 1e-9
+    n = total * variance / (variance + doubt / (total + 1e-9))
+    return np.array([accuracy, upper_limit(accuracy, n, 0.025), upper_limit(accuracy, n, 0.975)])
