@@ -29,6 +29,18 @@ def listing(values: Iterable[object], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
+def placed(notes: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
+    """Each of the named files' notes once, with the files that gave it unless all did."""
+    names, givers = set(), defaultdict[str, dict[str, None]](dict)
+    for name, own in notes:
+        names.add(name)
+        for note in own:
+            givers[note][name] = None
+    return [
+        note if len(some) == len(names) else f"In {listing(some, 3)}: {note}" for note, some in givers.items()
+    ]
+
+
 def line_list(lines: Iterable[int], most: int = 5) -> str:
     """ "line 3", "lines 3 and 4" or "lines 3, 4, 5, 6, 7 and 2 more"."""
     parts = [str(line) for line in lines]

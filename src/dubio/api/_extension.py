@@ -93,7 +93,7 @@ def _read_more(facts: Training, tables: Sequence[Any], options: Options) -> tupl
         more = read_batch(tables, options, facts.encoder, facts.origin, labels=options.labels, labelled=True)
         labels = more.to_learn(typed=True)
     for one in more.inputs if options.group else ():
-        require_column(one.table.frame.columns, str(options.group), "--group", one.place)
+        require_column(one.columns, str(options.group), "--group", one.place)
     return more, [None] * len(more) if labels is None else labels
 
 

@@ -58,7 +58,7 @@ def _splits(dataset: Dataset) -> tuple[list[str], np.ndarray | None]:
     Files keep their order. A column's training split comes first, and then the others by size.
     """
     if dataset.roles.split is None:
-        sizes = [sum(part.length for part in one.parts) for one in dataset.inputs]
+        sizes = [one.n_rows for one in dataset.inputs]
         codes = np.repeat(np.arange(len(sizes), dtype=np.int16), sizes) if sizes[1:] else None
         return [one.name for one in dataset.inputs], codes
     column = dataset.column(dataset.roles.split).cast(pl.String).fill_null("")

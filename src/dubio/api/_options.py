@@ -124,9 +124,13 @@ class Options:
         return None if isinstance(self.votes, tuple) else self.votes
 
     @property
+    def has_votes(self) -> bool:
+        return self.votes_file is not None or bool(self.votes)
+
+    @property
     def has_opinions(self) -> bool:
         """Whether votes or probabilities can stand in for features."""
-        return self.votes_file is not None or bool(self.votes) or self.pred_probs is not None
+        return self.has_votes or self.pred_probs is not None
 
     @property
     def side_files(self) -> list[Path]:
@@ -197,6 +201,7 @@ def _listed(value: Any) -> tuple[Any, ...]:
 
 def _votes(given: tuple[Any, ...]) -> Any:
     """One file or frame, or else the names of columns."""
+    given = tuple(one for one in given if one is not None)
     if len(given) == 1 and (not isinstance(given[0], str | Integral) or Path(str(given[0])).is_file()):
         return as_path(given[0])
     return tuple(map(str, given))

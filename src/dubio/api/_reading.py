@@ -1,6 +1,6 @@
 """The tables that the arguments name, read as the options say."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,37 +51,30 @@ def read_labelled(
 
     With ``id_optional`` the ID may be absent, as when only the batch has one.
     """
-    how, wanted, inputs = reading_of(options), wanted_roles(options), list[Input]()
-    if options.labels is not None and tables[1:]:
-        raise InputError("--labels goes with one file or folder. Give each file a label column instead.")
-    for given, name in zip(tables, input_names(tables), strict=True):
+    how, wanted = reading_of(options), wanted_roles(options)
+    inputs: list[Input] = []
+    for given, name in _named(tables, options.labels):
         if options.labels is None and (is_parquet_table(given) if options.scheduler else is_long(given)):
-            prefix = f"{name}/" if tables[1:] and given.is_dir() else ""
-            inputs.append(read_in_parts(given, name, how, len(wanted.text + wanted.image), prefix))
+            inputs.append(read_in_parts(given, name, how, len(wanted.text + wanted.image), len(tables) > 1))
         else:
             units = inputs[0].table.units if inputs else Units()
-            inputs.append(_read_whole(given, name, how, options.labels, wanted, (), units))
-    first, names = inputs[0], inputs[0].table.frame.columns
-    if id_optional and wanted.id and find_column(names, wanted.id) is None:
+            inputs.append(_read_whole(given, name, how, options.labels, wanted.id, (), units))
+    first, *later = inputs
+    if id_optional and wanted.id and find_column(first.columns, wanted.id) is None:
         wanted = wanted._replace(id=None)
     roles, notes = training_roles(first.table, wanted, options.keep, first.place)
-    if roles.target is None and isinstance(options.votes, tuple) and not options.votes:
-        if first.table.image and options.labels is None:
-            raise InputError(
-                f"The pictures in {first.place} have no labels. Put each class in a subfolder, or give a "
-                "table of the files' names and labels with --labels."
-            )
-        raise no_labels(first.table.frame, first.place)
+    if roles.target is None and not options.has_votes:
+        raise no_labels(first.table, first.place)
     for column, _ in map(split_code, options.missing):
         if column is not None:
-            require_column(names, column, "--missing", first.place)
-    inputs[1:] = [like_first(one, first, roles) for one in inputs[1:]]
+            require_column(first.columns, column, "--missing", first.place)
+    inputs = [first, *(like_first(one, first, roles) for one in later)]
     return join_inputs(inputs, [roles] * len(inputs), how, run, notes)
 
 
 def read_audited(tables: Sequence[Any], options: Options, run: Runner) -> Dataset:
     """A long file of votes may be its own table, whose rows are then the items that were voted on."""
-    if tables[1:] or not is_same(table := tables[0], options.votes_file):
+    if len(tables) > 1 or not is_same(table := tables[0], options.votes_file):
         return read_labelled(tables, options, run)
     how, (name,) = reading_of(options), input_names(tables)
     items, id = items_of(table, how, label=options.label, keep=(*options.keep, *options.text, *options.image))
@@ -105,8 +98,6 @@ def read_batch(
 
     With ``run``, folders of Parquet files are read in parts.
     """
-    if labels is not None and tables[1:]:
-        raise InputError("--labels goes with one file or folder. Give each file a label column instead.")
     wanted = ColumnRoles(
         options.label,
         options.id or origin.id,
@@ -119,10 +110,10 @@ def read_batch(
     features = encoder.features if encoder.named else ()
     streamed = run is not None and all(is_parquet_table(one) and one.is_dir() for one in tables)
     inputs = [
-        read_in_parts(given, name, how, len(embedded), f"{name}/" if tables[1:] else "")
+        read_in_parts(given, name, how, len(embedded), len(tables) > 1)
         if streamed
-        else _read_whole(given, name, how, labels, wanted, features, origin.units)
-        for given, name in zip(tables, input_names(tables), strict=True)
+        else _read_whole(given, name, how, labels, wanted.id, features, origin.units)
+        for given, name in _named(tables, labels)
     ]
     roles = [batch_roles(one.table, wanted, encoder) for one in inputs]
     for one, own in zip(inputs, roles, strict=True):
@@ -131,27 +122,27 @@ def read_batch(
     return replace(join_inputs(inputs, roles, how, run or map), names_files=streamed)
 
 
-def _read_whole(
-    given: Any,
-    name: str,
-    how: Reading,
-    labels: Any,
-    roles: ColumnRoles,
-    features: Sequence[str],
-    units: Units,
-) -> Input:
-    one = read_whole(given, name, how, labels, features, units)
-    if labels is None:
-        return one
-    return whole_input(given, name, with_labels(one.table, labels, how, given, roles.id))
-
-
 def check_streamed(dataset: Dataset, options: Options) -> None:
     if options.scheduler and dataset.source.in_memory:
         raise InputError(
             "--scheduler needs a folder of Parquet files that hold their own labels, and "
             f"{dataset.inputs[0].place} is not one. Leave out --scheduler, or write such a folder."
         )
+
+
+def _named(tables: Sequence[Any], labels: Any) -> Iterable[tuple[Any, str]]:
+    if labels is not None and len(tables) > 1:
+        raise InputError("--labels goes with one file or folder. Give each file a label column instead.")
+    return zip(tables, input_names(tables), strict=True)
+
+
+def _read_whole(
+    given: Any, name: str, how: Reading, labels: Any, id: str | None, features: Sequence[str], units: Units
+) -> Input:
+    one = read_whole(given, name, how, labels, features, units)
+    if labels is None:
+        return one
+    return whole_input(given, name, with_labels(one.table, labels, how, given, id))
 
 
 def wanted_roles(options: Options) -> ColumnRoles:

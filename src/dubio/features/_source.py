@@ -1,7 +1,6 @@
 """A table's rows in parts, and the same rows encoded as they are read."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -11,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from .._wording import listing, quote
+from .._wording import placed, quote
 from ..stats._batch import Batch, Encoded, Summary, concatenate
 from ._encoder import Encoder
 from .blocks._block import NO_REQUEST, Request, Tally, merge_notes
@@ -132,19 +131,13 @@ def encode_source(
     source: Source, encoder: Encoder, groups: np.ndarray | None = None, request: Request = NO_REQUEST
 ) -> tuple[Batch, list[str]]:
     """The rows as a model sees them, and notes. Each part is encoded alone, so their layouts may differ."""
-    kept, tallies, files = [], tuple[str, ...](), defaultdict[str, dict[str, None]](dict)
+    kept, tallies, own_notes = [], tuple[str, ...](), []
     work = partial(_encode, encoder, request if source.in_memory else Request(n_jobs=1), source.in_memory)
     for part, (encoded, notes) in zip(source.parts, source.map(work), strict=True):
         kept.append(encoded)
         tallies = merge_notes([*tallies, *(note for note in notes if isinstance(note, Tally))])
-        for note in notes:
-            if not isinstance(note, Tally):
-                files[note][part.name] = None
-    n_files = len({part.name for part in source.parts})
-    notes = [
-        note if len(names) == n_files else f"In {listing(names, 3)}: {note}" for note, names in files.items()
-    ]
-    notes = [*notes[:MOST_NOTES], *tallies]
+        own_notes.append((part.name, [note for note in notes if not isinstance(note, Tally)]))
+    notes = [*placed(own_notes)[:MOST_NOTES], *tallies]
     if not source.in_memory:
         return EncodedSource(source, encoder, groups), notes
     return concatenate(kept)._replace(groups=groups, n_jobs=request.n_jobs), notes

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
-import polars as pl
-
 from .._errors import InputError
 from .._wording import count, listing, quote
 from ..features._encoder import Encoder, in_training_case
@@ -150,8 +148,14 @@ def require_column(names: Sequence[str], wanted: str, option: str, place: str) -
     )
 
 
-def no_labels(frame: pl.DataFrame, place: str) -> InputError:
+def no_labels(table: Table, place: str) -> InputError:
     """Suggests the columns whose values repeat: text first, then the fewest values."""
+    frame = table.frame
+    if table.image and set(frame.columns) <= {table.image, table.split}:
+        return InputError(
+            f"The pictures in {place} have no labels. Put each class in a subfolder, or give a "
+            "table of the files' names and labels with --labels."
+        )
     distinct = {column.name: column.drop_nulls().n_unique() for column in frame}
     repeating = [name for name, n in distinct.items() if 1 < n <= len(frame) / 5]
     likely = sorted(repeating or distinct, key=lambda name: (frame[name].dtype.is_numeric(), distinct[name]))

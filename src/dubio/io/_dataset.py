@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from .._errors import InputError
-from .._wording import count, listing, quote
+from .._wording import count, listing, placed, quote
 from ..features._alignment import index_of
 from ..features._columns import as_text, from_cells, row_ids
 from ..features._encoder import Encoder, in_training_case
@@ -46,11 +46,6 @@ class Dataset:
         return self.take(np.arange(min(HEAD_ROWS, self.source.parts[0].length)))
 
     @property
-    def paths(self) -> list[Path]:
-        """The files and folders that were given."""
-        return [one.path for one in self.inputs if one.path]
-
-    @property
     def files(self) -> tuple[Path, ...]:
         return tuple(file for one in self.inputs for file in one.table.files)
 
@@ -72,9 +67,10 @@ class Dataset:
     @property
     def labels(self) -> pl.Series | None:
         """The target. A value is as the table has it, which is mostly a number."""
-        name = self.roles.target
-        if name is None or self.roles.kind != "value":
-            return None if name is None else self.column(name)
+        if (name := self.roles.target) is None:
+            return None
+        if self.roles.kind != "value":
+            return self.column(name)
         return pl.concat(self.source.select([name]).map(_as_is), how="vertical_relaxed").to_series()
 
     @property
@@ -144,7 +140,7 @@ class Dataset:
     def identities(self) -> Iterator[pl.DataFrame]:
         """For each part, the columns of the results that lead back to the user's rows."""
         roles = self.roles
-        titles = {"id": roles.id, "group": roles.group, "image": (*roles.image, None)[0]}
+        titles = {"id": roles.id, "group": roles.group, "image": next(iter(roles.image), None)}
         named = {title: name for title, name in titles.items() if name is not None}
         nothing = [pl.DataFrame()] * len(self.source.parts)
         cells = self.source.select(named.values()).map(_as_is) if named else nothing
@@ -192,22 +188,15 @@ def join_inputs(
     for one, own in zip(inputs, roles, strict=True):
         names = {getattr(own, role): name for role, name in first.items() if getattr(own, role)}
         parts += [_renamed(part, names) for part in one.parts]
-    by_note: dict[str, list[str]] = {}
-    for one in inputs:
-        for note in dict.fromkeys(one.table.notes):
-            by_note.setdefault(note, []).append(one.name)
-    placed = [
-        note if len(names) == len(inputs) else f"In {listing(names, 3)}: {note}"
-        for note, names in by_note.items()
-    ]
     source = Source(tuple(parts), run if any(one.is_streamed for one in inputs) else map)
-    return Dataset(tuple(inputs), joint, source, how, (*placed, *notes))
+    on_reading = placed((one.name, one.table.notes) for one in inputs)
+    return Dataset(tuple(inputs), joint, source, how, (*on_reading, *notes))
 
 
 def like_first(later: Input, first: Input, roles: ColumnRoles) -> Input:
     """A further file of one table, with the first's columns alone, in their spelling. It may lack labels."""
-    wanted = first.table.frame.columns
-    given = tuple(later.table.frame.columns)
+    wanted = first.columns
+    given = tuple(later.columns)
     names = given if later.is_streamed else in_training_case(given, tuple(wanted))
     if lacking := [name for name in wanted if name not in {*names, roles.target, roles.id, *roles.ignore}]:
         raise InputError(

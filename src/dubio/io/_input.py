@@ -40,6 +40,14 @@ class Input(NamedTuple):
         return self.name if self.path is None else quote_path(self.path)
 
     @property
+    def columns(self) -> list[str]:
+        return self.table.frame.columns
+
+    @property
+    def n_rows(self) -> int:
+        return sum(part.length for part in self.parts)
+
+    @property
     def is_streamed(self) -> bool:
         return not isinstance(self.parts[0].rows, pl.DataFrame)
 
@@ -51,7 +59,7 @@ def input_names(given: Sequence[Any]) -> list[str]:
         if path.resolve() in map(Path.resolve, paths[:number]):
             raise InputError(f"{quote_path(path)} is given twice. Give each file once.")
     unique = len({path.absolute().name for path in paths}) == len(paths)
-    frames = [f"frame {number + 1}" for number in range(len(given))] if given[1:] else ["the frame"]
+    frames = [f"frame {number + 1}" for number in range(len(given))] if len(given) > 1 else ["the frame"]
     return [
         (one.absolute().name if unique else one.as_posix()) if isinstance(one, Path) else frame
         for one, frame in zip(given, frames, strict=True)
@@ -90,25 +98,20 @@ def whole_input(given: Any, name: str, table: Table) -> Input:
     return Input(given, name, table, (Part(table.frame, len(table.frame), name, _folder(given)),))
 
 
-def read_in_parts(path: Path, name: str, how: Reading, n_embedded: int, prefix: str = "") -> Input:
-    """Plan the reading from the files' footers. Each part is named by ``prefix`` and its file."""
+def read_in_parts(path: Path, name: str, how: Reading, n_embedded: int, with_others: bool = False) -> Input:
+    """Plan the reading from the files' footers. ``with_others``, a part's name has its folder's too."""
     files = _parquet(home := path.absolute())  # a worker's folder is not ours
     assert files is not None
     if not sum(files.lengths.values()):
         raise InputError(f"The files in {quote_path(path)} have no rows. Write them again.")
     head = _head(files, how)._replace(files=tuple(files.lengths))
     size = max(1, PART_CELLS // (head.frame.width + EMBEDDING_WIDTH * n_embedded))
-    folder = _folder(path)
-    parts = (
-        Part(
-            partial(_read_part, files, file, how, offset, length := min(size, n_rows - offset)),
-            length,
-            prefix + (file.relative_to(home).as_posix() if path.is_dir() else file.name),
-            folder,
-        )
-        for file, n_rows in files.lengths.items()
-        for offset in range(0, n_rows, size)
-    )
+    folder, prefix, parts = _folder(path), f"{name}/" if with_others else "", []
+    for file, n_rows in files.lengths.items():
+        title = prefix + file.relative_to(home).as_posix() if path.is_dir() else file.name
+        for offset in range(0, n_rows, size):
+            length = min(size, n_rows - offset)
+            parts.append(Part(partial(_read_part, files, file, how, offset, length), length, title, folder))
     return Input(path, name, head, tuple(parts))
 
 
@@ -122,9 +125,8 @@ def _parquet(given: Any) -> ParquetFiles | None:
 def _folder(given: Any) -> str:
     if not isinstance(given, Path):
         return str(Path.cwd())
-    return str(
-        given.absolute() if given.is_dir() and not is_parquet_table(given) else given.absolute().parent
-    )
+    path = given.absolute()
+    return str(path if path.is_dir() and not is_parquet_table(path) else path.parent)
 
 
 def _head(files: ParquetFiles, how: Reading) -> Table:
