@@ -10,7 +10,6 @@ import polars as pl
 
 from .._errors import InputError
 from ..estimators._discovery import BatchResult, judge_specimens
-from ..estimators._new_classes import in_words
 from ..estimators._open_set import OpenSetClassifier
 from ..features._columns import spread_vectors
 from ..features._encoder import Encoder, in_training_case
@@ -23,13 +22,13 @@ from ..io._cluster import runner
 from ..io._column_roles import find_column, require_column
 from ..io._dataset import Dataset
 from ..report._data import ReportData
-from ..stats._batch import Encoded
-from ._comparison import compare
+from ..stats._batch import Batch, Encoded
 from ._fit import fit_table, is_model, open_model
-from ._options import Options, as_path, takes_options
+from ._options import Options, takes_options
 from ._reading import as_tables, check_streamed, read_batch, read_labelled
-from ._result import Result, complete_summary, summarise_validation
+from ._result import Result
 from ._rows import SHOWN_EACH, by_specimen, result_rows, shown_positions, shown_rows
+from ._summary import batch_findings, complete_summary
 from ._training import warnings_as_notes
 
 METHODS = ("auto", "brand")
@@ -71,36 +70,25 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
 
         rows = result_rows(dataset, facts.encoder, found.frame, COLUMNS.split())
         specimens = None if groups is None else judge_specimens(*by_specimen(rows.lazy(), len(dataset)))
-        positions = shown_positions(len(dataset), facts.encoder, _notable(rows.lazy(), found))
-        anywhere = replace(dataset.source, view=View(paths=dataset.roles.image))  # named.csv may be moved
-        shown = replace(
-            shown_rows(dataset, facts.encoder, encoded, rows, positions),
-            specimens=specimens,
-            originals=[_cells(frame, dataset, facts.encoder) for frame in anywhere.pieces(positions)],
-        )
+        shown = replace(_shown(dataset, facts, encoded, found, rows), specimens=specimens)
 
     notes = [
         *(f"Training: {note}" for note in model.notes_),
         *(f"Controls: {note}" for note in control_notes),
         *(f"Batch: {note}" for note in (*dataset.notes, *notes, *found.notes) if note not in model.notes_),
     ]
-    saved = [as_path(train)] if training is None and isinstance(as_path(train), Path) else []
-    files = [*(saved if training is None else training.files), *dataset.files, *options.side_files]
-    ignored = {} if training is None else training.roles.reasons()
-    findings = _findings(found, model, rows.lazy(), shown)
-    name = os.fspath(train) if isinstance(as_path(train), Path) else None
-    findings["training"] = {"name": name, "is_model": training is None}
-    summary = complete_summary(findings, dataset, facts.encoder, ignored, notes, options, files)
-    inputs = [*(saved if training is None else training.paths), *dataset.paths, *options.side_files]
-    return Result(summary, rows, specimens, None, dataset, _beside_training(shown, found, facts), inputs)
+    path = Path(train) if isinstance(train, str | os.PathLike) else None
+    findings = batch_findings(found, model, rows.lazy(), shown)
+    findings["training"] = {"name": path and os.fspath(train), "is_model": training is None}
+    summary = complete_summary(findings, dataset, facts.encoder, notes, options, training or path)
+    return Result(summary, rows, specimens, None, dataset, shown, options.paths([path, *tables]))
 
 
 def _model(train: Any, options: Options) -> tuple[OpenSetClassifier, Dataset | None]:
     """And the training data, if that was given."""
     if not is_model(train):
-        return fit_table(
-            read_labelled(as_tables([train], "training data"), options, id_optional=True), options
-        )
+        training = read_labelled(as_tables([train], "training data"), options, id_optional=True)
+        return fit_table(training, options)
     model = open_model(train, options)
     if options.trust_labels and model.audit:
         raise InputError(
@@ -118,7 +106,7 @@ def _check(dataset: Dataset, training: Dataset | None, options: Options) -> None
         )
     if options.id and training is not None and find_column(training.columns, options.id) is None:
         for one in dataset.inputs:
-            require_column(one.table.frame.columns, options.id, "--id", one.place)
+            require_column(one.columns, options.id, "--id", one.place)
 
 
 def _controls(
@@ -134,14 +122,21 @@ def _controls(
     return (batch.take(np.arange(len(controls))), controls.labels), [*controls.notes, *notes]
 
 
-def _notable(rows: pl.LazyFrame, found: BatchResult) -> list[pl.LazyFrame | np.ndarray]:
-    """Each kind of row that the page of a long batch must show, the most pressing first."""
-    doubted = [pl.col("status") == "stray", *[~pl.col("conforms")] * ("conforms" in rows.collect_schema())]
-    return [
-        *(np.array(new.typical_rows, np.int64) for new in found.new_classes),
-        rows.filter(status="new"),
-        *(rows.filter(one).bottom_k(SHOWN_EACH, by="p_value") for one in doubted),
-    ]
+def _shown(
+    dataset: Dataset, facts: Training, encoded: Batch, found: BatchResult, rows: pl.DataFrame | pl.LazyFrame
+) -> ReportData:
+    """What the page is drawn from. That of a long batch has each kind of row that calls for a look."""
+    lazy, typical = rows.lazy(), (np.array(new.typical_rows, np.int64) for new in found.new_classes)
+    notable = [lazy.filter(status="new"), lazy.filter(status="stray").bottom_k(SHOWN_EACH, by="p_value")]
+    if found.claims is not None:
+        notable.append(lazy.filter(conforms=False).bottom_k(SHOWN_EACH, by="p_value"))
+    positions = shown_positions(len(dataset), facts.encoder, [*typical, *notable])
+    shown = shown_rows(dataset, facts.encoder, encoded, rows, positions)
+    if found.adjust is not None:
+        shown = replace(shown, X=found.adjust(shown.X), uncorrected=shown.X)
+    anywhere = replace(dataset.source, view=View(paths=dataset.roles.image))  # named.csv may be moved
+    originals = [_cells(frame, dataset, facts.encoder) for frame in anywhere.pieces(positions)]
+    return replace(shown.beside(facts), originals=originals, draws=found.draws)
 
 
 def _cells(frame: pl.DataFrame, dataset: Dataset, encoder: Encoder) -> pl.DataFrame:
@@ -157,32 +152,3 @@ def _cells(frame: pl.DataFrame, dataset: Dataset, encoder: Encoder) -> pl.DataFr
             if spelling in used or (encoder.spectrum is not None and axis_value(name) is not None)
         )
     return pl.DataFrame([*(frame[name] for name in own), *features])
-
-
-def _beside_training(shown: ReportData, found: BatchResult, facts: Training) -> ReportData:
-    if found.adjust is not None:
-        shown = replace(shown, X=found.adjust(shown.X), uncorrected=shown.X)
-    return replace(shown.beside(facts), draws=found.draws)
-
-
-def _findings(
-    found: BatchResult, model: OpenSetClassifier, rows: pl.LazyFrame, shown: ReportData
-) -> dict[str, Any]:
-    new_classes = [
-        vars(new)
-        | {"nearest_known": str(new.nearest_known), "typical_rows": [row + 1 for row in new.typical_rows]}
-        for new in in_words(found.new_classes, shown.rows, model._facts.encoder)
-    ]
-    return found.summary() | {
-        "new_classes": new_classes,
-        "comparison": compare(rows, model.classes_),
-        "validation": summarise_validation(model.validation_),
-        "groups": None if shown.specimens is None else _count_specimens(shown.specimens),
-    }
-
-
-def _count_specimens(groups: pl.DataFrame) -> dict[str, Any]:
-    counts = {f"n_{status}": (groups["status"] == status).sum() for status in ("known", "new", "stray")}
-    if "conforms" in groups.columns:
-        counts |= {"n_tested": groups["conforms"].count(), "n_rejected": (~groups["conforms"]).sum()}
-    return {"n_groups": len(groups), **counts}

@@ -18,7 +18,6 @@ from ..io.side._checks import read_checks
 from ._extension import extended
 from ._options import Options, as_path, takes_options
 from ._reading import as_tables, read_labelled
-from ._result import summarise_validation
 from ._training import parameters, preprocessing, training_rows, warnings_as_notes
 
 
@@ -112,15 +111,3 @@ def _fitted(model: OpenSetClassifier, training: Training, notes: list[str]) -> O
         model.fit(training, training.y)
     model.notes_ = [*notes, *model.notes_]
     return model
-
-
-def model_summary(model: OpenSetClassifier) -> dict[str, Any]:
-    """What there is to say of a fitted model, under the keys of a summary."""
-    validation, steps = model.validation_, model._facts.encoder.steps
-    return {
-        "classes": model.classes_.tolist(),
-        "n_rows": len(model._facts.y) if validation is None else int(validation.confusion.sum()),
-        "notes": model.notes_,
-        "preprocessing": steps and steps._asdict(),
-        "validation": summarise_validation(validation),
-    }

@@ -4,7 +4,7 @@ The command line is built from this module, so it imports no numerical library.
 """
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from difflib import get_close_matches
 from functools import partial, wraps
@@ -132,9 +132,9 @@ class Options:
         """Whether votes or probabilities can stand in for features."""
         return self.has_votes or self.pred_probs is not None
 
-    @property
-    def side_files(self) -> list[Path]:
-        given = (self.labels, *self.checked, self.votes_file, self.pred_probs, self.controls)
+    def paths(self, tables: Iterable[Any] = ()) -> list[Path]:
+        """The files and folders among those tables and the side files, which no result may replace."""
+        given = (*tables, self.labels, *self.checked, self.votes_file, self.pred_probs, self.controls)
         return [one for one in given if isinstance(one, Path)]
 
     def settings(self) -> dict[str, Any]:

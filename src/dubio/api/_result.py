@@ -1,26 +1,21 @@
 """What `audit` and `classify` return."""
 
 import html
-import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from .. import __version__
 from .._errors import InputError
-from ..features._encoder import Encoder
 from ..io._dataset import Dataset
-from ..io._results import checksums, write_results
+from ..io._results import write_results
 from ..report._data import ReportData
 from ..report._html import render_report
 from ..report._verdict import sentences, verdict_of
 from ._corrections import Corrections
-from ._options import Options
 from ._text import Line, result_lines
 
 NOTEBOOK_FRAME = (
@@ -81,10 +76,9 @@ class Result:
 
         rows = self.rows.lazy().collect()
         columns = {column.name: _pandas_array(column) for column in rows}
-        for name in (
-            {"label", "suggested_label", "probable_label"} & columns.keys() if self._corrections else ()
-        ):
-            columns[name] = _pandas_array(self._dataset.in_own_type(rows[name]))
+        if self._corrections is not None:
+            for name in columns.keys() & {"label", "suggested_label", "probable_label"}:
+                columns[name] = _pandas_array(self._dataset.in_own_type(rows[name]))
         return pd.DataFrame(columns, index=self._dataset.index)
 
     def corrected(self) -> Any:
@@ -95,7 +89,7 @@ class Result:
         if self._corrections is None:
             raise InputError("Only an audit has a corrected table. A batch's classes are in its rows.")
         tables = self._corrections.tables()
-        return tables if tables[1:] else tables[0]
+        return tables if len(tables) > 1 else tables[0]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write what the command writes. Earlier results are replaced, unless someone has changed them."""
@@ -140,48 +134,3 @@ def _pandas_array(column: pl.Series) -> Any:
     if column.has_nulls() and (column.dtype.is_integer() or column.dtype == pl.Boolean):
         return pd.array(column.to_list(), "Int64" if column.dtype.is_integer() else "boolean")
     return column.to_numpy()
-
-
-def complete_summary(
-    findings: dict[str, Any],
-    dataset: Dataset,
-    encoder: Encoder,
-    ignored: dict[str, str],
-    notes: Iterable[str],
-    options: Options,
-    files: Iterable[Path],
-) -> dict[str, Any]:
-    """The findings that apply, then what was chosen for the user and what is needed to repeat the run."""
-    first = dataset.inputs[0]
-    summary = {key: value for key, value in findings.items() if value is not None} | {
-        "notes": list(dict.fromkeys(notes)),
-        "table": {"name": first.name, "sheet": first.table.sheet},
-        "features": encoder.features,
-        "ignored_columns": ignored | encoder.ignored,
-        "giveaways": [one._asdict() for one in encoder.giveaways],
-        "preprocessing": encoder.steps and encoder.steps._asdict(),
-        **encoder.pretrained(),
-        "settings": options.settings(),
-        "inputs": checksums(dict.fromkeys(files)),
-        "version": __version__,
-    }
-    return json.loads(json.dumps(summary, allow_nan=False, default=np.generic.item))  # as the file gives it
-
-
-def summarise_validation(validation: Any) -> dict[str, Any] | None:
-    """None if there was none, or only one class to choose from."""
-    if validation is None:
-        return None
-    fields = validation._asdict() if hasattr(validation, "_asdict") else dict(vars(validation))
-    if "per_class" in fields:
-        fields["per_class"] = [one | {"label": str(one["label"])} for one in fields["per_class"].to_dicts()]
-    if (confusion := fields.get("confusion")) is not None:
-        if len(confusion) < 2:
-            return None
-        names = [record["label"] for record in fields["per_class"]]
-        fields["n_rows"] = int(confusion.sum())
-        fields["confusion"] = {
-            name: {names[j]: int(row[j]) for j in np.flatnonzero(row)}
-            for name, row in zip(names, confusion, strict=True)
-        }
-    return {name: value for name, value in fields.items() if value is not None}

@@ -90,10 +90,12 @@ def shown_rows(
 
 
 def rows_at(rows: pl.DataFrame | pl.LazyFrame, positions: np.ndarray) -> pl.DataFrame:
-    """The positions must increase."""
-    if isinstance(rows, pl.DataFrame):
-        return rows if len(positions) == len(rows) else rows[positions]
-    return rows.filter(pl.col("row").is_in(pl.Series(positions + 1).implode())).collect(engine="streaming")
+    if isinstance(rows, pl.LazyFrame):
+        rows = rows.filter(pl.col("row").is_in(pl.Series(positions + 1).implode())).collect(
+            engine="streaming"
+        )
+        positions = np.searchsorted(rows["row"], positions + 1)
+    return rows if np.array_equal(positions, np.arange(len(rows))) else rows[positions]
 
 
 def _texts(encoder: Encoder, frame: pl.DataFrame, _: int) -> pl.Series | None:

@@ -117,12 +117,12 @@ def fit(
     **options: Any,
 ) -> None:
     """Learn the known classes once and save them for classify, or add rows to a saved model."""
-    from ..api._fit import model_summary
+    from ..api._summary import model_summary
     from ..api._text import model_lines
     from ..io.models._file import check_model_path
 
     paths = [data, *(more or ())]
-    check_model_path(out, [*paths, *Options.parse(options).side_files])
+    check_model_path(out, Options.parse(options).paths(paths))
     model = dubio.fit(*paths, **options, verbose=sys.stderr.isatty())
     dubio.save(model.set_params(n_jobs=None, verbose=False), out)
     saved = f"Saved as {quote_path(out)}. Give it to dubio classify in place of the training table."
@@ -147,7 +147,7 @@ def _run(
     from ..api._result import lines_of
     from ..io._results import check_destination
 
-    check_destination(out, [*paths, *Options.parse(options).side_files])
+    check_destination(out, Options.parse(options).paths(paths))
     result = job(*paths, **options, verbose=sys.stderr.isatty())
     result.save(out)
     show(lines_of(result), _where_to_look(out))
