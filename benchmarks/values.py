@@ -155,6 +155,10 @@ def by_raters() -> Target:
         f"of the {found.flagged_.sum()} flagged. {found.verdict_}, {np.round(found.noise_rate_interval_, 3)}"
     )
     precision = average_precision_score(wrong, found.mislabel_proba_)
+    sheet, stated = found.check_next(), found.noise_rate_
+    checked = [tags if row in sheet else None for row, tags in enumerate(agreed.to_list())]
+    found.fit(comments.select("text"), given, checked=checked)
+    print(f"The stated rate is {stated:.1%}, and {found.noise_rate_:.1%} after {len(sheet)} re-checks.")
     return Target("GoEmotions: average precision", precision, ">=", wrong.mean())
 
 

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.special import logit, softmax
 from sklearn.linear_model import Ridge
 
 from dubio.auditing._regressors import fit_ridge
 from dubio.auditing._shares import possible_share, proved_share
-from dubio.auditing.tags._conditionals import Conditionals, count_sets, fit_conditionals, terms_of
+from dubio.auditing._target import Cases
+from dubio.auditing.tags._conditionals import fit_conditionals
 from dubio.auditing.tags._model import ratios_of
 from dubio.auditing.values._model import candidate_links, log_t
 
@@ -51,32 +53,39 @@ def test_the_proved_and_the_possible_share_hold_the_rate(rate):
 
 def test_ratios_match_a_sum_over_every_true_set():
     rng, every = np.random.default_rng(0), np.array([*product((0, 1), repeat=4)], np.int8)
-    sets, scores = count_sets(every[rng.integers(16, size=30)], np.arange(30), rng), np.full((16, 4), 0.5)
-    fields, couplings = rng.normal(size=4), np.triu(rng.normal(size=(4, 4)), 1)
-    prior = np.exp(every @ fields + np.sum(every @ couplings * every, axis=1))
-    couplings += couplings.T
-    model = Conditionals(fields + sets.shares @ couplings, np.zeros(4), couplings, np.zeros(7))
-    appeal, expected = sets.shares / sets.shares.sum() / 2 + 1 / 8, np.zeros((3, 16))
+    prior, shares, bits = rng.random(16), rng.random(4), np.array([8, 4, 2, 1])
+    row, tag = np.nonzero(every)
+    flips = prior[np.arange(16)[:, None] ^ bits] / prior[:, None]
+    moves = prior[(row ^ bits[tag])[:, None] | bits] / prior[row, None]
+    appeal, expected = shares / shares.sum() / 2 + 1 / 8, np.zeros((3, 16))
     for (i, recorded), (j, true) in product(enumerate(every), repeat=2):
         lost, gained = true > recorded, true < recorded
         if lost.sum() <= 1 and gained.sum() <= 1 and i != j:
             chance = 1 / true.sum() if lost.any() else 1
             chance *= appeal[gained][0] / appeal[true == 0].sum() if gained.any() else 1
             expected[lost.sum() + 2 * gained.sum() - 1, i] += chance * prior[j] / prior[i]
-    assert_allclose(
-        ratios_of(model, sets, scores, every, sets.key(every))[:3].sum(axis=2), expected, rtol=1e-4
-    )
+    assert_allclose(ratios_of(every, flips, moves, shares)[:3].sum(axis=2), expected, rtol=1e-4)
 
 
-def test_couplings_are_recovered_from_an_ising_model():
+def fitted_odds(scores, y):
+    n, scores = len(y), scores.astype(np.float32)
+    cases = Cases(y, np.ones(n), np.arange(n), np.zeros(n, bool), y)
+    return fit_conditionals(scores, cases, np.ones(n), 1e-3, np.random.default_rng(0)).odds(scores, cases)
+
+
+def test_the_odds_of_each_tag_are_recovered_from_an_ising_model():
     rng, every = np.random.default_rng(0), np.array([*product((0, 1), repeat=5)], np.int8)
-    odds = np.exp(
-        2.0 * every[:, 0] * every[:, 1] - 2.0 * every[:, 2] * every[:, 3] - every[:, 0] - every[:, 1]
-    )
-    y = every[rng.choice(32, 5000, p=odds / odds.sum())]
-    sets = count_sets(y, np.arange(5000), rng)
-    terms = terms_of(np.full(y.shape, 0.5), y, sets, sets.key(y))
-    found = fit_conditionals(terms._replace(shared=0 * terms.shared), y, np.ones(5000), None).couplings
-    expected = np.zeros((5, 5))
-    expected[[0, 1], [1, 0]], expected[[2, 3], [3, 2]] = 2, -2
-    assert_allclose(found, expected, atol=0.2)
+    energy = 2.0 * every[:, 0] * every[:, 1] - 2.0 * every[:, 2] * every[:, 3] - every[:, 0] - every[:, 1]
+    drawn = rng.choice(32, 5000, p=softmax(energy))
+    flips, _ = fitted_odds(np.full((5000, 5), 0.5), every[drawn])
+    expected = energy[drawn[:, None] ^ np.array([16, 8, 4, 2, 1])] - energy[drawn, None]
+    assert np.abs(np.log(flips) - expected).mean() < 0.1
+
+
+def test_the_odds_of_a_move_are_recovered_where_each_row_has_one_tag():
+    rng = np.random.default_rng(0)
+    scores = rng.uniform(0.1, 0.9, (1500, 6))
+    logits = 2 * logit(scores)
+    tag = np.argmax(logits + rng.gumbel(size=logits.shape), axis=1)
+    _, moves = fitted_odds(scores, np.eye(6, dtype=np.int8)[tag])
+    assert_allclose(np.log(moves), logits - logits[np.arange(1500), tag, None], rtol=0.15, atol=0.3)

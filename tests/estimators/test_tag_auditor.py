@@ -83,11 +83,16 @@ def test_tags_that_nothing_predicts_cannot_be_judged():
     assert (found.verdict_, found.flagged_.sum()) == ("cannot_tell", 0)
 
 
-def test_the_interval_holds_errors_that_lie_on_hard_rows():
+def test_errors_on_hard_rows_lie_in_the_interval_and_rechecks_show_their_rate():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 4))
     seen = X + 0.5 * rng.normal(size=X.shape) > 0  # as someone judged the features
-    assert audit(X, seen).noise_rate_interval_[1] >= (seen != (X > 0)).any(axis=1).mean() > 0.4
+    rate, found = (seen != (X > 0)).any(axis=1).mean(), audit(X, seen)
+    assert found.noise_rate_interval_[1] >= rate > 0.4
+    assert any("count only slips" in note for note in found.notes_)
+    checked, sheet = np.full(X.shape, np.nan), found.check_next(60)
+    checked[sheet] = X[sheet] > 0
+    assert audit(X, seen, checked=checked).noise_rate_ == pytest.approx(rate, abs=0.12)
 
 
 @pytest.mark.parametrize(

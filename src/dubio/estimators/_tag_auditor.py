@@ -10,7 +10,8 @@ from sklearn.utils import ClassifierTags, Tags
 from .._runtime import Advance, map_rows
 from ..auditing._evidence import Evidence
 from ..auditing._pipeline import Audit
-from ..auditing.tags._target import ENGINE, TagPredictor, TagTarget, likeliest
+from ..auditing.tags._model import likeliest
+from ..auditing.tags._target import ENGINE, TagPredictor, TagTarget
 from ..features._labels import Labels
 from ..features._tags import join_tags, match_tags, read_tags
 from ..features._training import Training
@@ -18,6 +19,11 @@ from ..stats._groups import filled, spans, where_rows
 from ._base_auditor import BaseAuditor
 
 COUNTED_AT_ONCE = 2**16  # rows
+UNSURE_ABOVE = 0.3  # the interval's top, past which slips may be the least of the errors
+ONLY_SLIPS = (
+    "The features leave many rows' tags open, so the probabilities count only slips, and not plausible tags "
+    "that are wrong. A round of re-checks corrects them for those."
+)
 
 
 class TagValidation(NamedTuple):
@@ -130,7 +136,8 @@ class TagAuditor(BaseAuditor):
                 one[span][known] > 0 for one in (result.y, result.predicted, result.probable)
             )
             counts += np.sum([y, predicted, y & predicted, y & ~probable, probable & ~y], axis=1)
-        return TagCounts(*counts), []
+        is_unsure = result.noise_rate_interval[1] > UNSURE_ABOVE and not found.evidence.checked.any()
+        return TagCounts(*counts), [ONLY_SLIPS] if is_unsure else []
 
     def _label_columns(self, rows: slice | np.ndarray) -> list[pl.Series]:
         y, suggested = self._result.y[rows], self._result.suggestions(rows)

@@ -3,101 +3,112 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_expit, logit, softmax
 
-from ...stats._groups import indicator
-from .._target import Cases
-from ._conditionals import Conditionals, Sets, count_sets, fit_conditionals, terms_of
+from ...stats._groups import indicator, unequal_rows, where_rows
+from .._rechecks import sampling_key
+from .._shares import proved_share, upper_limit
+from .._target import Cases, Judged
+from ._conditionals import Conditionals, fit_conditionals
 
 USUAL_RATE, MOST_RATE = 0.08, 0.4
 PRIOR_ROWS = 100  # how many rows the prior on ε is worth
-WARY_RATE = 0.1  # the least ε by which rows are weighted, or the conditionals would learn the errors too
-ROUNDS = 1, 1, 3  # the folds of each; those before the last only weight the rows
-RATE_STEPS = 20
-SUREST = 20.0  # log odds
+FIRST_RATE = 0.2  # that the first round allows for. With less, the conditionals would learn the errors too
+N_ROUNDS, RATE_STEPS = 2, 20
+SHIFTS, SHIFT_SCALE = np.linspace(-10, 10, 201), 0.3  # of all log odds, by re-checks; and its Cauchy prior
+LEAST_PROBA = 1e-4
 
 
-def ratios_of(
-    conditionals: Conditionals, sets: Sets, scores: np.ndarray, y: np.ndarray, own: np.ndarray
-) -> np.ndarray:
+class TagNoise(NamedTuple):
+    conditionals: Conditionals
+    rates: np.ndarray  # (3,) the shares of rows that lose, gain and move a tag, which add up to ε
+    shift: float  # in the log odds of every error, which the re-checks call for
+    always_tagged: bool
+    proved: float
+
+    def judge(self, scores: np.ndarray, cases: Cases) -> tuple[Judged, np.ndarray]:
+        y, checked, rate = cases.y, cases.checked, self.rates.sum()
+        odds = ratios_of(y, *self.conditionals.odds(scores, cases), self.conditionals.context.shares)
+        odds *= self.rates[[0, 1, 2, 2], None, None] / (1 - rate)
+        wrong = odds[:3].sum(axis=(0, 2))
+        at_fault = odds.sum(axis=0) / wrong[:, None]  # the chance of each tag, if the row is wrong
+        proba = np.where(checked, unequal_rows(y, cases.truth), wrong / (wrong + np.exp(-self.shift)))
+        suggested = y ^ likeliest(at_fault, always_tagged=True)
+        if self.always_tagged:
+            suggested = where_rows(suggested.any(axis=1), suggested, likeliest(at_fault * (1 - y), True))
+        tag_proba = where_rows(cases.weight > 0, np.abs(y - proba[:, None] * at_fault), as_proba(scores))
+        extra = {
+            "tag_proba": where_rows(checked, cases.truth, tag_proba).astype(np.float32),
+            "sampling_key": sampling_key(wrong / (wrong + 1)),
+        }
+        probable, predicted = where_rows(proba > 0.5, suggested, y), likeliest(scores, self.always_tagged)
+        weight = cases.weight.astype(np.float64)
+        sums = np.array([weight.sum(), weight @ weight, weight @ unequal_rows(predicted, y)])
+        return Judged(proba, wrong > rate / (1 - rate), suggested, probable, predicted, extra), sums
+
+    def bounds(self, sums: np.ndarray) -> tuple[float, float]:
+        """People's errors look like rows that are hard to tag, so any that the features miss may be one."""
+        rows, squares, missed = sums
+        return self.proved, max(self.proved, float(upper_limit(missed / rows, rows**2 / squares, 0.95)))
+
+
+def fit_tag_noise(scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> TagNoise:
+    """By EM. The conditionals learn from each row as far as it is right, and from what re-checks gave."""
+    y, truth, checked = cases.y, cases.truth, cases.checked
+    lost, gained = (truth > y).any(axis=1), (truth < y).any(axis=1)
+    seen = np.column_stack([lost & ~gained, gained & ~lost, lost & gained])[checked]
+    weights, rates = np.ones(len(y), np.float32), np.full(3, FIRST_RATE / 3)
+    for _ in range(N_ROUNDS):
+        conditionals = fit_conditionals(scores, cases._replace(y=truth), weights, float(rates.sum()), rng)
+        ratios = ratios_of(y, *conditionals.odds(scores, cases), conditionals.context.shares)
+        ratios = ratios[:3].sum(axis=2).T
+        for _ in range(RATE_STEPS):
+            blame = ratios * rates / (1 - rates.sum() + ratios @ rates)[:, None]
+            blame[checked] = seen
+            rates = (blame.sum(axis=0) + PRIOR_ROWS * USUAL_RATE / 3) / (len(y) + PRIOR_ROWS)
+            rates *= min(1, MOST_RATE / rates.sum())
+        weights[~checked] = 1 - blame[~checked].sum(axis=1)
+    log_ratio = np.log(ratios @ rates / rates.sum())
+    shift = _shift(logit(rates.sum()) + log_ratio[checked], seen.any(axis=1))
+    proved = proved_share(log_ratio[cases.weight > 0])
+    return TagNoise(conditionals, rates, shift, is_always_tagged(truth), proved)
+
+
+def ratios_of(y: np.ndarray, flips: np.ndarray, moves: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """(4, n, t) p(true set | x) p(recorded | true set, kind of error) / p(recorded | x), for nearby sets.
 
     In turn the true set has this tag too; lacks it; has it in place of any other; has any other in its place.
+    The tag that is given wrongly is drawn half by the tags' ``shares``, and half evenly.
     """
-
-    def odds(rows: np.ndarray | slice, tags: np.ndarray) -> np.ndarray:
-        """Of each tag being other than it is."""
-        logits = conditionals.logits(terms_of(scores[rows], tags, sets, own[rows]))
-        return np.exp(np.clip(np.where(tags, -logits, logits), -SUREST, SUREST), dtype=np.float64)
-
-    flips, size, appeal = odds(slice(None), y), y.sum(axis=1, keepdims=True), _appeal(sets)
+    size, appeal = y.sum(axis=1, keepdims=True), (shares / (shares.sum() or 1) + 1 / len(shares)) / 2
     unused = np.maximum(1 - y @ appeal, 0)[:, None] + appeal  # that of all the tags that the true set lacks
     lost, gained = flips * (1 - y) / (size + 1), flips * y * appeal / unused
     row, tag = np.nonzero(y)
-    without = y[row]
-    without[np.arange(len(row)), tag] = 0
     chosen = appeal[tag, None] / np.maximum(unused[row, tag, None] - appeal, appeal[tag, None]) / size[row]
-    moves = flips[row, tag, None] * odds(row, without) * (1 - y[row]) * chosen
+    moves = moves * (1 - y[row]) * chosen
     moved_to = np.zeros(y.shape)
     moved_to[row, tag] = moves.sum(axis=1)
     return np.array([lost, gained, indicator(row, len(y)) @ moves, moved_to])
 
 
-def _appeal(sets: Sets) -> np.ndarray:
-    """(t,) the chance that each tag is the one given wrongly: half by its use, and half evenly."""
-    return (sets.shares / (sets.shares.sum() or 1) + 1 / len(sets.shares)) / 2
+def _shift(log_odds: np.ndarray, wrong: np.ndarray) -> float:
+    """Its posterior mean, from the re-checked rows. Only they can show errors that are plausible tags."""
+    if wrong.all():  # corrections alone were chosen by their outcome
+        return 0.0
+    log_likelihood = log_expit(np.where(wrong, 1, -1) * (log_odds + SHIFTS[:, None])).sum(axis=1)
+    return float(SHIFTS @ softmax(log_likelihood - np.log1p((SHIFTS / SHIFT_SCALE) ** 2)))
 
 
-def _fold_of(linked: np.ndarray, n_folds: int) -> np.ndarray:
-    """By multiples of the golden ratio, which no regular run of replicates or tags keeps step with."""
-    return (linked * (5**0.5 - 1) / 2 % 1 * n_folds).astype(int)
+def as_proba(scores: np.ndarray) -> np.ndarray:
+    return np.clip(scores, LEAST_PROBA, 1 - LEAST_PROBA, dtype=np.float64)
 
 
-class TagModel(NamedTuple):
-    sets: Sets
-    folds: tuple[Conditionals, ...]  # each fitted without the linked sets that it judges
-    rates: np.ndarray  # (3,) the shares of rows that lose, gain and move a tag, which add up to ε
-
-    def ratios(self, scores: np.ndarray, cases: Cases) -> np.ndarray:
-        """As `ratios_of`."""
-        y, found, own = cases.y, np.empty((4, *cases.y.shape)), self.sets.key(cases.truth)
-        for fold, conditionals in enumerate(self.folds):
-            rows = _fold_of(cases.linked, len(self.folds)) == fold
-            found[:, rows] = ratios_of(conditionals, self.sets, scores[rows], y[rows], own[rows])
-        return found
-
-    def explain(self, scores: np.ndarray, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's likelihood ratio of being wrong, and (n, t) the chance that a tag is then at fault."""
-        ratios = self.ratios(scores, cases) * self.rates[[0, 1, 2, 2], None, None] / self.rates.sum()
-        ratio = ratios[:3].sum(axis=(0, 2))
-        return ratio, ratios.sum(axis=0) / ratio[:, None]
+def likeliest(proba: np.ndarray, always_tagged: bool) -> np.ndarray:
+    """(n, t) the tags that are more likely than not, or else the best one if a row must have some."""
+    chosen = (proba > 0.5).astype(np.int8)
+    chosen[np.arange(len(proba)), proba.argmax(axis=1)] |= always_tagged
+    return chosen
 
 
-def fit_model(scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> tuple[TagModel, np.ndarray]:
-    """By EM. The conditionals learn from each row as far as it is right, and from what re-checks gave.
-
-    Also each recorded set's likelihood ratio of being wrong.
-    """
-    y, checked, sets = cases.truth, cases.checked, count_sets(cases.truth, cases.linked, rng)
-    terms, known = terms_of(scores, y, sets, sets.key(y)), _kind_of(cases.y[checked], y[checked])
-    weights, rates, start = np.ones(len(y)), np.full(3, USUAL_RATE / 3), None
-    for n_folds in ROUNDS:
-        seen = [(_fold_of(cases.linked, n_folds) != fold) | (n_folds == 1) for fold in range(n_folds)]
-        allowed = WARY_RATE if start is None else 0  # later the weights allow for the errors
-        folds = tuple(
-            fit_conditionals(terms.take(rows), y[rows], weights[rows], start, allowed) for rows in seen
-        )
-        start, ratios = folds[0], TagModel(sets, folds, rates).ratios(scores, cases)[:3].sum(axis=2).T
-        for _ in range(RATE_STEPS):
-            blame = ratios * rates / (1 - rates.sum() + ratios @ rates)[:, None]
-            blame[checked] = known
-            rates = (blame.sum(axis=0) + PRIOR_ROWS * USUAL_RATE / 3) / (len(y) + PRIOR_ROWS)
-            rates *= min(1, MOST_RATE / rates.sum())
-        wary = rates * max(1, WARY_RATE / rates.sum())
-        weights = np.where(checked, 1, 1 / (1 + ratios @ wary / (1 - wary.sum())))
-    return TagModel(sets, folds, rates), ratios @ rates / rates.sum()
-
-
-def _kind_of(y: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """(n, 3) indicators of having lost tags, gained them, and both."""
-    lost, gained = (truth > y).any(axis=1), (truth < y).any(axis=1)
-    return np.column_stack([lost & ~gained, gained & ~lost, lost & gained])
+def is_always_tagged(y: np.ndarray) -> bool:
+    return bool(y.any(axis=1).mean() > 0.95)
