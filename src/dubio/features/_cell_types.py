@@ -27,18 +27,19 @@ SPACED = r"^[-+]?[1-9][0-9]{0,2}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?$"
 _NAMED = r"(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|CZK|zł|Kč|kr\.?)"
 CURRENCY = rf" *(?:(?:US|CA?|AU?|NZ|HK|R)?\$|[£¥€₩₪₫₱₴₹₺₽฿]) *|^{_NAMED} +| +{_NAMED}$"
 _LIMIT = r"^[<>≤≥]=? *"
-_POINT, _COMMA, _CURRENCY = map(re.compile, (WITH_POINT, WITH_COMMA, CURRENCY))
+_POINT, _COMMA, _AFFIXES = map(re.compile, (WITH_POINT, WITH_COMMA, f"{CURRENCY}|{_LIMIT}"))
 _NUMBER = re.compile(f"{WITH_POINT}|{WITH_COMMA}|{SPACED}")
 _PLAIN_SPELLING = str.maketrans("−\xa0\u202f０１２３４５６７８９．，－＋", "-  0123456789.,-+")
+_LONGEST = 400  # characters of a float
 
 
 def is_number(cell: str) -> bool:
-    """Whether a stripped cell is a number in any spelling."""
-    if len(cell) > 400 or _NUMBER.match(cell):  # no float is longer
-        return len(cell) <= 400
-    return bool(
-        _NUMBER.match(_CURRENCY.sub("", cell.translate(_PLAIN_SPELLING), 1).lstrip("<>").rstrip("% "))
-    )
+    """Whether a stripped cell is a number in any spelling. `spelt_numbers` is for whole columns."""
+    if len(cell) > _LONGEST:
+        return False
+    if _NUMBER.match(cell):
+        return True
+    return bool(_NUMBER.match(_AFFIXES.sub("", cell.translate(_PLAIN_SPELLING)).rstrip("% ")))
 
 
 def is_word(cell: str) -> bool:

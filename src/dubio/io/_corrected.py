@@ -1,6 +1,5 @@
 """A copy of the user's file in which a few cells, and nothing else, are changed."""
 
-import csv
 import io
 import json
 import re
@@ -34,6 +33,7 @@ BINARY_SIGNATURES = (b"PAR1", b"MATL", NUMPY_SIGNATURE)  # of the other formats 
 _FORMULA_CELL = re.compile(
     rb'<c r="(\w+)"([^>]*)>\s*(<f\b[^>]*/>|<f\b[^>]*>[^<]*</f>)\s*(<v>[^<]*</v>|<v ?/>)'
 )
+_TYPE = re.compile(rb' t="\w+"|$')  # of a cell, or the place for it
 _NOT_KEPT = {  # by openpyxl, and their marks in a workbook's XML
     "shapes and text boxes": b"<xdr:sp",
     "some styling of charts": b"<c:chart ",
@@ -43,7 +43,6 @@ _NOT_KEPT = {  # by openpyxl, and their marks in a workbook's XML
     "newer rules of format": b"<x14:conditionalFormatting",
     "some lists of choices": b"<x14:dataValidation",
 }
-_TYPE = re.compile(rb' t="\w+"|$')
 
 
 def write_corrected(
@@ -83,10 +82,10 @@ def _copy(path: Path, how: Reading, column: str, changes: Changes) -> tuple[str,
         if column not in sheet.frame.columns:
             return None
         return ".jsonl", _json_lines(read_text(path, how.encoding)[0], column, changes)
-    table, positions = read_sheet(oriented := sheet.oriented())
-    if column not in positions:
+    table = read_sheet(oriented := sheet.oriented())
+    if column not in table.positions:
         return None
-    j, top = positions[column], oriented.turned_at
+    j, top = table.positions[column], oriented.turned_at
     cells = {(line - 1, j) if top is None else (top + j, line - 1): new for line, new in changes.items()}
     if not sheet.is_delimited:
         return _workbook(path, sheet, cells)
@@ -108,9 +107,7 @@ def _copy(path: Path, how: Reading, column: str, changes: Changes) -> tuple[str,
 
 def _delimited(data: bytes, sheet: Sheet, cells: Mapping[tuple[int, int], str]) -> bytes:
     lines, gap = io.BytesIO(data).readlines(), sheet.separator.encode()
-    records = map(bytes.decode, io.BytesIO(sheet.data))
-    reader = csv.reader(records, delimiter=sheet.separator, skipinitialspace=True)
-    starts = [0, *(reader.line_num for _ in reader)]
+    starts = sheet.first_lines(max((i + 1 for i, _ in cells), default=0))
     quoted = b"" if sheet.unquoted else rb'(?: *"(?:[^"]|"")*")?'
     any_cell = re.compile(rb"(?:^|(?<=%b))%b[^%b\r\n]*" % (re.escape(gap), quoted, re.escape(gap)))
     special = re.compile(r'["\r\n]|' + (r"\s" if sheet.spaced else re.escape(sheet.separator)))

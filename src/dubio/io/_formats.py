@@ -58,14 +58,13 @@ def frame_table(frame: Any, how: Reading = DEFAULTS, units: Units = NO_UNITS) ->
 def read_rows(path: Path, how: Reading) -> Table:
     """Never turned, and never taken for a spectrum."""
     opened = open_file(path, how)
-    return opened if isinstance(opened, Table) else read_sheet(opened)[0]
+    return opened if isinstance(opened, Table) else read_sheet(opened)
 
 
 def read_list(path: Path, how: Reading) -> pl.Series | None:
     """Each line of a file that has one column, with null for a blank one."""
-    sheet = open_file(
-        path, Reading(text_columns=how.text_columns, header=0, encoding=how.encoding), spaces=False
-    )
+    unheaded = Reading(text_columns=how.text_columns, header=0, encoding=how.encoding)
+    sheet = open_file(path, unheaded, spaces=False)
     if isinstance(sheet, Table) or any(any(row[1:]) for row in sheet.head) or not any(map(any, sheet.head)):
         return None
     return as_written(pl.Series([row[0] if row else "" for row in sheet.rows()]))
@@ -104,11 +103,12 @@ def _read_samples(path: Path, how: Reading, features: Collection[str]) -> Table 
     """None for instrument files."""
     if looks_like_model(path):
         raise InputError("It is a saved model, not a table. It can be the first argument of dubio classify.")
-    if not open_parquet(path) if path.is_dir() else binary_reader(path):
+    is_instruments = open_parquet(path) is None if path.is_dir() else binary_reader(path) is not None
+    if is_instruments:
         return None
     if isinstance(sheet := open_file(path, how), Table):
         return sheet
-    return None if is_one_spectrum(sheet, features) else read_sheet(sheet.oriented(features))[0]
+    return None if is_one_spectrum(sheet, features) else read_sheet(sheet.oriented(features))
 
 
 def _finished(table: Table, how: Reading, wanted: Units) -> Table:

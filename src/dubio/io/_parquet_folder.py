@@ -19,6 +19,8 @@ SUFFIXES = {".parquet", ".parq", ".pq"}
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 SAMPLE_ROWS = 100  # that show the size of a row, and the length of its vectors
 
+_BOOKKEEPING = re.compile(r"(^|/)_[^=/]*(/|$)")  # such as _SUCCESS, _metadata and _temporary
+
 
 class ParquetFiles(NamedTuple):
     """The files of one table."""
@@ -49,10 +51,8 @@ def open_parquet(path: Path) -> ParquetFiles | None:
     if (path / "_delta_log").is_dir():
         raise InputError("It is a Delta table, whose files may hold deleted rows. Write it as plain Parquet.")
     files = [path]
-    if path.is_dir():  # without such as _SUCCESS, _metadata and _temporary
-        files = [
-            f for f in list_files(path) if not re.search(r"(^|/)_[^=/]*(/|$)", f.relative_to(path).as_posix())
-        ]
+    if path.is_dir():
+        files = [f for f in list_files(path) if not _BOOKKEEPING.search(f.relative_to(path).as_posix())]
     parts = {f for f in files if f.suffix.lower() in SUFFIXES or (f.is_file() and signature(f) == b"PAR1")}
     others = [file.name for file in files if file not in parts and not DESCRIPTION.fullmatch(file.name)]
     if len(parts) <= len(others) or not parts:
@@ -89,9 +89,8 @@ def _scan(file: Path, root: Path) -> pl.LazyFrame:
     for folder in file.relative_to(root).parts[:-1]:
         name, sign, value = map(unquote, folder.partition("="))
         if name and sign and name not in rows.collect_schema():
-            rows = rows.with_columns(
-                pl.lit(None if value == NULL_PARTITION else value, pl.String).alias(name)
-            )
+            cell = pl.lit(None if value == NULL_PARTITION else value, pl.String)
+            rows = rows.with_columns(cell.alias(name))
     return rows
 
 

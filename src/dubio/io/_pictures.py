@@ -61,7 +61,8 @@ def files_to_move(source: pl.Series, rows: Iterable[int], labels: Iterable[str])
         target = first = PurePosixPath(*parts[:depth], subfolder, *(parts[depth + 1 :] or parts[-1:]))
         number = 1
         while str(target).casefold() in taken:
-            target = first.with_stem(f"{first.stem}-{(number := number + 1)}")
+            number += 1
+            target = first.with_stem(f"{first.stem}-{number}")
         taken.add(str(target).casefold())
         moves.append((str(paths[row]), str(target)))
     return pl.DataFrame(moves, {"from": pl.String, "to": pl.String}, orient="row")

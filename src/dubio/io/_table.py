@@ -1,6 +1,6 @@
 """What the readers hand on: a table, where each row came from, and the choices made on the way."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ class Table(NamedTuple):
     image: str | None = None  # the column of paths, for a folder of pictures
     split: str | None = None  # the column that its subfolders such as train and test give
     names: pl.Series | None = None  # of the samples, if they headed the sheet's columns
+    positions: Mapping[str, int] = {}  # of its columns in the sheet, from 0
 
 
 class Caution(str):

@@ -16,6 +16,7 @@ from dubio.io._overrides import Reading
 
 CLEAN = {"label": ["a", "b", "a"], "x": [1.5, 2.5, 3.5], "y": [4, 5, 7]}
 ROWS = "a,1.5,4\nb,2.5,5\na,3.5,7\n"
+BRACKETED = [cell for k in range(10, 20) for cell in (f"{k}.5", f"({k}.5)")]
 
 
 @pytest.fixture
@@ -191,6 +192,7 @@ def test_labels_and_codes_keep_their_spelling(read):
             ["1", "2", "3", "3+", "4+"],
             "read as text, as it holds '3+' on line 5",
         ),
+        (BRACKETED, BRACKETED, "read as text, as it holds '(10.5)' on line 3"),
         ([*map(str, range(10, 20)), *["n.d."] * 12], [*range(10, 20), *[None] * 12], "and 9 more"),
     ],
 )

@@ -138,7 +138,5 @@ def _checked(findings: list[Any]) -> tuple[str, ...]:
             cause = _FAULTS.get(finding["code"], "It is damaged")
             raise InputError(f"{cause} ({printable(finding['message'][:200])}). Export it again.")
     if any(finding["code"] == "x_sequence" for finding in findings):
-        return (
-            Caution("The X values on the lines of data disagree with FIRSTX and LASTX, which give the axis."),
-        )
+        return (Caution("The lines' X values disagree with FIRSTX and LASTX, which give the axis."),)
     return ()

@@ -55,9 +55,8 @@ def read_spc(path: Path) -> list[Scan]:
         if power == FLOATS:
             values = take("f4", len(axis))
         elif old and bits == 32:  # the more significant half comes first
-            values = np.ldexp(
-                take("u2", 2 * len(axis)).reshape(-1, 2)[:, ::-1].copy().view("<i4")[:, 0], power - bits
-            )
+            halves = take("u2", 2 * len(axis)).reshape(-1, 2)
+            values = np.ldexp(halves[:, ::-1].copy().view("<i4")[:, 0], power - bits)
         else:
             values = np.ldexp(take(f"i{bits // 8}", len(axis)).astype(np.float64), power - bits)
         scans.append(Scan(axis, values, AXIS_UNITS.get(x, ""), UNITS.get(y, "")))

@@ -25,10 +25,9 @@ MOST_FAULTS = 5  # unreadable files whose cause is spelled out
 
 def gather_spectra(path: Path, labels: Any, how: Reading) -> tuple[np.ndarray, np.ndarray, Table]:
     """The axis, the values, and a table of everything else."""
+    notes: list[str] = []
     root = path if path.is_dir() else path.parent
-    files, notes = (
-        _read_folder(path, labels, how) if path.is_dir() else ({path.name: _read_file(path, how)}, [])
-    )
+    files = _read_folder(path, labels, how, notes) if path.is_dir() else {path.name: _read_file(path, how)}
     units = _commonest_units([scans[0].units for scans in files.values()])
     spectra: dict[str, Scan] = {}
     noted: dict[str, dict[str, None]] = defaultdict(dict)  # the files of each note
@@ -61,7 +60,7 @@ def _read_file(path: Path, how: Reading) -> list[Scan]:
         return [scan.checked() for scan in scans]
 
 
-def _read_folder(folder: Path, labels: Any, how: Reading) -> tuple[dict[str, list[Scan]], list[str]]:
+def _read_folder(folder: Path, labels: Any, how: Reading, notes: list[str]) -> dict[str, list[Scan]]:
     files, faults, others = {}, {}, []
     for path in list_files(folder, but=labels):
         name = path.relative_to(folder).as_posix()
@@ -85,8 +84,9 @@ def _read_folder(folder: Path, labels: Any, how: Reading) -> tuple[dict[str, lis
             f"The folder {quote_path(folder)} holds no spectra. Give a folder of JCAMP-DX, SPC, WDF, "
             "OPUS, OMNIC, PerkinElmer or two-column text files, or the path of a table."
         )
-    left_out = Caution(f"Left out, as not in a format of spectra: {listing(others, most=20)}.")
-    return files, [left_out] if others else []
+    if others:
+        notes.append(Caution(f"Left out, as not in a format of spectra: {listing(others, most=20)}."))
+    return files
 
 
 def _may_be_spectrum(path: Path) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -28,11 +27,9 @@ MAX_HEADER_PAIRS = 2  # lines of a text file's header that may happen to be two 
 MIN_SPECTRUM_POINTS = 32  # different intensities; a column of class codes has fewer
 MAX_SPECTRUM_BYTES = 2**23  # two columns of text this long would pass the limit on columns
 SAMPLE_LINES = 50  # that show what separates the columns
-# The finished spectrum of an export, by preference.
-SIGNALS = (
-    *(r"absorbance|abs\b", r"transmi|%\s*t", r"reflect|%\s*r\b"),
-    *("processed|corrected|subtracted", "intensity|signal", "counts|sample|scope|raw"),
-)
+# The names of an export's spectrum, by preference.
+FINISHED = (r"absorbance|abs\b", r"transmi|%\s*t", r"reflect|%\s*r\b", "processed|corrected|subtracted")
+RAW = ("intensity|signal", "counts|sample|scope|raw")
 _OTHER_READING = re.compile(r"pixel|index|dark|ref|white|background|baseline|error|std|sigma", re.IGNORECASE)
 # A space may separate the columns, and a comma. Where something else does, either may be within a number.
 _CELLS = [re.compile(rf'"[^"]*"|[^"\r{gaps}]+') for gaps in (";\t", ";\t ", ";\t ,")]
@@ -44,11 +41,10 @@ def read_text_scan(path: Path, how: Reading) -> Scan:
     scan, fault = _two_columns(data, how.decimal)
     if scan is not None and not fault:
         return scan
-    with suppress(InputError):
-        if len(data) <= MAX_SPECTRUM_BYTES and (
-            scan := _export(text_sheet(data, Reading(decimal=how.decimal)))
-        ):
-            return scan
+    if len(data) <= MAX_SPECTRUM_BYTES:
+        with suppress(InputError):
+            if scan := _export(text_sheet(data, Reading(decimal=how.decimal))):
+                return scan
     raise InputError(fault)
 
 
@@ -80,14 +76,14 @@ def _is_export(names: Row) -> bool:
 
 
 def _signal(name: str) -> int | None:
-    """The rank in SIGNALS of a column's name. "Dark counts" has none."""
-    rank = next((k for k, pattern in enumerate(SIGNALS) if re.search(pattern, name, re.IGNORECASE)), None)
-    return None if rank is not None and rank > 3 and _OTHER_READING.search(name) else rank
+    """The rank of a column's name as the spectrum. "Dark counts" has none."""
+    patterns = FINISHED if _OTHER_READING.search(name) else FINISHED + RAW
+    return next((k for k, pattern in enumerate(patterns) if re.search(pattern, name, re.IGNORECASE)), None)
 
 
 def _export(sheet: Sheet) -> Scan | None:
     try:
-        table = read_sheet(sheet)[0]
+        table = read_sheet(sheet)
     except InputError:
         return None
     if not _is_export(table.frame.columns):
@@ -123,7 +119,8 @@ def _two_columns(data: bytes, decimal: str | None) -> tuple[Scan | None, str]:
         )
     run = max(np.split(found, np.flatnonzero(np.diff(found) > 1) + 1), key=len)
     first, stop = run[0], run[-1] + 1
-    axis, values, notes = _parsed(rows[first:stop], numbers[first:stop], decimal)
+    scan = _parsed(rows[first:stop], numbers[first:stop], decimal)
+    axis, values = scan.axis, scan.values
     if detector_overlap(axis) is None and detector_overlap(values) is not None:
         axis, values = values, axis
 
@@ -134,7 +131,7 @@ def _two_columns(data: bytes, decimal: str | None) -> tuple[Scan | None, str]:
     if after or len(found) - len(run) > MAX_HEADER_PAIRS or (first and _is_spoilt(rows[first - 1], axis)):
         i = stop if after else first - 1
         fault = f"Line {numbers[i]}, {quote(texts[i].strip())}, is not two numbers. Correct or remove it."
-    return Scan(axis, values, words, words, notes), fault
+    return Scan(axis, values, words, words, scan.notes), fault
 
 
 def _split(line: str, cell: re.Pattern[str]) -> Row:
@@ -154,14 +151,14 @@ def _is_spoilt(row: Row, end: np.ndarray) -> bool:
     return x is not None and abs(x - (2 * end[0] - end[1])) < abs(end[0] - end[1]) / 2
 
 
-def _parsed(rows: list[Row], lines: list[int], decimal: str | None) -> tuple[Any, Any, tuple[str, ...]]:
+def _parsed(rows: list[Row], lines: list[int], decimal: str | None) -> Scan:
     """The axis and the values, by the rules of a table's cells, and the doubts about them."""
     with suppress(ValueError):
         if decimal != "," and not np.isinf(plain := np.array(rows, np.float64)).any():
-            return plain[:, 0], plain[:, 1], ()
+            return Scan(plain[:, 0], plain[:, 1])
     cells = pl.DataFrame(rows, schema={"axis": pl.String, "intensity": pl.String}, orient="row")
     cells = cells.select(pl.all().str.replace(r"^0+(\d)", "$1"))
     has_commas = any("," in cell for row in rows for cell in row)
     frame, notes = type_columns(Body(cells, pl.Series(lines)), set(), ";" if has_commas else ",", decimal)
     axis, values = frame.cast(pl.Float64, strict=False).to_numpy().T
-    return axis, values, cautions(notes)
+    return Scan(axis, values, notes=cautions(notes))

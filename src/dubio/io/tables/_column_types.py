@@ -14,6 +14,7 @@ from ...features._cell_types import (
     CODE,
     CURRENCY,
     ERRORS,
+    MANY_VALUES,
     MISSING_TEXT,
     PADDING,
     STORED,
@@ -143,7 +144,7 @@ class _Column:
             return as_written(cells), notes
         is_categories = self.limit.any() and not exact.any()  # such as "<50" and ">=50"
         if is_categories or not holds_numbers(cells, exact, self.word):
-            if exact.sum() > self.word.sum():
+            if exact.sum() > self.word.sum() or cells.filter(exact).n_unique() >= MANY_VALUES:
                 notes += _named(cells, lines, self.word, "is read as text, as it holds {}.")
             text = as_written(cells)
             truth = text.str.to_lowercase().replace("na", None)

@@ -80,14 +80,14 @@ def _find_separator(data: bytes, spaces: bool, names: Collection[str]) -> str:
     Prose is full of commas and spaces, so one that sets a known name apart on the first line comes first.
     """
     present = [separator for separator in SEPARATORS if separator.encode() in data[:HEAD_BYTES]]
-    heads = {separator: first_rows(io.BytesIO(data), separator)[0] for separator in present}
+    heads = {separator: first_rows(io.BytesIO(data), separator) for separator in present}
     scores = {separator: score for separator in heads if (score := _score(heads[separator], names))}
-    first_line = first_rows(islice(io.BytesIO(data), 2), UNIT_SEPARATOR)[0][:1]
+    first_line = first_rows(islice(io.BytesIO(data), 2), UNIT_SEPARATOR)[:1]
     under_title = (row for separator in scores for row in heads[separator][1:3])
     if has_name(chain(*first_line), names) and not has_name(chain(*under_title), names):
         return UNIT_SEPARATOR  # so that there is one column
     best = max(scores, key=scores.__getitem__, default=None)
-    spaced = _score(first_rows(map(_with_tabs, io.BytesIO(data)), "\t")[0], names) if spaces else None
+    spaced = _score(first_rows(map(_with_tabs, io.BytesIO(data)), "\t"), names) if spaces else None
     if spaced is None or spaced.n_digits == 0:
         return best or ","
     if best is None:

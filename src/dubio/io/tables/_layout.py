@@ -46,23 +46,17 @@ def find_layout(head: list[Row], known: set[str]) -> Layout:
         raise InputError("It is empty. Export the data again.")
     sample = _Sample(head, filled, known)
     steps = zip(filled, [*(head[i] for i in filled[1:]), []], strict=True)
-    anchor = next((i for i, after in steps if sample.is_data(head[i]) and not sample.is_heading(after)), None)
-    if anchor is None:  # a table of text: its first full row is the header
+    data_rows = (i for i, after in steps if sample.is_data(head[i]) and not sample.is_heading(after))
+    if (first_data := next(data_rows, None)) is None:  # a table of text: its first full row is the header
         header = next((i for i in filled if sample.is_full(head[i])), filled[0])
         return sample.layout(header, header + 1)
-
-    scores = {i: sample.header_score(head[i]) for i in filled if i <= anchor and sample.is_full(head[i])}
-    if anchor in scores and any(score[1] > len(sample.used) / 2 for i, score in scores.items() if i < anchor):
-        scores[anchor] = (scores[anchor][0], 0)  # under a row of names, even 1, 2, 3 is data
-    best = max(scores, key=lambda i: (scores[i], i), default=None)
-    if best is None or scores[best] <= (False, 0):
-        start = anchor
-        while start and len(head[start - 1]) == len(head[anchor]) and sample.is_sparse_data(head[start - 1]):
-            start -= 1
-        return Layout(None, start, sample.n_cells, sample.numeric)
-    return sample.layout(
-        best, next((i for i in filled if i > best and not sample.is_units(head[i])), len(head))
-    )
+    if (best := sample.best_header([i for i in filled if i <= first_data])) is not None:
+        start = next((i for i in filled if i > best and not sample.is_units(head[i])), len(head))
+        return sample.layout(best, start)
+    start = first_data
+    while start and len(head[start - 1]) == len(head[first_data]) and sample.is_sparse_data(head[start - 1]):
+        start -= 1
+    return Layout(None, start, sample.n_cells, sample.numeric)
 
 
 def stated_layout(head: list[Row], header: int | None, start: int | None = None) -> Layout:
@@ -182,18 +176,28 @@ class _Sample:
         words = list(filter(is_word, cells))
         return len(words) > 1 or any(map(NO_NAME.fullmatch, words))
 
-    def header_score(self, row: Row) -> tuple[bool, float]:
-        """Whether the row has a name that we expect, and how well its cells would name the columns."""
-        words = {cell for j, cell in enumerate(row) if is_word(cell) and not self._recurs(j, cell, row)}
-        known = any(word.casefold() in self.known for word in words)
+    def best_header(self, rows: list[int]) -> int | None:
+        """Of the rows down to the first that looks like data. One with a name that we expect comes first."""
+        scores = {i: self._header_score(self.head[i]) for i in rows if self.is_full(self.head[i])}
+        named = [i for i in scores if has_name(self._words(self.head[i]), self.known)]
+        if any(scores.get(i, 0) > len(self.used) / 2 for i in rows[:-1]):
+            scores[rows[-1]] = 0  # under a row of names, even 1, 2, 3 is data
+        return max(named or filter(scores.get, scores), key=lambda i: (scores[i], i), default=None)
+
+    def _header_score(self, row: Row) -> float:
+        """How well the row's cells would name the columns."""
         if self._is_axis(row):
-            return known, len(set(filter(None, row)))
+            return len(set(filter(None, row)))
+        words = self._words(row)
         names_numbers = any(cell and (is_word(cell) or cell.isalpha()) for cell in self._numeric_cells(row))
-        if not known and (self.is_data(row) or not names_numbers or not words):
-            return False, 0
+        if not has_name(words, self.known) and (self.is_data(row) or not names_numbers or not words):
+            return 0
         overhang = sum(map(bool, row[self.n_cells :]))
-        score = sum(0.5 if NO_NAME.fullmatch(word) else 1 for word in words)
-        return known, max(score - 2 * overhang, 0.25)
+        return max(sum(0.5 if NO_NAME.fullmatch(word) else 1 for word in words) - 2 * overhang, 0.25)
+
+    def _words(self, row: Row) -> set[str]:
+        """Those that the data does not repeat."""
+        return {cell for j, cell in enumerate(row) if is_word(cell) and not self._recurs(j, cell, row)}
 
     def _numeric_cells(self, row: Row) -> Row:
         return [cell for j, cell in enumerate(row) if j in self.numeric]

@@ -36,8 +36,7 @@ _STATISTIC = re.compile(
 )
 
 
-def read_sheet(sheet: Sheet) -> tuple[Table, dict[str, int]]:
-    """The table, and the position in the sheet of each of its columns."""
+def read_sheet(sheet: Sheet) -> Table:
     how, layout, notes = sheet.how, sheet.layout, list(sheet.notes)
     turned = sheet.turned_at is not None
     text_columns = [*how.text_columns, *filter(None, [layout.label, *layout.aside])]
@@ -68,7 +67,7 @@ def read_sheet(sheet: Sheet) -> tuple[Table, dict[str, int]]:
         frame, lines = frame[:-1], lines[:-1]
     empty = [column.name for column in frame if turned and not column.count()]
     remarks = [name for name in empty if axis_value(name) is None]  # and blank lines, before it was turned
-    table = Table(
+    return Table(
         frame.drop(remarks) if 0 < len(remarks) < frame.width else frame,
         lines,
         (*notes, *code_notes, *cell_notes),
@@ -78,8 +77,8 @@ def read_sheet(sheet: Sheet) -> tuple[Table, dict[str, int]]:
         units=Units(named_unit(sheet.axis_name, AXIS_UNITS)),
         encoding=sheet.encoding,
         names=frame.to_series() if turned and frame.dtypes[0] == pl.String else None,
+        positions=positions,
     )
-    return table, positions
 
 
 def _header(sheet: Sheet, known_names: set[str], notes: list[str]) -> Row | None:

@@ -50,7 +50,7 @@ class Sheet:
     closed_up: list[int] = field(init=False, default_factory=list)  # lines whose doubled tabs are read as one
 
     def __post_init__(self) -> None:
-        self.head, self._first_line = first_rows(io.BytesIO(self.data), self.separator, self.how.header or 0)
+        self.head = first_rows(io.BytesIO(self.data), self.separator, self.how.header or 0)
         self.width = max(map(len, self.head), default=0)
         check_width(self.width)
 
@@ -95,13 +95,19 @@ class Sheet:
             turned.layout = find_layout(turned.head, known)
         return turned
 
+    def first_lines(self, last_row: int) -> list[int]:
+        """The line on which each row up to that one starts, since a quoted cell may span several."""
+        lines = map(bytes.decode, io.BytesIO(self.data))
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        return [0, *(reader.line_num for _ in islice(reader, last_row))]
+
     def rows(self, first: int = 0) -> Iterator[Row]:
         """The rows from that one on, however irregular."""
         data, gap = self.data, re.escape(self.separator.encode())
         if b'" ' in data:  # the csv module allows spaces before a quoted cell, but not after it
             quoted_cell = rb'(?m)((?:^|(?<=%b)) *"(?:[^"]++|"")*+")(?: +(?=%b|\r?$))?' % (gap, gap)
             data = re.sub(quoted_cell, rb"\1", data)
-        lines = map(bytes.decode, islice(io.BytesIO(data), self._first_line[first], None))
+        lines = map(bytes.decode, islice(io.BytesIO(data), self.first_lines(first)[-1], None))
         line = first + 1
         try:
             for row in csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True):
@@ -115,7 +121,8 @@ class Sheet:
 
     def body(self, header: Row | None, as_text: set[int], notes: list[str]) -> Body:
         """The rows of data, in the columns "0", "1", … What had to be mended is added to ``notes``."""
-        layout, n_skipped = self.layout, self._first_line[self.layout.start]
+        layout = self.layout
+        n_skipped = self.first_lines(layout.start)[-1]
         width = max(layout.n_cells, len(header or ()))
         n_named = max((j + 1 for j, name in enumerate(header or ()) if name), default=width)
         n_allowed = len(header) if header else width
@@ -124,9 +131,10 @@ class Sheet:
 
         # With decimal_comma polars still takes a point for a decimal mark, which in 1.234 it may not be.
         mark = "." if self.separator == "," or self.data.find(b".", offset) >= 0 else ","
-        numeric = layout.numeric - as_text if self.how.decimal in (None, mark) else ()
-        rows = self.first_samples
-        floats = {j for j in numeric if proven_mark(row[j] for row in rows) == mark}
+        floats = set()
+        if self.name is None and self.how.decimal in (None, mark):  # a workbook's numbers end in STORED
+            rows = self.first_samples
+            floats = {j for j in layout.numeric - as_text if proven_mark(row[j] for row in rows) == mark}
         cells = None
         if self._is_well_quoted(offset):
             with suppress(pl.exceptions.PolarsError):
@@ -205,18 +213,17 @@ def as_csv(rows: Iterable[Sequence[str | None]], separator: str) -> bytes:
     return data.getvalue()
 
 
-def first_rows(lines: Iterable[bytes], separator: str, n_above: int = 0) -> tuple[list[Row], list[int]]:
-    """The first rows as stripped cells, and how many lines come before each and after the last."""
+def first_rows(lines: Iterable[bytes], separator: str, n_above: int = 0) -> list[Row]:
+    """As stripped cells. The first ``n_above`` do not count towards the limits."""
     reader = csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=True)
-    rows, first_line, sizes = [], [0], []
+    rows, sizes = [], []
     for row in islice(reader, min(n_above, 2**31) + HEAD_ROWS):
         rows.append([cell.strip(PADDING) for cell in row])
-        first_line.append(reader.line_num)
         if len(rows) > n_above:
             sizes.append(len(row) + sum(map(len, row)))
         if sum(sizes) > HEAD_BYTES and sum(size > sizes[-1] / 2 for size in sizes) >= MIN_HEAD_ROWS:
             break
-    return rows, first_line
+    return rows
 
 
 def _read_csv(

@@ -127,13 +127,11 @@ def _choose(book: fastexcel.ExcelReader, how: Reading) -> tuple[str, list[str]]:
     merit, known = {}, text_names(how.text_columns)
     for name in book.sheet_names:
         sheet = book.load_sheet(name, header_row=None, n_rows=HEAD_ROWS, dtypes="string")
-        if sheet.width and any(
-            map(any, head := Sheet(_as_text(sheet.to_polars()), UNIT_SEPARATOR, how).head)
-        ):
+        head = Sheet(_as_text(sheet.to_polars()), UNIT_SEPARATOR, how).head
+        if any(map(any, head)):
             layout = find_layout(head, known)
-            labelled = (
-                bool(layout.numeric) and layout.header is not None and has_name(head[layout.header], known)
-            )
+            header = [] if layout.header is None else head[layout.header]
+            labelled = bool(layout.numeric) and has_name(header, known)
             size = 0 if labelled else sheet.total_height * len(layout.numeric)
             merit[name] = (sheet.visible == "visible", labelled, size)
     if not merit:
