@@ -18,6 +18,7 @@ from sklearn.preprocessing import scale
 
 import dubio
 from dubio.features._columns import as_columns
+from dubio.features._pixels import SIGNATURE_WIDTH
 from dubio.features.blocks._block import NO_REQUEST
 from dubio.features.blocks._image import Images
 
@@ -44,7 +45,7 @@ def embed(folder: Path) -> tuple[Images, list[str], np.ndarray]:
     """The block, the paths in the order saved, and their embeddings without the signatures."""
     paths = [str(path) for path in sorted(folder.rglob("*.*"), key=lambda path: path.name)]
     block, encoded = Images.learn(as_columns(paths), ("image",), None, NO_REQUEST)
-    return block, paths, encoded.X[:, ~block.is_signature]
+    return block, paths, encoded.X[:, :-SIGNATURE_WIDTH]
 
 
 def throughput(name: str, folder: Path) -> Target:

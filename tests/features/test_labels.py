@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dubio.features._labels import as_column, encode_labels, factorise, group_codes, match_labels
+from dubio.features._labels import encode_labels, factorise, group_codes, match_labels
 from dubio.features._tags import read_tags
 from dubio.features._values import read_values
 
@@ -169,14 +169,19 @@ def test_masked_labels_are_blank():
     assert encode_labels(np.ma.masked_equal([3, -9, 5, 3], -9), 4).codes.tolist() == [0, -1, 1, 0]
 
 
+def names_of(groups):
+    names, codes, _ = factorise(groups, len(groups), "groups")
+    return [names[code] if code >= 0 else None for code in codes]
+
+
 @pytest.mark.parametrize("form", [pd.MultiIndex.from_tuples, list, pd.Series])
 def test_each_tuple_is_a_group(form):
     groups = form([("a", 1), ("a", 2), ("a", 1), ("b", 1)])
-    assert as_column("group", groups, 4).to_list() == ["a / 1", "a / 2", "a / 1", "b / 1"]
+    assert names_of(groups) == ["a / 1", "a / 2", "a / 1", "b / 1"]
 
 
 def test_a_blank_group_has_no_name():
-    assert as_column("group", [7, None, 7, 3], 4).to_list() == [7, None, 7, 3]
+    assert names_of([7, None, 7, 3]) == [7, None, 7, 3]
 
 
 @pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.Index, pd.array, pd.Categorical, pl.Series])
@@ -189,4 +194,4 @@ def test_every_kind_of_label_is_read_from_every_kind_of_column(form):
 @pytest.mark.parametrize("form", [pd.Series, pd.array, pd.DataFrame])
 def test_dates_name_groups_and_a_missing_one_is_blank(form):
     days = [pd.Timestamp("2024-03-01"), None, pd.Timestamp("2024-01-02")]
-    assert as_column("group", form(days), 3).to_list() == days
+    assert names_of(form(days)) == days

@@ -117,12 +117,15 @@ class OpenSetClassifier(TableClassifier):
         wrong, predicted = np.zeros(len(data.y), dtype=bool), data.y[labelled]
         with progress("Learning the known classes", None, self.verbose) as advance, blas_threads(1):
             if k > 1:
+                taught = data.take(np.flatnonzero(labelled))
                 classifier, predicted, wrong[labelled] = learn_classifier(
-                    *data.labelled(),
+                    taught.X,
+                    taught.y,
+                    taught.groups,
                     k,
                     rng.spawn(1)[0],
                     audited=self.audit,
-                    recorded=None if data.recorded is None else data.recorded[labelled],
+                    recorded=taught.recorded,
                     n_jobs=self.n_jobs,
                     advance=advance,
                 )

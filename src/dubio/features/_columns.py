@@ -94,8 +94,10 @@ def _as_array(X: Any) -> np.ndarray:
 
 def as_frame(X: Any) -> pl.DataFrame:
     """A pandas or polars frame as a polars one, without pandas' index."""
-    if isinstance(X, pl.DataFrame | pl.LazyFrame):
-        return X.collect() if isinstance(X, pl.LazyFrame) else X
+    if isinstance(X, pl.LazyFrame):
+        return X.collect()
+    if isinstance(X, pl.DataFrame):
+        return X
     if doubled := [name for name, times in Counter(map(str, X.columns)).items() if times > 1]:
         raise InputError(f"More than one column is named {listing(doubled)}. Rename or remove one.")
     return pl.DataFrame([_from_pandas(str(name), column) for name, column in X.items()])
@@ -117,6 +119,8 @@ def unwrap(column: Any) -> pl.Series | list[Any]:
     if isinstance(column, pl.Series):
         return column
     if hasattr(column, "isna") and column.ndim == 1:
+        if column.dtype == "category" and column.dtype.categories.dtype.kind == "i":
+            column = column.astype("Int64")
         if column.dtype.kind in "biufmM" and not hasattr(column.dtype, "tz"):
             return _from_pandas(str(getattr(column, "name", None) or ""), column)
     elif not isinstance(column, list | tuple):
@@ -148,8 +152,9 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     if kind == "f":
         dtype = np.float32 if column.dtype == np.float32 else np.float64
         return pl.Series(name, column.to_numpy(dtype=dtype, na_value=np.nan), nan_to_null=True)
-    if kind in "iub" and not absent.any():
-        return pl.Series(name, column.to_numpy(dtype="?" if kind == "b" else f"{kind}8"))
+    if kind in "iub":
+        values = column.to_numpy(dtype="?" if kind == "b" else f"{kind}8", na_value=0)
+        return pl.Series(name, values).scatter(np.flatnonzero(absent), None)
     if kind in "mM":
         return pl.Series(name, column.to_numpy(dtype=f"{kind}8[us]"))
     cells = [None if blank else cell for cell, blank in zip(column, absent, strict=True)]

@@ -1,7 +1,7 @@
 """The recipe, learnt from the training table, that turns any table like it into a matrix."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -16,6 +16,7 @@ from .._wording import count, listing
 from ..stats._batch import Encoded, concatenate
 from ._columns import Columns, as_columns
 from ._giveaways import Giveaway
+from ._pixels import SIGNATURE_WIDTH
 from ._spectra import Steps
 from .blocks._block import NO_REQUEST, Block, Request
 from .blocks._category import Category
@@ -46,15 +47,15 @@ class Encoder:
         columns = self._as_trained(X, owner)
         notes = self._check_columns(columns.names)
         self.check_size(len(columns))
-        encoded = self.joined([block.encode(columns, run) for block in self.blocks], len(columns))
+        encoded = self.joined([block.encode(columns, run) for block in self.blocks], len(columns), run)
         return encoded._replace(notes=(*notes, *encoded.notes))
 
-    def joined(self, parts: Sequence[Encoded], n_rows: int) -> Encoded:
+    def joined(self, parts: Sequence[Encoded], n_rows: int, run: Request) -> Encoded:
         """The matrix, from what each block gives. An array that one block leaves alone is not copied."""
         repeats = [part._replace(notes=()) for part in parts[:1] for _ in range(self.repeats)]
         if not self.n_numeric:  # indicators alone would be truth values
             parts = [Encoded(np.empty((n_rows, 0))), *parts]
-        return concatenate([*repeats, *parts], axis=1)
+        return concatenate([*repeats, *parts], axis=1)._replace(n_jobs=run.n_jobs)
 
     def check_size(self, n_rows: int) -> None:
         """A small table of categories can make a huge matrix."""
@@ -168,16 +169,19 @@ class Encoder:
 
         A re-encoded copy can lie far from its picture's embedding, so there the signature stands for both.
         """
-        for block in self._of(Images):
-            embedded, first = self.embedded, self.n_numeric - block.means.size
-            repeats = np.arange(embedded.start, self.n_numeric - self.n_embedding_columns)
-            X = np.delete(X, np.r_[repeats, first + np.flatnonzero(~block.is_signature)], axis=1)
-        return X
+        if not self.image_columns:
+            return X
+        kept = np.ones(X.shape[1], bool)
+        kept[self.embedded] = False
+        for column, span in self._embeddings():
+            first = span.stop - SIGNATURE_WIDTH if column in self.image_columns else span.start
+            kept[first : span.stop] = True
+        return X.compress(kept, axis=1)
 
     def without_embeddings(self, values: np.ndarray) -> np.ndarray:
         """One value for each column of the matrix, with 0 for those that mean nothing to a reader."""
         values = values.copy()
-        values[self.embedded] = 0
+        values[..., self.embedded] = 0
         return values
 
     def in_own_columns(self, parts: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
@@ -187,15 +191,20 @@ class Encoder:
         """
         if not self.n_embedding_columns:
             return parts, self.names
-        embedded, start = self.embedded, self.n_numeric - self.n_embedding_columns
-        own, names, at = parts.copy(), list(self.names), embedded.start
-        own[:, :at] *= np.sqrt(1 + self.repeats)
-        own[:, embedded] = 0
+        own, names = self.without_embeddings(parts), list(self.names)
+        own[:, : self.embedded.start] *= np.sqrt(1 + self.repeats)
+        for at, (column, span) in enumerate(self._embeddings(), self.embedded.start):
+            names[at] = column
+            own[:, at] = np.abs(parts[:, span]).max(axis=1)
+        return own, tuple(names)
+
+    def _embeddings(self) -> Iterator[tuple[str, slice]]:
+        """Each column of texts or pictures, and where its embedding lies in the matrix."""
+        start = self.n_numeric - self.n_embedding_columns
         for block in self._of(EmbeddedColumns):
             for column, mean in zip(block.columns, block.means, strict=True):
-                own[:, at], names[at] = np.abs(parts[:, start : start + len(mean)]).max(axis=1), column
-                at, start = at + 1, start + len(mean)
-        return own, tuple(names)
+                yield column, slice(start, start + len(mean))
+                start += len(mean)
 
     def _of(self, kind: Callable[..., Kind]) -> tuple[Kind, ...]:
         return tuple(block for block in self.blocks if isinstance(block, kind))  # type: ignore[arg-type, misc]
@@ -236,10 +245,10 @@ def in_training_case(given: tuple[str, ...], trained: tuple[str, ...]) -> tuple[
     """The batch's names, with training's for those that match just one of them in all but case."""
     if given == trained:
         return given
-    spelling = {name.casefold(): name for name in trained}
     ours, theirs = (Counter(map(str.casefold, names)) for names in (trained, given))
+    spelling = {name.casefold(): name for name in trained if ours[name.casefold()] == 1}
     return tuple(
-        spelling[key] if ours[key := name.casefold()] == theirs[key] == 1 else name for name in given
+        spelling.get(name.casefold(), name) if theirs[name.casefold()] == 1 else name for name in given
     )
 
 

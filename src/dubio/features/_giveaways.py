@@ -15,8 +15,9 @@ from scipy.special import bdtrc
 from .._wording import listing, percent, quote
 from ..stats._groups import filled, first_rows
 from ._class_names import spelling_key
-from ._columns import Columns, as_numbers, as_text, by_frequency, is_opaque, name_words
+from ._columns import Columns, as_text, by_frequency, is_opaque, name_words
 from ._labels import Labels, match_labels
+from ._screening import typed
 from .blocks._number import read_numbers
 
 LABEL_COPY = "it repeats the label"
@@ -87,11 +88,12 @@ def other_labellings(columns: Sequence[pl.Series], labels: Labels) -> list[Suspe
         if column.head(MOST_ROWS).n_unique() > most_values:
             continue
         rows = column.is_not_null().to_numpy() & (labels.codes >= 0)
-        values = (column := column.filter(rows)).unique().sort()
+        cells = column.filter(rows)
+        values = cells.unique().sort()
         if not 2 <= len(values) <= most_values:
             continue
-        cells = values.search_sorted(column).to_numpy().astype(np.int64) * len(classes) + labels.codes[rows]
-        table = np.bincount(cells, minlength=len(values) * len(classes)).reshape(len(values), -1)
+        pairs = values.search_sorted(cells).to_numpy().astype(np.int64) * len(classes) + labels.codes[rows]
+        table = np.bincount(pairs, minlength=len(values) * len(classes)).reshape(len(values), -1)
         link = association(table)
         evidence = (
             f"Its value tells the label in {percent(table.max(axis=1).sum() / table.sum())} of the rows."
@@ -102,7 +104,8 @@ def other_labellings(columns: Sequence[pl.Series], labels: Labels) -> list[Suspe
             found.append(Suspect(column.name, evidence, LABEL_COPY if link.is_copy else None))
         elif len(values) == 2:
             link = _one_against_rest(table[0], table[0].sum(), table.sum(axis=0), table.sum())
-            if link.is_copy[marked := int(link.strength.argmax())]:
+            marked = int(link.strength.argmax())
+            if link.is_copy[marked]:
                 share = percent(float(link.agreement[marked]))
                 evidence = f"It tells whether the label is {quote(classes[marked])} in {share} of the rows."
                 indicators[column.name] = marked, evidence
@@ -128,8 +131,9 @@ def telling_features(
         return list(_correlated(X, numeric, y))
     codes = []
     for name in categorical:
-        levels = by_frequency(cells := as_text(sample[name]))
-        codes.append(cells.cast(pl.Enum(levels)).to_physical().cast(pl.Float64).to_numpy())
+        cells = as_text(sample[name])
+        levels = by_frequency(cells)
+        codes.append(cells.cast(pl.Enum(levels)).to_physical().to_numpy())  # NaN for a blank
         usual[name] = listing(levels[:1])
     X = np.column_stack([X, *codes])
     if y.ndim == 2:
@@ -154,10 +158,10 @@ def confounding_notes(
                 rows = rows[np.sort(first_rows(groups[rows] * len(classes) + y[rows]))]
         if np.mean(match_labels(as_text(column.gather(rows[:200])), classes) >= 0) > 0.5:
             continue  # another opinion on the class, not a condition of the measurement
-        pairs = pl.DataFrame({"value": _sortable(column.gather(rows)), "label": y[rows]}).drop_nulls()
+        pairs = pl.DataFrame({"value": typed(column.gather(rows)), "label": y[rows]}).drop_nulls()
         in_order = pairs.sort("value", maintain_order=True)["label"].to_numpy()
         n, hits, chance = len(in_order) - 1, int(np.sum(in_order[1:] == in_order[:-1])), _chance(in_order)
-        is_strong = hits > n * (chance + CONFOUNDING_KAPPA * (1 - chance)) > 0
+        is_strong = n > 0 and hits > n * (chance + CONFOUNDING_KAPPA * (1 - chance))
         if is_strong and bdtrc(hits - 1, n, chance) < FALSE_WARNING_RATE:
             yield (
                 f"The column {quote(column.name)} is not a feature, yet it predicts the label of "
@@ -231,10 +235,9 @@ def _sole_predictors(X: np.ndarray, names: Sequence[str], y: np.ndarray) -> Iter
 def _correlated(X: np.ndarray, names: Sequence[str], values: np.ndarray) -> Iterator[Suspect]:
     """Columns that are the value in another unit, or nearly."""
     for name, column in zip(names, X.T, strict=True):
-        if (known := np.isfinite(column)).sum() < 2 * FEWEST_ROWS:
-            continue
-        pair = pl.DataFrame({"x": column[known], "y": values[known]})
-        if abs(rho := pair.select(pl.corr("x", "y", method="spearman")).item()) >= CLOSE_CORRELATION:
+        pairs = pl.DataFrame({"x": column, "y": values}).filter(np.isfinite(column))
+        rho = pairs.select(pl.corr("x", "y", method="spearman")).item()
+        if len(pairs) >= 2 * FEWEST_ROWS and abs(rho) >= CLOSE_CORRELATION:
             reason = LABEL_COPY if abs(rho) >= COPY_CORRELATION else None
             yield Suspect(name, f"Its rank correlation with the value is {rho:.4f}.", reason)
 
@@ -253,14 +256,6 @@ def _shuffled_rows(y: np.ndarray) -> np.ndarray:
 def _chance(y: np.ndarray) -> float:
     """How often two rows at random have the same label."""
     return float(np.sum((np.bincount(y) / max(len(y), 1)) ** 2))
-
-
-def _sortable(column: pl.Series) -> pl.Series:
-    if column.dtype.is_temporal():
-        return column
-    text = as_text(column)
-    numbers = as_numbers(text).fill_nan(None)
-    return numbers if numbers.null_count() == text.null_count() else text
 
 
 def _class_names(labels: Labels) -> list[str]:

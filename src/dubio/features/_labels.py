@@ -98,12 +98,6 @@ def blanks_apart(codes: np.ndarray) -> np.ndarray:
     return codes
 
 
-def as_column(name: str, values: Any, n_rows: int) -> pl.Series:
-    """Labels or groups of any type, as the results give them."""
-    names, codes = _coded(values, n_rows, name)
-    return names.extend_constant(None, 1).gather(codes).alias(name)
-
-
 def without(labels: Labels, blank: np.ndarray) -> Labels:
     """The labels with the classes of that mask made blank."""
     recode = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1).astype(np.int32)
@@ -215,14 +209,14 @@ def _refuse_tags(labels: Labels) -> None:
 
 def _without_code(labels: Labels, column: object) -> Labels:
     """Rows with a code for no label are unlabelled."""
-    names, sizes = [*map(str, labels.classes)], labels.sizes
+    names, sizes = list(map(str, labels.classes)), labels.sizes
     if (k := unlabelled_code(names)) is not None:
         note = (
             f"The label {names[k]} was read as no label, in {count(int(sizes[k]), 'row')}. "
             f"If it is a class, say so with {EXACT}."
         )
         return without(labels._replace(notes=(*labels.notes, note)), np.arange(len(names)) == k)
-    if {*map(spelling_key, names)} != {"-1", "0", "1"}:
+    if set(map(spelling_key, names)) != {"-1", "0", "1"}:
         return labels
     note = (
         "The labels -1, 0 and 1 were read as three classes. If -1 means no label, say so with --missing "

@@ -5,6 +5,7 @@ looks mislabelled or novel. So a gap gets its conditional mean under probabilist
 label plays no part, so a filled cell cannot vouch for it.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ class Imputer(NamedTuple):
 
 def fit_imputer(X: np.ndarray) -> Imputer:
     """Learn from rows in which every column has at least one finite cell."""
-    sample = X[:: -(-len(X) // MOST_ROWS)]
+    sample = X[:: math.ceil(len(X) / MOST_ROWS)]
     unseen = ~np.isfinite(sample).any(axis=0)
     if unseen.any():
         sample = np.vstack([sample, X[np.isfinite(X[:, unseen]).argmax(axis=0)]])

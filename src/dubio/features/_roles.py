@@ -63,7 +63,7 @@ def learn_encoder(
     encoder = Encoder(columns.names, columns.named, label_name, blocks, ignored)
     encoder = replace(encoder, repeats=_repeats(encoder), giveaways=_giveaways(suspects, roles))
     encoder.check_size(len(columns))
-    encoded = encoder.joined([part for _, part in learnt], len(columns))
+    encoded = encoder.joined([part for _, part in learnt], len(columns), request)
     notes = [*_column_notes(encoder, grouped=groups is not None), *notes]
     if y is not None:
         notes += confounding_notes(_conditions(columns, ignored), y, labels.classes, groups)
@@ -77,12 +77,12 @@ def _assign_roles(
     keep = set(_named(columns, request.keep, "keep"))
     roles: Roles = dict.fromkeys(columns.names, Numbers)
     roles |= {name: kind for kind, names in _embedded(columns, request).items() for name in names}
-    coarse = []  # of text or whole numbers
-    for column in (columns[name] for name in doubtful_columns(columns) if roles[name] is Numbers):
+    coarse = []  # the columns of text or whole numbers
+    for column in (typed(columns[name]) for name in doubtful_columns(columns) if roles[name] is Numbers):
         if reason := unusable(column):
             roles[column.name] = reason
         else:
-            coarse.append(column := typed(column))
+            coarse.append(column)
             reason = None if column.name in keep else suspicion(column)
             roles[column.name] = reason or (Category if column.dtype == pl.String else Numbers)
     suspects = other_labellings(coarse, labels) if are_classes(labels.codes) else []
@@ -190,10 +190,8 @@ def _repeats(encoder: Encoder) -> int:
 def _conditions(columns: Columns, ignored: dict[str, str]) -> Iterator[pl.Series]:
     """The columns that were left out, and may be conditions of the measurement."""
     for name, reason in ignored.items():
-        if reason in (DATE, LABEL_COPY, BESIDE_SPECTRA):
-            column = columns[name]
-            if reason == DATE or not column.dtype.is_float():
-                yield column
+        if reason == DATE or (reason in (LABEL_COPY, BESIDE_SPECTRA) and not columns[name].dtype.is_float()):
+            yield columns[name]
 
 
 def _column_notes(encoder: Encoder, *, grouped: bool) -> Iterator[str]:

@@ -54,35 +54,33 @@ def doubtful_columns(columns: Columns) -> list[str]:
     """All but those with fractions in their first rows, which are measurements and need no closer look."""
     names, head = list(columns.names), columns.data[:100]
     if isinstance(head, pl.DataFrame):
-        floats = pl.DataFrame(
-            [one for one in head if one.dtype.is_float() and not _named_like_time(one.name)]
-        )
-        names, head = floats.columns, floats.to_numpy()
+        floats = [one for one in head if one.dtype.is_float() and not _named_like_time(one.name)]
+        names, head = [one.name for one in floats], pl.DataFrame(floats).to_numpy()
     measured = set(compress(names, np.any(head > np.floor(head), axis=0)))
     return [name for name in columns.names if name not in measured]
 
 
+def typed(column: pl.Series) -> pl.Series:
+    """The column as numbers, or else as text. Times and nested cells stay as they are."""
+    if column.dtype.is_temporal() or is_opaque(column):
+        return column
+    return as_numbers(column).fill_nan(None) if _is_numeric(column) else as_text(column)
+
+
 def unusable(column: pl.Series) -> str | None:
-    """Why this column cannot be a feature, if it cannot."""
-    if column.dtype.is_temporal():
-        return DATE
-    if is_opaque(column):
-        return NESTED
-    if not _is_numeric(column) and as_text(column).count():
-        return None
-    sizes = np.abs(as_numbers(column).to_numpy(), dtype=np.float64)
+    """Why this `typed` column cannot be a feature, if it cannot."""
+    if column.dtype == pl.String:
+        return None if column.count() else EMPTY
+    if not column.dtype.is_float():
+        return DATE if column.dtype.is_temporal() else NESTED
+    sizes = np.abs(column.to_numpy(), dtype=np.float64)
     if not np.isfinite(sizes).any():
         return EMPTY
     return None if (sizes <= LARGEST).any() else HUGE
 
 
-def typed(column: pl.Series) -> pl.Series:
-    """A usable column as numbers, or else as text."""
-    return as_numbers(column).fill_nan(None) if _is_numeric(column) else as_text(column)
-
-
 def suspicion(column: pl.Series) -> str | None:
-    """Why this `typed` column should not be a feature, if it should not."""
+    """Why this usable column should not be a feature, if it should not."""
     filled = column.drop_nulls()
     if filled.dtype == pl.String:
         return _by_name(filled) or _by_text(filled)
@@ -95,7 +93,8 @@ def suspicion(column: pl.Series) -> str | None:
 
 
 def looks_like_id(column: pl.Series) -> bool:
-    return not unusable(column) and suspicion(typed(column)) == ID
+    column = typed(column)
+    return not unusable(column) and suspicion(column) == ID
 
 
 def named_like_id(name: str) -> bool:

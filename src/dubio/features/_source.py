@@ -18,6 +18,7 @@ from .blocks._block import NO_REQUEST, Request, Tally, merge_notes
 # Yields work(task) for each task, in order, wherever it chooses to run it.
 Runner: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 MOST_NOTES = 20  # about the parts of one table
+ONE_THREAD = Request(n_jobs=1)  # for a part that is streamed, as the parts are shared out already
 
 
 class Part(NamedTuple):
@@ -132,7 +133,7 @@ def encode_source(
 ) -> tuple[Batch, list[str]]:
     """The rows as a model sees them, and notes. Each part is encoded alone, so their layouts may differ."""
     kept, tallies, own_notes = [], tuple[str, ...](), []
-    work = partial(_encode, encoder, request if source.in_memory else Request(n_jobs=1), source.in_memory)
+    work = partial(_encode, encoder, request if source.in_memory else ONE_THREAD, source.in_memory)
     for part, (encoded, notes) in zip(source.parts, source.map(work), strict=True):
         kept.append(encoded)
         tallies = merge_notes([*tallies, *(note for note in notes if isinstance(note, Tally))])
@@ -176,5 +177,5 @@ def _on_chunks(
     groups: np.ndarray | None,
     *given: np.ndarray,
 ) -> list[Summary]:
-    encoded = encoder.transform(frame, run=Request(n_jobs=1))
-    return list(encoded._replace(groups=groups, start=start, n_jobs=1).map(work, *given))
+    encoded = encoder.transform(frame, run=ONE_THREAD)
+    return list(encoded._replace(groups=groups, start=start).map(work, *given))

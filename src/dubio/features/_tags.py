@@ -37,8 +37,8 @@ def whole_names(cells: Sequence[str]) -> set[str]:
     if all(len(some) == 1 for some in pieces):
         return {name for cell in cells for name in split_tags(cell) if "," in name}
     names = {piece.strip() for some in pieces for piece in some}
-    keys = {*map(spelling_key, names)}
-    return {name for name in names if not {*map(spelling_key, split_tags(name))} <= keys}
+    keys = set(map(spelling_key, names))
+    return {name for name in names if not set(map(spelling_key, split_tags(name))) <= keys}
 
 
 def join_tags(name: str, y: np.ndarray, tags: np.ndarray) -> pl.Series:
@@ -73,11 +73,10 @@ def match_tags(values: Any, n_rows: int, tags: np.ndarray) -> Labels:
                 f"There are {count(len(tags), 'tag')}, but {count(len(matrix.classes), 'column')} of them."
             )
         names = matrix.classes.tolist()
-        return Labels(
-            tags, matrix.codes[:, [*map(names.index, tags)]] if {*names} == {*tags} else matrix.codes
-        )
+        order = [names.index(tag) for tag in tags] if set(names) == set(tags) else slice(None)
+        return Labels(tags, matrix.codes[:, order])
     cells = _distinct(as_series(values, n_rows, "sets of tags"))
-    owner, uses = _uses(cells.classes, {*map(str, tags)})
+    owner, uses = _uses(cells.classes, set(map(str, tags)))
     given = extend_classes(tags, uses, len(uses), "A re-check")
     y = np.zeros((len(cells.classes) + 1, len(given.classes)), np.int8)
     y[owner, given.codes] = 1
@@ -93,12 +92,9 @@ def _from_matrix(y: Any, n_rows: int) -> Labels | None:
     elif names is not None:
         y = as_frame(y).to_numpy()
     elif isinstance(y, list) and all(isinstance(row, list | tuple | np.ndarray) for row in y):
-        is_matrix = (
-            any(map(len, y))
-            and len({*map(len, y)}) == 1
-            and all(cell in (0, 1) or cell != cell for row in y for cell in row)
-        )
-        y = np.array(y) if is_matrix else y
+        is_rectangle = len(set(map(len, y))) == 1 and len(y[0]) > 0
+        if is_rectangle and all(cell in (0, 1) or cell != cell for row in y for cell in row):
+            y = np.array(y)
     if getattr(y, "ndim", 1) != 2 or (y.shape[1] == 1 and y.dtype.kind in "OU"):
         return None
     check_length(y, n_rows, "rows of tags")
@@ -108,7 +104,7 @@ def _from_matrix(y: Any, n_rows: int) -> Labels | None:
             "A matrix of tags holds only 0 and 1, or a whole row of NaN where they are not known. To give "
             "tags by name or by number, give a list of them for each row."
         )
-    tags = np.arange(y.shape[1]) if names is None else np.array([*map(str, names)])
+    tags = np.arange(y.shape[1]) if names is None else np.array(list(map(str, names)))
     _check_number(tags, y.size)
     return Labels(tags, np.where(blank, -1, y).astype(np.int8))
 
@@ -124,7 +120,7 @@ def _from_cells(column: pl.Series) -> Labels:
     else:
         given = factorise(uses, len(uses), "tags")
         given = given if is_exact(column) else merge_spellings(given)
-    _check_number(given.classes, int(np.bincount(cells.codes + 1, minlength=1)[owner + 1].sum()))
+    _check_number(given.classes, int(cells.sizes[owner].sum()))
     y = np.zeros((len(cells.classes) + 1, len(given.classes)), np.int8)
     y[owner, given.codes] = 1
     return given._replace(codes=y[cells.codes])
@@ -141,7 +137,7 @@ def _distinct(column: pl.Series) -> Labels:
 def _uses(cells: np.ndarray, whole: Container[str]) -> tuple[np.ndarray, pl.Series]:
     """The cell and the name of each use of a tag."""
     lists = [split_tags(cell, whole) for cell in cells.tolist()]
-    owner = np.repeat(np.arange(len(lists)), np.array([*map(len, lists)], int))
+    owner = np.repeat(np.arange(len(lists)), np.array(list(map(len, lists)), int))
     return owner, pl.Series([name for names in lists for name in names], dtype=pl.String)
 
 

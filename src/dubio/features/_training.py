@@ -75,11 +75,6 @@ class Training(NamedTuple):
         first = join_sets(self.groups, self.duplicates())
         return None if first is None else renumber(first)
 
-    def labelled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        """X, y and groups without the rows whose label is blank."""
-        rows = slice(None) if self.y.min() >= 0 else self.y >= 0
-        return self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows]
-
 
 def encode_training(
     X: Any,
@@ -108,9 +103,9 @@ def encode_training(
         request,
         str(y.name) if getattr(y, "name", None) else None,
     )
-    rows: Batch = sample._replace(n_jobs=request.n_jobs)
+    rows: Batch = sample
     notes = sample.notes
-    if len(studied) < len(table):
+    if len(studied) < len(table):  # the counts in the notes are then those of all the rows
         rows, of_all = _encode_all(table, encoder, request)
         notes = merge_notes([*(note for note in notes if not isinstance(note, Tally)), *of_all])
     notes = (*labels.notes, *notes)
@@ -136,4 +131,4 @@ def _encode_all(table: Source | Columns, encoder: Encoder, request: Request) -> 
     if isinstance(table, Source):
         return encode_source(table, encoder, None, request)
     encoded = encoder.transform(table, run=request)
-    return encoded._replace(n_jobs=request.n_jobs), encoded.notes
+    return encoded, encoded.notes

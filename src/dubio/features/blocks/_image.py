@@ -37,12 +37,6 @@ class Images(EmbeddedColumns):
         model = ImageModel.open(source_of(name))
         return cls(names, model.source, model.fingerprint, np.empty(0)).with_means(cells, request, "pictures")
 
-    @property
-    def is_signature(self) -> np.ndarray:
-        """A mask of its columns."""
-        width = self.means.shape[1]
-        return np.tile(np.arange(width) >= width - SIGNATURE_WIDTH, len(self.columns))
-
     def embed(self, cells: pl.Series, run: Request) -> Vectors:
         model = ImageModel.open(self.source, self.fingerprint)
         compute = partial(model.embed, n_jobs=run.n_jobs)
