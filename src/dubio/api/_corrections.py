@@ -47,7 +47,7 @@ class Corrections:
         """A text file or a workbook is copied cell by cell. A folder's labels are listed. Returns notes."""
         if any(record not in self.inputs for record in checksums(self.dataset.files)):
             raise InputError("The table has changed since it was audited. Audit it again, and then save.")
-        target, notes = self.dataset.roles.target, []
+        target, how, notes = self.dataset.roles.target, self.dataset.reading, []
         for number, (one, rows, new) in enumerate(self._by_input(), 1):
             ending = f"-{number}" if self.dataset.inputs[1:] else ""
             if one.table.image and one.table.label:  # the labels are a folder's subfolders
@@ -55,9 +55,7 @@ class Corrections:
                 continue
             if target and one.path and not one.is_streamed and one.table.source.dtype.is_integer():
                 lines = dict(zip(one.table.source[rows], new, strict=True))
-                if write_corrected(
-                    folder, one.path, self.dataset.reading, target, lines, f"corrected{ending}"
-                ):
+                if write_corrected(folder, one.path, how, target, lines, f"corrected{ending}"):
                     notes += losses(one.path)
                     continue
             table = self._as_read(one, rows, new, for_csv=True)

@@ -20,10 +20,9 @@ from ..features._training import Training
 from ..stats._groups import count_codes, groups_per_class
 from ._base import TableClassifier
 from ._base_auditor import BaseAuditor, named
-from ._evidence import gather_evidence, majority_labels
+from ._evidence import gather_evidence, majority_labels, pred_probs_notes
 from ._outlier_net import OutlierNetClassifier
 from ._own_model import OwnModel, fit_own
-from ._pred_probs import pred_probs_notes
 from ._validation import Scored, Validation, score_predictions, validation_of, with_true_accuracy
 
 SMALL_CLASS = 4  # rows

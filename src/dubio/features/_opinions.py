@@ -14,7 +14,6 @@ from ._class_names import ClassNames, is_no_answer, spelling_key, unlabelled_cod
 from ._labels import Labels, factorise, is_exact, merge_spellings, without
 
 SLIGHT_AGREEMENT = 0.1  # a kappa under which -1, beside 0 and 1, is no class but a code for no vote
-ALL_BLANK = "Every vote is blank. Give at least one annotator's labels."
 
 
 class Cast(NamedTuple):
@@ -50,12 +49,6 @@ def extend_classes(classes: np.ndarray, values: Any, n_rows: int, what: str, exa
     return Labels(np.append(classes, new) if new else classes, np.array([*found, -1], np.int32)[given.codes])
 
 
-def sort_classes(classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The classes in order, and each one's new code. That has -1 appended, so that a blank stays blank."""
-    ordered, codes = np.unique(classes, return_inverse=True)
-    return ordered, np.append(codes, -1)
-
-
 def _like(value: np.generic, classes: np.ndarray) -> np.generic:
     """A number in the type of the classes, if it loses nothing by that."""
     are_numbers = value.dtype.kind in "biuf" and classes.dtype.kind in "biuf"
@@ -72,17 +65,15 @@ def read_cast(votes: Any, n_rows: int | None, classes: np.ndarray | None = None)
 
     Where there are recorded ``classes``, the votes' labels are as `extend_classes` gives them.
     """
-    columns: list[tuple[Any, Any]]
+    columns: list[tuple[Any, Any]] = []
     if isinstance(votes, pl.DataFrame):
-        columns = [(column.name, column) for column in votes]
+        columns = list(votes.to_dict().items())
     elif hasattr(votes, "itertuples"):
         columns = list(votes.items())
     elif np.ndim(votes) == 2:
         columns = list(enumerate((votes if isinstance(votes, np.ndarray) else np.array(votes, object)).T))
-    else:
-        raise InputError(
-            "votes must be a table with a column for each annotator, blank where there is no vote."
-        )
+    if not columns:
+        raise InputError("votes must be a table with a column for each annotator, blank for no vote.")
     if has_long_columns(votes):
         row, who, written = _long(dict(columns), n_rows)
         n_rows = n_rows or int(row.max(initial=0)) + 1
@@ -99,7 +90,7 @@ def read_cast(votes: Any, n_rows: int | None, classes: np.ndarray | None = None)
         said = Labels(said.classes, said.codes[written.codes], notes)
     voted = said.codes >= 0
     if not voted.any():
-        raise InputError(ALL_BLANK)
+        raise InputError("Every vote is blank. Give at least one annotator's labels.")
     who = who._replace(codes=who.codes[voted])
     who = without(who, np.bincount(who.codes, minlength=len(who.classes)) == 0)
     return Cast(row[voted], who, said._replace(codes=said.codes[voted]), n_rows, exact)
@@ -107,20 +98,12 @@ def read_cast(votes: Any, n_rows: int | None, classes: np.ndarray | None = None)
 
 def _wide(columns: list[tuple[Any, Any]], n_rows: int) -> tuple[np.ndarray, Labels, Labels]:
     """Each vote's row, annotator and label."""
-    names, rows, values = [], [], []
-    for name, column in columns:
-        said = factorise(column, n_rows, "rows of votes")
-        if len(said.classes):
-            names.append(name)
-            rows.append(np.flatnonzero(said.codes >= 0))
-            values.append(_whole(said.classes)[said.codes[rows[-1]]])
-    if not names:
-        raise InputError(ALL_BLANK)
-    annotators = np.array(names)
-    if annotators.ndim > 1 or annotators.dtype == object:  # such as the tuples of a pandas MultiIndex
-        annotators = np.array([*map(str, names)])
-    who = np.repeat(np.arange(len(names)), [*map(len, rows)])
-    return np.concatenate(rows), Labels(annotators, who), factorise(np.concatenate(values), len(who), "votes")
+    said = [factorise(column, n_rows, "rows of votes") for _, column in columns]
+    rows = [np.flatnonzero(one.codes >= 0) for one in said]
+    values = [_whole(one.classes)[one.codes[own]] for one, own in zip(said, rows, strict=True) if len(own)]
+    names = [name if isinstance(name, int | np.integer) else str(name) for name, _ in columns]
+    who = Labels(np.array(names), np.repeat(np.arange(len(names)), [*map(len, rows)]))
+    return np.concatenate(rows), who, factorise(np.concatenate(values or [[]]), len(who.codes), "votes")
 
 
 def _long(columns: dict[str, Any], n_rows: int | None) -> tuple[np.ndarray, Labels, Labels]:

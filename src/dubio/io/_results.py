@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from .._wording import listing
 from ._spreadsheets import MOST_WORKBOOK_ROWS, TO_CHECK, write_csv, write_for_excel, write_workbook
-from ._staging import check_writable, clear_leftovers, protect_inputs, refuse_strangers, staged_folder
+from ._staging import check_writable, clear_leftovers, refuse_strangers, staged_folder
 
 Summary: TypeAlias = dict[str, Any]
 
@@ -31,10 +31,9 @@ def check_destination(
 
     ``parts`` and ``groups`` say whether the run will write rows/ and groups.csv.
     """
-    check_writable(folder)
-    clear_leftovers(folder)
     written = [ROWS_FOLDER if parts else ROWS, *([GROUPS] if groups else []), SUMMARY, REPORT]
-    protect_inputs([folder / name for name in written], inputs)
+    check_writable(folder, written, inputs)
+    clear_leftovers(folder)
     refuse_strangers(folder, written, set(_replaceable(folder, inputs)))
 
 

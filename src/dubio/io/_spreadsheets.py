@@ -49,7 +49,7 @@ STATUSES = {
 }
 
 
-def guarded(rows: pl.LazyFrame) -> pl.LazyFrame:
+def _guarded(rows: pl.LazyFrame) -> pl.LazyFrame:
     """With an apostrophe before any text that a spreadsheet would run as a formula."""
     text = (pl.selectors.string(include_categorical=True) | pl.selectors.enum()).cast(pl.String)
     risky = text.str.contains(FORMULA) & ~text.str.contains(HARMLESS)
@@ -68,12 +68,12 @@ def write_csv(path: Path, rows: pl.DataFrame | pl.LazyFrame, decimals: int | Non
         r"^((suggested|probable|checked)_)?value$|^predicted"
     )
     with path.open("wb") as file:
-        guarded(rows.lazy()).with_columns(values.cast(pl.String)).sink_csv(file, float_precision=decimals)
+        _guarded(rows.lazy()).with_columns(values.cast(pl.String)).sink_csv(file, float_precision=decimals)
 
 
 def write_for_excel(path: Path, table: pl.DataFrame) -> None:
     """A CSV file with a byte order mark where Excel needs one."""
-    text = guarded(table.lazy()).collect().write_csv()
+    text = _guarded(table.lazy()).collect().write_csv()
     path.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 

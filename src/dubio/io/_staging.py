@@ -11,6 +11,7 @@ import shutil
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -121,8 +122,8 @@ def _finish(scratch: Path) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def check_writable(folder: Path) -> None:
-    """Refuse, before the work starts, a folder that could not be made or written in."""
+def check_writable(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
+    """Refuse, before the work starts, files that could not be written there, or would change an input."""
     if address := re.match(r"[A-Za-z][\w+.-]+:(?=/|$)", folder.as_posix()):
         raise InputError(
             f"{quote(address[0] + '//')} starts an address, and dubio writes only to local paths. "
@@ -136,22 +137,16 @@ def check_writable(folder: Path) -> None:
         raise InputError(
             f"Cannot write in {quote_path(home)}: {error.strerror}. Choose another place with --out."
         ) from error
+    for name, source in product(names, inputs):
+        if source.exists() and (_holds(folder / name, source) or _holds(source, folder / name)):
+            raise InputError(
+                f"Writing {quote_path(folder / name)} would change the input {quote_path(source)}. "
+                "Choose another place with --out."
+            )
 
 
 def _nearest_existing(path: Path) -> Path:
     return next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
-
-
-def protect_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse to write over an input, or into a folder that is one."""
-    sources = [path for path in inputs if path.exists()]
-    for output in outputs:
-        for source in sources:
-            if _holds(output, source) or _holds(source, output):
-                raise InputError(
-                    f"Writing {quote_path(output)} would change the input {quote_path(source)}. "
-                    "Choose another place with --out."
-                )
 
 
 def _holds(outer: Path, inner: Path) -> bool:

@@ -27,7 +27,7 @@ from ...estimators._value_auditor import ValueAuditor
 from ...features._training import Training
 from ...stats._batch import Encoded
 from .._files import reading, starts_as_model
-from .._staging import check_writable, protect_inputs, staged_file
+from .._staging import check_writable, staged_file
 from ._classifier_1 import Classifier1
 from ._migrations import from_format_1, from_format_2
 from ._records import from_plain, layout, to_plain
@@ -92,8 +92,7 @@ def check_model_path(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse a place that cannot be written, or where a model would destroy something else."""
     if path.is_dir():
         raise InputError(f"{quote_path(path)} is a folder. Give the model a file name, such as model.dubio.")
-    check_writable(path.parent)
-    protect_inputs([path], inputs)
+    check_writable(path.parent, [path.name], inputs)
     if path.exists() and not (path.is_file() and (not path.stat().st_size or starts_as_model(path))):
         raise InputError(
             f"{quote_path(path)} is not a dubio model, so it stays. Move it, or choose another name."

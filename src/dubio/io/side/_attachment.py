@@ -30,9 +30,14 @@ class Attachment(NamedTuple):
     place: str  # its name in a message
     index: Any = None  # a pandas index, or a list of a dict's keys
     notes: tuple[str, ...] = ()
+    rows: np.ndarray = np.empty(0, int)  # once it is matched, each entry's position in the table
+    is_sure: bool = False  # whether a name or a fingerprint vouches for those, and not just the rows' order
 
-    def take(self, entries: np.ndarray) -> "Attachment":
+    def take(self, entries: np.ndarray | pl.Series) -> "Attachment":
         return self._replace(frame=self.frame[entries], lines=self.lines[entries])
+
+    def with_columns(self, *columns: pl.Series) -> "Attachment":
+        return self._replace(frame=self.frame.with_columns(columns))
 
     @property
     def cautions(self) -> list[str]:
@@ -116,9 +121,8 @@ def _from_python(source: Any, what: str) -> Attachment:
     if isinstance(source, pl.DataFrame | pl.LazyFrame) or hasattr(source, "itertuples"):
         frame = as_frame(source).rename({"": "unnamed_1"}, strict=False)  # as in a file
     elif getattr(source, "ndim", 1) == 2:
-        frame = pl.DataFrame(
-            {f"column_{j}": as_series(one, len(one), what) for j, one in enumerate(source.T, 1)}
-        )
+        columns = (as_series(one, len(one), what) for one in source.T)
+        frame = pl.DataFrame({f"column_{j}": column for j, column in enumerate(columns, 1)})
     elif hasattr(source, "__len__"):
         frame = as_series(source, len(source), what).to_frame(LABEL_NAMES[0])
     else:

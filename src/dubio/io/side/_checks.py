@@ -20,7 +20,7 @@ from .._overrides import Reading
 from .._table import LABEL_NAMES
 from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
 from ._fingerprints import fingerprints
-from ._matching import CHANGED, Matched, match_rows
+from ._matching import CHANGED, match_rows
 
 TYPES: dict[str, Any] = {"label": pl.Categorical, "value": pl.Float64, "tags": pl.List(pl.String)}
 SHOWN_ROUNDED = 5e-3  # a spreadsheet may save a recorded value with no more digits than it shows
@@ -49,14 +49,9 @@ def read_checks(
     kind, read, notes = dataset.roles.kind, _reader(dataset, classes), list[str]()
     found, first_said = dict[int, Any](), dict[int, str]()
     for source in sources:
-        side = read_attachment(
-            source, side_reading(dataset), "checked", (f"checked_{kind}", f"suggested_{kind}")
-        )
-        side, answers, matched = _answers(dataset, side)
+        side, answers = _answers(dataset, source)
         undecided = []
-        for entry, position, written in zip(
-            matched.entries, matched.positions.tolist(), answers, strict=True
-        ):
+        for entry, (position, written) in enumerate(zip(side.rows.tolist(), answers, strict=True)):
             try:
                 answer = read(written)
             except InputError as error:
@@ -76,7 +71,7 @@ def read_checks(
             notes.append(f"In {side.place}, read as no answer: {listing(dict.fromkeys(undecided))}.")
         if answers.is_empty():
             notes.append(f"{side.place} holds no re-check yet. Write what you find in checked_{kind}.")
-        elif not matched.is_sure and side.column(ROW):
+        elif not side.is_sure and side.column(ROW):
             notes.append(f"{side.place} has no IDs or fingerprints, so the rows must keep their order.")
     if not found:
         return None, notes
@@ -94,10 +89,11 @@ def names_rows(source: Any, how: Reading) -> bool:
     return side.column(FINGERPRINT) is not None
 
 
-def _answers(dataset: Dataset, side: Attachment) -> tuple[Attachment, pl.Series, Matched]:
-    """The lines that are filled in, matched to their rows, and each pair's answer as text."""
-    kind, names = dataset.roles.kind, side.frame.columns
-    answer = side.column(f"checked_{kind}", "checked")
+def _answers(dataset: Dataset, source: Any) -> tuple[Attachment, pl.Series]:
+    """The lines that are filled in, matched to their rows, and their answers as text."""
+    kind = dataset.roles.kind
+    side = read_attachment(source, side_reading(dataset), "checked", (f"checked_{kind}", f"suggested_{kind}"))
+    names, answer = side.frame.columns, side.column(f"checked_{kind}", "checked")
     recorded = side.column(kind, dataset.roles.target, *LABEL_NAMES)  # what the table had then
     is_plain_list = (recorded or len(names) <= 2) and names != [ROW] and not side.column(f"suggested_{kind}")
     if not answer and not is_plain_list:
@@ -110,33 +106,27 @@ def _answers(dataset: Dataset, side: Attachment) -> tuple[Attachment, pl.Series,
     elif not answer:
         answer = names[0] if side.column(ROW, "id") == names[-1] else names[-1]
         if names[1:] and (ids := dataset.ids) is not None and (ids == names[0]).any():  # it had no header
-            frame = pl.concat(
-                [pl.DataFrame([names], names, orient="row"), side.frame], how="vertical_relaxed"
-            )
+            first = pl.DataFrame([names], names, orient="row")
+            frame = pl.concat([first, side.frame], how="vertical_relaxed")
             side = side._replace(frame=frame, lines=pl.Series([side.lines[0] - 1, *side.lines]))
 
     answers = side.answers(answer, dataset.reading, dataset.roles.target)
     if isinstance(side.frame[answer].dtype, pl.List):
         answers = answers.set(side.frame[answer].list.len() == 0, NO_TAGS)
     keys = [name for name in names if name not in (answer, recorded)]
-    matched = match_rows(dataset, side, keys, answers.is_not_null())
-    answers = answers[matched.entries]
+    side = match_rows(dataset, side.with_columns(answers), keys, answers.is_not_null())
+    answers = side.frame[answer]
     if recorded and dataset.roles.target:
-        answers = answers.replace(_rewritten(dataset, side, recorded, set(answers), matched))
-    return side, answers, matched
+        answers = answers.replace(_rewritten(dataset, side, recorded, set(answers)))
+    return side, answers
 
 
-def _rewritten(
-    dataset: Dataset, side: Attachment, recorded: str, said: set[str], matched: Matched
-) -> dict[str, str]:
+def _rewritten(dataset: Dataset, side: Attachment, recorded: str, said: set[str]) -> dict[str, str]:
     """The classes that a spreadsheet has rewritten, as the sheet's labels show. Other changes are refused."""
     kind, labels, meant = dataset.roles.kind, dataset.labels, dict[str, str]()
     assert labels is not None
     keys = {*map(spelling_key, _spellings(labels))} if kind == "label" else ()
-    on_sheet, in_table = side.text(recorded)[matched.entries], as_text(labels[matched.positions])
-    for entry, position, written, own in zip(
-        matched.entries, matched.positions, on_sheet, in_table, strict=True
-    ):
+    for entry, (written, own) in enumerate(zip(side.text(recorded), as_text(labels[side.rows]), strict=True)):
         if written is None or own is None or _is_same(written, own, kind):
             continue
         is_taken = spelling_key(written) in keys or not _is_same(meant.setdefault(written, own), own, kind)
@@ -147,12 +137,12 @@ def _rewritten(
                 f"a spreadsheet has made {quote(written)} of {quote(own)}, so that two classes cannot be "
                 "told apart. Fill in to-check.xlsx instead, whose cells stay text.",
             )
-        is_harmless = matched.is_sure and written not in said  # whatever changed it, no answer depends on it
+        is_harmless = side.is_sure and written not in said  # whatever changed it, no answer depends on it
         if kind != "label" or is_taken or not (by_spreadsheet or is_harmless):
             raise side.fault(
                 entry,
-                f"the {kind} is {quote(written)}, and row {position + 1} now has {quote(own)}. {CHANGED}, "
-                f"not a corrected copy, and write what you found only in the column checked_{kind}.",
+                f"the {kind} is {quote(written)}, and row {side.rows[entry] + 1} now has {quote(own)}. "
+                f"{CHANGED}, not a corrected copy, and write what you found only in checked_{kind}.",
             )
     return meant
 

@@ -19,8 +19,7 @@ from .._overrides import Reading, blank_codes, text_names
 from .._table import LABEL_NAMES, Caution, Table
 from ..tables._typed import NUMPY_SIGNATURE, load_array
 from ._attachment import FINGERPRINT, ROW, Attachment, read_attachment, side_reading
-from ._keys import ENTRY, POSITION, Key, possible_keys
-from ._matching import match_rows
+from ._matching import ENTRY, POSITION, Key, match_rows, possible_keys
 
 
 def with_labels(table: Table, source: Any, how: Reading, given: Any = None, id: str | None = None) -> Table:
@@ -38,8 +37,8 @@ def with_labels(table: Table, source: Any, how: Reading, given: Any = None, id: 
             "line counts as one. Give one line to each sample, in the same order, or give both a column of "
             "IDs. If each column of the data is a sample, say so with --samples-in-columns."
         )
-    entries, notes = _entries(dataset, side, key)
-    frame = side.frame.drop(filter(None, [key and key.name, side.column(ROW), side.column(FINGERPRINT)]))
+    frame, notes = _in_table_order(dataset, side, key)
+    frame = frame.drop(filter(None, [key and key.name, side.column(ROW), side.column(FINGERPRINT)]))
     if frame.width == 1:  # the label, which the user may know by its own name
         is_known = frame.columns[0].casefold() in text_names(how.text_columns)
         frame = as_text(frame.to_series()).to_frame(None if is_known else LABEL_NAMES[0])
@@ -49,7 +48,7 @@ def with_labels(table: Table, source: Any, how: Reading, given: Any = None, id: 
             f"Both the table and {side.place} have a column named {listing(both)}. "
             "Rename one, or leave out --labels."
         )
-    frame, code_notes = blank_codes(frame.select(pl.all().gather(entries)), how.missing)
+    frame, code_notes = blank_codes(frame, how.missing)
     files = (source,) if isinstance(source, Path) else ()
     opening = f"In {quote(source.name) if files else side.place}: "
     notes = [type(note)(opening + note) for note in (*side.notes, *notes, *code_notes)]
@@ -108,38 +107,34 @@ def _best_key(dataset: Dataset, side: Attachment) -> Key | None:
     return best and best._replace(replicates=best.files or 2 * best.own.is_duplicated().sum() >= len(dataset))
 
 
-def _entries(dataset: Dataset, side: Attachment, key: Key | None) -> tuple[pl.Series, list[str]]:
-    """Each row's entry, or null, and notes on what has no match."""
+def _in_table_order(dataset: Dataset, side: Attachment, key: Key | None) -> tuple[pl.DataFrame, list[str]]:
+    """A line for each row, blank where the labels have none, and notes on what has no match."""
     notes: list[str] = []
     if key:
         own, names = key.own, side.text(key.name)
         known = np.isin(np.arange(len(names)), key.find(names)[ENTRY])
-        matched = match_rows(
-            dataset, side, [], known if known.any() else None, key
-        )  # if none is, it says why
+        side = match_rows(dataset, side, [], known if known.any() else None, key)  # if none is, it says why
         if len(absent := names.filter(~known).drop_nulls()):
             notes.append(Caution(f"No sample was found for {listing(absent)}."))
     else:
         own = pl.int_range(1, len(dataset) + 1, eager=True)
-        matched = match_rows(dataset, side, [*filter(None, [side.column(ROW)])])
-    entries, positions = matched.entries, matched.positions
-    if len(again := (~pl.Series(positions).is_first_distinct()).arg_true()):
-        name = quote(own[int(positions[again[0]])])
-        raise side.fault(entries[again[0]], f"{name} is listed again. Keep one line.")
-    of_rows = pl.repeat(None, len(dataset), dtype=pl.Int64, eager=True).scatter(positions, entries)
-    if len(omitted := own.filter(of_rows.is_null()).unique(maintain_order=True)):
+        side = match_rows(dataset, side, [*filter(None, [side.column(ROW)])])
+    if len(again := (~pl.Series(side.rows).is_first_distinct()).arg_true()):
+        raise side.fault(again[0], f"{quote(own[int(side.rows[again[0]])])} is listed again. Keep one line.")
+    entries = pl.repeat(None, len(own), dtype=pl.Int64, eager=True).scatter(side.rows, range(len(side.rows)))
+    if len(omitted := own.filter(entries.is_null()).unique(maintain_order=True)):
         notes.append(Caution(f"There is no row for {listing(omitted)}."))
-    return of_rows, notes
+    return side.frame.select(pl.all().gather(entries)), notes
 
 
 def _bare_list(path: Path, how: Reading, n_rows: int) -> Attachment | None:
     """A file of nothing but labels, in which a blank line is a sample without one."""
-    name, notes = LABEL_NAMES[0], tuple[str, ...]()
     with reading(path):
         is_array = signature(path) == NUMPY_SIGNATURE
         labels = _read_array(path) if is_array else read_list(path, how)
     if labels is None:
         return None
+    name, notes = LABEL_NAMES[0], tuple[str, ...]()
     if not is_array:
         first, last = labels[0] or "", max(labels.is_not_null().arg_true(), default=0) + 1
         is_one_more = last == n_rows + 1 and (labels == first).sum() == 1

@@ -33,15 +33,14 @@ def read_pred_probs(dataset: Dataset, source: Any) -> pl.DataFrame | np.ndarray:
     named_keys = (side.column(ROW), *filter(named_like_id, side.frame.columns))
     others = (one for one in side.frame.drop(columns) if not one.dtype.is_float())
     keys = [one.name for one in others if one.name in named_keys or 2 * one.n_unique() > len(one)]
-    matched = match_rows(dataset, side, keys)
-    times = np.bincount(matched.positions, minlength=len(dataset))
+    side = match_rows(dataset, side, keys)
+    times = np.bincount(side.rows, minlength=len(dataset))
     if len(odd := np.flatnonzero(times != 1)):
         raise InputError(
             f"{side.place} has {count(int(times[odd[0]]), 'line')} for row {odd[0] + 1} of the table. "
             "Give one line to each row."
         )
-    frame = pl.DataFrame([as_numbers(side.frame[name]) for name in columns])
-    frame = frame[matched.entries[np.argsort(matched.positions)]]
+    frame = pl.DataFrame([as_numbers(side.frame[name]) for name in columns])[np.argsort(side.rows)]
     if named:
         return frame.rename(named)
     numbers = pl.Series(classes, dtype=pl.String).cast(pl.Float64, strict=False)
@@ -81,12 +80,11 @@ def _class_columns(frame: pl.DataFrame, shares: list[str], classes: list[str]) -
     is_counted = shares == [*map(str, range(len(shares)))]  # as pandas numbers the columns of an array
     if all(name.startswith("column_") for name in shares) or (is_counted and not set(classes) <= set(shares)):
         return {}
-
-    candidates = ClassNames(classes).candidates
+    class_names = ClassNames(classes)
 
     def classes_after(prefix: str) -> dict[str, str]:
         bare = {name: name.removeprefix(prefix) for name in frame.columns if name.startswith(prefix)}
-        return {name: rest for name, rest in bare.items() if candidates(rest)}
+        return {name: rest for name, rest in bare.items() if class_names.candidates(rest)}
 
     def miss(columns: dict[str, str]) -> float:
         total = pl.DataFrame([as_numbers(frame[name]) for name in columns]).sum_horizontal()

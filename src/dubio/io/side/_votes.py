@@ -19,8 +19,7 @@ from .._dataset import Dataset
 from .._overrides import Reading
 from .._table import LABEL_NAMES, Table
 from ._attachment import FINGERPRINT, ROW, Attachment, column_named, read_attachment, side_reading
-from ._keys import find_key
-from ._matching import match_rows
+from ._matching import Key, find_key, match_names, match_rows
 
 # With the names that Label Studio, Mechanical Turk and Prodigy give.
 VOTERS = ("annotator", "worker", "rater", "coder", "labeler", "labeller", "judge", "user", "session")
@@ -47,40 +46,35 @@ def read_votes(
     """As `LabelAuditor.fit` takes them, and notes. Without a ``source``, they are the table's columns."""
     if source is None:
         columns = [dataset.column(name) for name in dataset.roles.votes]
-        return pl.DataFrame(
-            [as_exact(one) if dataset.exact else one for one in columns]
-        ) if columns else None, []
-    is_own = any(is_same(one.given, source) for one in dataset.inputs)
+        columns = [as_exact(column) if dataset.exact else column for column in columns]
+        return pl.DataFrame(columns) if columns else None, []
+    is_own = len(dataset.inputs) == 1 and is_same(dataset.inputs[0].given, source)
     side = read_attachment(source, dataset.reading if is_own else side_reading(dataset), "votes", HEADINGS)
     ballot = _ballot(side, label, None if is_own else dataset)
-    target = dataset.roles.target or label
-    said = pl.DataFrame([side.answers(name, dataset.reading, target) for name in ballot.labels])
-    withdrawn = _withdrawn(side, ballot)
-    cast = said.select(pl.any_horizontal(pl.all().is_not_null())).to_series() & ~withdrawn
-    who = _one_spelling(side.text(ballot.annotator)) if ballot.annotator else None
-    if who is not None and (nameless := who.is_null() & cast).any():
-        raise side.fault(nameless.arg_true()[0], f"a vote has no {quote(ballot.annotator)}. Fill that in.")
-    if is_own and ballot.keys:
-        items = side._replace(frame=side.text(ballot.keys[0]).to_frame("id"))  # as in `items_of`
-        matched = match_rows(dataset, items, ["id"], cast)
+    target, withdrawn = dataset.roles.target or label, _withdrawn(side, ballot)
+    side = side.with_columns(*(side.answers(name, dataset.reading, target) for name in ballot.labels))
+    cast = pl.select(pl.any_horizontal(side.frame[name].is_not_null() for name in ballot.labels)).to_series()
+    cast &= ~withdrawn
+    if ballot.annotator:
+        side = side.with_columns(_one_spelling(side.text(ballot.annotator)))
+        if len(nameless := (side.frame[ballot.annotator].is_null() & cast).arg_true()):
+            raise side.fault(nameless[0], f"a vote has no {quote(ballot.annotator)}. Fill that in.")
+    if is_own and ballot.keys:  # the table is that of `items_of`
+        side = match_names(dataset, side.take(cast.arg_true()), Key(ballot.keys[0], dataset.column("id")))
     else:
-        matched = match_rows(dataset, side, ballot.keys, cast)
+        side = match_rows(dataset, side, ballot.keys, cast)
+    who = side.frame[ballot.annotator] if ballot.annotator else None
     votes = pl.concat(
-        pl.select(
-            row=matched.positions,
-            annotator=pl.lit(column.name) if who is None else who[matched.entries],
-            label=column[matched.entries],
-        )
-        for column in said
+        pl.select(row=side.rows, annotator=pl.lit(name) if who is None else who, label=side.frame[name])
+        for name in ballot.labels
     ).drop_nulls()
-    if not matched.is_sure or side.column(LABEL_STUDIO[0]):
+    if not side.is_sure or side.column(LABEL_STUDIO[0]):
         _check_related(votes, dataset.labels, side.place)
     notes = side.cautions
     if ballot.annotator is None and ballot.keys[1:]:
         notes.append(f"The annotators in {side.place} are taken to be {listing(ballot.labels, 12)}.")
-    if withdrawn.any():
-        lines = count(int(withdrawn.sum()), "line")
-        notes.append(f"Left out {lines} that {side.place} marks as rejected or skipped.")
+    if n := int(withdrawn.sum()):
+        notes.append(f"Left out {count(n, 'line')} that {side.place} marks as rejected or skipped.")
     return votes.with_columns(as_exact(votes["label"])) if dataset.exact else votes, notes
 
 
