@@ -22,7 +22,7 @@ from .features._missing import fit_imputer
 from .features.blocks._number import Numbers
 from .report._audit import LEAST_FLIP, LEAST_FULL_COLOUR, audit_view, worst_flips
 from .report._classify import BatchView
-from .report._data import ReportData
+from .report._data import ReportData, measured
 from .report._figures import chains_figure, spectrum_figure
 from .report._style import BLUE, INK, axis, cell_text, figure, plotly_text, translucent
 from .report._view import Side
@@ -48,18 +48,21 @@ def explain_row(auditor: "LabelAuditor", X: Any, position: int) -> go.Figure:
     data = _shown(auditor, auditor.to_frame(), X)
     if not 0 <= position < len(data.X):
         raise InputError(f"There is no row at position {position}. Give 0 to {len(data.X) - 1}.")
-    contrast, rows = audit_view(data).contrast(position), data.measured(np.array([position]))
-    if data.features.axis is not None:
-        return go.Figure(spectrum_figure(data.features.axis, contrast.sides, rows[0]))
+    contrast, rows = audit_view(data).contrast(position), measured(data, np.array([position]))
+    if data.encoder.axis is not None:
+        return go.Figure(spectrum_figure(data.encoder.axis, contrast.sides, rows[0]))
     if not len(data.plain_columns):
         raise InputError("Texts and pictures have no columns to draw. The report shows similar ones.")
     columns = contrast.telling_columns(rows, data.plain_columns)[0]
-    return _column_figure(data.features, contrast.sides, columns, rows[0, columns])
+    return _column_figure(data.encoder, contrast.sides, columns, rows[0, columns])
 
 
 def flip_matrix(auditor: "LabelAuditor") -> go.Figure:
     """The estimated share of each true class that carries each wrong label."""
-    names, flips = worst_flips(auditor.to_frame(), list(map(str, auditor.classes_)), auditor.flip_matrix_)
+    rows = auditor.to_frame()
+    if "label" not in rows:
+        raise InputError("Only classes have a flip matrix. For values or tags, see audit_map.")
+    names, flips = worst_flips(rows, list(map(str, auditor.classes_)), auditor.flip_matrix_)
     names = [plotly_text(name, 200) for name in names]
     heatmap = go.Heatmap(
         x=names, y=names, z=flips.tolist(), xgap=2, ygap=2, showscale=False, hoverongaps=False
@@ -100,12 +103,12 @@ def new_class(
     if name not in found:
         raise InputError(f"No new class is called {quote(name)}. The batch has {listing(found) or 'none'}.")
     view = _batch_view(model, discovery, batch)
-    features, (sides, marked) = view.data.features, view.new_class(found[name])
-    if features.axis is not None:
-        return go.Figure(spectrum_figure(features.axis, sides, None, list(marked)))
+    sides, marked = view.new_class(found[name])
+    if (points := view.data.encoder.axis) is not None:
+        return go.Figure(spectrum_figure(points, sides, None, list(marked)))
     if not len(marked):
         raise InputError(f"No measured column sets {quote(name)} apart. With text, see its words instead.")
-    return _column_figure(features, sides, marked)
+    return _column_figure(view.data.encoder, sides, marked)
 
 
 def chains(discovery: "Discovery") -> go.Figure:
@@ -123,7 +126,7 @@ def _new_classes(discovery: "Discovery") -> list[dict[str, Any]]:
 def _batch_view(model: Any, discovery: "Discovery", batch: Any, ids: Any = None) -> BatchView:
     data = _shown(model, discovery.to_frame(), batch, ids)
     if isinstance(model, OpenSetClassifier):
-        data = data.beside(model._facts)
+        data = replace(data, training=model._facts)
     if undo := discovery._undo_shift:
         data = replace(data, X=undo(data.X))
     return BatchView(data, _new_classes(discovery))
@@ -132,7 +135,7 @@ def _batch_view(model: Any, discovery: "Discovery", batch: Any, ids: Any = None)
 def _shown(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> ReportData:
     if X is None:
         raise InputError("There are no measurements to draw. Give the rows' features as X.")
-    encoded, features = _matrix_of(model, X)
+    encoded, encoder = _matrix_of(model, X)
     for what, values in [("The data has", encoded.X), ("ids has", ids)]:
         if values is not None and len(values) != len(rows):
             raise InputError(
@@ -142,7 +145,7 @@ def _shown(model: Any, rows: pl.DataFrame, X: Any, ids: Any = None) -> ReportDat
     if ids is not None:
         rows = rows.with_columns(id=pl.Series([None if one is None else str(one) for one in ids]))
     classes = list(map(str, getattr(model, "classes_", ())))
-    return ReportData(rows, encoded.X, features, encoded.missing, classes=classes)
+    return ReportData(rows, encoded.X, encoder, encoded.missing, classes=classes)
 
 
 def _matrix_of(model: Any, X: Any) -> tuple[Encoded, Encoder]:
@@ -156,7 +159,7 @@ def _matrix_of(model: Any, X: Any) -> tuple[Encoded, Encoder]:
 
 
 def _column_figure(
-    features: Encoder, sides: Sequence[Side], columns: np.ndarray, row: np.ndarray | None = None
+    encoder: Encoder, sides: Sequence[Side], columns: np.ndarray, row: np.ndarray | None = None
 ) -> go.Figure:
     """One line per column, each on a scale of its own, under a heading that gives the values."""
     bands = [side.profile.band(columns).T for side in sides]
@@ -170,7 +173,7 @@ def _column_figure(
         return np.divide(values - least, most - least, out=0.5 + 0 * values, where=most > least)
 
     def spoken(values: np.ndarray) -> list[str]:
-        return list(map(cell_text, values, columns < features.n_numeric))
+        return list(map(cell_text, values, columns < encoder.n_numeric))
 
     lines = np.arange(len(columns))
     x = axis(visible=False, range=[-0.02, 1.02], fixedrange=True)
@@ -197,7 +200,7 @@ def _column_figure(
         marker = {"color": INK, "symbol": "diamond-tall", "size": 15, "line": {"color": "white", "width": 1}}
         drawn.add_scatter(name="This row", x=scaled(row), y=lines, marker=marker, hovertext=values)
     for line, j in enumerate(columns):
-        heading = f"{plotly_text(features.names[j], 200)}: <b>{values[line]}</b>"
+        heading = f"{plotly_text(encoder.names[j], 200)}: <b>{values[line]}</b>"
         drawn.add_annotation(
             text=heading, x=0, xref="paper", xanchor="left", y=line, yshift=20, showarrow=False
         )

@@ -9,10 +9,12 @@ import polars as pl
 import pytest
 
 from dubio.features._encoder import Encoder
+from dubio.features._training import Training
 from dubio.features.blocks._number import Numbers
 from dubio.features.blocks._spectrum import Spectrum
 from dubio.report._data import ReportData
 from dubio.report._html import render_report
+from dubio.stats._batch import Encoded
 
 QUIET = [
     "--disable-gpu",
@@ -85,7 +87,7 @@ def batch_result():
         """Two known classes and a new one, in turn. Rows 1 and 2 are strays, and rows 6 and 12 doubtful."""
         X, truth, rows, features = measurements(n, p, 3, text, spectra)
         names, codes = pl.Series([f"{text}class 0", f"{text}class 1", "new-1", "stray"]), truth.copy()
-        training = ReportData(pl.DataFrame({"label": names.gather(truth[truth < 2])}), X[truth < 2], features)
+        training = Training(Encoded(X[truth < 2]), truth[truth < 2], names[:2].to_numpy(), None, features)
         X[:2, -1], codes[:2] = 1e6, 3
         rows = rows.with_columns(
             label=names.gather(codes),

@@ -231,7 +231,7 @@ def test_texts_are_shown_and_searched_and_their_embeddings_are_not(batch_result,
     rows = shown.rows.with_columns(text=pl.format("{} says <i>word{}", "id", "row"))
     unit = shown.X / np.linalg.norm(shown.X, axis=1, keepdims=True)
     texts = Texts(("text",), None, "", unit[:1], None, None)
-    shown = replace(shown, rows=rows, X=unit, features=replace(shown.features, blocks=(texts,)))
+    shown = replace(shown, rows=rows, X=unit, encoder=replace(shown.encoder, blocks=(texts,)))
     summary["new_classes"][0] |= {"features": {}, "words": ["ticket", "refund", "says"]}
     page = visit(render_report(shown, summary))
     assert all(words in page.inner_text(".card") for words in ("ticket, refund", "S9 says <i>word9"))

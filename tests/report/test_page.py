@@ -11,8 +11,7 @@ from dubio.features._encoder import Encoder
 from dubio.features.blocks._category import Category
 from dubio.features.blocks._number import Numbers
 from dubio.features.blocks._spectrum import Spectrum
-from dubio.report._audit import LabelView
-from dubio.report._audit_page import flip_table
+from dubio.report._audit import LabelView, flip_table
 from dubio.report._classify import BatchView
 from dubio.report._data import ReportData, class_codes
 from dubio.report._evidence import name_gaps
@@ -141,8 +140,24 @@ def test_neighbours_are_the_nearest_rows_of_other_groups(audit_result, size):
         assert found.tolist() == order[owners[order] != owners[row]][:3].tolist()
 
 
+def test_the_command_that_adds_named_rows_repeats_the_options_that_were_turned_off(batch_result):
+    data, summary = batch_result()
+    settings = {"method": "auto", "seed": 0, "preprocess": "raman", "despike": False, "trust_labels": False}
+    summary |= {"training": {"name": "train.csv", "is_model": False}, "settings": settings}
+    assert "</span> --preprocess raman --no-despike --out model.dubio" in render_report(data, summary)
+
+
+def test_the_map_of_a_long_table_keeps_a_small_class_whole(audit_result):
+    data = audit_result(n=20_000)[0]
+    rare = np.arange(5, 20_000, 2000)
+    rows = data.rows.with_columns(data.rows["label"].scatter(rare, "rare"))
+    mapped = LabelView(replace(data, rows=rows, classes=[*data.classes, "rare"])).mapped
+    assert set(rare) <= set(mapped)
+    assert len(mapped) < 5100
+
+
 def sample_of(data, kept):
-    return ReportData(data.rows[kept].drop("id"), data.X[kept], data.features, classes=data.classes)
+    return ReportData(data.rows[kept].drop("id"), data.X[kept], data.encoder, classes=data.classes)
 
 
 def test_a_sampled_batch_keeps_true_counts_and_row_numbers(batch_result):

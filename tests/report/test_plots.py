@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from sklearn.exceptions import NotFittedError
 
-from dubio import BrandClassifier, LabelAuditor, OpenSetClassifier, plots
+from dubio import BrandClassifier, LabelAuditor, OpenSetClassifier, ValueAuditor, plots
 from dubio._errors import InputError
 from dubio.report._classify import BatchView
 from dubio.report._figures import chains_figure, spectrum_figure
@@ -47,6 +47,8 @@ def test_mistakes_are_named(audit):
         plots.audit_map(auditor, X, ids=["S1"])
     with pytest.raises(InputError, match="Give 0 to 149"):
         plots.explain_row(auditor, X, 150)
+    with pytest.raises(InputError, match="Only classes have a flip matrix"):
+        plots.flip_matrix(ValueAuditor().fit(X[:40], X["depth"][:40]))
     with pytest.raises(NotFittedError):
         plots.audit_map(LabelAuditor(), X)
 
@@ -70,9 +72,9 @@ def test_plotly_accepts_the_figures_of_spectra_and_chains(batch_result):
     samples, summary = batch_result(spectra=True)
     new_classes, draws = summary["new_classes"], samples.draws
     sides, marked = BatchView(samples, new_classes).new_class(new_classes[0])
-    card = go.Figure(spectrum_figure(samples.features.axis, sides, None, marked))
+    card = go.Figure(spectrum_figure(samples.encoder.axis, sides, None, marked))
     assert [line.x0 for line in card.layout.shapes] == [402, 400]
-    assert "This row" in names(go.Figure(spectrum_figure(samples.features.axis, sides, samples.X[0])))
+    assert "This row" in names(go.Figure(spectrum_figure(samples.encoder.axis, sides, samples.X[0])))
     np.testing.assert_allclose(
         go.Figure(chains_figure(draws)).data[1].y, draws["novelty_share"][1], atol=1e-6
     )

@@ -178,6 +178,8 @@ def test_tags_are_toggled(show, download):
     table = trees([0, 1, 2], 90, 0).select(pl.exclude("label"), tags=pl.col("label") + ";tree")
     table[0, "tags"] = "elm;tree"
     page = show(dubio.audit(table, tags="tags", id="id"))
+    counted = [row.split() for row in page.locator("#tags tbody tr").all_inner_texts()]
+    assert counted[:2] == [["ash", "29", "0", "1"], ["elm", "31", "1", "0"]]
     page.fill("#search", "T0")
     assert page.locator("#toggles button").all_inner_texts() == ["ash missing?", "elm wrong?", "oak", "tree"]
     page.click("#tag-1")

@@ -136,7 +136,8 @@ def _shown(
         shown = replace(shown, X=found.adjust(shown.X), uncorrected=shown.X)
     anywhere = replace(dataset.source, view=View(paths=dataset.roles.image))  # named.csv may be moved
     originals = [_cells(frame, dataset, facts.encoder) for frame in anywhere.pieces(positions)]
-    return replace(shown.beside(facts), originals=originals, draws=found.draws)
+    classes = [*map(str, facts.classes)]
+    return replace(shown, classes=classes, training=facts, originals=originals, draws=found.draws)
 
 
 def _cells(frame: pl.DataFrame, dataset: Dataset, encoder: Encoder) -> pl.DataFrame:

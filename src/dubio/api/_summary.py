@@ -17,7 +17,7 @@ from ..estimators._open_set import OpenSetClassifier
 from ..features._encoder import Encoder
 from ..io._dataset import Dataset
 from ..io._results import checksums
-from ..report._audit_page import disagree
+from ..report._audit import disagree
 from ..report._data import ReportData
 from ._comparison import compare
 from ._options import Options

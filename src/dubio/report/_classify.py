@@ -1,4 +1,4 @@
-"""A classified batch's rows as classes, and what its page holds."""
+"""What a classified batch's page holds."""
 
 import shlex
 from collections.abc import Sequence
@@ -14,8 +14,7 @@ from .._wording import probability
 from ..stats._groups import rank_within
 from ._data import ReportData, Summary, at_most, class_codes, has_status, in_turn
 from ._evidence import pack_classes
-from ._figures import chains_figure, diagnostics
-from ._maps import Points, choose
+from ._figures import Points, chains_figure, choose, diagnostics
 from ._store import Store
 from ._style import INK, Figure
 from ._table import MOST_URGENT, Listing, Subset, pack_browser
@@ -27,6 +26,102 @@ SURELY_NOVEL, N_VOTERS, MOST_EXAMINED = 0.9, 3, 20_000
 MOST_DRAWN = 20  # new classes; the rest get their facts alone
 MOST_DOUBTFUL, CONTACT_SHEET = 8, 24  # rows on a card
 BATCH_OPTIONS = ("method", "controls", "batch_sheet")  # which fit does not take
+OPPOSITES = {"despike": ["--no-despike"], "samples_in_columns": ["--samples-in-rows"]}
+
+
+def classify_page(data: ReportData, verdict: BatchVerdict, store: Store) -> dict[str, Any]:
+    """The variables of classify.html."""
+    view = BatchView(data, verdict.summary["new_classes"])
+    cards = [_card(view, new, store, is_drawn=k < MOST_DRAWN) for k, new in enumerate(view.new_classes)]
+    named = np.array([row["position"] for card in cards for row in card["typical"] + card["doubtful"]], int)
+    return {
+        "map": store.add(view.class_map()),
+        "novelty_map": store.add(view.novelty_map()),
+        "n_mapped": len(view.points.positions),
+        "cards": cards,
+        "fit_command": _fit_command(verdict.summary),
+        "drift": None if data.uncorrected is None else store.add(_drift(data, data.uncorrected)),
+        "kinds": dict(data.rows.select("label", "status").unique().iter_rows()),
+        "chains": data.draws and store.add(chains_figure(data.draws)),
+        "diagnostics": data.draws and diagnostics(data.draws),
+        **pack_browser(view, _listing(view, verdict, named), verdict.summary, store),
+    }
+
+
+def _card(view: "BatchView", new: Summary, store: Store, *, is_drawn: bool) -> dict[str, Any]:
+    data, members, typical = view.data, view.members(new["name"]), view.typical(new)
+    sides, marked = view.new_class(new)
+    doubtful = np.flatnonzero(members & view.doubtful)
+    if is_drawn and "image" in data.rows:
+        others = at_most(CONTACT_SHEET, np.flatnonzero(members & ~view.doubtful))
+        typical = in_turn(typical, others)[:CONTACT_SHEET]
+    return {
+        "new": new,
+        "differences": {data.encoder.names[j]: new["features"][data.encoder.names[j]] for j in marked},
+        "comparison": store.add(pack_classes(data, sides, marked)) if is_drawn and sides else None,
+        "typical": data.records(typical),
+        "doubtful": data.records(doubtful[:MOST_DOUBTFUL]),
+        "n_doubtful": len(doubtful),
+    }
+
+
+def _drift(data: ReportData, uncorrected: np.ndarray) -> dict[str, Any]:
+    """The batch as it was measured and as it was judged, in the columns that moved most."""
+    name, codes = "The batch", np.zeros(len(data.X), int)
+    before = Classes(replace(data, X=uncorrected), [name], codes).side(name, "as measured")
+    contrast = between(before, Classes(data, [name], codes).side(name, "adjusted", favoured=True))
+    moved = contrast.telling_columns(contrast.sides[1].profile.mean[None], data.plain_columns)[0]
+    return pack_classes(data, contrast.sides, moved)
+
+
+def _fit_command(summary: Summary) -> tuple[str, str] | None:
+    """What stands before and after the named rows' file, or None if training came from Python."""
+    if not (name := summary.get("training", {}).get("name")):
+        return None
+    start = shlex.join(["dubio", "fit", name])
+    if summary["training"]["is_model"]:
+        return start, shlex.join(["--out", str(PurePath(name).with_stem(f"{PurePath(name).stem}-2"))])
+    words: list[object] = []
+    for key, value in summary["settings"].items():
+        option = f"--{key.replace('_', '-')}"
+        if key in BATCH_OPTIONS or (key, value) == ("seed", 0):
+            continue
+        if isinstance(value, bool):
+            words += [option] if value else OPPOSITES.get(key, [])
+        elif key == "crop":
+            words += [option, *value]
+        else:
+            for one in value if isinstance(value, list) else [value]:
+                words += [option, one]
+    return start, shlex.join([*map(str, words), "--out", "model.dubio"])
+
+
+def _listing(view: "BatchView", verdict: BatchVerdict, named: np.ndarray) -> Listing:
+    summary, claims = verdict.summary, verdict.summary.get("claims", {})
+    stray, rejected = has_status("stray"), ~pl.col("conforms")
+    untested = pl.col("claimed").is_not_null() & pl.col("conforms").is_null()
+    subsets = [
+        Subset("In doubt", stray | rejected | untested, max(summary["n_stray"], claims.get("n_rejected", 0))),
+        Subset("Strays", stray, summary["n_stray"]),
+        Subset("Rejected claims", rejected, claims.get("n_rejected")),
+        Subset("Untested claims", untested, claims.get("n_untested")),
+    ]
+    for new in view.new_classes:
+        members = pl.col("label") == new["name"]
+        subsets.append(Subset(new["name"], members, new["size"], by_row=True))
+        subsets.append(Subset(f"Doubtful in {new['name']}", members & pl.col("doubtful"), by_row=True))
+    n_known = summary["n_rows"] - summary["n_new"] - summary["n_stray"]
+    subsets.append(Subset("Known classes", has_status("known"), n_known))
+    repeats = pl.col("repeats_training")
+    subsets.append(Subset("Repeats of training", repeats, summary.get("n_repeats"), by_row=True))
+
+    doubted = in_turn(view.clearest(view.codes < 0), view.clearest(view.rejected))
+    novel = view.data.positions(has_status("new"))
+    novel = novel[np.argsort(rank_within(view.codes[novel]), kind="stable")]  # so that no class lacks room
+    urgent = in_turn(doubted[:MOST_URGENT], novel[: 5 * MOST_URGENT])
+    opens_on = "In doubt" if claims else "Strays"
+    rows = view.data.rows.with_columns(doubtful=view.doubtful)
+    return Listing(rows, subsets, "All" if verdict.is_one_sample else opens_on, doubted, named, urgent, novel)
 
 
 class BatchView(ResultView):
@@ -35,11 +130,12 @@ class BatchView(ResultView):
     job = "classify"
 
     def __init__(self, data: ReportData, new_classes: Sequence[Summary]) -> None:
-        """Without training rows, the batch's own show what the known classes look like."""
         names = [*data.classes, *(new["name"] for new in new_classes)]
         super().__init__(data, names, class_codes(data.rows["label"], names))
-        training = data.training or data
-        self.known = Classes(training, data.classes, class_codes(training.rows["label"], data.classes))
+        if data.training is None:  # the batch's own rows then show what the known classes look like
+            self.known = Classes(data, data.classes, class_codes(data.rows["label"], data.classes))
+        else:
+            self.known = Classes(data.training, data.classes, data.training.y)
         self.new_classes = new_classes
         self.rejected = data.where(~pl.col("conforms"))
         self._nearest = class_codes(data.rows["nearest_known"], data.classes)
@@ -87,7 +183,7 @@ class BatchView(ResultView):
     def new_class(self, new: Summary) -> tuple[tuple[Side, ...], np.ndarray]:
         """The nearest known class and the new one, and its telling columns that both have measured."""
         nearest = self.known.side(str(new["nearest_known"]), "nearest known")
-        sides, names = between(nearest, self.side(new["name"], favoured=True)).sides, self.data.features.names
+        sides, names = between(nearest, self.side(new["name"], favoured=True)).sides, self.data.encoder.names
         marked = np.array([names.index(name) for name in new["features"] if name in names], int)
         for side in sides:
             marked = marked[~np.isnan(side.profile.mean[marked])]
@@ -95,17 +191,13 @@ class BatchView(ResultView):
 
     @cached_property
     def points(self) -> Points:
-        notable = np.append(
-            self.clearest(self.codes < 0)[:MOST_MAPPED_STRAYS], self.typical(*self.new_classes)
-        )
-        return Points(self, choose(self.codes, notable, np.flatnonzero(self.codes >= 0)))
+        strays = self.clearest(self.codes < 0)[:MOST_MAPPED_STRAYS]
+        return Points(self, choose(np.append(strays, self.typical(*self.new_classes)), self.codes))
 
     def class_map(self) -> Figure:
-        is_stray = self.codes < 0
-        classes = self.points.class_layers(self.codes, is_stray, n_new=len(self.new_classes))
-        return self.points.figure(
-            [*classes, self.points.layer(is_stray, "Stray", color=INK, symbol="x", size=9)]
-        )
+        classes = self.points.class_layers(self.codes, self.codes < 0, n_new=len(self.new_classes))
+        strays = self.points.layer(self.codes < 0, "Stray", color=INK, symbol="x", size=9)
+        return self.points.figure([*classes, strays])
 
     def novelty_map(self) -> Figure:
         proba, drawn = self.data.rows["novelty_proba"].to_numpy().astype(np.float32), self.points.positions
@@ -117,100 +209,5 @@ class BatchView(ResultView):
             layers.append(self.points.layer(mask, name, **marker, line={"color": INK, "width": 0.5}))
         title = {"text": "Chance of no known class", "side": "right"}
         bar = {"title": title, "tickformat": ".0%", "thickness": 12}
-        return self.points.figure(
-            layers, coloraxis={"colorscale": "Cividis", "cmin": 0, "cmax": 1, "colorbar": bar}
-        )
-
-
-def classify_page(data: ReportData, verdict: BatchVerdict, store: Store) -> dict[str, Any]:
-    """The variables of classify.html."""
-    view = BatchView(data, verdict.summary["new_classes"])
-    cards = [_card(view, new, store if k < MOST_DRAWN else None) for k, new in enumerate(view.new_classes)]
-    named = np.array([row["position"] for card in cards for row in card["typical"] + card["doubtful"]], int)
-    return {
-        "map": store.add(view.class_map()),
-        "novelty_map": store.add(view.novelty_map()),
-        "n_mapped": len(view.points.positions),
-        "cards": cards,
-        "fit_command": _fit_command(verdict.summary),
-        "drift": None if data.uncorrected is None else store.add(_drift(data, data.uncorrected)),
-        "kinds": dict(data.rows.select("label", "status").unique().iter_rows()),
-        "chains": data.draws and store.add(chains_figure(data.draws)),
-        "diagnostics": data.draws and diagnostics(data.draws),
-        **pack_browser(view, _listing(view, verdict, named), verdict.summary, store),
-    }
-
-
-def _card(view: BatchView, new: Summary, store: Store | None) -> dict[str, Any]:
-    data, members, typical = view.data, view.members(new["name"]), view.typical(new)
-    sides, marked = view.new_class(new)
-    doubtful = np.flatnonzero(members & view.doubtful)
-    if store and "image" in data.rows:
-        others = at_most(CONTACT_SHEET, np.flatnonzero(members & ~view.doubtful))
-        typical = in_turn(typical, others)[:CONTACT_SHEET]
-    return {
-        "new": new,
-        "differences": {data.features.names[j]: new["features"][data.features.names[j]] for j in marked},
-        "comparison": store.add(pack_classes(data, sides, marked)) if store and sides else None,
-        "typical": data.records(typical),
-        "doubtful": data.records(doubtful[:MOST_DOUBTFUL]),
-        "n_doubtful": len(doubtful),
-    }
-
-
-def _drift(data: ReportData, uncorrected: np.ndarray) -> dict[str, Any]:
-    """The batch as it was measured and as it was judged, in the columns that moved most."""
-    name, codes = "The batch", np.zeros(len(data.X), int)
-    before = Classes(replace(data, X=uncorrected), [name], codes).side(name, "as measured")
-    contrast = between(before, Classes(data, [name], codes).side(name, "adjusted", favoured=True))
-    moved = contrast.telling_columns(contrast.sides[1].profile.mean[None], data.plain_columns)[0]
-    return pack_classes(data, contrast.sides, moved)
-
-
-def _fit_command(summary: Summary) -> tuple[str, str] | None:
-    """What stands before and after the named rows' file, or None if training came from Python."""
-    if not (name := summary.get("training", {}).get("name")):
-        return None
-    start = shlex.join(["dubio", "fit", name])
-    if summary["training"]["is_model"]:
-        return start, shlex.join(["--out", str(PurePath(name).with_stem(f"{PurePath(name).stem}-2"))])
-    words: list[object] = []
-    for key, value in summary["settings"].items():
-        option = f"--{key.replace('_', '-')}"
-        if key in BATCH_OPTIONS or value is False or (key, value) == ("seed", 0):
-            continue
-        if value is True:
-            words.append(option)
-        elif key == "crop":
-            words += [option, *value]
-        else:
-            for one in value if isinstance(value, list) else [value]:
-                words += [option, one]
-    return start, shlex.join([*map(str, words), "--out", "model.dubio"])
-
-
-def _listing(view: BatchView, verdict: BatchVerdict, named: np.ndarray) -> Listing:
-    summary, is_stray = verdict.summary, has_status("stray")
-    subsets = [Subset("Strays", is_stray, summary["n_stray"], of_specimens=True)]
-    if claims := summary.get("claims"):
-        rejected = ~pl.col("conforms")
-        untested = pl.col("claimed").is_not_null() & pl.col("conforms").is_null()
-        n_doubted = max(summary["n_stray"], claims["n_rejected"])
-        subsets.insert(0, Subset("In doubt", is_stray | rejected | untested, n_doubted, of_specimens=True))
-        subsets.append(Subset("Rejected claims", rejected, claims["n_rejected"], of_specimens=True))
-        subsets.append(Subset("Untested claims", untested, claims.get("n_untested"), of_specimens=True))
-    for new in view.new_classes:
-        members = pl.col("label") == new["name"]
-        subsets.append(Subset(new["name"], members, new["size"]))
-        subsets.append(Subset(f"Doubtful in {new['name']}", members & pl.col("doubtful")))
-    n_known = summary["n_rows"] - summary["n_new"] - summary["n_stray"]
-    subsets.append(Subset("Known classes", has_status("known"), n_known, of_specimens=True))
-    subsets.append(Subset("Repeats of training", pl.col("repeats_training"), summary.get("n_repeats")))
-
-    doubted = in_turn(view.clearest(view.codes < 0), view.clearest(view.rejected))
-    novel = np.flatnonzero(view.data.having("new"))
-    novel = novel[np.argsort(rank_within(view.codes[novel]), kind="stable")]  # so that no class lacks room
-    urgent = in_turn(doubted[:MOST_URGENT], novel[: 5 * MOST_URGENT])
-    opens_on = "All" if verdict.is_one_sample else subsets[0].title
-    rows = view.data.rows.with_columns(doubtful=view.doubtful)
-    return Listing(rows, subsets, opens_on, doubted, named, urgent, novel)
+        colours = {"colorscale": "Cividis", "cmin": 0, "cmax": 1, "colorbar": bar}
+        return self.points.figure(layers, coloraxis=colours)

@@ -1,7 +1,7 @@
 """What a page is drawn from, besides the summary."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -27,7 +27,7 @@ class ReportData:
 
     rows: pl.DataFrame
     X: np.ndarray  # (len(rows), p) as they were judged, so with any shift undone; p may be 0
-    features: Encoder
+    encoder: Encoder
     missing: np.ndarray | None = None  # the cells of X that were filled in
     specimens: pl.DataFrame | None = None  # as in groups.csv
     classes: Sequence[str] = ()  # the known classes, or the tags
@@ -36,7 +36,7 @@ class ReportData:
     votes: pl.DataFrame | None = None  # row (as in rows.csv), and annotator and label as text
     pred_probs: np.ndarray | None = None  # (len(rows), len(classes))
     # Of a batch:
-    training: "ReportData | None" = None  # whose rows need only a label
+    training: Training | None = None  # which shows what the known classes look like
     uncorrected: np.ndarray | None = None  # X before a shift was undone
     originals: Sequence[pl.DataFrame] = ()  # the rows' cells as given, a frame for each file, in order
     draws: Mapping[str, np.ndarray] | None = None  # the Gibbs sampler's
@@ -44,13 +44,11 @@ class ReportData:
     def where(self, condition: pl.Expr) -> np.ndarray:
         return passing(self.rows, condition)
 
+    def positions(self, condition: pl.Expr) -> np.ndarray:
+        return np.flatnonzero(self.where(condition))
+
     def having(self, *statuses: str) -> np.ndarray:
         return self.where(has_status(*statuses))
-
-    def measured(self, positions: np.ndarray) -> np.ndarray:
-        """These rows of ``X``, with NaN for the cells that were filled in."""
-        rows = self.X[positions].astype(np.float64)
-        return rows if self.missing is None else np.where(self.missing[positions], np.nan, rows)
 
     def records(self, positions: np.ndarray) -> list[dict[str, Any]]:
         """These rows, each with its ``position`` and the ``name`` that its owner knows it by."""
@@ -59,18 +57,11 @@ class ReportData:
             for position, record in zip(positions, self.rows[positions].to_dicts(), strict=True)
         ]
 
-    def beside(self, training: Training) -> "ReportData":
-        """With the rows that show what the known classes look like."""
-        classes = [*map(str, training.classes)]
-        labels = pl.Series("label", [*classes, None]).gather(training.y.astype(int))
-        known = ReportData(labels.to_frame(), training.X, self.features, training.missing)
-        return replace(self, classes=classes, training=known)
-
     @cached_property
     def plain_columns(self) -> np.ndarray:
         """Those that mean something one by one, unlike the points of a spectrum or an embedding."""
-        columns = np.delete(np.arange(len(self.features.names)), self.features.embedded)
-        return columns[0 if self.features.axis is None else len(self.features.axis) :]
+        columns = np.delete(np.arange(len(self.encoder.names)), self.encoder.embedded)
+        return columns[0 if self.encoder.axis is None else len(self.encoder.axis) :]
 
     @cached_property
     def groups(self) -> np.ndarray:
@@ -88,6 +79,12 @@ def passing(frame: pl.DataFrame, condition: pl.Expr, otherwise: np.ndarray | Non
     if not set(condition.meta.root_names()) <= set(frame.columns):
         return np.zeros(len(frame), bool) if otherwise is None else otherwise
     return frame.select(condition.fill_null(False)).to_series().to_numpy()
+
+
+def measured(data: ReportData | Training, positions: np.ndarray) -> np.ndarray:
+    """These rows of ``X``, with NaN for the cells that were filled in."""
+    rows = data.X[positions].astype(np.float64)
+    return rows if data.missing is None else np.where(data.missing[positions], np.nan, rows)
 
 
 def class_codes(labels: pl.Series, names: Sequence[str]) -> np.ndarray:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ._data import ReportData
-from ._figures import MOST_POINTS, binned, fit_shape, reference_of, spectrum_figure
+from ._data import ReportData, measured
+from ._figures import MOST_BINS, binned, fit_shape, reference_of, spectrum_figure
 from ._store import Store
 from ._style import first_few, shown
 from ._view import MOST_COLUMNS, Contrast, ResultView, Side
@@ -24,10 +24,10 @@ GAP, STEPS = -128, 127  # a residual is a signed byte
 
 def pack_evidence(view: ResultView, wanted: np.ndarray, store: Store, room: int) -> dict[str, Any]:
     """Of as many of the ``wanted`` positions as there is room for."""
-    data, points = view.data, view.data.features.axis
+    data, points = view.data, view.data.encoder.axis
     width = min(len(data.plain_columns), MOST_COLUMNS)
     row_size = ROW_SIZE + COLUMN_SIZE * width * (1 if data.uncorrected is None else 1.2)
-    row_size += 0 if points is None else POINT_SIZE * min(len(points), MOST_POINTS)
+    row_size += 0 if points is None else POINT_SIZE * min(len(points), MOST_BINS)
     limit = store.size + min(max(room, LEAST_SIZE), MOST_SIZE)
     parts: dict[Contrast, int] = {}
     members, contrasts = defaultdict(list), []
@@ -45,7 +45,7 @@ def pack_evidence(view: ResultView, wanted: np.ndarray, store: Store, room: int)
     fits, residuals = np.zeros((n, 3)), np.zeros((n, n_bins), np.int8)
     values, gaps = np.zeros((n, width)), [""] * n
     for contrast, rows in members.items():
-        X = data.measured(wanted[rows])
+        X = measured(data, wanted[rows])
         columns[rows] = contrast.telling_columns(X, data.plain_columns)
         values[rows] = np.take_along_axis(X, columns[rows], axis=1)
         bands[rows] = _bands(contrast.sides, columns[rows])
@@ -61,7 +61,7 @@ def pack_evidence(view: ResultView, wanted: np.ndarray, store: Store, room: int)
 
 def pack_classes(data: ReportData, sides: Sequence[Side], marked: np.ndarray) -> dict[str, Any]:
     """One class beside another, in the ``marked`` columns or bands."""
-    points, columns = data.features.axis, marked[np.isin(marked, data.plain_columns)][None]
+    points, columns = data.encoder.axis, marked[np.isin(marked, data.plain_columns)][None]
     figure = None if points is None else spectrum_figure(points, sides, None, list(marked))
     return {
         "sides": _sides(sides),
@@ -94,8 +94,8 @@ def _strips(data: ReportData, columns: np.ndarray, bands: np.ndarray) -> dict[st
     used, codes = np.unique(columns, return_inverse=True)
     return {
         "width": columns.shape[1],
-        "names": [shown(data.features.names[j]) for j in used],
-        "nNumeric": int(np.sum(used < data.features.n_numeric)),
+        "names": [shown(data.encoder.names[j]) for j in used],
+        "nNumeric": int(np.sum(used < data.encoder.n_numeric)),
         "columns": codes.astype(np.int32),
         "classes": bands,
     }
@@ -111,11 +111,11 @@ def _quantised(spectra: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, 
 
 def name_gaps(data: ReportData, gaps: np.ndarray) -> str:
     """The stretches of spectrum and the columns that a row lacks. A category is named once."""
-    features, columns, names = data.features, data.plain_columns, []
-    if features.axis is not None:
-        order = np.argsort(features.axis)
+    encoder, columns, names = data.encoder, data.plain_columns, []
+    if encoder.axis is not None:
+        order = np.argsort(encoder.axis)
         edges = np.flatnonzero(np.diff(gaps[order], prepend=False, append=False))
         for first, last in zip(order[edges[::2]], order[edges[1::2] - 1], strict=True):
-            names.append(" to ".join(f"{features.axis[j]:g}" for j in dict.fromkeys([first, last])))
-    names += dict.fromkeys(features.column_of(j) for j in columns[gaps[columns]])
+            names.append(" to ".join(f"{encoder.axis[j]:g}" for j in dict.fromkeys([first, last])))
+    names += dict.fromkeys(encoder.column_of(j) for j in columns[gaps[columns]])
     return first_few(names, MOST_MISSING, longest=100)

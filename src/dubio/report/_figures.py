@@ -1,16 +1,107 @@
-"""Curves: a spectrum or a class beside other classes, and the Gibbs sampler's chains."""
+"""The figures: maps of the rows, spectra beside their classes, and the Gibbs sampler's chains."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
 
-from ._style import COLOURS, GREY, INK, Figure, Trace, axis, figure, plotly_text, translucent
-from ._view import Side
+from ..stats._groups import count_codes, stratified_sample
+from ._style import COLOURS, GREY, INK, RULE, Figure, Trace, axis, figure, plotly_text, shown, translucent
+from ._view import ResultView, Side
 
-MOST_POINTS = 1200  # more than a figure has pixels across
+MOST_POINTS = 4000  # besides the notable rows; SVG draws so many at once, and needs no graphics card
+# Six colours against seven shapes, so that 42 classes differ, and neighbours differ in both.
+SYMBOLS = ("circle", "square", "diamond", "cross", "star", "pentagon", "hourglass")
+MOST_IN_LEGEND = len(COLOURS) * len(SYMBOLS)
+LONGEST_TEXT = 80
+REACH = 0.5  # how far beyond the bulk of the points the map extends, in widths of that bulk
+MOST_BINS = 1200  # more than a figure has pixels across
 MOST_DRAWS = 1000  # shown of each chain
 DASHES = ("solid", "dot", "dash", "dashdot")
+
+
+class Points:
+    """The rows at ``positions``, of which layers are drawn. Masks and codes are of all the view's rows."""
+
+    def __init__(self, view: ResultView, positions: np.ndarray, xy: np.ndarray | None = None) -> None:
+        """Without ``xy``, two columns are their own map, and more are flattened."""
+        self.view, self.positions = view, positions
+        self.hover = np.array([self._tooltip(record) for record in view.data.records(positions)])
+        self.titles = ["", ""]
+        X = view.data.X[positions]
+        if xy is not None:
+            self.xy = xy
+        elif X.shape[1] == 2:
+            self.xy = X.astype(np.float64)
+            self.titles = [plotly_text(name) for name in view.data.encoder.names]
+        else:
+            flat = view.space.apply(X)[:, :2]
+            self.xy = within_reach(flat, flat).astype(np.float32)
+
+    def _tooltip(self, record: dict[str, Any]) -> str:
+        lines, missing = self.view.facts(record), self.view.data.missing
+        if record.get("text"):
+            lines.append(shorten(record["text"], LONGEST_TEXT, placeholder="…"))
+        if missing is not None and missing[record["position"]].any():
+            lines.append("Some values are missing, so its place is estimated.")
+        name, *rest = (plotly_text(shown(line, LONGEST_TEXT)) for line in (record["name"], *lines))
+        return "<br>".join([f"<b>{name}</b>", *rest])
+
+    def layer(self, mask: np.ndarray, name: str, **marker: Any) -> Trace:
+        """Each point carries its row's number, for clicks."""
+        drawn = mask[self.positions]
+        return {
+            "type": "scatter",
+            "mode": "markers",
+            "name": plotly_text(name),
+            "legendgroup": name,  # whole, for the page's own legend
+            "x": self.xy[drawn, 0],
+            "y": self.xy[drawn, 1],
+            "customdata": self.view.data.rows["row"].gather(self.positions[drawn]).to_list(),
+            "hovertext": self.hover[drawn].tolist(),
+            "hoverinfo": "text",
+            "marker": {"size": 8 if len(drawn) < MOST_POINTS / 4 else 5, **marker},
+        }
+
+    def class_layers(self, codes: np.ndarray, notable: np.ndarray, n_new: int = 0) -> list[Trace]:
+        """One for each class that the legend has room for. The last ``n_new`` are outlined.
+
+        Those come first, then the classes with most ``notable`` rows, then the largest.
+        """
+        names = self.view.names
+        sizes, n_notable = (count_codes(codes[rows], len(names)) for rows in (self.positions, notable))
+        is_new = np.arange(len(names)) >= len(names) - n_new
+        named = np.sort(np.lexsort((-sizes, -n_notable, ~is_new, sizes == 0))[:MOST_IN_LEGEND])
+        traces = [self.layer((codes >= 0) & ~np.isin(codes, named), "Other classes", color=GREY, opacity=0.4)]
+        for rank, k in enumerate(named):
+            style = {"line": {"color": INK, "width": 1}} if is_new[k] else {"opacity": 0.75}
+            colour, symbol = COLOURS[rank % len(COLOURS)], SYMBOLS[rank % len(SYMBOLS)]
+            traces.append(self.layer(codes == k, names[k], color=colour, symbol=symbol, **style))
+        return traces
+
+    def figure(self, layers: list[Trace], **layout: Any) -> Figure:
+        """Empty layers are left out."""
+        frame = {"showline": True, "mirror": True, "linecolor": RULE}
+        x, y = (axis(one, showticklabels=bool(one), showgrid=bool(one), **frame) for one in self.titles)
+        drawn = figure(
+            [one for one in layers if len(one["x"])], 520, xaxis=x, yaxis=y, showlegend=True, **layout
+        )
+        drawn["layout"]["legend"]["itemsizing"] = "constant"
+        return drawn
+
+
+def choose(notable: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The ``notable`` positions, and a sample that hides no small class among the ``codes`` but -1."""
+    return np.union1d(notable, stratified_sample(codes, MOST_POINTS, 1, np.random.default_rng(0)))
+
+
+def within_reach(values: np.ndarray, bulk: np.ndarray) -> np.ndarray:
+    """A point that would squash the rest is drawn at the edge."""
+    low, high = np.quantile(bulk, [0.02, 0.98], axis=0, method="nearest")
+    reach = np.where(high > low, REACH * (high - low), np.inf)
+    return np.clip(values, low - reach, high + reach)
 
 
 def spectrum_figure(
@@ -61,10 +152,10 @@ def spectrum_figure(
     )
 
 
-def binned(points: np.ndarray, values: np.ndarray, most: int = MOST_POINTS) -> np.ndarray:
+def binned(points: np.ndarray, values: np.ndarray, most: int = MOST_BINS) -> np.ndarray:
     """Along a rising axis, with neighbouring points averaged if there are too many to see."""
     values = values[..., np.argsort(points)].astype(np.float64)
-    starts = np.arange(0, len(points), -(-len(points) // most))
+    starts = np.arange(0, len(points), math.ceil(len(points) / most))
     total = np.add.reduceat(np.nan_to_num(values), starts, axis=-1)
     n = np.add.reduceat(1 - np.isnan(values), starts, axis=-1)
     return np.divide(total, n, out=np.full_like(total, np.nan), where=n > 0)
@@ -99,18 +190,16 @@ def quantity_name(key: str) -> str:
 
 def chains_figure(draws: Mapping[str, np.ndarray]) -> Figure:
     """Each sampled quantity against the draw's number, one line per chain."""
-    traces, layout = [], {}
+    traces, axes = [], {"xaxis": axis("Draw")}
     for panel, (key, chains) in enumerate(draws.items(), start=1):
-        suffix, top = panel if panel > 1 else "", 1 - (panel - 1) / len(draws)
-        step = -(-chains.shape[1] // MOST_DRAWS)
-        layout[f"yaxis{suffix}"] = axis(quantity_name(key), domain=[max(0, top - 0.88 / len(draws)), top])
-        layout["xaxis"] = axis("Draw", anchor=f"y{suffix}")
-        kind = {"type": "scatter", "mode": "lines", "opacity": 0.75, "dx": step, "yaxis": f"y{suffix}"}
+        axes[f"yaxis{panel}"] = axis(quantity_name(key))
+        step = math.ceil(chains.shape[1] / MOST_DRAWS)
+        kind = {"type": "scatter", "mode": "lines", "opacity": 0.75, "dx": step, "yaxis": f"y{panel}"}
         for k, chain in enumerate(chains):
             legend = {"name": f"Chain {k + 1}", "legendgroup": f"Chain {k + 1}", "showlegend": panel == 1}
             line = {"color": COLOURS[k % len(COLOURS)], "width": 1, "dash": DASHES[k % len(DASHES)]}
             traces.append({"y": chain[::step].astype(np.float32), "line": line, **kind, **legend})
-    return figure(traces, 80 + 150 * len(draws), **layout)
+    return figure(traces, 80 + 150 * len(draws), grid={"rows": len(draws), "columns": 1}, **axes)
 
 
 def diagnostics(draws: Mapping[str, np.ndarray]) -> list[tuple[str, float | None, float | None]]:

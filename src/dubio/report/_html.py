@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from functools import cache
+from graphlib import TopologicalSorter
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,13 +13,14 @@ from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from .._wording import count, percent, percent_range
-from ._audit_page import audit_page
+from ._audit import audit_page
 from ._classify import classify_page
 from ._data import ReportData, Summary
 from ._store import Store
 from ._style import first_few, number, p_value, shown, spelled_out
 from ._verdict import AuditVerdict, accuracy_sentence, describe_steps, verdict_of
 
+STATIC = files("dubio.report") / "static"
 STYLES = ("page.css", "browser.css", "print.css")
 FILTERS = (shown, first_few, number, p_value, percent, percent_range, accuracy_sentence, describe_steps)
 IMPORT = re.compile(r'^import [^;]* from "\./(\w+\.js)";\n', re.MULTILINE)
@@ -40,7 +42,7 @@ def render_report(data: ReportData, summary: Summary) -> str:
         verdict=verdict,
         is_audit=isinstance(verdict, AuditVerdict),
         target=summary.get("target", "label"),
-        is_spectra=data.features.axis is not None,
+        is_spectra=data.encoder.axis is not None,
         has_columns=len(data.plain_columns) > 0,
         has_pictures="image" in data.rows,
         has_groups="group" in data.rows,
@@ -67,8 +69,7 @@ def _environment() -> Environment:
         finalize=lambda value: spelled_out(value) if type(value) is str else value,
     )
     environment.globals["style"] = Markup("".join(map(_static, STYLES)))
-    for function in FILTERS:
-        environment.filters[function.__name__] = function
+    environment.filters.update({function.__name__: function for function in FILTERS})
     environment.filters.update(counted=count, grouped="{:,.0f}".format, with_options=_with_options)
     return environment
 
@@ -79,19 +80,11 @@ def _with_options(sentence: str) -> Markup:
 
 
 def _script() -> str:
-    """main.js and what it imports, each after its own imports, as one module. So no two share a name."""
-    bodies: dict[str, str] = {}
-
-    def add(name: str) -> None:
-        source = _static(name)
-        for needed in IMPORT.findall(source):
-            if needed not in bodies:
-                add(needed)
-        bodies[name] = re.sub("^export ", "", IMPORT.sub("", source), flags=re.MULTILINE)
-
-    add("main.js")
-    return "".join(bodies.values())
+    """The scripts as one module, each after those that it imports. So no two may share a name."""
+    names = sorted(path.name for path in STATIC.iterdir() if re.fullmatch(r"\w+\.js", path.name))
+    order = TopologicalSorter({name: IMPORT.findall(_static(name)) for name in names}).static_order()
+    return re.sub("^export ", "", IMPORT.sub("", "".join(map(_static, order))), flags=re.MULTILINE)
 
 
 def _static(name: str) -> str:
-    return (files("dubio.report") / "static" / name).read_text(encoding="utf-8")
+    return (STATIC / name).read_text(encoding="utf-8")

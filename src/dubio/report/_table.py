@@ -34,12 +34,12 @@ N_ENLARGED, FIRST_PICTURES = 120, 400  # rows; the latter's own pictures come be
 
 
 class Subset(NamedTuple):
-    """A choice in the table's filter."""
+    """A choice in the table's filter, which is left out if no row passes or its columns are absent."""
 
     title: str
     condition: pl.Expr
     n_all: int | None = None  # rows in the whole result, of which the page may hold only some
-    of_specimens: bool = False  # whether a specimen passes as a whole, by its own result where it has one
+    by_row: bool = False  # otherwise a specimen passes as a whole, by its own result where it has one
     order: str | None = None  # a column to sort by
 
 
@@ -100,7 +100,7 @@ def _table(view: ResultView, listing: Listing, positions: np.ndarray) -> dict[st
         if not (mask := passing(listing.rows, subset.condition)).any():
             continue
         whole = None
-        if specimens is not None and subset.of_specimens:
+        if specimens is not None and not subset.by_row:
             by_rows = np.isin(np.arange(len(specimens)), owners[mask[positions]])
             whole = passing(specimens, subset.condition, otherwise=by_rows)
         masks = {"mask": mask[positions], "specimens": whole}
@@ -184,12 +184,12 @@ def _originals(data: ReportData, positions: np.ndarray) -> list[dict[str, Any]]:
     for block in data.originals:
         inside = positions[(start <= positions) & (positions < start + len(block))]
         names = {name: first for name in block.columns if (first := spelling[name.casefold()]) not in block}
-        axis = None if data.features.axis is None else frozenset(filter(IS_POINT, block.columns))
+        axis = None if data.encoder.axis is None else frozenset(filter(IS_POINT, block.columns))
         blocks[axis].append(block[inside - start].rename(names).cast(pl.String))
         numbers[axis] += data.rows["row"].gather(inside).to_list()
         start += len(block)
     sheets = {axis: pl.concat(some, how="diagonal") for axis, some in blocks.items()}
-    label = data.features.label_name or "label"
+    label = data.encoder.label_name or "label"
     return [
         {"header": [label, *sheet.columns], "rows": numbers[axis], "cells": sheet.rows()}
         for axis, sheet in sheets.items()

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import eigh
 
+from ..features._training import Training
 from ..stats._groups import class_means
 from ..stats._neighbours import nearest_among
 from ..stats._projection import Projection, principal_axes
-from ._data import ReportData, at_most
+from ._data import ReportData, at_most, measured
 from ._style import BLUE, VERMILION
 
 SPREAD = (0.1, 0.9)  # the captions call this the middle 80%
@@ -89,7 +90,7 @@ def between(*sides: Side | None, departs: bool = False) -> Contrast:
 class Classes:
     """Rows, of which each is in one of the classes ``names`` or, coded -1, in none."""
 
-    def __init__(self, data: ReportData, names: Sequence[str], codes: np.ndarray) -> None:
+    def __init__(self, data: ReportData | Training, names: Sequence[str], codes: np.ndarray) -> None:
         self.data, self.names, self.codes = data, names, codes
         self._profile = cache(lambda name: profile(data, self.members(name)))
 
@@ -128,6 +129,7 @@ class Classes:
 class ResultView(Classes, ABC):
     """What the page and the figures ask of a result, whichever job it came from."""
 
+    data: ReportData
     job: str
     target = "label"  # the column that a reviewer decides
 
@@ -163,7 +165,7 @@ class ResultView(Classes, ABC):
     def _likeness(self) -> Projection:
         """Texts and pictures that are neighbours should be alike in more than what separates the classes."""
         X = self.data.X
-        if self.data.features.embedded != slice(0, X.shape[1]):
+        if self.data.encoder.embedded != slice(0, X.shape[1]):
             return self.space
         rows = X[at_most(MOST_EMBEDDED_ROWS, np.arange(len(X)))].astype(np.float64)
         centre = rows.mean(axis=0)
@@ -174,9 +176,9 @@ def affordable(X: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return at_most(min(MOST_ROWS, MOST_CELLS // max(X.shape[1], 1)), positions)
 
 
-def profile(data: ReportData, mask: np.ndarray) -> Profile | None:
+def profile(data: ReportData | Training, mask: np.ndarray) -> Profile | None:
     """Of the masked rows, or None if there are none."""
-    rows = data.measured(affordable(data.X, np.flatnonzero(mask)))
+    rows = measured(data, affordable(data.X, np.flatnonzero(mask)))
     if not len(rows):
         return None
     n = np.sum(~np.isnan(rows), axis=0)
@@ -184,7 +186,7 @@ def profile(data: ReportData, mask: np.ndarray) -> Profile | None:
     low, high = np.take_along_axis(np.sort(rows, axis=0), ranks, axis=0)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a column with no measurement
         mean, sd = np.nanmean(rows, axis=0), np.nanstd(rows, axis=0)
-    levels = slice(data.features.n_numeric, None)  # one that none of n rows has is rare, and not impossible
+    levels = slice(data.encoder.n_numeric, None)  # one that none of n rows has is rare, and not impossible
     sd[levels] = np.maximum(sd, 1 / np.sqrt(n + 2))[levels]
     return Profile(mean, low, high, sd)
 
