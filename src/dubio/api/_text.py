@@ -59,7 +59,9 @@ def model_lines(summary: Summary) -> Iterator[Line]:
 
 def _notes(notes: Sequence[str]) -> Iterator[Line]:
     if notes:
-        yield from (Line("Notes", bold=True), *(Line(note, indent=BULLET) for note in notes), Line())
+        yield Line("Notes", bold=True)
+        yield from (Line(note, indent=BULLET) for note in notes)
+        yield Line()
 
 
 def _table(rows: Sequence[dict[str, Any]], n_in_all: int = 0) -> Iterator[Line]:
@@ -70,8 +72,8 @@ def _table(rows: Sequence[dict[str, Any]], n_in_all: int = 0) -> Iterator[Line]:
     short = abbreviations((cell for row in whole for cell in row), LONGEST_CELL)
     lines = [[short[cell] for cell in row] for row in whole]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for index, line in enumerate(lines):
-        yield Line("  ".join(map(str.ljust, line, widths)).rstrip(), index == 0, "  ", wraps=False)
+    for k, line in enumerate(lines):
+        yield Line("  ".join(map(str.ljust, line, widths)).rstrip(), bold=k == 0, indent="  ", wraps=False)
     if n_more := max(n_in_all, len(rows)) - len(lines[1:]):
         yield Line(f"and {n_more:,} more", indent="  ")
     yield Line()
@@ -180,7 +182,8 @@ def _validation(validation: Summary) -> Iterator[Line]:
             cells |= {f"As {other}": f"{confusion[label].get(other, 0):,}" for other in confusion}
         else:
             wrong = [(n, other) for other, n in confusion[label].items() if other != label]
-            cells["Most often taken for"] = "{1} ({0:,})".format(*max(wrong)) if wrong else ""
+            n, other = max(wrong, default=(0, ""))
+            cells["Most often taken for"] = f"{other} ({n:,})" if n else ""
         table.append(cells)
     yield from _table(table)
     yield Line(accuracy_sentence(validation))

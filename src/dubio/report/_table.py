@@ -97,7 +97,8 @@ def _table(view: ResultView, listing: Listing, positions: np.ndarray) -> dict[st
     specimens, owners = _specimens(view, rows)
     choices = []
     for subset in listing.subsets:
-        if not (mask := passing(listing.rows, subset.condition)).any():
+        mask = passing(listing.rows, subset.condition)
+        if not mask.any():
             continue
         whole = None
         if specimens is not None and not subset.by_row:
@@ -125,8 +126,9 @@ def _specimens(view: ResultView, rows: pl.DataFrame) -> tuple[pl.DataFrame | Non
     A decision ``settles`` a specimen unless its group has several labels, as in the audit itself.
     """
     specimens = view.data.specimens
-    if specimens is None or (specimens := specimens.drop_nulls("group")).is_empty():
+    if specimens is None or not specimens["group"].count():
         return None, np.full(len(rows), -1, np.int32)
+    specimens = specimens.drop_nulls("group")
     recorded = pl.col(view.recorded)
     settles = recorded.is_not_null() & (recorded.count().over("group") == 1) if view.job == "audit" else True
     keys = [name for name in ("group", view.recorded) if name in specimens]
