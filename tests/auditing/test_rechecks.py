@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dubio.auditing._rechecks import Specimens, choose, rate_interval, sampling_key
+from dubio.auditing._rate import Specimens, choose, rate_interval, sampling_key
 
 N = 600
 PROBA = np.where(np.arange(N) < 30, 0.8, 0.005)

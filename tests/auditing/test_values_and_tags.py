@@ -9,8 +9,8 @@ from scipy import stats
 from scipy.special import logit, softmax
 from sklearn.linear_model import Ridge
 
+from dubio.auditing._rate import possible_share, proved_share
 from dubio.auditing._regressors import fit_ridge
-from dubio.auditing._shares import possible_share, proved_share
 from dubio.auditing._target import Cases
 from dubio.auditing.tags._conditionals import fit_conditionals
 from dubio.auditing.tags._model import ratios_of

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from .. import __version__
-from ..auditing._rechecks import outlook
+from ..auditing._rate import outlook
 from ..estimators._base_auditor import BaseAuditor
 from ..estimators._discovery import BatchResult
 from ..estimators._new_classes import in_words

@@ -8,7 +8,7 @@ from scipy import sparse
 from .._errors import InputError
 from ..stats._batch import Batch, unmeasured_rows
 from ..stats._duplicates import join_sets
-from ..stats._groups import filled, first_alike, shares_code, spans, strata_of, unequal_rows, where_rows
+from ..stats._groups import filled, shares_code, specimen_starts, strata_of, unequal_rows, where_rows
 from ._target import Cases
 
 
@@ -57,15 +57,15 @@ def evidence_of(
     """From labels, re-checks and the votes' majority, each of which may have blanks. No rows are linked."""
     recorded = known = filled(y)
     for other in (checked, voted):
-        if other is not None and (adds := filled(other) & ~known).any():
-            y, known = where_rows(adds, other, y), known | adds
+        if other is not None and not known.all():
+            y = where_rows(known, y, other)
+            known = filled(y)
     if not known.all():
         y = where_rows(known, y, y[known.argmax()])
-    sure = np.broadcast_to(False, len(y)) if checked is None else filled(checked)
-    own = np.arange(len(y), dtype=np.int32)
-    return Evidence(
-        y, recorded, known, sure, y if checked is None else where_rows(sure, checked, y), own, own
-    )
+    is_checked = np.broadcast_to(False, len(y)) if checked is None else filled(checked)
+    truth = y if checked is None else where_rows(is_checked, checked, y)
+    itself = np.arange(len(y), dtype=np.int32)
+    return Evidence(y, recorded, known, is_checked, truth, specimen=itself, linked=itself)
 
 
 def without_unmeasured(evidence: Evidence, rows: Batch) -> Evidence:
@@ -73,7 +73,8 @@ def without_unmeasured(evidence: Evidence, rows: Batch) -> Evidence:
     if evidence.votes is not None or evidence.scores is not None:
         return evidence
     blank = unmeasured_rows(rows)
-    if not len(blank := blank[~evidence.checked[blank]]):
+    blank = blank[~evidence.checked[blank]]
+    if not len(blank):
         return evidence
     known = evidence.known.copy()
     known[blank] = False
@@ -84,38 +85,30 @@ def without_unmeasured(evidence: Evidence, rows: Batch) -> Evidence:
 
 def link(evidence: Evidence, groups: np.ndarray | None, duplicates: np.ndarray | None) -> Evidence:
     """A specimen is a group whose rows share a label, or else the duplicates that do, or else one row."""
-    y, specimen, judged = evidence.y, evidence.specimen, evidence.recorded & evidence.known
-    if groups is not None:
-        specimen = _pure_groups(y, np.where(judged, groups, -1))
-    if duplicates is not None and len(rows := np.flatnonzero((duplicates >= 0) & judged)):
-        rows = rows[~shares_code(specimen)[rows]]
-        cell = duplicates[rows].astype(np.int64) * len(y) + np.unique(y[rows], axis=0, return_inverse=True)[1]
-        specimen = specimen.copy()
-        specimen[rows] = rows[first_alike(np.unique(cell, return_inverse=True)[1])]
-    if evidence.checked.any():
-        specimen = _without_conflicts(specimen, evidence)
-    linked = join_sets(groups, duplicates)
-    if linked is None or not linked[evidence.known].any() or not np.ptp(linked[evidence.known]):
-        linked = evidence.linked  # one set vouches for nothing, yet its rows can train
-    return replace(
-        evidence, specimen=specimen, linked=specimen if np.array_equal(linked, specimen) else linked
+    y, judged = evidence.y, evidence.recorded & evidence.known
+    specimen = (
+        evidence.specimen.copy() if groups is None else specimen_starts(y, np.where(judged, groups, -1))
     )
+    if duplicates is not None:
+        rows = np.flatnonzero((duplicates >= 0) & judged & ~shares_code(specimen))
+        label = np.unique(y[rows], axis=0, return_inverse=True)[1]
+        specimen[rows] = _first_of(rows, duplicates[rows].astype(np.int64) * len(y) + label)
+
+    # A row stands alone if its re-check differs from the first of its specimen's.
+    checked = np.flatnonzero(evidence.checked)
+    first = _first_of(checked, specimen[checked])
+    conflicting = checked[unequal_rows(evidence.truth[checked], evidence.truth[first])]
+    specimen[conflicting] = conflicting
+
+    linked = join_sets(groups, duplicates)
+    if linked is None or not np.ptp(linked[evidence.known]):
+        linked = evidence.linked  # one set vouches for nothing, yet its rows can train
+    if np.array_equal(linked, specimen):
+        specimen = linked  # spares a copy
+    return replace(evidence, specimen=specimen, linked=linked)
 
 
-def _pure_groups(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    first, mixed = first_alike(groups), np.zeros(len(y), bool)
-    for span in spans(len(y)):
-        mixed[first[span][unequal_rows(y[span], y[first[span]])]] = True
-    for span in spans(len(y)):
-        np.copyto(first[span], np.arange(span.start, span.stop, dtype=np.int32), where=mixed[first[span]])
-    return first
-
-
-def _without_conflicts(specimen: np.ndarray, evidence: Evidence) -> np.ndarray:
-    """A row stands alone if its re-check differs from the first of its specimen's."""
-    rows = np.flatnonzero(evidence.checked)
-    first = rows[first_alike(np.unique(specimen[rows], return_inverse=True)[1])]
-    if len(rows := rows[unequal_rows(evidence.truth[rows], evidence.truth[first])]):
-        specimen = specimen.copy()
-        specimen[rows] = rows
-    return specimen
+def _first_of(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """For each of the rows, the first that has its code."""
+    _, first, dense = np.unique(codes, return_index=True, return_inverse=True)
+    return rows[first[dense]]

@@ -2,13 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._runtime import CHUNK_ROWS, map_rows
 from ..stats._batch import Batch, Encoded
-from ..stats._groups import count_codes, indicator, random_rows, rank_within, renumber, spans, strata_of
+from ..stats._groups import (
+    count_codes,
+    indicator,
+    is_first,
+    random_rows,
+    rank_within,
+    renumber,
+    shares_code,
+    spans,
+    strata_of,
+)
 from ._evidence import Evidence
 from ._target import Cases, Fitted, HeldOut, Members, Target
 
@@ -16,7 +27,10 @@ MAX_FITTED_ROWS = 25_000  # past this, each half of the linked sets is scored by
 MAX_HALF_ROWS = 15_000
 LEAST_PER_STRATUM = 30  # rows of a rare class that a sample keeps
 
-Work = Callable[[np.ndarray, np.ndarray, Evidence], Any]  # on some rows' positions, scores and evidence
+MOST_SCORES = 2**24  # held at once, while the rows of specimens are added up
+
+RowWork = Callable[[np.ndarray, np.ndarray, Evidence], Any]  # on some rows' positions, scores and evidence
+SpecimenWork = Callable[[np.ndarray, np.ndarray, Cases], Any]  # on their first rows, mean scores and labels
 
 
 def hold_out(
@@ -53,9 +67,10 @@ def hold_out(
 
 
 class Scorer(NamedTuple):
-    """A row whose place is -1 was never seen by ``members``.
+    """The part of a `HeldOutTable` that is sent to wherever its rows are read.
 
-    Any other place is its line in ``held_out``, or in a long table means that the ``others`` never saw it.
+    A row whose place is -1 was never seen by ``members``. Any other place is its line in ``held_out``, or in
+    a long table means that the ``others`` never saw it.
     """
 
     held_out: HeldOut | None
@@ -75,7 +90,7 @@ class Scorer(NamedTuple):
         return scores
 
     def apply(
-        self, work: Work, chunk: Encoded, evidence: Evidence, place: np.ndarray, wanted: np.ndarray
+        self, work: RowWork, chunk: Encoded, evidence: Evidence, place: np.ndarray, wanted: np.ndarray
     ) -> list:
         """``work`` on a few wanted rows at a time. The members' scores are followed by any of the user's."""
         rows, found = np.flatnonzero(wanted), []
@@ -96,37 +111,51 @@ class HeldOutTable(NamedTuple):
     scorer: Scorer
     place: np.ndarray  # (n,) as in `Scorer`
 
-    def map(self, work: Work, wanted: np.ndarray) -> Iterator[Any]:
-        """``work`` on all the wanted rows, wherever they are read."""
-        on_chunk = partial(self.scorer.apply, work)
-        for found in self.rows.map(on_chunk, self.evidence, self.place, wanted, wanted=wanted):
-            yield from found
+    def map_specimens(self, work: SpecimenWork, n_scores: int) -> Iterator[Any]:
+        """``work`` on every specimen: one of a single row where it is read, and any other once pooled."""
+        shared = shares_code(self.evidence.specimen)
+        yield from self._map_rows(partial(_as_specimens, work), ~shared)
+        first = np.flatnonzero(shared & is_first(self.evidence.specimen))
+        for span in spans(len(first), MOST_SCORES // max(n_scores, 1)):
+            scores, cases = self.pooled(first[span])
+            for some in spans(len(scores), CHUNK_ROWS):
+                yield work(first[span][some], scores[some], cases.take(some))
 
     def pooled(self, first: np.ndarray) -> tuple[np.ndarray, Cases]:
         """The mean scores of the specimens that begin at these rows, and what is known of them."""
+        evidence = self.evidence
         wanted = np.zeros(self.rows.n_rows, bool)
         wanted[first] = True
         for span in spans(len(wanted)):
-            wanted[span] = wanted[self.evidence.specimen[span]]
+            wanted[span] = wanted[evidence.specimen[span]]
+
+        def line_of(rows: np.ndarray) -> np.ndarray:
+            return np.searchsorted(first, evidence.specimen[rows])
+
         total, sizes = None, np.zeros(len(first), np.float32)
-        for present, counts, sums in self.map(_sum_by_specimen, wanted):
-            if total is None:
+        for present, counts, sums in self._map_rows(_sum_by_specimen, wanted):
+            if total is None:  # in double precision, so it is the same wherever the parts are cut
                 total = np.zeros((len(first), sums.shape[1]))
-            at = np.searchsorted(first, present)
-            total[at] += sums  # in double precision, so it is the same wherever the parts are cut
-            sizes[at] += counts
+            total[line_of(present)] += sums
+            sizes[line_of(present)] += counts
         assert total is not None
         total /= sizes[:, None]
 
-        evidence = self.evidence
-        cases = evidence[first].cases()
-        checked = np.flatnonzero(evidence.checked & wanted)
-        at = np.searchsorted(first, evidence.specimen[checked])
-        cases.checked[at], cases.truth[at] = True, evidence.truth[checked]
+        cases, checked = evidence[first].cases(), np.flatnonzero(evidence.checked & wanted)
+        cases.checked[line_of(checked)] = True
+        cases.truth[line_of(checked)] = evidence.truth[checked]
         if evidence.votes is not None:
-            add = indicator(np.searchsorted(first, evidence.specimen[wanted]), len(first))
-            cases = cases._replace(votes=add @ evidence.votes[np.flatnonzero(wanted)])
+            rows = np.flatnonzero(wanted)
+            cases = cases._replace(votes=indicator(line_of(rows), len(first)) @ evidence.votes[rows])
         return total.astype(np.float32), cases._replace(weight=cases.weight * sizes)
+
+    def _map_rows(self, work: RowWork, wanted: np.ndarray) -> Iterator[Any]:
+        on_chunk = partial(self.scorer.apply, work)
+        return chain.from_iterable(self.rows.map(on_chunk, self.evidence, self.place, wanted, wanted=wanted))
+
+
+def _as_specimens(work: SpecimenWork, rows: np.ndarray, scores: np.ndarray, evidence: Evidence) -> Any:
+    return work(rows, scores, evidence.cases())
 
 
 def _sum_by_specimen(_: np.ndarray, scores: np.ndarray, evidence: Evidence) -> tuple[np.ndarray, ...]:

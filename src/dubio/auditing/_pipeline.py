@@ -1,4 +1,10 @@
-"""The audit, for any kind of label and a table of any length. Only a few numbers for each row are held."""
+"""The audit, for any kind of label and a table of any length. Only a few numbers for each row are held.
+
+1. `link` finds the rows that get one verdict (a specimen), and those that must not vouch for each other.
+2. `hold_out` fits the target's members, so that each row has scores that never saw its label.
+3. `judge_rows` fits the target's noise model to those scores, and asks it about each specimen.
+4. `conclude` gives each row a status, and the table a rate of errors and a verdict.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,19 +12,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._runtime import CHUNK_ROWS, blas_threads
 from ..stats._batch import Batch
-from ..stats._groups import is_first, random_rows, shares_code, spans, where_rows
+from ..stats._groups import is_first, random_subset, spans, where_rows
 from ._evidence import Evidence, link, without_unmeasured
 from ._held_out import HeldOutTable, hold_out
 from ._outliers import find_outliers
-from ._rechecks import rate_interval
-from ._result import CONFIRMED, CORRECTED, DISPUTED, FLAG_ABOVE, FLAGGED, UNLABELLED, AuditResult
+from ._rate import rate_interval
+from ._result import CONFIRMED, CORRECTED, DISPUTED, FLAG_ABOVE, FLAGGED, OK, UNLABELLED, AuditResult
 from ._target import Cases, Fitted, Judged, NoiseModel, Target
 
 DISPUTE_FROM = 0.1  # the least probability of a label that is called disputed
 CLEAN_BELOW = 0.05  # the rate that the interval must rule out for a verdict of clean
-MOST_SCORES = 2**24  # held at once, while the rows of specimens are added up
 
 Part = tuple[np.ndarray, Judged, np.ndarray]  # some rows' positions, and what a noise model says of them
 
@@ -42,51 +46,35 @@ def audit(
     duplicates: np.ndarray | None,
     seed: int,
 ) -> Audit:
-    """Link the rows, score each held out, judge the labels by those scores, and find the outliers."""
+    """``groups`` and ``duplicates`` are codes of the rows."""
     rng = np.random.default_rng(seed)
     evidence = link(without_unmeasured(evidence, rows), groups, duplicates)
-    with blas_threads(1):
-        table, fitted = hold_out(target, rows, evidence, rng)
-        judged, noise, sums = judge_rows(target, table, rng)
-        del table  # it holds a number for every row
-        cluster = None
-        if fitted.X.shape[1]:
-            cluster = find_outliers(rows, fitted, evidence.strata(), evidence.linked, judged.disputed, rng)
-        predictor = target.predictor(fitted, noise)
+    table, fitted = hold_out(target, rows, evidence, rng)
+    judged, noise, sums = judge_rows(target, table, rng)
+    del table  # it holds a number for every row
+    cluster = None
+    if fitted.X.shape[1]:
+        cluster = find_outliers(rows, fitted, evidence.strata(), evidence.linked, judged.disputed, rng)
     result = conclude(evidence, judged, noise.bounds(sums), seed)
     result = result._replace(cluster=cluster, duplicates=duplicates, groups=groups)
-    return Audit(result, evidence, fitted, noise, sums, predictor)
+    return Audit(result, evidence, fitted, noise, sums, target.predictor(fitted, noise))
 
 
 def judge_rows(
     target: Target, table: HeldOutTable, rng: np.random.Generator
 ) -> tuple[Judged, Any, np.ndarray]:
-    """Fit the noise model to a sample of the specimens, and give each row its specimen's judgement."""
+    """Each row's judgement, the noise model, and its sums over the table."""
     evidence = table.evidence
-    waiting = is_first(evidence.specimen)
-    sample = random_rows((waiting & evidence.known).view(np.int8) - 1, target.n_sampled(), 0, rng)
-    sample = np.union1d(sample, evidence.specimen[evidence.checked])
-    scores, cases = table.pooled(sample)
+    sample = random_subset(is_first(evidence.specimen) & evidence.known, target.n_sampled(), rng)
+    scores, cases = table.pooled(np.union1d(sample, evidence.specimen[evidence.checked]))
     noise = target.fit_noise(scores, cases, rng)
-    waiting[sample] = False
-
-    def parts() -> Iterator[Part]:
-        """A specimen of one row is judged where it is read. The rows of any other may lie far apart."""
-        yield _judge(noise, sample, scores, cases)
-        shared = shares_code(evidence.specimen)
-        yield from table.map(partial(_judge_alone, noise), waiting & ~shared)
-        first = np.flatnonzero(waiting & shared)
-        for span in spans(len(first), MOST_SCORES // max(scores.shape[1], 1)):
-            means, known = table.pooled(first[span])
-            for some in spans(len(means), CHUNK_ROWS):
-                yield _judge(noise, first[span][some], means[some], known.take(some))
-
-    judged, sums = _gather(parts(), evidence.specimen)
+    parts = table.map_specimens(partial(_judge, noise), n_scores=scores.shape[1])
+    judged, sums = _gather(parts, evidence.specimen)
     return judged, noise, sums
 
 
 def conclude(evidence: Evidence, judged: Judged, bounds: tuple[float, float], seed: int) -> AuditResult:
-    """Each row's status, and the verdict. It writes to ``judged``."""
+    """``bounds`` are the noise model's, on the rate. It writes to ``judged``."""
     proba, probable = judged.mislabel_proba, judged.probable
     blank, unmeasured = ~evidence.recorded, evidence.unmeasured()
     probable[~evidence.known] = judged.predicted[~evidence.known]
@@ -94,17 +82,18 @@ def conclude(evidence: Evidence, judged: Judged, bounds: tuple[float, float], se
     proba[blank] = proba[unmeasured] = 0
 
     flagged = proba > FLAG_ABOVE
-    status = np.zeros(len(proba), np.int8)
+    status = np.full(len(proba), OK, np.int8)
     status[judged.disputed & (proba >= DISPUTE_FROM)] = DISPUTED
     status[flagged] = FLAGGED
     status[blank] = UNLABELLED
     status[evidence.checked] = np.where((flagged | blank)[evidence.checked], CORRECTED, CONFIRMED)
 
+    # A label with no measurements stands, as likely to be wrong as any. All such labels could be.
     n_recorded = np.count_nonzero(evidence.recorded)
     rate = float(proba.sum(dtype=np.float64) / (n_recorded - len(unmeasured) or 1))
     proba[unmeasured] = min(rate, 0.5)
     probable[unmeasured] = evidence.y[unmeasured]
-    unseen = len(unmeasured) / n_recorded  # any of those labels could be wrong
+    unseen = len(unmeasured) / n_recorded
     bounds = (1 - unseen) * bounds[0], (1 - unseen) * bounds[1] + unseen
 
     result = AuditResult(
@@ -131,19 +120,15 @@ def conclude(evidence: Evidence, judged: Judged, bounds: tuple[float, float], se
 def _judge(noise: NoiseModel, positions: np.ndarray, scores: np.ndarray, cases: Cases) -> Part:
     """With labels in the type of the recorded ones, and a re-check as the last word."""
     judged, sums = noise.judge(scores, cases)
-    flagged, kind = judged.mislabel_proba > FLAG_ABOVE, cases.y.dtype
+    flagged = judged.mislabel_proba > FLAG_ABOVE
     judged = judged._replace(
         mislabel_proba=judged.mislabel_proba.astype(np.float32),
         disputed=flagged | (judged.disputed & ~cases.checked),
-        suggested=where_rows(cases.checked & flagged, cases.truth, judged.suggested).astype(kind),
-        probable=where_rows(cases.checked, cases.truth, judged.probable).astype(kind),
-        predicted=judged.predicted.astype(kind),
+        suggested=where_rows(cases.checked & flagged, cases.truth, judged.suggested).astype(cases.y.dtype),
+        probable=where_rows(cases.checked, cases.truth, judged.probable).astype(cases.y.dtype),
+        predicted=judged.predicted.astype(cases.y.dtype),
     )
     return positions, judged, sums
-
-
-def _judge_alone(noise: NoiseModel, positions: np.ndarray, scores: np.ndarray, evidence: Evidence) -> Part:
-    return _judge(noise, positions, scores, evidence.cases())
 
 
 def _gather(parts: Iterator[Part], specimen: np.ndarray) -> tuple[Judged, np.ndarray]:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..stats._groups import count_codes, filled, is_first, random_rows, strata_of, where_rows
+from ..stats._groups import count_codes, filled, is_first, random_subset, strata_of, where_rows
 from ._outliers import NONE
-from ._rechecks import Specimens, sampling_key
+from ._rate import Specimens, sampling_key
 
 FLAG_ABOVE = 0.5 + 1e-9
 MOST_SPECIMENS = 2**19  # so many stand for all those of a longer table
@@ -60,7 +60,7 @@ class AuditResult(NamedTuple):
         if self.specimen is not None:
             heads, settled = recorded & is_first(self.specimen), self.specimen[settled]
         rng, most = np.random.default_rng(self.seed), max(MOST_SPECIMENS, 4 * least)
-        first = np.union1d(random_rows(heads.view(np.int8) - 1, most, 0, rng), settled)
+        first = np.union1d(random_subset(heads, most, rng), settled)
         checked, proba = np.isin(first, settled), self.mislabel_proba[first].astype(np.float64)
         weight = np.ones(len(first))
         if self.specimen is not None:

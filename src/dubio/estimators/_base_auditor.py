@@ -14,7 +14,7 @@ from .._wording import count
 from ..auditing._evidence import Evidence, evidence_of
 from ..auditing._outliers import ALONE, NONE
 from ..auditing._pipeline import Audit, audit
-from ..auditing._rechecks import ROUND, choose
+from ..auditing._rate import ROUND, choose
 from ..auditing._result import FLAG_ABOVE, STATUSES, AuditResult
 from ..auditing._target import Target
 from ..features._alignment import aligned

@@ -63,6 +63,11 @@ def random_rows(label: np.ndarray, most: int, least: int, rng: np.random.Generat
     )
 
 
+def random_subset(mask: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """About ``most`` of the rows that a mask holds, in order."""
+    return random_rows(mask.view(np.int8) - 1, most, 0, rng)
+
+
 def indicator(codes: np.ndarray, n_codes: int) -> sparse.csr_array:
     """The (n_codes, n) matrix that sums rows by their code."""
     n = len(codes)
@@ -109,12 +114,19 @@ def blocks(groups: np.ndarray) -> Iterator[np.ndarray]:
         yield order[sizes == size].reshape(-1, size)
 
 
+def specimen_starts(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """(n,) the first row of what gets one verdict: a group whose rows share a label, or else a single row."""
+    first, mixed = first_alike(groups), np.zeros(len(y), bool)
+    for span in spans(len(y)):
+        mixed[first[span][unequal_rows(y[span], y[first[span]])]] = True
+    for span in spans(len(y)):
+        np.copyto(first[span], np.arange(span.start, span.stop, dtype=np.int32), where=mixed[first[span]])
+    return first
+
+
 def specimens(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Dense codes of what gets one verdict: a group whose rows share a label, otherwise a single row."""
-    some_label = np.empty(groups.max() + 1, y.dtype)
-    some_label[groups] = y
-    mixed = np.bincount(groups, y != some_label[groups]) > 0
-    return renumber(np.where(mixed[groups], len(mixed) + np.arange(len(y)), groups))
+    """The same as dense codes."""
+    return renumber(specimen_starts(y, groups))
 
 
 def groups_per_class(y: np.ndarray, groups: np.ndarray, n_classes: int) -> np.ndarray:

@@ -22,8 +22,7 @@ from ...stats._groups import (
 )
 from ...stats._projection import principal_axes, with_fixed_signs
 from ...stats._scaling import fit_scaling
-from .._rechecks import sampling_key
-from .._shares import upper_limit
+from .._rate import jeffreys_limit, sampling_key
 from .._target import Cases, Fitted, HeldOut, Judged
 from ._ensemble import N_LOGITS, Ensemble, blend_terms, fit_discriminants_only, fit_ensemble
 from ._flips import Blend
@@ -213,7 +212,7 @@ class ClassNoise(NamedTuple):
         total = Sums._make(sums)
         n, possible = total.rows**2 / total.squares, total.possible / total.rows
         low = (total.proved - 1.96 * np.hypot(total.variance**0.5, COMMON_ERROR * total.doubt)) / total.rows
-        high = 1.0 if possible > 1 - 1e-9 else upper_limit(possible, n, 0.95)
+        high = 1.0 if possible > 1 - 1e-9 else jeffreys_limit(possible, n, 0.95)
         return float(low if low * n >= 0.5 else 0), float(high)
 
 

@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from ...stats._groups import first_rows, indicator
-from .._shares import upper_limit
+from .._rate import jeffreys_limit
 from .._target import Cases
 from ._crowd import Ballots, Crowd, ballots, fit_crowd
 from ._noise import Belief
@@ -195,4 +195,4 @@ def _accuracy(cast: Ballots, proba: np.ndarray, n_annotators: int) -> np.ndarray
     accuracy = (hits + 1e-9) / (total + 2e-9)
     variance = accuracy * (1 - accuracy) + 1e-9
     n = total * variance / (variance + doubt / (total + 1e-9))
-    return np.array([accuracy, upper_limit(accuracy, n, 0.025), upper_limit(accuracy, n, 0.975)])
+    return np.array([accuracy, jeffreys_limit(accuracy, n, 0.025), jeffreys_limit(accuracy, n, 0.975)])

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
-from .._rechecks import GOLDEN
+from .._rate import GOLDEN
 from .._target import Cases
 
 UNSEEN = 0.3  # the count of a set that no other specimen has

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.special import log_expit, logit, softmax
 
 from ...stats._groups import indicator, unequal_rows, where_rows
-from .._rechecks import sampling_key
-from .._shares import proved_share, upper_limit
+from .._rate import jeffreys_limit, proved_share, sampling_key
 from .._target import Cases, Judged
 from ._conditionals import Conditionals, fit_conditionals
 
@@ -49,7 +48,7 @@ class TagNoise(NamedTuple):
     def bounds(self, sums: np.ndarray) -> tuple[float, float]:
         """People's errors look like rows that are hard to tag, so any that the features miss may be one."""
         rows, squares, missed = sums
-        return self.proved, max(self.proved, float(upper_limit(missed / rows, rows**2 / squares, 0.95)))
+        return self.proved, max(self.proved, float(jeffreys_limit(missed / rows, rows**2 / squares, 0.95)))
 
 
 def fit_tag_noise(scores: np.ndarray, cases: Cases, rng: np.random.Generator) -> TagNoise:

@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from ..._runtime import Advance, no_progress
-from .._rechecks import sampling_key
+from .._rate import possible_share, proved_share, sampling_key
 from .._regressors import Design, Regressors, design_of, fit_regressors, fit_ridge
-from .._shares import possible_share, proved_share
 from .._target import Cases, Fitted, Judged
 from ._model import N_FITTED, USUAL_DEGREES, Link, ValueFit, ValueModel, candidate_links, fit_model, log_t
 from ._slips import name_slips

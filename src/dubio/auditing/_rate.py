@@ -1,4 +1,4 @@
-"""Which specimens to re-check next, and what re-checks say of the share of wrong labels.
+"""The share of wrong labels: limits from the scores, what re-checks add, and which to re-check next.
 
 The checks are a stratified sample. The strata are levels of suspicion that no check has moved, and within
 one every row is as likely to be chosen. So the interval holds whatever the noise model believes.
@@ -11,6 +11,9 @@ from scipy.special import betaincinv
 
 from ..stats._groups import rank_within
 
+THRESHOLDS = np.array([0.1, 0.25, 0.5, 0.75])  # quantiles of the planted errors' scores
+BOTTOM_RISK, TOP_RISK = 0.025, 0.01  # at each threshold; Markov's inequality leaves the bottom much slack
+
 ROUND = 30  # specimens
 LEVELS = np.array([0.02, 0.1, 0.3, 0.6])  # the probabilities of an error between the strata
 UNSUSPECTED = 2  # so many of them hold the labels that the noise model takes to be right
@@ -19,6 +22,32 @@ TYPICAL = np.array([0.005, 0.05, 0.2, 0.45, 0.85])  # probability in each
 SUSPECTS = 1 / 3  # of the checks go by that probability, and the rest evenly
 FEWEST_CHECKS = 2  # that can speak for a stratum
 GOLDEN = (5**0.5 - 1) / 2  # any run of its multiples is spread evenly between whole numbers
+
+
+def proved_share(log_ratio: np.ndarray) -> float:
+    """A lower limit, from each label's held-out log likelihood ratio of being wrong against being right.
+
+    A right label's ratio has a mean of 1, so by Markov's inequality at most 1 / r of them reach r.
+    """
+    n, falling = len(log_ratio), np.sort(log_ratio[log_ratio > 0])[::-1]
+    rank = np.arange(1, len(falling) + 1)
+    return float(np.max(betaincinv(rank, n - rank + 1, BOTTOM_RISK) - np.exp(-falling), initial=0))
+
+
+def possible_share(recorded: np.ndarray, planted: np.ndarray) -> float:
+    """An upper limit, from how suspect the recorded labels look, and the same rows with errors planted.
+
+    If a share ε is wrong, at least ε times as many recorded labels as planted errors pass any threshold.
+    """
+    thresholds = np.quantile(planted, THRESHOLDS, method="lower")
+    passed, power = (np.sum(part[:, None] >= thresholds, axis=0) for part in (recorded, planted))
+    upper = jeffreys_limit(passed / len(recorded), len(recorded), 1 - TOP_RISK)
+    return float(min(1, np.min(upper * len(planted) / power)))
+
+
+def jeffreys_limit(share: np.ndarray | float, n: float, level: float) -> np.ndarray:
+    """That quantile of a share that was seen in ``n`` trials."""
+    return betaincinv(n * share + 0.5, n * (1 - share) + 0.5, level)
 
 
 class Specimens(NamedTuple):
@@ -54,9 +83,8 @@ def choose(specimens: Specimens, n: int, seed: int) -> np.ndarray:
     intensity = 1 - SUSPECTS + SUSPECTS * typical / np.average(typical, weights=specimens.weight)
     ends = np.cumsum((specimens.weight * intensity)[order])
     steps = np.count_nonzero(done) + np.arange(4 * len(order))
-    hit = order[
-        np.searchsorted(ends, ends[-1] * ((np.random.default_rng(seed).random() + steps * GOLDEN) % 1))
-    ]
+    points = (np.random.default_rng(seed).random() + steps * GOLDEN) % 1
+    hit = order[np.searchsorted(ends, ends[-1] * points)]
     turn = len(steps) + np.arange(len(order))
     np.minimum.at(turn, hit, np.arange(len(steps)))
     order = np.argsort(turn)
@@ -69,7 +97,8 @@ def choose(specimens: Specimens, n: int, seed: int) -> np.ndarray:
 def rate_interval(specimens: Specimens, bounds: tuple[float, float]) -> tuple[float, float]:
     """What the re-checks show, within those of the noise model's ``bounds`` that they have not refuted."""
     share, wrong = specimens.weight / specimens.weight.sum(), specimens.wrong
-    (low, high), least, most = bounds, share @ (wrong == 1), 1 - share @ (wrong == 0)
+    low, high = bounds
+    least, most = share @ (wrong == 1), 1 - share @ (wrong == 0)
     unforeseen = (wrong == 1) & (specimens.stratum < UNSUSPECTED)
     if np.any(wrong == 0):
         bottom, top = _sampled_interval(specimens)
@@ -87,10 +116,9 @@ def _sampled_interval(specimens: Specimens) -> tuple[float, float]:
     They leave out 5% in all, which goes wholly to the top if no error was found.
     """
     share, wrong = specimens.weight / specimens.weight.sum(), specimens.wrong
-    rest, checks, errors = (
-        np.bincount(specimens.stratum, one, len(TYPICAL))
-        for one in (share * (wrong < 0), wrong >= 0, wrong == 1)
-    )
+    rest = np.bincount(specimens.stratum, share * (wrong < 0), len(TYPICAL))
+    checks = np.bincount(specimens.stratum, wrong >= 0, len(TYPICAL))
+    errors = np.bincount(specimens.stratum, wrong == 1, len(TYPICAL))
     for level in range(len(LEVELS)):  # a stratum with too few checks joins the next more suspect one
         if checks[level] < FEWEST_CHECKS and rest[level] * checks.sum() < FEWEST_CHECKS * 2:
             for values in (rest, checks, errors):
@@ -103,15 +131,16 @@ def _sampled_interval(specimens: Specimens) -> tuple[float, float]:
     weights, smoothed = rest[sampled] / size, (errors + 0.5) / (checks + 1)
     rate, typical = weights @ (errors / checks), weights @ smoothed
     n = typical * (1 - typical) / (weights**2 @ (smoothed * (1 - smoothed) / checks))
-    low, high = betaincinv(n * rate + 0.5, n * (1 - rate) + 0.5, [0.025, 0.975 if rate else 0.95])
-    return known + size * low * (rate > 0), known + size * high + unknown
+    low = jeffreys_limit(rate, n, 0.025) if rate else 0
+    high = jeffreys_limit(rate, n, 0.975 if rate else 0.95)
+    return known + size * low, known + size * high + unknown
 
 
 def outlook(specimens: Specimens, interval: tuple[float, float], seed: int) -> dict[str, float]:
     """The checks so far and the next round, in specimens, as summary.json has them."""
-    (low, high), chosen = interval, choose(specimens, ROUND, seed)
+    chosen = choose(specimens, ROUND, seed)
     n_checked, n_wrong = int(np.sum(specimens.wrong >= 0)), int(np.sum(specimens.wrong == 1))
-    rate, width = (low + high) / 2, high - low
+    rate, width = np.mean(interval), np.ptp(interval)
     gain = len(chosen) * width**2 / (3.92**2 * rate * (1 - rate) + 1e-12)  # from a simple random sample
     return {
         "n_checked": n_checked,
