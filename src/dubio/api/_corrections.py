@@ -72,10 +72,9 @@ class Corrections:
             new = new.fill_null("").str.replace_all(";", separator, literal=True)
         first = 0
         for one in self.dataset.inputs:
-            stop = first + sum(part.length for part in one.parts)
-            own = (first <= rows) & (rows < stop)
+            own = (first <= rows) & (rows < first + one.n_rows)
             yield one, rows[own] - first, new.filter(own)
-            first = stop
+            first += one.n_rows
 
     def _as_read(self, one: Input, rows: np.ndarray, new: pl.Series, *, for_csv: bool = False) -> Any:
         """Where labels came in a file of their own, or from folders' names, a CSV file has those alone."""

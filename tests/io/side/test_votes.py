@@ -80,6 +80,11 @@ def test_a_frames_column_with_no_name_may_hold_the_items(long):
     assert alone(long.select(pl.col("id").alias(""), who="annotator", said="label")) == expected(long)
 
 
+def test_a_vote_on_no_item_is_refused_by_the_files_own_heading(long):
+    with pytest.raises(InputError, match="line 2 of votes, there is no 'task'"):
+        alone(long.select("annotator", "label", task=long["id"].clone().scatter(1, None)))
+
+
 def test_a_code_for_no_vote_blanks_votes_and_not_rows(dataset, table, saved):
     data = dataset(table, Reading(missing=("2",)))
     assert cast(data, saved("row,annotator,label\n1,2,ash\n2,1,ash\n2,2,2\n")) == [

@@ -46,8 +46,9 @@ def read_checks(
     """
     if not sources:
         return None, []
-    kind, read, notes = dataset.roles.kind, _reader(dataset, classes), list[str]()
-    found, first_said = dict[int, Any](), dict[int, str]()
+    kind, read = dataset.roles.kind, _reader(dataset, classes)
+    found: dict[int, Any] = {}
+    first_said, notes = {}, []
     for source in sources:
         side, answers = _answers(dataset, source)
         undecided = []

@@ -134,16 +134,16 @@ def _bare_list(path: Path, how: Reading, n_rows: int) -> Attachment | None:
         labels = _read_array(path) if is_array else read_list(path, how)
     if labels is None:
         return None
-    name, notes = LABEL_NAMES[0], tuple[str, ...]()
+    name, notes = LABEL_NAMES[0], []
     if not is_array:
         first, last = labels[0] or "", max(labels.is_not_null().arg_true(), default=0) + 1
         is_one_more = last == n_rows + 1 and (labels == first).sum() == 1
         if is_one_more or first.casefold() in text_names(how.text_columns):
-            name, notes = first, (f"The first line, {quote(first)}, is read as a header.",)
-            labels, last = labels[1:], last - 1
+            notes.append(f"The first line, {quote(first)}, is read as a header.")
+            name, labels, last = first, labels[1:], last - 1
         labels = labels[: max(n_rows, last)]
     lines = pl.int_range(1, len(labels) + 1, eager=True)
-    return Attachment(labels.to_frame(name), lines, quote_path(path), notes=notes)
+    return Attachment(labels.to_frame(name), lines, quote_path(path), notes=tuple(notes))
 
 
 def _read_array(path: Path) -> pl.Series:

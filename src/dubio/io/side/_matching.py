@@ -166,8 +166,8 @@ def _by_index(dataset: Dataset, side: Attachment, kept: np.ndarray) -> Attachmen
             entries, _, rows = np.intersect1d(kept, entry_of_row, return_indices=True)
             return side.take(entries)._replace(rows=rows)
     elif keys is not None and (is_dict or not is_numbered) and (ids := _table_ids(dataset)) is not None:
-        named = side.with_columns(pl.Series("index's key", [*map(str, keys)])).take(kept)
-        named = match_names(dataset, named, Key("index's key", ids))
+        names = pl.Series("index's key", [*map(str, keys)])
+        named = match_names(dataset, side.with_columns(names).take(kept), Key(names.name, ids))
         return named._replace(frame=named.frame[side.frame.columns])
     elif len(side.frame) != n or is_dict or (is_numbered and np.any(np.diff(keys) <= 0)):
         raise InputError(
