@@ -72,7 +72,9 @@ def percent(share: float) -> str:
 
 def probability(value: float) -> str:
     """A percentage that never rounds to certainty."""
-    return ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}"
+    if value < 0.01:
+        return "<1%"
+    return ">99%" if value > 0.99 else f"{value:.0%}"
 
 
 def percent_range(low: float, high: float) -> str:

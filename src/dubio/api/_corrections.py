@@ -49,7 +49,7 @@ class Corrections:
             raise InputError("The table has changed since it was audited. Audit it again, and then save.")
         target, how, notes = self.dataset.roles.target, self.dataset.reading, []
         for number, (one, rows, new) in enumerate(self._by_input(), 1):
-            ending = f"-{number}" if self.dataset.inputs[1:] else ""
+            ending = f"-{number}" if len(self.dataset.inputs) > 1 else ""
             if one.table.image and one.table.label:  # the labels are a folder's subfolders
                 write_for_excel(folder / f"to-move{ending}.csv", files_to_move(one.table.source, rows, new))
                 continue

@@ -59,7 +59,7 @@ def _splits(dataset: Dataset) -> tuple[list[str], np.ndarray | None]:
     """
     if dataset.roles.split is None:
         sizes = [one.n_rows for one in dataset.inputs]
-        codes = np.repeat(np.arange(len(sizes), dtype=np.int16), sizes) if sizes[1:] else None
+        codes = np.repeat(np.arange(len(sizes), dtype=np.int16), sizes) if len(sizes) > 1 else None
         return [one.name for one in dataset.inputs], codes
     column = dataset.column(dataset.roles.split).cast(pl.String).fill_null("")
     size = dict(column.value_counts().iter_rows())

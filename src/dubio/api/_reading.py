@@ -146,8 +146,9 @@ def _read_whole(
 
 
 def wanted_roles(options: Options) -> ColumnRoles:
+    kind: Any = next((kind for kind in ("value", "tags") if getattr(options, kind)), "label")
     return ColumnRoles(
-        target=options.label or options.value or options.tags,
+        target=getattr(options, kind),
         id=options.id,
         group=options.group,
         split=options.split,
@@ -155,7 +156,7 @@ def wanted_roles(options: Options) -> ColumnRoles:
         votes=options.votes if options.votes_file is None else (),
         text=options.text,
         image=options.image,
-        kind="value" if options.value else "tags" if options.tags else "label",
+        kind=kind,
     )
 
 

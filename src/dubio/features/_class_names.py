@@ -72,9 +72,10 @@ class ClassNames:
     def _refuse_slip(self, name: str, found: list[str]) -> None:
         gives = f"{self._what} gives {quote(name)}"
         if found := found or [one for one in self._classes if may_become(one, name)]:
+            options = f"any of {listing(found)}" if len(found) > 1 else listing(found)
             raise InputError(
-                f"{gives}, which could be {'any of ' if found[1:] else ''}{listing(found)}. Write it as the "
-                "table does. In a spreadsheet, format the cells as text first."
+                f"{gives}, which could be {options}. Write it as the table does. "
+                "In a spreadsheet, format the cells as text first."
             )
         insist = f"If it is a new class, say so with {EXACT}."
         if spelling_key(name) in REMARKS and min(map(len, self._classes), default=0) > 1:

@@ -151,13 +151,14 @@ def merge_spellings(labels: Labels) -> Labels:
             f"The labels {listing(merged[0])} differ only in case, which would leave one class. "
             f"If they are different classes, say so with {EXACT}. If not, spell them alike."
         )
-    chosen = {form: forms[0].strip() if forms[1:] else form for forms in spellings.values() for form in forms}
-    classes, recode = np.unique([chosen[form] for form in labels.classes], return_inverse=True)
+    chosen = {form: forms[0].strip() for forms in merged for form in forms}
+    classes, recode = np.unique([chosen.get(form, form) for form in labels.classes], return_inverse=True)
     examples = "; ".join(f"{listing(forms)} as {quote(chosen[forms[0]])}" for forms in merged[:3])
-    more = f"; and likewise {count(len(merged) - 3, 'more class', 'more classes')}" if merged[3:] else ""
+    if len(merged) > 3:
+        examples += f"; and likewise {count(len(merged) - 3, 'more class', 'more classes')}"
     note = (
         f"Labels that differ only in case, spacing or a final .0 were read as one class: "
-        f"{examples}{more}. To keep them apart, use {EXACT}."
+        f"{examples}. To keep them apart, use {EXACT}."
     )
     return Labels(classes, np.append(recode, -1).astype(np.int32)[labels.codes], (note,))
 

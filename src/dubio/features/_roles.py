@@ -120,7 +120,8 @@ def _unwanted(suspects: list[Suspect], keep: set[str]) -> Roles:
 
 
 def _named(columns: Columns, wanted: Any, purpose: str) -> tuple[str, ...]:
-    wanted = () if wanted is None else [wanted] if np.isscalar(wanted) else wanted
+    if wanted is None or np.isscalar(wanted):
+        wanted = () if wanted is None else [wanted]
     names, known = tuple(dict.fromkeys(map(str, wanted))), set(columns.names)
     if unknown := [name for name in names if name not in known]:
         raise InputError(
@@ -202,11 +203,13 @@ def _column_notes(encoder: Encoder, *, grouped: bool) -> Iterator[str]:
     def example(names: list[str]) -> str:
         if names[0] not in evidence:
             return ""
-        return f" Take {quote(names[0])}. {evidence[names[0]]}" if names[1:] else f" {evidence[names[0]]}"
+        return (
+            f" Take {quote(names[0])}. {evidence[names[0]]}" if len(names) > 1 else f" {evidence[names[0]]}"
+        )
 
     for reason in dict.fromkeys(encoder.ignored.values()):
         names = [name for name, own in encoder.ignored.items() if own == reason]
-        which = f"each of {listing(names)}" if names[1:] else listing(names)
+        which = f"each of {listing(names)}" if len(names) > 1 else listing(names)
         if reason != OVERLAP:  # which has a note of its own
             yield f"Left out {which}, because {reason}.{example(names)} {remedies.get(reason, '')}".rstrip()
     if used := [one.column for one in encoder.giveaways if one.used]:

@@ -58,12 +58,11 @@ def input_names(given: Sequence[Any]) -> list[str]:
     for number, path in enumerate(paths):
         if path.resolve() in map(Path.resolve, paths[:number]):
             raise InputError(f"{quote_path(path)} is given twice. Give each file once.")
-    unique = len({path.absolute().name for path in paths}) == len(paths)
-    frames = [f"frame {number + 1}" for number in range(len(given))] if len(given) > 1 else ["the frame"]
-    return [
-        (one.absolute().name if unique else one.as_posix()) if isinstance(one, Path) else frame
-        for one, frame in zip(given, frames, strict=True)
-    ]
+    names = {path: path.absolute().name for path in paths}
+    if len(set(names.values())) < len(paths):
+        names = {path: path.as_posix() for path in paths}
+    frame = "frame {}" if len(given) > 1 else "the frame"
+    return [names[one] if isinstance(one, Path) else frame.format(n) for n, one in enumerate(given, 1)]
 
 
 def is_parquet_table(given: Any) -> bool:

@@ -58,7 +58,7 @@ def cell_text(value: float, is_number: bool) -> str:
         return "missing"
     if is_number:
         return number(value)
-    return "yes" if value == 1 else "no" if value == 0 else f"{value:.0%} yes"
+    return {0.0: "no", 1.0: "yes"}.get(value, f"{value:.0%} yes")
 
 
 def translucent(colour: str, opacity: float) -> str:

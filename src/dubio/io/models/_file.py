@@ -168,13 +168,14 @@ def _tag(kind: type[TableEstimator]) -> str:
 def _to_schema(estimator: TableEstimator) -> StoredModel:
     encoder, facts, state = estimator._encoder(), estimator._facts, estimator._state
     axis, keep, seed = getattr(estimator.preprocess, "axis", None), estimator.keep, estimator.random_state
+    keep = [keep] if isinstance(keep, str) else keep
     classifier = getattr(state, "classifier", state)
     return StoredModel(
         estimator=type(estimator).__name__,  # type: ignore[arg-type]
         settings=Settings(
             preset=estimator.preprocess if isinstance(estimator.preprocess, str) else None,
             axis=None if axis is None else np.asarray(axis, np.float64),
-            keep=None if keep is None else [keep] if isinstance(keep, str) else [*map(str, keep)],
+            keep=None if keep is None else [*map(str, keep)],
             n_jobs=estimator.n_jobs,
             random_state=int(seed) if isinstance(seed, Integral) else None,
             verbose=bool(estimator.verbose),

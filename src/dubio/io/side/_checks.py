@@ -106,7 +106,9 @@ def _answers(dataset: Dataset, source: Any) -> tuple[Attachment, pl.Series]:
         answer, recorded = recorded, None
     elif not answer:
         answer = names[0] if side.column(ROW, "id") == names[-1] else names[-1]
-        if names[1:] and (ids := dataset.ids) is not None and (ids == names[0]).any():  # it had no header
+        if (
+            len(names) > 1 and (ids := dataset.ids) is not None and (ids == names[0]).any()
+        ):  # it had no header
             first = pl.DataFrame([names], names, orient="row")
             frame = pl.concat([first, side.frame], how="vertical_relaxed")
             side = side._replace(frame=frame, lines=pl.Series([side.lines[0] - 1, *side.lines]))

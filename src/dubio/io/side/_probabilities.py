@@ -95,5 +95,5 @@ def _class_columns(frame: pl.DataFrame, shares: list[str], classes: list[str]) -
     known = classes_after(prefix)
     every = {name: name.removeprefix(prefix) for name in shares if name.startswith(prefix)} | known
     if len(known) < 2:
-        return {} if classes[1:] else every
+        return {} if len(classes) > 1 else every
     return min(known, every, key=miss)

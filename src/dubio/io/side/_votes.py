@@ -71,7 +71,7 @@ def read_votes(
     if not side.is_sure or side.column(LABEL_STUDIO[0]):
         _check_related(votes, dataset.labels, side.place)
     notes = side.cautions
-    if ballot.annotator is None and ballot.keys[1:]:
+    if ballot.annotator is None and len(ballot.keys) > 1:
         notes.append(f"The annotators in {side.place} are taken to be {listing(ballot.labels, 12)}.")
     if n := int(withdrawn.sum()):
         notes.append(f"Left out {count(n, 'line')} that {side.place} marks as rejected or skipped.")
@@ -150,7 +150,7 @@ def _sharing_classes(side: Attachment, names: list[str]) -> list[str]:
     said = {name: own for name, own in said.items() if 0 < len(own) < len(side.frame)}
     times = Counter(key for own in said.values() for key in own)
     shared = [name for name, own in said.items() if 2 * sum(times[key] > 1 for key in own) >= len(own)]
-    return shared if names[1:] else names
+    return shared if len(names) > 1 else names
 
 
 def _of_three(
