@@ -13,7 +13,7 @@ from dubio.auditing._rate import possible_share, proved_share
 from dubio.auditing._regressors import fit_ridge
 from dubio.auditing._target import Cases
 from dubio.auditing.tags._conditionals import fit_conditionals
-from dubio.auditing.tags._model import ratios_of
+from dubio.auditing.tags._target import ratios_of
 from dubio.auditing.values._model import candidate_links, log_t
 
 

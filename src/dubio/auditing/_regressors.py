@@ -84,7 +84,8 @@ class Design(NamedTuple):
 
 def design_of(X: np.ndarray, linked: np.ndarray, rng: np.random.Generator) -> Design:
     scaling = fit_scaling(X)
-    axes = leading_axes(Z := scaling.apply(X), rng)
+    Z = scaling.apply(X)
+    axes = leading_axes(Z, rng)
     return Design(scaling, Z, axes, Z @ axes, linked)
 
 
@@ -108,8 +109,9 @@ def fit_ridge(
         residuals = aims[rows] - some @ (moments * inverse[..., None])
         shared = np.bincount(linked)[linked[rows]] > 1
         residuals /= 1 - (inverse @ some.T**2 * ~shared)[..., None]
-        for one, left in zip(inverse, residuals, strict=True) if shared.any() else ():
-            left[shared] = left_out(some[shared] * np.sqrt(one), left[shared], linked[rows][shared])
+        if shared.any():
+            for one, left in zip(inverse, residuals, strict=True):
+                left[shared] = left_out(some[shared] * np.sqrt(one), left[shared], linked[rows][shared])
         return residuals
 
     tuning = np.flatnonzero(linked % (1 + len(linked) * min(targets.shape[1], 4) // TUNING_ROWS) == 0)
@@ -141,7 +143,7 @@ def fit_regressors(
     ``reweight(predictions, weights)`` gives the rows' weights for the next member, from the members so far.
     Tags have none. Their own noise hides small gains, so they also do without one kernel and half the trees.
     """
-    scaling, Z, axes, points, linked = design
+    Z, axes, points, linked = design.Z, design.axes, design.points, design.linked
     landmarks = rng.permutation(len(Z))[: np.clip(len(Z) // 8, *N_LANDMARKS)]
     linear, by_linear, penalty = fit_ridge(points, targets, weights, linked)
     linear = linear._replace(coefficients=axes @ linear.coefficients)
@@ -182,4 +184,4 @@ def fit_regressors(
     directions = np.eye(Z.shape[1]) if is_narrow else tree_axes / np.sqrt((Z @ tree_axes).var(axis=0) + 1e-12)
     add_kernel(directions * np.sqrt(sum(uses))[: directions.shape[1]], 2, 0.5)
     add_kernel(whitened, 1, 0.5)
-    return Regressors(scaling, linear, tuple(kernels), tree_axes, forest), np.stack(held_out, axis=1)
+    return Regressors(design.scaling, linear, tuple(kernels), tree_axes, forest), np.stack(held_out, axis=1)

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
-from .._errors import InputError
 from .._runtime import Advance, blas_threads, no_progress, progress, seed_of
 from .._wording import count
 from ..auditing._evidence import Evidence, evidence_of
@@ -21,6 +20,7 @@ from ..features._alignment import aligned
 from ..features._training import Training
 from ..stats._groups import where_rows
 from ._base import TableEstimator
+from ._settings import check_setting
 
 
 class BaseAuditor(TableEstimator):
@@ -30,6 +30,57 @@ class BaseAuditor(TableEstimator):
     _summary_type: ClassVar[Any]
     _result: AuditResult
     _summary: Any
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None, *, checked: Any = None) -> Self:
+        """Audit the labels ``y``.
+
+        Parameters
+        ----------
+        X : table
+        y : (n,)
+        groups : (n,)
+            Rows that share one never vouch for each other. Nor do duplicates.
+        checked : (n,)
+            The label that a re-check gave, or a blank. It is certain, and holds for the row's specimen.
+        """
+        data = self._training(X, y, groups)
+        if checked is not None:
+            data, checked = self._read_checks(aligned(checked, "checked", X, y, partial=True), data)
+        return self._fit(data, evidence_of(data.y, checked))
+
+    def _fit(self, data: Training, evidence: Evidence) -> Self:
+        seed = seed_of(self.random_state)
+        with progress("Auditing the labels", None, self.verbose) as advance:
+            found = self._audit(data, evidence, seed, advance)
+        self._state = found.predictor
+        taught = data.y
+        if evidence.votes is not None or evidence.checked.any():  # a later refit has only the labels to go by
+            taught = where_rows(evidence.known, found.result.probable, data.y)
+        self._keep(data._replace(y=taught), seed)
+        summary, notes = self._summarise(data, found)
+        ids = None if data.ids is None else np.array(data.ids.to_list())
+        self._publish(found.result._replace(group_names=data.group_names, ids=ids), summary)
+        self.notes_ = [*data.notes, *notes, *_general_notes(found)]
+        return self
+
+    def _audit(self, data: Training, evidence: Evidence, seed: int, advance: Advance) -> Audit:
+        target = self._target(data, evidence, advance)
+        with blas_threads(1):
+            return audit(target, data.rows, evidence, data.groups, data.duplicates(self.n_jobs), seed)
+
+    def _refit(self) -> None:
+        facts = self._facts
+        if facts.encoder.features:
+            self._state = self._audit(facts, evidence_of(facts.y), self._seed, no_progress).predictor
+
+    def _publish(self, result: AuditResult, summary: Any) -> None:
+        """Attributes with an entry for each row are worked out when they are first asked for."""
+        for name in [*vars(self)]:
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
+        self._result, self._summary = result, summary
+        self.verdict_ = result.verdict
+        self.noise_rate_, self.noise_rate_interval_ = result.noise_rate, result.noise_rate_interval
 
     def _read_checks(self, checked: Any, data: Training) -> tuple[Training, np.ndarray]:
         """The data, with any classes that the re-checks add, and those as an array like its y."""
@@ -45,56 +96,6 @@ class BaseAuditor(TableEstimator):
     def _label_columns(self, rows: slice | np.ndarray) -> list[pl.Series]:
         """The recorded labels, the suggested ones, and then any columns that only this kind has."""
         raise NotImplementedError
-
-    def fit(self, X: Any, y: Any = None, groups: Any = None, *, checked: Any = None) -> Self:
-        """Audit the labels ``y``.
-
-        Parameters
-        ----------
-        X : table
-        y : (n,)
-        groups : (n,)
-            Rows that share one never vouch for each other. Nor do duplicates.
-        checked : (n,)
-            The label that a re-check gave, or a blank. It is certain, and holds for the row's specimen.
-        """
-        data, truth = self._training(X, y, groups), None
-        if checked is not None:
-            data, truth = self._read_checks(aligned(checked, "checked", X, y, partial=True), data)
-        return self._fit(data, evidence_of(data.y, truth))
-
-    def _fit(self, data: Training, evidence: Evidence) -> Self:
-        seed = seed_of(self.random_state)
-        with progress("Auditing the labels", None, self.verbose) as advance:
-            found = self._audit(data, evidence, seed, advance)
-        self._state, taught = found.predictor, data.y
-        if evidence.votes is not None or evidence.checked.any():
-            taught = where_rows(evidence.known, found.result.probable, data.y)
-        self._keep(data._replace(y=taught), seed)
-        summary, notes = self._summarise(data, found)
-        ids = None if data.ids is None else np.array(data.ids.to_list())
-        self._publish(found.result._replace(group_names=data.group_names, ids=ids), summary)
-        self.notes_ = [*data.notes, *notes, *_general_notes(found)]
-        return self
-
-    def _audit(self, data: Training, evidence: Evidence, seed: int, advance: Advance) -> Audit:
-        target = self._target(data, evidence, advance)
-        with blas_threads(1):
-            return audit(target, data.rows, evidence, data.groups, data.duplicates(self.n_jobs), seed)
-
-    def _refit(self) -> None:
-        if self._facts.encoder.features:
-            self._state = self._audit(
-                self._facts, evidence_of(self._facts.y), self._seed, no_progress
-            ).predictor
-
-    def _publish(self, result: AuditResult, summary: Any) -> None:
-        """Attributes with an entry for each row are worked out when they are first asked for."""
-        for name in [*vars(self)]:
-            if isinstance(getattr(type(self), name, None), cached_property):
-                delattr(self, name)
-        self._result, self._summary, self.verdict_ = result, summary, result.verdict
-        self.noise_rate_, self.noise_rate_interval_ = result.noise_rate, result.noise_rate_interval
 
     @cached_property
     def mislabel_proba_(self) -> np.ndarray:
@@ -130,8 +131,8 @@ class BaseAuditor(TableEstimator):
         duplicates they are one row of each of ``n`` specimens.
         """
         check_is_fitted(self)
-        if not isinstance(n, Integral) or n < 0:
-            raise InputError(f"n cannot be {n!r}. Give the number of rows that you can re-check, such as 30.")
+        is_count = isinstance(n, Integral) and n >= 0
+        check_setting("n", n, is_count, "the number of rows that you can re-check, such as 30")
         specimens = self._result.specimens(int(n))
         return specimens.first[choose(specimens, int(n), self._result.seed)]
 
@@ -144,10 +145,9 @@ class BaseAuditor(TableEstimator):
         """Those rows of `to_frame`."""
         result = self._result
         positions = np.arange(*rows.indices(len(result.y))) if isinstance(rows, slice) else rows
-        cluster, duplicates = (
-            np.full(len(positions), NONE, np.int32) if one is None else one[rows]
-            for one in (result.cluster, result.duplicates)
-        )
+        none = np.full(len(positions), NONE, np.int32)
+        cluster = none if result.cluster is None else result.cluster[rows]
+        duplicates = none if result.duplicates is None else result.duplicates[rows]
         recorded, suggested, *others = self._label_columns(rows)
         names = [] if result.ids is None else [pl.Series("id", result.ids[rows])]
         if result.groups is not None:
@@ -169,13 +169,13 @@ class BaseAuditor(TableEstimator):
 
 
 def _general_notes(found: Audit) -> list[str]:
-    notes, evidence = [], found.evidence
-    if n_unmeasured := len(evidence.unmeasured()):
+    notes = []
+    if n_unmeasured := len(found.evidence.unmeasured()):
         notes.append(
             f"Could not check the label of {count(n_unmeasured, 'row')} with no measurements. "
             "The top of the interval counts any such label as wrong."
         )
-    changed = found.result.flagged[evidence.checked & evidence.recorded]
+    changed = found.result.flagged[found.evidence.checked & found.evidence.recorded]
     if len(changed) and changed.all():
         notes.append(
             "Every re-check changed a label, as in a list of corrections. Those were applied, but they say "
@@ -190,19 +190,15 @@ def named(name: str, codes: np.ndarray, names: np.ndarray | None) -> pl.Series:
         return pl.Series(name, codes + 1)
     inside = (codes >= 0) & (codes < len(names))
     used, codes = np.unique(codes[inside], return_inverse=True)
-    positions = pl.repeat(None, len(inside), dtype=pl.UInt32, eager=True).scatter(
-        np.flatnonzero(inside), codes
-    )
+    positions = pl.repeat(None, len(inside), dtype=pl.UInt32, eager=True)
+    positions.scatter(np.flatnonzero(inside), codes)
     return pl.Series(name, names[np.append(used, 0)].tolist() if len(names) else [None]).gather(positions)
 
 
 def specimens_frame(rows: pl.DataFrame | pl.LazyFrame, label: str) -> pl.DataFrame:
     """A line for each group, or for each of its labels if they differ, with its first ``row``."""
-    status, proba, suggested = (
-        pl.col("status").cast(pl.String),
-        pl.col("mislabel_proba"),
-        f"suggested_{label}",
-    )
+    status, proba = pl.col("status").cast(pl.String), pl.col("mislabel_proba")
+    suggested = f"suggested_{label}"
     agreed = (
         pl.when(status.n_unique() == 1)
         .then(status.first())

@@ -10,8 +10,7 @@ from sklearn.utils import ClassifierTags, Tags
 from .._runtime import Advance, map_rows
 from ..auditing._evidence import Evidence
 from ..auditing._pipeline import Audit
-from ..auditing.tags._model import likeliest
-from ..auditing.tags._target import ENGINE, TagPredictor, TagTarget
+from ..auditing.tags._target import ENGINE, TagPredictor, TagTarget, likeliest
 from ..features._labels import Labels
 from ..features._tags import join_tags, match_tags, read_tags
 from ..features._training import Training
@@ -107,11 +106,13 @@ class TagAuditor(BaseAuditor):
     @property
     def validation_(self) -> TagValidation:
         counts, n_rows = self._summary, np.count_nonzero(filled(self._result.y))
-        with np.errstate(invalid="ignore"):
-            shares = {"precision": counts.both / counts.predicted, "recall": counts.both / counts.recorded}
-        columns = {"tag": self.classes_, "n_rows": counts.recorded, **shares}
-        per_tag = pl.DataFrame(
-            columns | {"n_wrong": counts.wrong, "n_missing": counts.missing}, nan_to_null=True
+        per_tag = pl.DataFrame({"tag": self.classes_, **counts._asdict()}).select(
+            "tag",
+            n_rows="recorded",
+            precision=(pl.col("both") / pl.col("predicted")).fill_nan(None),
+            recall=(pl.col("both") / pl.col("recorded")).fill_nan(None),
+            n_wrong="wrong",
+            n_missing="missing",
         )
         f1 = _f1(counts.both.sum(), counts.predicted.sum() + counts.recorded.sum())
         return TagValidation(f1, int(n_rows), per_tag.to_dicts())
@@ -121,7 +122,8 @@ class TagAuditor(BaseAuditor):
 
     def _read_checks(self, checked: Any, data: Training) -> tuple[Training, np.ndarray]:
         tags, truth, _ = match_tags(checked, len(data.y), data.classes)
-        new = np.zeros((len(data.y), len(tags) - len(data.classes)), np.int8) - ~filled(data.y)[:, None]
+        new = np.zeros((len(data.y), len(tags) - len(data.classes)), np.int8)
+        new[~filled(data.y)] = -1
         return data._replace(y=np.hstack([data.y, new]), classes=tags), truth
 
     def _target(self, data: Training, evidence: Evidence, advance: Advance) -> TagTarget:

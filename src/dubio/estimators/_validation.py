@@ -10,11 +10,13 @@ from scipy.special import betaincinv, fdtrc
 from ..auditing._result import AuditResult
 from ..features._training import Training
 from ..stats._groups import (
+    class_means,
     count_codes,
+    first_rows,
     group_numbers,
     groups_per_class,
-    indicator,
     random_rows,
+    renumber,
     spans,
     specimens,
 )
@@ -64,17 +66,15 @@ class Scored(NamedTuple):
 
 def score_predictions(data: Training, predicted: np.ndarray) -> Scored:
     """``predicted`` holds the held-out class of each labelled row."""
-    k, labelled = len(data.classes), slice(None) if data.y.min() >= 0 else data.y >= 0
-    most = max(MOST_CELLS // max(len(data.encoder.names), 1), 200)
-    some = data.take(random_rows(data.y, most, 0, np.random.default_rng(0)))
-    explained = explained_variance(some.X, some.y, group_numbers(some.groups, len(some.y)))
-    shown = data.encoder.without_embeddings(explained)
-    features = telling_features(data.encoder.names, shown, data.encoder.axis) if shown.size else {}
-    y, confusion = data.y[labelled], np.zeros((k, k), int)
+    k = len(data.classes)
+    labelled = slice(None) if data.y.min() >= 0 else data.y >= 0  # a slice spares copies
+    y = data.y[labelled]
     groups = np.arange(len(y), dtype=np.int32) if data.groups is None else data.groups[labelled]
+    confusion = np.zeros((k, k), int)
     for span in spans(len(y)):
         np.add.at(confusion, (y[span], predicted[span]), 1)
-    return Scored(confusion, share_interval(predicted == y, groups), groups_per_class(y, groups, k), features)
+    interval = share_interval(predicted == y, groups)
+    return Scored(confusion, interval, groups_per_class(y, groups, k), _telling_columns(data))
 
 
 def with_true_accuracy(scored: Scored, expected: float, audit: AuditResult) -> Scored:
@@ -122,17 +122,26 @@ def share_interval(hit: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def _telling_columns(data: Training) -> dict[str, float]:
+    most = max(MOST_CELLS // max(len(data.encoder.names), 1), 200)
+    some = data.take(random_rows(data.y, most, 0, np.random.default_rng(0)))
+    explained = explained_variance(some.X, some.y, group_numbers(some.groups, len(some.y)))
+    shown = data.encoder.without_embeddings(explained)
+    return telling_features(data.encoder.names, shown, data.encoder.axis) if shown.size else {}
+
+
 def explained_variance(X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """(p,) η² of the specimens' means by class, or 0 where a Bonferroni F test allows chance."""
     unit = specimens(y, groups)
     size = np.maximum(np.abs(X).max(axis=0), np.finfo(X.dtype).tiny)
     X = X / size.astype(float)  # so that no square overflows
-    X = indicator(unit, unit.max() + 1) @ X / np.bincount(unit)[:, None]
-    label = np.unique(y[np.unique(unit, return_index=True)[1]], return_inverse=True)[1]
-    X, n, k = X - X.mean(axis=0), len(X), label.max() + 1
+    X = class_means(X, unit)
+    X -= X.mean(axis=0)
+    label = renumber(y[first_rows(unit)])
+    n, k = len(X), label.max() + 1
     if not 1 < k < n:
         return np.zeros(X.shape[1])
-    between = (1 / np.bincount(label)) @ (indicator(label, k) @ X) ** 2
+    between = np.bincount(label) @ class_means(X, label) ** 2
     share = np.minimum(between / np.maximum(np.sum(X**2, axis=0), 1e-20), 1)
     chance = fdtrc(k - 1, n - k, share / np.maximum(1 - share, 1e-12) * (n - k) / (k - 1))
     return np.where(chance * X.shape[1] < FALSE_COLUMN_RATE, share, 0)

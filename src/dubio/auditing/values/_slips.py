@@ -23,6 +23,11 @@ class Slip(NamedTuple):
     offset: float = 0.0
 
 
+def _shifts(power: int, cause: str) -> list[Slip]:
+    there = Slip(f"{10**power:,} times too large: {cause}", 0.2 / power, 10.0**power)
+    return [there, Slip(f"{10**power:,} times too small: {cause}", 0.2 / power, 10.0**-power)]
+
+
 def _units(small: str, large: str, factor: float, offset: float = 0.0) -> list[Slip]:
     """The same value is a larger number in the ``small`` unit."""
     there = Slip(f"another unit, as {small} for {large}", 0.01, factor, offset)
@@ -31,13 +36,8 @@ def _units(small: str, large: str, factor: float, offset: float = 0.0) -> list[S
 
 SLIPS = (
     Slip("", 1.0, 1.0),  # any other error
-    *(
-        Slip(f"{10**power:,} times too {size}: {cause}", 0.2 / power, 10.0 ** (sign * power))
-        for power, cause in enumerate(
-            ["a moved decimal point"] + 5 * ["a moved decimal point or another unit"], 1
-        )
-        for size, sign in (("large", 1), ("small", -1))
-    ),
+    *_shifts(1, "a moved decimal point"),
+    *(slip for power in range(2, 7) for slip in _shifts(power, "a moved decimal point or another unit")),
     Slip("the wrong sign", 0.03, -1.0),
     *_units("pounds", "kilograms", 2.20462),
     *_units("centimetres", "inches", 2.54),

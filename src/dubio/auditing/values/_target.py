@@ -61,7 +61,8 @@ class ValueTarget:
         fits = [fit_model(scores, cases.y, self.link, start, N_STEPS, degrees) for degrees in DEGREES]
         best = max(fits, key=lambda fit: fit.log_likelihood - abs(np.log(fit.model.degrees / USUAL_DEGREES)))
         model, recorded = best.model, cases.take(cases.weight > 0)
-        z, (mean, scale) = self.link.apply(recorded.y), model.predict(scores[cases.weight > 0])
+        z = self.link.apply(recorded.y)
+        mean, scale = model.predict(scores[cases.weight > 0])
 
         again = recorded.truth != recorded.y  # a value that was only copied says nothing of the noise
         agree, differ = _compare(model, recorded.take(again), scale[again])
@@ -93,11 +94,7 @@ class ValueNoise(NamedTuple):
         mean, scale = model.predict(scores.astype(np.float64))
         proba, predicted = model.proba(cases.y, mean, scale), link.rounded(link.invert(mean), scale)
         slip, suggested = np.zeros(len(proba), np.int8), predicted.copy()
-        extra: dict[str, np.ndarray] = {
-            "scale": scale.astype(np.float32),
-            "slip": slip,
-            "sampling_key": sampling_key(proba),
-        }
+        key = sampling_key(proba)  # before the re-checks have a say
         agree, differ = _compare(model, cases.take(checked), scale[checked])
         proba[checked] = differ > logsumexp(agree, b=self.repeatability[:, None], axis=0)
         if (wrong := proba > 0.5).any():
@@ -105,6 +102,7 @@ class ValueNoise(NamedTuple):
             slip[wrong], meant = name_slips(model, cases.y[wrong], centre[wrong], scale[wrong])
             suggested[slip > 0] = link.rounded(meant, scale[wrong] / 100)[slip[wrong] > 0]
         probable = np.where(wrong, suggested, cases.y)
+        extra: dict[str, np.ndarray] = {"scale": scale.astype(np.float32), "slip": slip, "sampling_key": key}
         return Judged(proba, proba > model.rate, suggested, probable, predicted, extra), np.zeros(0)
 
     def bounds(self, sums: np.ndarray) -> tuple[float, float]:
