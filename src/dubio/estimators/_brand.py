@@ -122,10 +122,15 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
                 varies = np.ptp(members, axis=0) > 0
                 self._profiles.append((centre, np.where(varies, scale, self._whitening.scale)))
                 advance(1)
-        known = self.mean_precision, self.degrees_of_freedom
-        novel = self.novelty_mean_precision, self.novelty_degrees_of_freedom, self.novelty_spread
         self._prior = BrandPrior(
-            beliefs=prior_beliefs(fits, *known, *novel),
+            beliefs=prior_beliefs(
+                fits,
+                self.mean_precision,
+                self.degrees_of_freedom,
+                self.novelty_mean_precision,
+                self.novelty_degrees_of_freedom,
+                self.novelty_spread,
+            ),
             dirichlet=np.append(sizes / len(rows), self.novelty_weight),
             concentration=self.concentration,
             concentration_prior=self.concentration_prior,
@@ -157,8 +162,7 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         result, doubts = self._examine(rows, group_codes(groups, len(rows)), names)
         for doubt in doubts:
             warnings.warn(doubt, ConvergenceWarning, stacklevel=2)
-        result = replace(result, notes=(*doubts, *result.notes))
-        return result.discovery(groups)
+        return replace(result, notes=(*doubts, *result.notes)).discovery(groups)
 
     def _examine(
         self, rows: np.ndarray, groups: np.ndarray | None, names: Sequence[str]
@@ -175,11 +179,12 @@ class BrandClassifier(ClassifierMixin, BaseEstimator):
         kind = np.where(is_novel, STRAY, KNOWN)
         for number, cluster in enumerate(clusters):
             kind[cluster.rows] = number
+        notes = self._whitening.notes()
         result = BatchResult(
             self.classes_,
             decisions(kind, posterior.shares[:, -1], known, np.full(len(Z), np.nan)),
             tuple(self._describe(rank, one, rows, known, names) for rank, one in enumerate(clusters, 1)),
-            (*self._whitening.notes(), *([] if groups is None else [REPLICATES_NOTE])),
+            notes if groups is None else (*notes, REPLICATES_NOTE),
             converged=not posterior.doubts,
             draws=posterior.draws,
         )

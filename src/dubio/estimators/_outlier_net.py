@@ -137,9 +137,8 @@ class OutlierNetClassifier(ClassifierMixin, BaseEstimator):
             )
         chance = 1 - 1 / n_classes
         remedy = f"None to estimate it, or a number from 0 to below {chance:.3g}, where labels say nothing"
-        check_setting(
-            "noise_rate", rate, rate is None or (isinstance(rate, Real) and 0 <= rate < chance), remedy
-        )
+        is_rate = rate is None or (isinstance(rate, Real) and 0 <= rate < chance)
+        check_setting("noise_rate", rate, is_rate, remedy)
 
 
 def _check_size(n_inputs: int, n_hidden: int, n_classes: int) -> None:

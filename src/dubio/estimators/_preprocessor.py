@@ -120,14 +120,13 @@ def steps_for(preprocess: str | SpectraPreprocessor) -> Steps:
     is_pair = crop is None or (np.shape(crop) == (2,) and all(isinstance(end, Real) for end in crop))
     is_width = not baseline or (baseline is not True and is_between(baseline, 0))
     is_window = not smooth or (isinstance(smooth, Integral) and smooth >= MIN_NEIGHBOURS and smooth % 2 == 1)
+    is_norm = normalize in ("vector", "snv", None, False)
     check_setting("crop", crop, is_pair, "a pair (low, high) or None")
     check_setting("despike", despike, despike in (True, False, None), "True or False")
     check_setting("baseline", baseline, is_width, "a width in the units of the axis, such as 300, or None")
     check_setting("smooth", smooth, is_window, "an odd number of points, at least 3, or None")
     check_setting("derivative", derivative, derivative in (0, 1, 2, None), "0, 1 or 2")
-    check_setting(
-        "normalize", normalize, normalize in ("vector", "snv", None, False), "'vector', 'snv' or None"
-    )
+    check_setting("normalize", normalize, is_norm, "'vector', 'snv' or None")
     return Steps(
         crop=None if crop is None else (float(min(crop)), float(max(crop))),
         despike=bool(despike),

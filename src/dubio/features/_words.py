@@ -42,9 +42,8 @@ def telling_words(
         counts = _texts_per_word(inside)
         words, here = counts["word"].to_list(), counts["len"].to_numpy().astype(np.int64)
         overall = np.array([in_batch[word] + training.common.get(word, training.rare) for word in words])
-        best = np.argsort(-here * np.log(here * n_all / (inside.count() * overall)), kind="stable")[
-            :MOST_TELLING
-        ]
+        divergence = here * np.log(here * n_all / (inside.count() * overall))
+        best = np.argsort(-divergence, kind="stable")[:MOST_TELLING]
         chance = hypergeom.sf(here[best] - 1, n_all, overall[best], inside.count())
         return tuple(words[j] for j in best[chance * n_tested < FALSE_WORD_RATE])
 

@@ -38,10 +38,12 @@ class Candidates(NamedTuple):
     root: np.ndarray  # (s, p, p) Cholesky factor of the covariance
     log_det: np.ndarray  # (s,)
 
+    def take(self, chosen: np.ndarray) -> "Candidates":
+        return Candidates(self.mean[chosen], self.root[chosen], self.log_det[chosen])
+
     def best(self, n: int) -> "Candidates":
         """The ``n`` distinct candidates of least determinant."""
-        chosen = np.unique(self.log_det.round(8), return_index=True)[1][:n]
-        return Candidates(*(field[chosen] for field in self))
+        return self.take(np.unique(self.log_det.round(8), return_index=True)[1][:n])
 
 
 def support_size(fraction: float, n: int) -> int:
@@ -104,7 +106,7 @@ def _search(Z: np.ndarray, h: int, ridge: float, rng: np.random.Generator) -> np
             break
         # Steps shrink, so a candidate that trails by many times its last one will not catch up.
         in_reach = improved.log_det - 20 * np.maximum(fall, 0) <= improved.log_det.min()
-        candidates = Candidates(*(field[in_reach] for field in improved)).best(N_STARTS)
+        candidates = improved.take(in_reach).best(N_STARTS)
     return np.argpartition(_distances(Z, improved.best(1))[0], h - 1)[:h]
 
 

@@ -49,7 +49,7 @@ def test_moves_add_merge_and_delete_their_way_to_the_truth(n_novel):
     prior, rows, truth, rng = problem(0)
     z = np.where(truth < 2, truth, 2 + rng.integers(n_novel, size=240))
     first = converge(prior, rows, np.minimum(np.arange(2 + n_novel), 2), np.eye(2 + n_novel)[z])
-    fit = search(prior, rows, first, rng)
+    fit = search(prior, rows, first)
     assert fit.bound >= first.bound
     occupied = fit.responsibility.sum(axis=0) > 0.01  # an empty component costs the bound nothing
     assert sorted(fit.owner[occupied]) == [0, 1, 2, 2]

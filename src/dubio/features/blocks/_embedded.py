@@ -17,7 +17,7 @@ from ..pretrained._cache import Embedding, EmbeddingCache
 from ..pretrained._model import ModelSource, source_of
 from ._block import Cells, Request, Tally, merge_notes
 
-Batches: TypeAlias = Iterator[dict[str, Embedding]]
+Embedder: TypeAlias = Callable[[list[str]], Iterator[dict[str, Embedding]]]  # yields batches, by cell
 
 
 class Vectors(NamedTuple):
@@ -71,9 +71,7 @@ class EmbeddedColumns(ABC):
         note = f"Read as {noun}, and embedded by {quote(self.source.name, 200)}: {listing(self.columns)}."
         return block, block._filled(cells, embedded, [note])  # noqa: SLF001
 
-    def embed_once(
-        self, cells: pl.Series, compute: Callable[[list[str]], Batches], per_round: int, verbose: bool
-    ) -> Vectors:
+    def embed_once(self, cells: pl.Series, compute: Embedder, per_round: int, verbose: bool) -> Vectors:
         """Each cell's embedding, from the cache if it is there. ``compute`` skips those that it cannot embed.
 
         A round is cached at once, so its size bounds both memory and what an interruption loses.
@@ -81,9 +79,7 @@ class EmbeddedColumns(ABC):
         cache, X = EmbeddingCache(self.fingerprint), np.zeros((len(cells), 0), np.float32)
         found, cut = np.zeros(len(cells), bool), np.zeros(len(cells), bool)
         distinct = cells.to_frame("cell").with_row_index().drop_nulls().group_by("cell").agg("index")
-        distinct = distinct.sort(
-            pl.col("cell").str.len_bytes(), "cell"
-        )  # few lengths a round fill its batches
+        distinct = distinct.sort(pl.col("cell").str.len_bytes(), "cell")  # like lengths make full batches
         with progress(f"Embedding {quote(cells.name)}", len(distinct), verbose) as advance:
             for part in distinct.iter_slices(per_round):
                 keys = {cell: self.cache_key(cell) for cell in part["cell"]}

@@ -73,10 +73,7 @@ class Pretrained:
                     f"There is no folder {quote_path(folder)}. Give the folder that holds the {cls.noun} "
                     f"model, or its name on the Hugging Face Hub, with {_option(cls.noun)}."
                 )
-            stats = [
-                path.stat() for path in sorted([*folder.glob("*"), *folder.glob("*/*")]) if path.is_file()
-            ]
-            model = _opened(cls, source, folder, tuple((stat.st_mtime_ns, stat.st_size) for stat in stats))
+            model = _opened(cls, source, folder, _file_stamps(folder))
         if fingerprint not in (None, model.fingerprint):
             raise InputError(
                 f"{model} differs from the one that training used, so its embeddings cannot be compared. "
@@ -142,9 +139,7 @@ def require(purpose: str, extra: str, *modules: str) -> None:
     if lacking := [name for name in modules if not find_spec(name)]:
         remedy = f'Install the extra dubio[{extra}]: pip install ".[{extra}]".'
         if "torch" in lacking:
-            remedy += (
-                " Without a GPU, first install torch's CPU build, which is far smaller (see pytorch.org)."
-            )
+            remedy += " Without a GPU, first install torch's far smaller CPU build (see pytorch.org)."
         raise InputError(f"{purpose} needs {listing(lacking)}. {remedy}")
 
 
@@ -160,6 +155,12 @@ def fingerprint_of(settings: object, files: Iterable[Path]) -> str:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:32]
+
+
+def _file_stamps(folder: Path) -> tuple[tuple[int, int], ...]:
+    """So that a model is opened anew when one of its files has changed."""
+    stats = [path.stat() for path in sorted([*folder.glob("*"), *folder.glob("*/*")]) if path.is_file()]
+    return tuple((stat.st_mtime_ns, stat.st_size) for stat in stats)
 
 
 @lru_cache(maxsize=3)

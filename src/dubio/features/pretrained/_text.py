@@ -33,14 +33,12 @@ GRAPHS = ("onnx/model.onnx", "model.onnx")
 POOLED = "sentence_embedding"  # the output of a graph that does its own pooling
 BATCH_TOKENS = 512  # few enough that a layer's activations stay in the processor's cache
 POOLS: dict[str, Callable[[np.ndarray], np.ndarray]] = {  # from (n, tokens, d) states without padding
-    "cls": lambda states: states[:, 0],
-    "lasttoken": lambda states: states[:, -1],
-    "max": lambda states: states.max(axis=1),
-    "mean": lambda states: states.mean(axis=1),
-    "mean_sqrt_len_tokens": lambda states: states.sum(axis=1) / states.shape[1] ** 0.5,
-    "weightedmean": lambda states: np.average(
-        states, 1, np.arange(1, states.shape[1] + 1, dtype=states.dtype)
-    ),
+    "cls": lambda x: x[:, 0],
+    "lasttoken": lambda x: x[:, -1],
+    "max": lambda x: x.max(axis=1),
+    "mean": lambda x: x.mean(axis=1),
+    "mean_sqrt_len_tokens": lambda x: x.sum(axis=1) / x.shape[1] ** 0.5,
+    "weightedmean": lambda x: np.average(x, axis=1, weights=np.arange(1, x.shape[1] + 1, dtype=x.dtype)),
 }
 
 
@@ -94,21 +92,19 @@ class TextModel(Pretrained):
             prompted = [text.lower() for text in prompted]
         modes, limit = self.settings.pooling or [card.pooling or "mean"], self.settings.most_tokens
 
+        def is_cut(at: int) -> bool:
+            return len(tokens[at]) == limit and len(self._longer.encode(prompted[at]).ids) > limit
+
         def work(batch: np.ndarray) -> dict[str, Embedding]:
             vectors = network(np.array([tokens[at] for at in batch]))
             if vectors.ndim == 3:
                 vectors = np.hstack([POOLS[mode](vectors) for mode in modes])
-            cut = [
-                lengths[at] == limit and len(self._longer.encode(prompted[at]).ids) > limit for at in batch
-            ]
-            return dict(
-                zip([texts[at] for at in batch], map(Embedding, unit_length(vectors), cut), strict=True)
-            )
+            vectors = unit_length(vectors)
+            return {texts[at]: Embedding(vectors[j], is_cut(at)) for j, at in enumerate(batch)}
 
         with self.running() as network:
             tokens = [np.array(encoding.ids) for encoding in self._tokenizer.encode_batch(prompted)]
-            lengths = [len(ids) for ids in tokens]
-            yield from thread_map(work, _batches(lengths), n_jobs)
+            yield from thread_map(work, _batches([len(ids) for ids in tokens]), n_jobs)
 
     def load(self) -> Network:
         network = self._by_transformers() if self._graph is None else self._by_onnx(self._graph)

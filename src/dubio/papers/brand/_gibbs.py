@@ -1,7 +1,6 @@
 """Run BRAND's Gibbs chains and sum them up. Importing this module imports numba."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -9,19 +8,17 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from ..._errors import InputError
-from ..._runtime import Advance, blas_threads, n_threads, thread_map
+from ..._runtime import Advance, thread_map
 from ..._wording import count
+from ...stats._groups import spans
 from ._compiling import first_call
 from ._gibbs_state import GibbsModel, make_model, make_state
 from ._gibbs_sweep import TRACED, run_sweeps
 from ._model import MOST_STARTING_CLUSTERS, BrandPrior, Posterior, starting_allocation
-from ._niw import log_predictive, update
 
 BLOCK_WORK = 2e9  # multiply-adds between returns to Python, where Ctrl-C is seen: a few tenths of a second
 MOST_SWEEP_WORK = 1e10  # a sweep cannot be interrupted, and one this large takes up to a second
 KEPT_PARTITIONS = 200  # over all chains: enough for an expected loss, however long they run
-TRIAL_SHARE = 0.75  # of the warm-up that goes to trying large moves
-TRIAL_SWEEPS = 15  # for the halves of a split to settle
 RHAT_LIMIT = 1.05
 FEWEST_DRAWS = 100  # below this R-hat itself is noise
 FULL_LIMIT = 0.01  # share of draws that may use the last stick
@@ -36,30 +33,28 @@ class Schedule(NamedTuple):
 class Chain:
     """A chain's position, and what is kept of its draws."""
 
-    def __init__(self, rng: np.random.Generator, Z: np.ndarray, prior: BrandPrior) -> None:
+    def __init__(self, model: GibbsModel, prior: BrandPrior, thinning: int, rng: np.random.Generator) -> None:
         """Each chain starts somewhere else, so that R-hat can tell when one is stuck."""
+        self.model, self.thinning, self.rng = model, thinning, rng
         n_clusters = 1 + int(rng.integers(MOST_STARTING_CLUSTERS))
-        self.rng = rng
-        self.z = starting_allocation(Z, prior, rng.uniform(0, 0.5), n_clusters, rng)
+        self.z = starting_allocation(model.rows[:, 1:], prior, rng.uniform(0, 0.5), n_clusters, rng)
         self.concentration = np.array([float(prior.concentration)])
-        self.log_joint = -np.inf  # after the latest sweep
-        self.tally = np.zeros((len(Z), prior.n_known + 1), np.int64)
+        self.tally = np.zeros((len(self.z), prior.n_known + 1), np.int64)
         self.traces: list[np.ndarray] = []
         self.partitions: list[np.ndarray] = []
         self.n_full = 0  # draws that used the last stick
 
-    def run(self, model: GibbsModel, sweeps: range, thinning: int) -> None:
+    def run(self, sweeps: range) -> None:
         """Advance through ``sweeps``, which are numbered below 0 during warm-up."""
-        trace, path = run_sweeps(self.rng, model, make_state(model, self.z, self.concentration), len(sweeps))
-        if sweeps:
-            self.log_joint = trace[-1, TRACED.index("log_joint")]
+        state = make_state(self.model, self.z, self.concentration)
+        trace, path = run_sweeps(self.rng, self.model, state, len(sweeps))
         if sweeps.stop > 0:
             n, width = self.tally.shape
             cells = np.minimum(path, width - 1) + width * np.arange(n)
             self.tally += np.bincount(cells.ravel(), minlength=n * width).reshape(n, width)
             self.traces.append(trace)
-            self.partitions.append(path[-sweeps.start % thinning :: thinning].copy())
-            self.n_full += int(np.sum(path.max(axis=1) == len(model.dof) - 1))
+            self.partitions.append(path[-sweeps.start % self.thinning :: self.thinning].copy())
+            self.n_full += int(np.sum(path.max(axis=1) == len(state.sizes) - 1))
 
 
 def sample(
@@ -72,22 +67,14 @@ def sample(
 ) -> Posterior:
     """Sample the posterior for the batch ``Z`` (n, p). ``advance`` is told of every sweep."""
     block_size, model = _sweeps_per_block(Z, prior), make_model(Z, prior)
-    chains = [Chain(child, Z, prior) for child in rng.spawn(schedule.n_chains)]
-    threads, n_total = min(n_threads(n_jobs), len(chains)), schedule.n_chains * schedule.n_draws
+    n_total = schedule.n_chains * schedule.n_draws
     thinning = math.ceil(n_total / KEPT_PARTITIONS)
-    first_call(lambda: chains[0].run(model, range(0), thinning))
-
-    def run(sweeps: range) -> None:
-        for first in range(0, len(sweeps), block_size):
-            block = sweeps[first : first + block_size]
-            for _ in thread_map(
-                partial(Chain.run, model=model, sweeps=block, thinning=thinning), chains, threads
-            ):
-                advance(len(block))
-
-    with blas_threads(1):
-        _warm_up(Z, prior, chains, schedule.n_warmup, lambda n_sweeps: run(range(-n_sweeps, 0)))
-    run(range(schedule.n_draws))
+    chains = [Chain(model, prior, thinning, child) for child in rng.spawn(schedule.n_chains)]
+    first_call(lambda: chains[0].run(range(0)))
+    for stage in (range(-schedule.n_warmup, 0), range(schedule.n_draws)):
+        for block in spans(len(stage), block_size):
+            for _ in thread_map(partial(Chain.run, sweeps=stage[block]), chains, n_jobs):
+                advance(len(stage[block]))
 
     traces = np.array([np.concatenate(chain.traces) for chain in chains])
     draws = {name: traces[:, :, column] for column, name in enumerate(TRACED)}
@@ -137,51 +124,3 @@ def _sweeps_per_block(Z: np.ndarray, prior: BrandPrior) -> int:
             'Use inference="variational", or the default method, OpenSetClassifier.'
         )
     return max(1, int(BLOCK_WORK / work))
-
-
-def _warm_up(
-    Z: np.ndarray, prior: BrandPrior, chains: list[Chain], n_sweeps: int, run: Callable[[int], None]
-) -> None:
-    """Let the chains settle, try large moves and keep those that lead uphill, then let them settle again.
-
-    In many dimensions a split pays only once its halves have settled, which no single
-    Metropolis-Hastings step can wait for. These moves do not keep the posterior.
-    """
-    n_trials = int(TRIAL_SHARE * n_sweeps) // TRIAL_SWEEPS
-    plain = n_sweeps - n_trials * TRIAL_SWEEPS
-    run(plain // 4)
-    for _ in range(n_trials):
-        before = [(chain.z, chain.log_joint) for chain in chains]
-        for chain in chains:
-            chain.z = _perturbed(Z, chain.z, prior, chain.rng)
-        run(TRIAL_SWEEPS)
-        for chain, (z, log_joint) in zip(chains, before, strict=True):
-            if chain.log_joint < log_joint:
-                chain.z, chain.log_joint = z, log_joint
-    run(plain - plain // 4)
-
-
-def _perturbed(Z: np.ndarray, z: np.ndarray, prior: BrandPrior, rng: np.random.Generator) -> np.ndarray:
-    """A copy of ``z`` in which a component has lost some rows to an empty stick, or all to others."""
-    z, used = z.copy(), np.unique(z)
-    vacant = np.setdiff1d(prior.n_known + np.arange(prior.n_sticks), used)
-
-    def scores(rows: np.ndarray, components: np.ndarray) -> np.ndarray:
-        beliefs = prior.beliefs.take(np.minimum(components, prior.n_known))
-        return log_predictive(update(beliefs, Z, z[:, None] == components), Z[rows])
-
-    kind = rng.choice(["cut", "peel", "dissolve"], p=[0.4, 0.4, 0.2])
-    component = rng.choice(used if kind == "dissolve" else z)
-    rows = np.flatnonzero(z == component)
-    if kind == "dissolve":
-        heirs = np.setdiff1d(np.union1d(used, np.arange(prior.n_known)), component)
-        if len(heirs):
-            z[rows] = heirs[scores(rows, heirs).argmax(axis=1)]
-    elif len(vacant):
-        if kind == "cut":  # across a random direction, which leans to the component's longest
-            residuals = Z[rows] - Z[rows].mean(axis=0)
-            rank = residuals @ (residuals.T @ (residuals @ residuals[rng.integers(len(rows))]))
-        else:  # the outer rows from the core
-            rank = scores(rows, np.array([component]))[:, 0]
-        z[rows[np.argsort(rank)[: int(rng.uniform(0.15, 0.6) * len(rows))]]] = vacant[0]
-    return z

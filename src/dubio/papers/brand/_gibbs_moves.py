@@ -49,9 +49,7 @@ def split_or_merge(rng: np.random.Generator, model: GibbsModel, state: GibbsStat
     if b < 0:
         return
     threshold = math.log(rng.random())
-    log_choice = log_vacancy_chance(
-        sizes, model.n_known, b
-    )  # in this split, or the one that undoes this merge
+    log_choice = log_vacancy_chance(sizes, model.n_known, b)  # in this split, or in this merge's reverse
     apart, parts = z.copy(), np.zeros((2, sums.shape[1], sums.shape[2]))
     if is_split:
         threshold += log_choice + allocate_in_turn(rng, model, apart, first, second, b)

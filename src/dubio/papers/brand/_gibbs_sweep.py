@@ -14,7 +14,7 @@ from ._gibbs_state import GibbsModel, GibbsState, add_row, cholesky_of_sum, log_
 
 SMALLEST = 1e-300  # stands in for a weight that has underflowed to zero
 NEGLIGIBLE = -37.0  # exp of less than this vanishes beside 1
-SPLITS_OR_MERGES = 2  # proposals a sweep: together they cost about what the rest of it does
+SPLITS_OR_MERGES = 3  # proposals a sweep: each costs about half of what the rest of it does
 TRACED = ("novelty_share", "n_novel_components", "concentration", "log_joint")
 
 

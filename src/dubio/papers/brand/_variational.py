@@ -1,11 +1,10 @@
-"""BRAND's posterior by the mean-field approximation, with moves that add, merge and delete novel components.
+"""BRAND's posterior by the mean-field approximation, with moves that add and remove novel components.
 
 A move is tried on the few components that it touches and on their rows alone, which is cheap. It is kept only
 if the bound over all rows then rises.
 """
 
 from collections.abc import Iterator
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +30,7 @@ class Rows(NamedTuple):
 
     Z: np.ndarray  # (n, p)
     weight: np.ndarray  # (n,) the share of each row that is in play
-    other_owner: np.ndarray = np.zeros(0, int)
+    other_owner: np.ndarray = np.zeros(0, int)  # of the components that stay
     other_size: np.ndarray = np.zeros(0)
 
 
@@ -60,11 +59,12 @@ def approximate(Z: np.ndarray, prior: BrandPrior, rng: np.random.Generator) -> P
     def start(share: float, n_clusters: int) -> MeanField:
         z = starting_allocation(Z, prior, share, n_clusters, rng)
         components = np.union1d(np.arange(n_known), z)
-        return converge(prior, rows, np.minimum(components, n_known), 1.0 * (z[:, None] == components))
+        responsibility = (z[:, None] == components).astype(float)
+        return converge(prior, rows, np.minimum(components, n_known), responsibility)
 
     with blas_threads(1):
         starts = [start(0, MOST_STARTING_CLUSTERS), *(start(share, 1) for share in STARTING_SHARES)]
-        fit = search(prior, rows, max(starts, key=attrgetter("bound")), rng)
+        fit = search(prior, rows, max(starts, key=lambda fit: fit.bound))
     shares = fit.responsibility @ np.eye(n_known + 1)[fit.owner]
     return Posterior(shares.clip(0, 1), fit.log_responsibility.argmax(axis=1)[None])
 
@@ -113,16 +113,15 @@ def converge(
     return fit
 
 
-def search(prior: BrandPrior, rows: Rows, fit: MeanField, rng: np.random.Generator) -> MeanField:
+def search(prior: BrandPrior, rows: Rows, fit: MeanField) -> MeanField:
     """Grow and prune, twice. Each component is offered moves, and so are those that a move made."""
     for grow in (True, False) * 2:
         component = n_moves = 0
         while component < len(fit.owner) and n_moves < MOST_MOVES:
-            moves = (
-                _additions(prior, rows.Z, fit, component, rng) if grow else _removals(prior, fit, component)
-            )
+            moves = _additions(prior, rows.Z, fit, component) if grow else _removal(prior, fit, component)
             for move in moves:
-                if (moved := _attempt(prior, rows, fit, move)).bound > fit.bound:
+                moved = _attempt(prior, rows, fit, move)
+                if moved.bound > fit.bound:
                     fit, n_moves = moved, n_moves + 1
                     component -= int(np.sum(move.old < component))  # the replacements went to the end
                     break
@@ -150,9 +149,7 @@ def _attempt(prior: BrandPrior, rows: Rows, fit: MeanField, move: Move) -> MeanF
     return ascend(prior, rows, owner, np.hstack([responsibility[:, kept], replaced]))
 
 
-def _additions(
-    prior: BrandPrior, Z: np.ndarray, fit: MeanField, component: int, rng: np.random.Generator
-) -> Iterator[Move]:
+def _additions(prior: BrandPrior, Z: np.ndarray, fit: MeanField, component: int) -> Iterator[Move]:
     """A novel component from some of this one's rows: a half, a clump of its outermost, or all of those."""
     members = np.flatnonzero(fit.log_responsibility.argmax(axis=1) == component)
     if len(members) < 2:
@@ -160,38 +157,29 @@ def _additions(
     novel, owner = prior.n_known, fit.owner[component]
     root = np.linalg.cholesky(prior.beliefs.scale[owner])
     offsets = np.linalg.solve(root, (Z[members] - Z[members].mean(axis=0)).T).T
-    squares = np.sum(offsets**2, axis=1) + 1e-300
-    halves = []
-    if owner == novel and len(members) >= FEWEST_TO_SPLIT:  # cut across its length, or as two that cross
-        length = np.linalg.eigh(offsets.T @ offsets)[1][:, -1]
-        alignment = (offsets @ offsets[rng.choice(len(members), p=squares / squares.sum())]) ** 2 / squares
-        halves = [offsets @ length > 0, alignment > np.median(alignment)]
-    outer = np.argsort(-squares)[: max(2, len(members) // 5)]
+    outer = np.argsort(-np.sum(offsets**2, axis=1))[: max(2, len(members) // 5)]
     anchor = offsets[outer[min(2, len(outer) - 1)]]  # not the very farthest, which may be alone
     nearby = np.argsort(np.sum((offsets - anchor) ** 2, axis=1))
+    subsets = [nearby[: min(FEWEST_TO_SPLIT, len(outer))], nearby[: len(members) // 2], outer]
+    if owner == novel and len(members) >= FEWEST_TO_SPLIT:  # first cut it across its length
+        subsets.insert(0, offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1] > 0)
     responsibility = fit.responsibility
-    for chosen in (*halves, nearby[: min(FEWEST_TO_SPLIT, len(outer))], nearby[: len(members) // 2], outer):
-        taken = np.isin(np.arange(len(Z)), members[chosen])
-        old = _main_holders(taken @ responsibility) if taken.any() else np.array([component])
-        shares = np.column_stack([responsibility[:, old] * ~taken[:, None], taken])
-        yield Move(old, np.append(fit.owner[old], novel), shares)
+    for subset in subsets:
+        taken = np.isin(np.arange(len(Z)), members[subset])
+        if taken.any():
+            old = _main_holders(taken @ responsibility)
+            shares = np.column_stack([responsibility[:, old] * ~taken[:, None], taken])
+            yield Move(old, np.append(fit.owner[old], novel), shares)
 
 
-def _removals(prior: BrandPrior, fit: MeanField, component: int) -> Iterator[Move]:
-    """A novel component's rows go to those that fit them next best, or it joins the closest novel one."""
-    is_novel = fit.owner == prior.n_known
-    if not is_novel[component]:
-        return
-    responsibility, rest = fit.responsibility, np.delete(np.arange(len(fit.owner)), component)
-
-    def shares(among: np.ndarray) -> np.ndarray:
-        return softmax(fit.log_responsibility[:, among], axis=1)
-
-    heirs = rest[_main_holders(responsibility[:, component] @ shares(rest))]
-    yield Move(np.append(component, heirs), fit.owner[heirs], shares(heirs))
-    if len(siblings := rest[is_novel[rest]]):
-        pair = np.array([component, siblings[np.argmax(responsibility[:, component] @ shares(siblings))]])
-        yield Move(pair, fit.owner[pair[:1]], np.ones((len(responsibility), 1)))
+def _removal(prior: BrandPrior, fit: MeanField, component: int) -> Iterator[Move]:
+    """A novel component's rows go to those that fit them next best, which may merge it into one."""
+    if fit.owner[component] == prior.n_known:
+        rest = np.delete(np.arange(len(fit.owner)), component)
+        inherited = fit.responsibility[:, component] @ softmax(fit.log_responsibility[:, rest], axis=1)
+        heirs = rest[_main_holders(inherited)]
+        shares = softmax(fit.log_responsibility[:, heirs], axis=1)
+        yield Move(np.append(component, heirs), fit.owner[heirs], shares)
 
 
 def _main_holders(held: np.ndarray) -> np.ndarray:
