@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from dubio.auditing.classes._calibration import _cross_fitted, fit_blend, learn_classifier
+from dubio.auditing.classes._calibration import LAPSES, _cross_fitted, learn_classifier
+from dubio.auditing.classes._flips import fit_flips
 
 
 def test_the_blend_tempers_an_overconfident_member_and_drops_a_useless_one():
@@ -11,9 +12,9 @@ def test_the_blend_tempers_an_overconfident_member_and_drops_a_useless_one():
     logits = 2 * rng.normal(size=(3, 4000))
     y = (logits + rng.gumbel(size=logits.shape)).argmax(axis=0)
     terms = np.array([5 * logits, rng.normal(size=logits.shape)])
-    blend, lapse = fit_blend(terms, np.eye(3)[:, y], np.ones(len(y)))
-    assert_allclose(blend.proba(terms), softmax(logits, axis=0), atol=0.06)
-    assert lapse < 0.02
+    fit = fit_flips(terms, y, LAPSES)
+    assert_allclose(fit.blend.proba(terms), softmax(logits, axis=0), atol=0.06)
+    assert 3 * fit.slip < 0.02
 
 
 @pytest.mark.parametrize("audited", [False, True])
@@ -38,10 +39,10 @@ def test_confidence_matches_accuracy_on_new_specimens(audited):
 
 
 def test_cross_fitting_gives_useless_members_the_accuracy_of_chance():
-    rng, y, weights = np.random.default_rng(0), np.arange(30) % 2, np.ones(30)
-    likelihood, fitted, crossed = np.eye(2)[:, y], [], []
+    rng, y = np.random.default_rng(0), np.arange(30) % 2
+    fitted, crossed = [], []
     for terms in rng.normal(size=(40, 5, 2, 30)):
-        fitted.append(fit_blend(terms, likelihood, weights)[0].proba(terms).argmax(axis=0) == y)
-        crossed.append(_cross_fitted(terms, likelihood, weights, y, np.arange(30), rng) == y)
+        fitted.append(fit_flips(terms, y, LAPSES).blend.proba(terms).argmax(axis=0) == y)
+        crossed.append(_cross_fitted(terms, y, np.arange(30), np.eye(2), rng) == y)
     assert np.mean(crossed) == pytest.approx(0.5, abs=0.05)
     assert np.mean(fitted) > 0.57

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from ...stats._groups import indicator
-
 LOWEST_LOGIT = -200.0  # below the best class; keeps every likelihood positive
+# A weight is measured in its member's `typical_leads`, so the sum of the weights, the sharpness, is about the
+# log odds that the blend gives a typical row.
+WEIGHT_SCALE, BIAS_SCALE = 4.0, 0.75
 SLIP_DECAY = 4.0  # of the prior on k × slip
 PAIR_COST, SMALL_PAIR = 0.7, 0.03  # a pair costs PAIR_COST × log(1 + odds / SMALL_PAIR) nats
 # The optimiser moves the roots of k × slip and of the pairs' odds. Past 1, two classes would swap names.
@@ -35,22 +36,16 @@ class Blend(NamedTuple):
 
 
 class FlipPrior(NamedTuple):
-    """Which errors a fit allows. The powers keep it from settling on none.
-
-    A weight is measured in its member's `typical_leads`, so the sum of the weights, the sharpness, is about
-    the log odds that the blend gives a typical row.
-    """
+    """Which errors a fit allows. The powers keep it from settling on none."""
 
     slip_power: float = 0  # 0 for no slips
     sharpness_power: float = 0
     pairs: bool = False
-    weight_scale: float = 4.0
-    bias_scale: float = 0.75
 
     def log_density(self, blend: Blend, roots: np.ndarray) -> tuple[float, np.ndarray]:
         """With its gradient."""
         slips, pairs, sharpness = roots[0] ** 2 + 1e-9, roots[1:] ** 2, blend.weights.sum() + 1e-3
-        by_weight, by_bias = -blend.weights / self.weight_scale**2, -blend.bias / self.bias_scale**2
+        by_weight, by_bias = -blend.weights / WEIGHT_SCALE**2, -blend.bias / BIAS_SCALE**2
         value = (by_weight @ blend.weights + by_bias @ blend.bias) / 2 - pairs_cost(pairs)
         value += self.sharpness_power * np.log(sharpness)
         value += self.slip_power * np.log(slips) - SLIP_DECAY * np.log1p(slips)
@@ -81,9 +76,11 @@ def fit_flips(
 ) -> FlipFit:
     """``weights`` are the rows'. ``known`` is a (k, k) matrix of flips that takes the place of [c = y]."""
     (m, k, _), leads = terms.shape, typical_leads(terms)
-    terms = terms - terms.mean(axis=1, keepdims=True)
+    order, sizes = np.argsort(y, kind="stable"), np.bincount(y, minlength=k)  # sums by label are then quick
+    terms, y, weights = terms.take(order, axis=2), y[order], np.broadcast_to(weights, len(y))[order]
+    terms -= terms.mean(axis=1, keepdims=True)
     terms /= leads[:, None, None]
-    known, by_label = np.eye(k) if known is None else known, indicator(y, k)
+    known = np.eye(k) if known is None else known
     counts = confusion(terms.sum(axis=0).argmax(axis=0), y, k)
     cells = np.nonzero((counts >= 2) & ~np.eye(k, dtype=bool) & prior.pairs)  # the pairs worth trying
     seen = 0.7 * np.minimum(counts[cells] / np.maximum(np.diag(counts), 1)[cells[0]], 1)
@@ -99,16 +96,17 @@ def fit_flips(
         odds = known + roots[0] ** 2 / k + pairs
         totals = odds.sum(axis=1, keepdims=True)
         flips, proba = odds / totals, blend.proba(terms)
-        by_logit = flips.take(y, axis=1)
+        by_logit = flips.repeat(sizes, axis=1)
         each = np.einsum("kn,kn->n", proba, by_logit) + 1e-12
         proba *= weights / each
         by_logit -= each
         by_logit *= proba
-        by_flip = (by_label @ proba.T).T
+        by_flip = np.zeros((k, k))
+        by_flip[:, sizes > 0] = np.add.reduceat(proba, (np.cumsum(sizes) - sizes)[sizes > 0], axis=1)
         by_odds = (by_flip - np.sum(by_flip * flips, axis=1, keepdims=True)) / totals
         by_root = 2 * roots * np.append(by_odds.sum() / k, by_odds[cells])
         slopes = np.concatenate([terms.reshape(m, -1) @ by_logit.ravel(), by_logit.sum(axis=1), by_root])
-        return np.sum(weights * np.log(each)), slopes
+        return weights @ np.log(each), slopes
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         blend, roots, pairs = unpack(values)
