@@ -17,14 +17,10 @@ Signature = Callable[[np.ndarray], np.ndarray]  # the columns of some rows by wh
 MOST_SAMPLED, MOST_PAIRED = 4096, 500  # rows, from which the columns are studied; and all their pairs
 SKETCH_BYTES, SKETCH_WIDTHS = 2**28, (12, 96)  # of all rows together; columns, for a long table
 MOST_COMPARED = 256  # columns
-FEWEST_PAIRS, BEYOND_REPEATS = (
-    20,
-    1.2,
-)  # that agree on a run of columns: so many, and so many times the repeats
+FEWEST_PAIRS, BEYOND_REPEATS = 20, 1.2  # that agree on a run of columns; and as a multiple of the repeats
 COMMON = 0.05  # a share of the table past which equal rows are a common value, and no copies
 ROOT_MARGIN = 1.2  # about the root of a count, whose standard deviation is a half
 MOST_FLATTENED = 20.0  # how many times less a column may count because of its far values
-MOST_REDUNDANCY = 3.0  # how many columns are taken to tell no more than one, at worst
 BY_CHANCE, LEVEL = 0.25, 0.05  # the share of the exact repeats that chance may explain; that of the test
 
 
@@ -123,9 +119,8 @@ def _sketcher(
     scaling, p = fit_scaling(sample), sample.shape[1]
     Z = scaling.apply(sample)
     # A rare indicator is many standard deviations from its other value, and would outweigh all the rest.
-    least_step = np.where((steps := np.diff(np.sort(Z, axis=0), axis=0)) > 0, steps, np.inf).min(
-        0, initial=np.inf
-    )
+    steps = np.diff(np.sort(Z, axis=0), axis=0)
+    least_step = steps.min(axis=0, where=steps > 0, initial=np.inf)
     spread = 2 / np.where(np.isfinite(least_step), least_step, 2).clip(2) * (scaling.factor > 0)
     # So would the faint noise of a column that is constant but for a few values, which were clipped.
     unclipped = np.clip((sample - scaling.centre) * scaling.factor, -1e9, 1e9)
@@ -170,15 +165,11 @@ def _too_even(n_repeats: np.ndarray, n: int) -> bool:
 
 
 def _too_many(n_repeats: int, n: int, sample: np.ndarray, shares: np.ndarray) -> bool:
-    def beyond(chance: float) -> bool:
-        expected = n**2 / 2 * chance
-        return bool(expected <= BY_CHANCE * n_repeats and pdtrc(n_repeats - 1, expected) < LEVEL)
-
-    if beyond(np.exp(np.log(shares).sum() / MOST_REDUNDANCY)):
-        return True
+    """Whether chance explains few of the repeats. Of columns that are in the same order, one counts."""
     some = sample[:MOST_PAIRED, np.sort(np.argsort(shares, kind="stable")[:MOST_COMPARED])]
-    unlike = np.unique(some.argsort(axis=0, kind="stable"), axis=1, return_index=True)[1]  # in their order
-    return beyond(_chance_of_repeat(some[:, np.sort(unlike)]))
+    unlike = np.unique(some.argsort(axis=0, kind="stable"), axis=1, return_index=True)[1]
+    expected = n**2 / 2 * _chance_of_repeat(some[:, np.sort(unlike)])
+    return bool(expected <= BY_CHANCE * n_repeats and pdtrc(n_repeats - 1, expected) < LEVEL)
 
 
 def _chance_of_repeat(sample: np.ndarray) -> float:
