@@ -8,9 +8,9 @@ from dubio.auditing.classes._votes import Votes, majority
 
 
 def weigh_votes(votes, proba):
-    (n, k), n_annotators = proba.shape, votes.annotator.max() + 1
+    n, k = proba.shape
     cast = ballots(votes.counts(n, k), k)
-    return fit_crowd(cast, n_annotators, proba, np.full(n, -1))[0].log_odds(cast, proba)
+    return fit_crowd(cast, proba, np.full(n, -1)).log_odds(cast, proba)
 
 
 def test_the_belief_is_close_to_bayes_rule_with_the_true_confusions():

@@ -1,7 +1,7 @@
 """Each annotator's confusion matrix, as in Dawid and Skene (1979), shrunk towards the crowd's.
 
-A vote is weighed by a matrix that was estimated without its own specimen. Only the cells that hold a vote are
-stored. Probabilities here are (m, k), of specimens and classes.
+A cell is an annotator and a label. Only those that hold a vote are stored. Probabilities here are (m, k), of
+specimens and classes.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp, softmax
+from sklearn.preprocessing import normalize
 
 from ...stats._groups import indicator, renumber
 
@@ -36,10 +37,6 @@ class Ballots(NamedTuple):
     def tally(self, m: int, k: int) -> np.ndarray:
         return np.bincount(self.item * k + self.label, self.weight, m * k).reshape(m, k)
 
-    def shares(self, m: int, k: int) -> np.ndarray:
-        tally = self.tally(m, k) + 1e-3 / k
-        return tally / tally.sum(axis=1, keepdims=True)
-
 
 def ballots(votes: sparse.csr_array, k: int) -> Ballots:
     """From counts, with a line for each specimen and a column for each annotator and label."""
@@ -51,78 +48,64 @@ def ballots(votes: sparse.csr_array, k: int) -> Ballots:
 
 
 class Crowd(NamedTuple):
-    """Expected counts of votes by their specimens' true class."""
-
     cells: np.ndarray  # annotator × k + label, in order
-    counts: np.ndarray  # (cells, k)
-    seen: np.ndarray  # (annotators, k)
-    hits: np.ndarray  # (annotators,)
-    confusion: np.ndarray  # (k, k) p(label = row | class = column), of all annotators together
-    shares: np.ndarray  # (k,) of the classes, in logs
-    power: float = 0.0  # of the held-out probabilities
+    log_chance: np.ndarray  # (cells + k, k) log p(vote | class) for each, and then for the crowd's labels
+    log_shares: np.ndarray  # (k,) of the classes
+    power: float  # of the held-out probabilities
 
     def log_odds(self, cast: Ballots, proba: np.ndarray) -> np.ndarray:
         """Of each class, given the held-out ``proba`` and votes that are taken to be independent."""
-        belief, prior = cast.shares(*proba.shape), self.log_prior(proba)
-        for _ in range(3):
-            log_odds = prior + self.evidence(cast, belief)
-            belief = softmax(log_odds, axis=1)
-        return log_odds
-
-    def log_prior(self, proba: np.ndarray) -> np.ndarray:
-        return self.shares + self.power * (np.log(proba + FLOOR) - self.shares)
-
-    def evidence(self, cast: Ballots, belief: np.ndarray) -> np.ndarray:
-        """log p(votes | class), with each specimen's own ``belief`` taken out of the counts."""
-        (m, k), who, said = belief.shape, cast.annotator, (np.arange(len(cast.item)), cast.label)
-        own, kept = belief[cast.item] * cast.weight[:, None], np.diag(self.confusion)
-        # An annotator's odds of being right are the crowd's for that class, times a factor of their own.
-        total = self.seen.sum(axis=1)
-        usual = ((self.seen @ kept + 0.5) / (total + 1))[who]
-        hits = np.maximum(self.hits[who] - own[said], 0)
-        right = (hits + SKILL_PRIOR * usual) / (np.maximum(total[who] - cast.weight, hits) + SKILL_PRIOR)
-        factor = right / (1 - right) * (1 - usual) / usual
-        chance = CONFUSION_PRIOR * self.confusion[cast.label]
-        chance[said] *= factor
-        chance /= 1 + (factor[:, None] - 1) * kept
-        cell = who * k + cast.label
+        (m, k), n_cells = proba.shape, len(self.cells)
+        cell = cast.annotator * k + cast.label
         place = np.searchsorted(self.cells[:-1], cell)
-        chance += np.maximum(self.counts[place] * (self.cells[place] == cell)[:, None] - own, 0)
-        chance /= np.maximum(self.seen[who] - own, 0) + CONFUSION_PRIOR
-        return sparse.csc_array((cast.weight, cast.item, np.arange(len(who) + 1)), (m, len(who))) @ np.log(
-            chance
-        )
+        place = np.where(self.cells[place] == cell, place, n_cells + cast.label)
+        evidence = sparse.csr_array((cast.weight, (cast.item, place)), (m, n_cells + k)) @ self.log_chance
+        return _log_prior(proba, self.log_shares, self.power) + evidence
 
 
-def fit_crowd(
-    cast: Ballots, n_annotators: int, proba: np.ndarray, truth: np.ndarray, rounds: int = ROUNDS
-) -> tuple[Crowd, np.ndarray]:
-    """By EM, with each specimen's belief. ``truth`` is its re-checked class or -1."""
+def fit_crowd(cast: Ballots, proba: np.ndarray, truth: np.ndarray) -> Crowd:
+    """By EM. ``truth`` is each specimen's re-checked class or -1."""
     (m, k), known = proba.shape, np.flatnonzero(truth >= 0)
     cells, cell = np.unique(cast.annotator * k + cast.label, return_inverse=True)
     by_cell = sparse.csr_array((cast.weight, (cell, cast.item)), (len(cells), m))
-    of_annotator, of_label = indicator(cells // k, n_annotators), indicator(cells % k, k)
-    belief, power = cast.shares(m, k), 0.0
-    for done in range(rounds):
+    belief, power = normalize(cast.tally(m, k) + 1e-3 / k, "l1"), 0.0
+    for done in range(ROUNDS):
         belief[known] = truth[known, None] == np.arange(k)
-        counts, shares = by_cell @ belief, np.log(belief.mean(axis=0) + 1 / m)
-        confusion = of_label @ counts + (np.eye(k) + 1 / k) / 2
-        hits = of_annotator @ counts[np.arange(len(cells)), cells % k]
-        crowd = Crowd(cells, counts, of_annotator @ counts, hits, confusion / confusion.sum(axis=0), shares)
-        evidence = crowd.evidence(cast, belief)
+        log_chance = np.log(_confusions(cells // k, cells % k, by_cell @ belief))
+        log_shares, evidence = np.log(belief.mean(axis=0) + 1 / m), by_cell.T @ log_chance[:-k]
         if done % 3 == 0 and np.ptp(proba):
-            power = _best_power(crowd, proba, evidence)
-        crowd = crowd._replace(power=power)
-        belief = softmax(crowd.log_prior(proba) + evidence, axis=1)
-    return crowd, belief
+            power = _best_power(proba, log_shares, evidence)
+        belief = softmax(_log_prior(proba, log_shares, power) + evidence, axis=1)
+    return Crowd(cells, log_chance, log_shares, power)
 
 
-def _best_power(crowd: Crowd, proba: np.ndarray, evidence: np.ndarray) -> float:
+def _confusions(annotator: np.ndarray, label: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """p(vote | class) as in `Crowd`, from each cell's (cells, k) expected counts by the true class."""
+    k, said = counts.shape[1], (np.arange(len(label)), label)
+    crowd = indicator(label, k) @ counts + (np.eye(k) + 1 / k) / 2
+    crowd /= crowd.sum(axis=0)
+    seen = (indicator(annotator, annotator.max() + 1) @ counts)[annotator]
+    # An annotator's odds of being right are the crowd's for that class, times a factor of their own.
+    total, hits = seen.sum(axis=1), np.bincount(annotator, counts[said])[annotator]
+    usual = (seen @ np.diag(crowd) + 0.5) / (total + 1)
+    right = (hits + SKILL_PRIOR * usual) / (total + SKILL_PRIOR)
+    factor = right / (1 - right) * (1 - usual) / usual
+    expected = crowd[label]
+    expected[said] *= factor
+    expected /= 1 + (factor[:, None] - 1) * np.diag(crowd)
+    return np.vstack([(counts + CONFUSION_PRIOR * expected) / (seen + CONFUSION_PRIOR), crowd])
+
+
+def _log_prior(proba: np.ndarray, log_shares: np.ndarray, power: float) -> np.ndarray:
+    return log_shares + power * (np.log(proba + FLOOR) - log_shares)
+
+
+def _best_power(proba: np.ndarray, log_shares: np.ndarray, evidence: np.ndarray) -> float:
     """That under which the votes are most probable."""
     some = slice(None, None, 1 + proba.size // 100_000)
 
     def loss(power: float) -> float:
-        prior = crowd._replace(power=power).log_prior(proba[some])
+        prior = _log_prior(proba[some], log_shares, power)
         return float(np.sum(logsumexp(prior, axis=1) - logsumexp(prior + evidence[some], axis=1)))
 
     return float(minimize_scalar(loss, bounds=(0, 1.5), options={"xatol": 0.02}).x)

@@ -94,6 +94,7 @@ def fit_ensemble(
     rng: np.random.Generator,
     n_jobs: int | None,
     advance: Advance,
+    *,
     trial: bool = True,
 ) -> tuple[Ensemble, np.ndarray]:
     """Fit the members to rows of two groups or more, and score each row without its group's labels.

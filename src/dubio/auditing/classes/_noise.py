@@ -29,13 +29,17 @@ SOFT_COUNT = 4.0  # a row on the boundary counts as half disputed, so that no sm
 
 
 class ErrorKinds(NamedTuple):
-    """For each of n labels. The three kinds are slips, pairs and hard rows."""
+    """The chance that each of n labels is wrong."""
 
-    present: np.ndarray  # (3, n) the chance that the table has the kind
-    struck: np.ndarray  # (3, n) that it struck this label if so
-    proved: np.ndarray  # p(wrong) by a kind that the table itself shows, which hard rows never are
-    wrong: np.ndarray  # p(wrong)
+    by_slip: np.ndarray
+    by_pair: np.ndarray
+    by_hard_row: np.ndarray
+    proved: np.ndarray  # by a kind that the table itself shows, which hard rows never are
+    wrong: np.ndarray  # by any
     unexplained: float  # the share of rows that disagree, and neither through a slip nor through a pair
+    credence: (
+        np.ndarray
+    )  # (3,) in the fits with overlap, slips and pairs, as far as their errors are believed
 
 
 def error_kinds(
@@ -44,9 +48,10 @@ def error_kinds(
     unexplained: float | None = None,
     priors: dict[str, tuple[float, ...]] = PRIORS,
 ) -> ErrorKinds:
-    """The kinds are rival accounts of one disagreement, so their chances do not add up.
+    """A kind's chance is that the table has it, times that it struck the label if so.
 
-    The share that is ``unexplained`` is that of these rows, unless it is given.
+    The kinds are rival accounts of one disagreement, so their chances do not add up. The share that is
+    ``unexplained`` is that of these rows, unless it is given.
     """
 
     def logistic(name: str, *values: np.ndarray | float) -> np.ndarray:
@@ -56,27 +61,27 @@ def error_kinds(
     pair = odds.source, odds.y
     sure, asymmetry, gap = np.log1p(signs.sure[pair]), signs.asymmetry[pair], signs.gap[pair]
     slip_gain, pair_gain = np.log1p(signs.slip_gain), np.log1p(signs.pair_gain)
-    has_slips, by_slip = logistic("slips", slip_gain, np.log(signs.near)), expit(odds.slip)
+    has_slips, if_slips = logistic("slips", slip_gain, np.log(signs.near)), expit(odds.slip)
     has_pair = logistic("pair", sure, asymmetry, np.log(gap + 0.3), signs.disagreement, pair_gain)
-    by_pair = expit(priors["pair_row"][0] + odds.pair)
+    if_pair = expit(priors["pair_row"][0] + odds.pair)
+    by_slip, by_pair = has_slips * if_slips, has_pair * if_pair
 
     distinct = _ramp(gap, APART) * _ramp(signs.near, FEW_NEAR)
     slips_shown = np.maximum(distinct, _ramp(signs.slip_gain, NATS))
     pair_shown = np.maximum(distinct, _ramp(signs.pair_gain, NATS) * _ramp(has_pair, SURE_PAIR))
-    proved = np.maximum(slips_shown * by_slip, pair_shown * by_pair)
+    proved = np.maximum(slips_shown * if_slips, pair_shown * if_pair)
 
     if unexplained is None:
-        explained = np.max([has_slips * by_slip, has_pair * by_pair, proved], axis=0)
-        unexplained = (odds.disagrees @ (1 - explained) + 0.5) / len(explained)
+        unexplained = (odds.disagrees @ (1 - np.max([by_slip, by_pair, proved], axis=0)) + 0.5) / len(proved)
     # Overlap accounts for less of that share if few rows are near a boundary.
     has_hard = logistic("hard", np.log(unexplained / signs.near), signs.disagreement, slip_gain)
-    by_hard = logistic("hard_row", odds.overlap, signs.size[odds.y])
+    by_hard = has_hard * logistic("hard_row", odds.overlap, signs.size[odds.y])
 
-    present = np.array(np.broadcast_arrays(has_slips, has_pair, has_hard))
-    struck = np.array([by_slip, by_pair, by_hard])
     most = (1 + _ramp(signs.recall[odds.y], RECOGNISED)) / 2  # only proof can flag an unrecognised class
-    wrong = np.maximum(proved, most * np.max(present * struck, axis=0))
-    return ErrorKinds(present, struck, proved, wrong, unexplained)
+    wrong = np.maximum(proved, most * np.max([by_slip, by_pair, by_hard], axis=0))
+    has_pairs = by_pair.sum() / (if_pair.sum() + 1)
+    credence = np.array([(1 - has_pairs) * (1 - has_slips), (1 - has_pairs) * has_slips, has_pairs])
+    return ErrorKinds(by_slip, by_pair, by_hard, proved, wrong, unexplained, credence)
 
 
 def _ramp(values: np.ndarray | float, ends: tuple[float, float]) -> np.ndarray:
@@ -130,9 +135,8 @@ class LabelNoise(NamedTuple):
             rows, terms, codes = _of_learnt(self.learnt, terms, y)
             odds = self.signs.odds(terms, codes)
             kinds = error_kinds(self.signs, odds, self.unexplained)
-            by_slip, by_pair, by_hard = kinds.present * kinds.struck
-            sources = odds.rivals * (by_slip + by_hard + 1e-12)
-            sources[odds.source, np.arange(len(rows))] += by_pair
+            sources = odds.rivals * (kinds.by_slip + kinds.by_hard_row + 1e-12)
+            sources[odds.source, np.arange(len(rows))] += kinds.by_pair
             rivals[np.ix_(self.learnt, rows)] += sources / sources.sum(axis=0)
             wrong[rows] += skilled * (kinds.wrong + 1e-12 - wrong[rows])
             proved[rows] = skilled * kinds.proved
@@ -157,14 +161,10 @@ def fit_label_noise(
     rows, terms, y = _of_learnt(learnt, terms, y)
     signs = read_signs(terms, y, groups[rows], variety, n_jobs)
     kinds = error_kinds(signs, signs.odds(terms, y))
-    # The blend moves from that of mere overlap as far as the errors that another fit finds are believed.
-    slips, pairs = kinds.present[0, 0], kinds.present[1] @ kinds.struck[1] / (kinds.struck[1].sum() + 1)
-    shares = np.array([(1 - pairs) * (1 - slips), (1 - pairs) * slips, pairs])
     blends = signs.overlap.blend, signs.slips.blend, signs.pairs.blend
-    bias[learnt] = shares @ [blend.bias for blend in blends]
-    return LabelNoise(
-        learnt, Blend(shares @ [blend.weights for blend in blends], bias), signs, kinds.unexplained
-    )
+    weights = kinds.credence @ [blend.weights for blend in blends]
+    bias[learnt] = kinds.credence @ [blend.bias for blend in blends]
+    return LabelNoise(learnt, Blend(weights, bias), signs, kinds.unexplained)
 
 
 def _of_learnt(

@@ -29,7 +29,7 @@ from ._flips import Blend
 from ._linear import Linear
 from ._noise import LabelNoise, fit_label_noise
 from ._rechecks import Rechecks, fit_rechecks, with_rechecks
-from ._votes import Annotators, Panel, fit_panel, rate_annotators, taught_labels
+from ._votes import Annotators, Panel, fit_panel, rate_annotators
 
 ENGINE = "audit-5"  # change it whenever a saved `Classifier` should be fitted again
 N_COORDINATES = 16
@@ -66,21 +66,22 @@ class ClassTarget:
     def fit_members(
         self, X: np.ndarray, rows: Cases, rng: np.random.Generator, like: Any = None
     ) -> tuple["ClassMembers", HeldOut]:
-        k, linked = self.k, rows.linked
+        k, y, linked = self.k, rows.truth.astype(np.intp), rows.linked
         first = first_rows(specimens(rows.y, linked))
         self.sizes += np.array([count_codes(rows.y[first], k), groups_per_class(rows.y, linked, k)])
         if not X.shape[1]:
             members = ClassMembers(k, Linear(np.zeros((N_COORDINATES, 0)), np.zeros(N_COORDINATES)))
             return members, members.lines(X)
         self.variety = min(len(np.unique(row_hashes(X))) / len(first), 1)
-        y = taught_labels(rows, k)
         own, shares = (None, None) if self.fit_own is None else self.fit_own(X, y, linked, rng)
         members = ClassMembers(k, _leading_components(X) if like is None else like.view, own)
         if not self.builtin:
             return members, members.lines(X, own=shares)
         has_all = len(y) * k <= MAX_FITTED_CELLS if like is None else like.ensemble.nonlinear is not None
         if has_all:
-            ensemble, scores = fit_ensemble(X, y, k, linked, rng, self.n_jobs, self.advance, like is None)
+            ensemble, scores = fit_ensemble(
+                X, y, k, linked, rng, self.n_jobs, self.advance, trial=like is None
+            )
             return members._replace(ensemble=ensemble), members.lines(X, scores, shares)
         fold = deal_folds(y, linked, LINEAR_FOLDS, rng)
         folds = range(fold.max() + 1) if like is None else ()

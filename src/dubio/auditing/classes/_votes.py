@@ -49,16 +49,6 @@ def majority(votes: Votes, n: int, k: int) -> np.ndarray:
     return np.where(n_cast > 0, tally(1 + skill[who] / n_cast[votes.row]).argmax(axis=1), -1)
 
 
-def taught_labels(rows: Cases, k: int) -> np.ndarray:
-    """Those that the members learn: a re-check, or else what several votes say, or else the label."""
-    y = rows.truth.astype(np.intp)
-    if rows.votes is None or not rows.votes.nnz:
-        return y
-    cast, even = ballots(rows.votes, k), np.full((len(y), k), 1 / k)
-    belief = fit_crowd(cast, rows.votes.shape[1] // k, even, checked_classes(rows), rounds=4)[1]
-    return np.where((np.bincount(cast.item, minlength=len(y)) > 1) & ~rows.checked, belief.argmax(axis=1), y)
-
-
 class Panel(NamedTuple):
     crowd: Crowd
     tested: np.ndarray  # (annotators,) whether they share enough specimens with others
@@ -112,7 +102,7 @@ def fit_panel(belief: Belief, cases: Cases, features: np.ndarray) -> Panel | Non
         return -float(np.log(each).sum() + np.log(accuracy * (1 - accuracy)))
 
     copied, accuracy = minimize(loss, [0.5, 0.8], bounds=[(0, 0.999), (1 / (k + 1), 0.999)]).x
-    crowd = fit_crowd(cast, n_annotators + 1, features.T, checked_classes(cases))[0]
+    crowd = fit_crowd(cast, features.T, checked_classes(cases))
     return Panel(crowd, tested, label_votes, copied, accuracy)
 
 
