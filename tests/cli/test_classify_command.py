@@ -120,3 +120,9 @@ def test_the_comparison_from_counts_equals_scikit_learns_from_rows(pairs):
     assert result["agreement"] == pytest.approx(
         np.mean([a == b or (a == "c" and len(b) > 1) for a, b in pairs])
     )
+
+
+def test_the_comparison_keeps_apart_classes_that_differ_only_in_case():
+    rows = pl.LazyFrame({"claimed": ["A", "a"], "label": ["A", "a"], "status": ["known"] * 2})
+    result = compare(rows, ["A", "a"])
+    assert (result["agreement"], result["table"]) == (1, {"A": {"A": 1}, "a": {"a": 1}})

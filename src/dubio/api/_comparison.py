@@ -23,22 +23,23 @@ def compare(rows: pl.LazyFrame, classes: Iterable[object]) -> dict[str, Any] | N
     )
     if not 0 < cells["claimed"].n_unique() <= MAX_CLASSES:
         return None
-    pairs = Counter({tuple(cell[:3]): cell[3] for cell in cells.iter_rows()})
-    known = {spelling_key(str(name)): str(name) for name in classes}
-    spellings = dict(known)
+    known = set(map(str, classes))  # a claim of one of these is already spelt as training spells it
+    spellings: dict[str, str] = {}
     table: dict[str, Counter[str]] = defaultdict(Counter)
     clustered: Counter[tuple[str, str]] = Counter()
     agreed = 0
-    for (given, found, status), n in sorted(pairs.items()):
-        name = spellings.setdefault(spelling_key(given), given)
+    for given, found, status, n in sorted(cells.rows()):
+        name = given if given in known else spellings.setdefault(spelling_key(given), given)
         table[name][found] += n
-        agreed += n * (found == name if spelling_key(given) in known else status != "known")
+        if (found == name) if name in known else (status != "known"):
+            agreed += n
         if status != "stray":
             clustered[name, found] += n
+    sizes = [row.total() for row in table.values()]
     return {
-        "n_compared": pairs.total(),
-        "agreement": agreed / pairs.total(),
-        "adjusted_rand_index": _adjusted_rand_index(clustered, [row.total() for row in table.values()]),
+        "n_compared": sum(sizes),
+        "agreement": agreed / sum(sizes),
+        "adjusted_rand_index": _adjusted_rand_index(clustered, sizes),
         "table": {name: dict(row) for name, row in table.items()},
     }
 
