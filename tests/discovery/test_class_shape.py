@@ -22,7 +22,7 @@ def case(request):
 def test_the_distance_is_mahalanobis_from_the_mean_plus_from_the_nearest_member(case):
     shared, shape, own, _, batch, precision = case
     apart = cdist(batch, np.vstack([own.mean(axis=0), own]), "mahalanobis", VI=precision)
-    found = shape.distances(shape.offsets(shared, shared.whiten(batch), None))
+    found = shape.distances(shape.offsets(shared, shared.whiten(batch), np.zeros(batch.shape, bool)))
     assert_allclose(found, apart[:, 0] + apart[:, 1:].min(axis=1), rtol=1e-6)
 
 
@@ -30,7 +30,11 @@ def test_the_lean_is_the_linear_discriminant(case):
     shared, shape, own, rival, batch, precision = case
     gap = rival - own.mean(axis=0)
     expected = (batch - own.mean(axis=0)) @ precision @ gap / np.sqrt(gap @ precision @ gap)
-    assert_allclose(shape.leans(shape.offsets(shared, shared.whiten(batch), None)), expected, rtol=1e-6)
+    assert_allclose(
+        shape.leans(shape.offsets(shared, shared.whiten(batch), np.zeros(batch.shape, bool))),
+        expected,
+        rtol=1e-6,
+    )
 
 
 def test_missing_cells_are_integrated_out(case):

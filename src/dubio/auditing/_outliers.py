@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from ..stats._batch import Batch, Encoded
 from ..stats._groups import groups_per_class, renumber, stratified_sample
 from ..stats._neighbours import Neighbours, nearest, nearest_among, squared_distances
-from ..stats._scaling import Scaling, fit_scaling
+from ..stats._projection import Scaling, fit_scaling
 from ._kernels import METRIC_COMPONENTS, leading_axes, local_metric
 from ._target import Fitted
 

@@ -14,7 +14,7 @@ from scipy.optimize import nnls
 
 from .._runtime import thread_map
 from ..stats._neighbours import squared_distances
-from ..stats._scaling import Scaling, fit_scaling
+from ..stats._projection import Scaling, fit_scaling
 from ._forest import Forest, grow_pair, join
 from ._kernels import leading_axes, left_out, similarity
 

@@ -47,18 +47,18 @@ class Shape(NamedTuple):
     rivals: np.ndarray  # (r,) other classes
     towards: np.ndarray  # (p, r) an offset times this is its whitened length in each one's direction
 
-    def offsets(self, shared: Covariance, W: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
+    def offsets(self, shared: Covariance, W: np.ndarray, missing: np.ndarray) -> np.ndarray:
         """(n, p) from the mean, of rows that ``shared`` has whitened.
 
         A missing cell takes the value that brings its row nearest, so it cannot count against the row.
         """
         offsets = W - self.mean
-        if not self.measured.all():
-            missing = np.broadcast_to(~self.measured, W.shape) | (False if missing is None else missing)
-        if missing is None or not missing.any():
+        missing = missing | ~self.measured
+        if not missing.any():
             return offsets
         # Scaled rows have the precision P = I - LL'. The best step in the columns M is inv(P_MM) (Px)_M.
-        own, gappy = self.covariance.explained(), np.flatnonzero(missing.any(axis=1))
+        gappy = np.flatnonzero(missing.any(axis=1))
+        own = self.covariance.explained()
         explained = np.hstack([shared.explained(), shared.whiten(own.T).T])
         gradient = shared.whiten(offsets[gappy] - offsets[gappy] @ own @ own.T)
         step = np.zeros(gradient.shape)
@@ -106,7 +106,7 @@ def fit_shape(W: np.ndarray, missing: np.ndarray, others: np.ndarray, most_axes:
     rivals = rivals[apart[rivals] > 0]
     gaps = covariance.whiten(others[rivals] - mean)
     towards = covariance.whiten(gaps / np.sqrt(_squares(gaps))[:, None]).T
-    return Shape(mean, covariance, members, ~missing.all(axis=0), rivals, towards)
+    return Shape(mean, covariance, members, np.sum(~missing, axis=0) > 0, rivals, towards)
 
 
 def fit_units(rows: Sample, ridges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,5 @@
 """A conformal test of one row against each known class. docs/methods/p-values.md gives the method."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +25,30 @@ LEAST_MEASURED = 0.5  # of the columns that a typical training row has
 _NO_CALIBRATION = Calibration(np.array([FARTHEST**2]), np.zeros(1))  # under which every p-value is 1
 
 
+class Layout(NamedTuple):
+    """The columns of an encoded row: the numbers, and then each category's indicators."""
+
+    n_numeric: int
+    levels: tuple[int, ...] = ()  # how many indicators each category has
+    idle: tuple[bool, ...] = ()  # whether each category is to play no part
+    n_optional: int = 0  # numbers that a row can lack, and still be judged
+
+    def expand(self, X: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows and their mask with one more indicator for each category: that none of its own is on.
+
+        Also (n,) the number of measurements in each row, of which a category is one.
+        """
+        starts = np.cumsum([self.n_numeric, *self.levels])[:-1]
+        blank = missing[:, starts]
+        other = np.where(blank, 0, 1 - np.add.reduceat(X, starts, axis=1, dtype=float))
+        n_measured = np.sum(~missing[:, : self.n_numeric], axis=1) + np.sum(~blank, axis=1)
+        return np.hstack([X, other]), np.hstack([missing, blank]), n_measured
+
+    def unused(self) -> np.ndarray:
+        """(p + categories,) which of the expanded columns are an idle category's."""
+        return np.concatenate([np.zeros(self.n_numeric), np.repeat(self.idle, self.levels), self.idle]) > 0
+
+
 class LeanScale(NamedTuple):
     """Turns a lean towards another class into the distance that is as unusual.
 
@@ -45,7 +68,7 @@ class LeanScale(NamedTuple):
 
 
 class Conformity(NamedTuple):
-    levels: tuple[int, ...]  # how many indicators each category has; they are the last columns
+    layout: Layout
     centre: np.ndarray  # (p + categories,)
     scale: np.ndarray  # likewise; infinite for a column that plays no part
     shared: Covariance
@@ -56,12 +79,11 @@ class Conformity(NamedTuple):
     least_measured: float  # columns that a row needs to be judged
 
     def whiten(self, X: np.ndarray, missing: np.ndarray | None = None) -> "Whitened":
-        sparse = np.zeros(len(X), bool)
-        if missing is not None:
-            sparse = _n_measured(missing, self.levels) < self.least_measured
-        X, missing = _with_other_levels(X, missing, self.levels)
+        X, missing, n_measured = self.layout.expand(
+            X, np.zeros(X.shape, bool) if missing is None else missing
+        )
         W = self.shared.whiten(standardise(X, self.centre, self.scale, FARTHEST))
-        return Whitened(self, W, missing, sparse)
+        return Whitened(self, W, missing, n_measured < self.least_measured)
 
     def reach(self, level: float) -> float:
         """How many times as far as its typical member a row must lie from a typical class, for p ≤ level."""
@@ -75,12 +97,11 @@ class Whitened(NamedTuple):
 
     test: Conformity
     W: np.ndarray  # (n, p + categories)
-    missing: np.ndarray | None
+    missing: np.ndarray  # likewise
     sparse: np.ndarray  # (n,) too few measurements to judge, so that the p-values are NaN
 
     def take(self, rows: np.ndarray) -> "Whitened":
-        missing = None if self.missing is None else self.missing[rows]
-        return Whitened(self.test, self.W[rows], missing, self.sparse[rows])
+        return Whitened(self.test, self.W[rows], self.missing[rows], self.sparse[rows])
 
     def p_value(self, k: int) -> np.ndarray:
         """(n,) of each row against class k."""
@@ -117,8 +138,7 @@ class Whitened(NamedTuple):
         The further columns stand for a value that its category has no indicator for.
         """
         shape = self.test.shapes[k]
-        parts = shape.covariance.whiten(self._offsets(k)) * shape.measured
-        return parts if self.missing is None else np.where(self.missing, 0, parts)
+        return np.where(shape.measured & ~self.missing, shape.covariance.whiten(self._offsets(k)), 0)
 
     def blends(self, k: int, level: float) -> tuple[np.ndarray, np.ndarray]:
         """(n,) the class towards which each row leans from class k, and what share of the way.
@@ -137,39 +157,32 @@ class Whitened(NamedTuple):
         return np.where((of_lean <= level) & (of_rest > level), shape.rivals[best], -1), share
 
     def _offsets(self, k: int) -> np.ndarray:
-        missing = None if self.missing is None else self.missing & ~self.sparse[:, None]
-        return self.test.shapes[k].offsets(self.test.shared, self.W, missing)
+        return self.test.shapes[k].offsets(self.test.shared, self.W, self.missing & ~self.sparse[:, None])
 
 
 def learn_conformity(
-    given: Sample, levels: Sequence[int], idle: Sequence[bool], rng: np.random.Generator, n_jobs: int | None
+    given: Sample, layout: Layout, rng: np.random.Generator, n_jobs: int | None
 ) -> tuple[Conformity, np.ndarray, int]:
-    """Also each row's held-out p-value, and the number of faulty rows.
-
-    Each class must have a row. The categories that are ``idle`` play no part.
-    """
+    """Also each row's held-out p-value, and the number of faulty rows. Each class must have a row."""
     order = rng.permutation(len(given.X))
     used = order[rank_within(given.label[order]) < _most_rows(given.X)]
-    rows = given.take(used)
-    least = max(LEAST_MEASURED * float(np.median(_n_measured(rows.missing, levels))), 1)
-    n_numeric, n_classes = rows.X.shape[1] - sum(levels), rows.label.max() + 1
-    unused = np.concatenate([np.zeros(n_numeric), np.repeat(idle, levels), idle]) > 0
-    X, missing = _with_other_levels(rows.X, rows.missing, levels)
-    rows = Sample(X, missing, rows.label, renumber(rows.group))
+    X, missing, n_measured = layout.expand(given.X[used], given.missing[used])
+    rows = Sample(X, missing, given.label[used], renumber(given.group[used]))
+    least_measured = max(LEAST_MEASURED * (float(np.median(n_measured)) - layout.n_optional), 1.0)
+    n_classes = rows.label.max() + 1
     n_specimens = groups_per_class(rows.label, rows.group, n_classes)
     if n_specimens.max() < FEWEST_SPECIMENS:  # replicates are then all there is to learn from
         rows = rows._replace(group=np.arange(len(rows.X)))
 
-    ridges = np.where(unused, np.inf, fit_ridges(rows, n_numeric))
-    distance, lean = _held_out(rows, ridges, rng, n_jobs)
+    ridges, distance, lean = _cross_validate(rows, layout, rng, n_jobs)
     if (faulty := _faulty(distance, rows.label)).any():
         rows, used = rows.take(~faulty), used[~faulty]
-        ridges = np.where(unused, np.inf, fit_ridges(rows, n_numeric))
-        distance, lean = _held_out(rows, ridges, rng, n_jobs)
+        ridges, distance, lean = _cross_validate(rows, layout, rng, n_jobs)
     lean_scale = _fit_lean_scale(distance, lean, rows.label)
     scores = np.maximum(distance, lean_scale.apply(lean, distance, rows.label))
 
-    own, held_out = {}, np.zeros(len(order))
+    own: dict[int, Calibration] = {}
+    held_out = np.zeros(len(order))
     for k in np.flatnonzero(groups_per_class(rows.label, rows.group, n_classes) >= FEWEST_SPECIMENS).tolist():
         if (scored := (rows.label == k) & ~np.isnan(scores)).any():
             own[k] = calibrate(scores[scored], rows.group[scored])
@@ -177,7 +190,7 @@ def learn_conformity(
     centre, scale, shared, fitted = _fit(rows, ridges, np.arange(n_classes))
     shapes, calibrations = zip(*(_borrowed(k, fitted, own) for k in range(n_classes)), strict=True)
     test = Conformity(
-        tuple(levels), centre, scale, shared, shapes, lean_scale, calibrations, n_specimens, least
+        layout, centre, scale, shared, shapes, lean_scale, calibrations, n_specimens, least_measured
     )
     rest = np.setdiff1d(order, used)
     held_out[rest] = test.whiten(given.X[rest], given.missing[rest]).p_values_for(given.label[rest])
@@ -193,7 +206,8 @@ def _fit(
 ) -> tuple[np.ndarray, np.ndarray, Covariance, list[Shape]]:
     """The columns' centre and scale, the shared covariance, and the shapes of those ``classes``."""
     centre, scale = fit_units(rows, ridges)
-    Z, n_classes = standardise(rows.X, centre, scale, FARTHEST), rows.label.max() + 1
+    Z = standardise(rows.X, centre, scale, FARTHEST)
+    n_classes = rows.label.max() + 1
     shared = Covariance(np.zeros((Z.shape[1], 0)), np.zeros(0))
     if n_classes > 1:
         first = slice(_most_rows(Z))
@@ -207,30 +221,35 @@ def _fit(
     return centre, scale, shared, shapes
 
 
-def _held_out(rows: Sample, ridges: np.ndarray, rng: np.random.Generator, n_jobs: int | None) -> np.ndarray:
-    """(2, n) each row's distance and lean, in a fit that never saw its specimen; NaN if that lacks the class.
+def _cross_validate(
+    rows: Sample, layout: Layout, rng: np.random.Generator, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ridges, and (n,) distances and leans by fits that lack the specimen; NaN if they lack its class.
 
     A row with gaps counts as if they were like its other cells, so that complete rows are not judged
     by shorter distances.
     """
     n, p = rows.X.shape
+    ridges = np.where(layout.unused(), np.inf, fit_ridges(rows, layout.n_numeric))
     n_folds = int(np.clip(FOLD_WORK / (n * p * min(n, p)), FEWEST_FOLDS, MOST_FOLDS))
     fold = deal_folds(rows.label, renumber(rows.group), n_folds, rng)
-    scores = np.full((2, n), np.nan)
+    distance, lean = np.full((2, n), np.nan)
 
     def score(held: np.ndarray) -> None:
         classes = np.intersect1d(rows.label[held], rows.label[~held])
         centre, scale, shared, shapes = _fit(rows.take(~held), ridges, classes)
         for k, shape in zip(classes, shapes, strict=True):
             own = held & (rows.label == k)
-            W, missing = shared.whiten(standardise(rows.X[own], centre, scale, FARTHEST)), rows.missing[own]
+            missing = rows.missing[own]
             share = np.maximum(np.sum(~missing & shape.measured, axis=1), 1) / max(shape.measured.sum(), 1)
+            W = shared.whiten(standardise(rows.X[own], centre, scale, FARTHEST))
             offsets = shape.offsets(shared, W, missing)
-            scores[:, own] = np.array([shape.distances(offsets), shape.leans(offsets)]) / np.sqrt(share)
+            distance[own] = shape.distances(offsets) / np.sqrt(share)
+            lean[own] = shape.leans(offsets) / np.sqrt(share)
 
     if fold.any():
         list(thread_map(score, fold == np.unique(fold)[:, None], n_jobs))
-    return scores
+    return ridges, distance, lean
 
 
 def _faulty(scores: np.ndarray, label: np.ndarray) -> np.ndarray:
@@ -269,28 +288,5 @@ def _borrowed(k: int, shapes: list[Shape], calibrations: dict[int, Calibration])
     nearest = min(calibrations, key=lambda other: np.sum((shapes[other].mean - own.mean) ** 2))
     lender, measured = shapes[nearest], own.measured & shapes[nearest].measured
     shape = Shape(own.mean, lender.covariance, lender.members, measured, own.rivals[:0], own.towards[:, :0])
-    scores, weights = calibrations[nearest]
-    return shape, Calibration(np.sqrt(2) * scores, weights)  # its mean is about as uncertain as a row
-
-
-def _with_other_levels(X: np.ndarray, missing: np.ndarray | None, levels: Sequence[int]) -> tuple:
-    """The rows and their mask, with one more indicator for each category: that none of its own is on."""
-    X = np.asarray(X, float)
-    if not levels:
-        return X, missing
-    starts = _starts(X.shape[1], levels)
-    other = 1 - np.add.reduceat(X, starts, axis=1)
-    if missing is None:
-        return np.hstack([X, other]), None
-    return np.hstack([X, other * ~missing[:, starts]]), np.hstack([missing, missing[:, starts]])
-
-
-def _n_measured(missing: np.ndarray, levels: Sequence[int]) -> np.ndarray:
-    """(n,) in the user's columns, of which a category is one."""
-    width = missing.shape[1]
-    return np.sum(~missing[:, np.append(np.arange(width - sum(levels)), _starts(width, levels))], axis=1)
-
-
-def _starts(width: int, levels: Sequence[int]) -> np.ndarray:
-    """The first column of each category."""
-    return width - np.cumsum(levels[::-1], dtype=int)[::-1]
+    lent = calibrations[nearest]
+    return shape, lent._replace(scores=np.sqrt(2) * lent.scores)  # its mean is about as uncertain as a row

@@ -10,7 +10,7 @@ from ..auditing.classes._target import Classifier
 from ..stats._batch import Batch, Encoded, end_to_end
 from ..stats._conformal import Calibration, benjamini_hochberg, calibrate, conformal_p
 from ..stats._groups import class_means
-from ..stats._scaling import Scaling
+from ..stats._projection import Scaling
 from ._conformity import Conformity
 from ._grouping import FEWEST_ROWS, remote_classes
 from ._known import Known, class_proba, most_rows

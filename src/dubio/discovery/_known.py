@@ -6,9 +6,8 @@ import numpy as np
 
 from ..auditing.classes._calibration import learn_classifier
 from ..auditing.classes._target import Classifier
-from ..features._encoder import Encoder
 from ..stats._groups import stratified_sample
-from ._conformity import LEAST_MEASURED, Conformity, learn_conformity
+from ._conformity import Conformity, Layout, learn_conformity
 from ._rows import Sample
 from ._shift import Shift, adjust_to
 
@@ -45,42 +44,25 @@ def most_rows(n_features: int, n_classes: int) -> int:
 
 
 def learn_known(
-    rows: Sample, sizes: np.ndarray, encoder: Encoder, rng: np.random.Generator, n_jobs: int | None
+    rows: Sample, sizes: np.ndarray, layout: Layout, rng: np.random.Generator, n_jobs: int | None
 ) -> tuple[Known, int]:
     """Also the number of faulty rows."""
-    conformity, held_out, n_faulty = _conformity_of(rows, encoder, rng, n_jobs)
-    kept, most = rows.one_per_specimen(rng), most_rows(rows.X.shape[1], len(sizes))
+    conformity, held_out, n_faulty = learn_conformity(rows, layout, rng, n_jobs)
+    most = most_rows(rows.X.shape[1], len(sizes))
+    kept = rows.one_per_specimen(rng)
     kept = kept[stratified_sample(rows.label[kept], most, ROWS_PER_CLASS, rng)]
     return Known(rows.take(kept), held_out[kept], sizes, conformity), n_faulty
 
 
 def with_controls(
-    known: Known, controls: Sample, encoder: Encoder, rng: np.random.Generator, n_jobs: int | None
+    known: Known, controls: Sample, rng: np.random.Generator, n_jobs: int | None
 ) -> tuple[Known, Classifier | None]:
     """The classes as they are measured now, and their classifier."""
-    shift, controls, rows = adjust_to(known.rows, controls, encoder.n_numeric, rng)
+    layout = known.conformity.layout
+    shift, controls, rows = adjust_to(known.rows, controls, layout.n_numeric, rng)
     classifier, k = None, len(known.sizes)
     if k > 1:
         classifier = learn_classifier(rows.X, rows.label, rows.group, k, rng, audited=False, n_jobs=n_jobs)[0]
-    conformity = _conformity_of(rows, encoder, rng, n_jobs)[0]
+    conformity = learn_conformity(rows, layout, rng, n_jobs)[0]
     controls = controls.take(controls.one_per_specimen(rng))
     return Known(rows, None, np.bincount(rows.label), conformity, controls, shift), classifier
-
-
-def _conformity_of(
-    rows: Sample, encoder: Encoder, rng: np.random.Generator, n_jobs: int | None
-) -> tuple[Conformity, np.ndarray, int]:
-    """As `learn_conformity`.
-
-    A category that says little of the classes, such as the operator, is no sign of novelty. A blank text is
-    hundreds of missing cells, but it leaves a row's other columns to judge by.
-    """
-    idle = [not one.informative for one in encoder.categories]
-    if all(idle) and not encoder.n_numeric:
-        idle = [False] * len(idle)
-    levels = [len(one.levels) for one in encoder.categories]
-    conformity, held_out, n_faulty = learn_conformity(rows, levels, idle, rng, n_jobs)
-    if encoder.text is not None:
-        least = conformity.least_measured - LEAST_MEASURED * encoder.text.means.size
-        conformity = conformity._replace(least_measured=max(least, 1.0))
-    return conformity, held_out, n_faulty

@@ -7,8 +7,7 @@ from scipy import sparse
 
 from ..features._missing import fill_gaps, fit_imputer
 from ..stats._groups import class_means, rank_within
-from ..stats._projection import principal_axes
-from ..stats._scaling import Scaling, fit_scaling
+from ..stats._projection import Scaling, fit_scaling, principal_axes
 from ._conformity import Conformity
 from ._grouping import affinities, transitions
 from ._known import Known
@@ -53,7 +52,7 @@ def principal_space(X: np.ndarray, conformity: Conformity) -> tuple[Scaling, np.
     An indicator is scaled as if its level were in half of the rows, however rare it is.
     """
     scaling, p = fit_scaling(X), X.shape[1]
-    factor = np.where(np.arange(p) < p - sum(conformity.levels), scaling.factor, 2.0)
+    factor = np.where(np.arange(p) < conformity.layout.n_numeric, scaling.factor, 2.0)
     scaling = scaling._replace(factor=factor * np.isfinite(conformity.scale[:p]))
     fewest = np.clip(len(X) // LEAST_ROWS_PER_AXIS, 3, FEWEST_AXES)
     n_axes = int(np.clip(len(X) // ROWS_PER_AXIS, fewest, MOST_AXES))

@@ -95,7 +95,7 @@ def find_shift(
     Rows of known classes have uniform p-values whatever their shares, so shares cannot pass for a shift.
     One class could be a new one, moved on to a known one, so it takes two.
     """
-    n_numeric, n_specimens = sample.X.shape[1] - sum(conformity.levels), conformity.n_specimens
+    n_numeric, n_specimens = conformity.layout.n_numeric, conformity.n_specimens
     rows = conformity.whiten(sample.X, sample.missing)
     sample, rows = sample.take(~rows.sparse), rows.take(~rows.sparse)
     if len(sample.X) < 2 * FEWEST_ROWS or len(n_specimens) < 2 or not n_numeric:

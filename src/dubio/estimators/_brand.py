@@ -22,7 +22,7 @@ from ..papers.brand._model import BrandPrior, Posterior, fit_class, prior_belief
 from ..papers.brand._niw import log_predictive
 from ..papers.brand._variational import approximate
 from ..papers.brand._whitening import fit_whitening
-from ..stats._scaling import robust_scale
+from ..stats._projection import robust_scale
 from ._discovery import BatchResult, Discovery
 from ._new_classes import N_TYPICAL, NewClass, telling_features, unused_name
 from ._robust_covariance import check_support_fraction

@@ -44,7 +44,7 @@ def few_specimen_notes(conformity: Conformity, classes: np.ndarray, alpha: float
     needed, sizes = _needed(alpha), conformity.n_specimens
     if not (few := sizes < needed).any():
         return []
-    if not any(one.n_specimens for one in conformity.calibrations):
+    if not any(one.weights.any() for one in conformity.calibrations):
         basis = "The p-values are all 1, so no row can be rejected"
     elif sizes.max() < FEWEST_SPECIMENS:
         basis = "The p-values rest on replicates, so a new specimen may be rejected too readily"

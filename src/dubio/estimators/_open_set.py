@@ -11,9 +11,11 @@ from .._runtime import blas_threads, map_rows, progress
 from ..auditing.classes._calibration import learn_classifier
 from ..auditing.classes._target import ENGINE as AUDIT_ENGINE
 from ..auditing.classes._target import Classifier
+from ..discovery._conformity import Layout
 from ..discovery._known import ENGINE, ROWS_PER_CLASS, Known, class_proba, learn_known, with_controls
 from ..discovery._rows import sample_of
 from ..features._alignment import aligned
+from ..features._encoder import Encoder
 from ..features._labels import group_codes
 from ..features._training import Training
 from ..stats._batch import Batch, Encoded
@@ -132,7 +134,8 @@ class OpenSetClassifier(TableClassifier):
             wrong &= np.isin(data.y, data.y[~wrong])  # a class that would have no rows left keeps them
             trusted = stratified_sample(np.where(wrong, -1, data.y), MOST_ROWS, ROWS_PER_CLASS, rng)
             rows = sample_of(data.rows, trusted, group_numbers(data.groups, len(data.y)), data.y)
-            known, n_faulty = learn_known(rows, np.bincount(data.y[labelled]), data.encoder, rng, self.n_jobs)
+            sizes = np.bincount(data.y[labelled])
+            known, n_faulty = learn_known(rows, sizes, _layout(data.encoder), rng, self.n_jobs)
         scored = score_predictions(data, predicted)
         self._state = OpenSetState(classifier, scored, known, int(rng.integers(2**31)))
         notes = training_notes(wrong[labelled], predicted != data.y[labelled], n_faulty)
@@ -199,6 +202,20 @@ class OpenSetClassifier(TableClassifier):
         with progress("Looking for new classes", None, self.verbose), blas_threads(1):
             if controls is not None:
                 sample = read_controls(facts, known, *controls)
-                known, classifier = with_controls(known, sample, facts.encoder, rng, self.n_jobs)
+                known, classifier = with_controls(known, sample, rng, self.n_jobs)
             result = Examination(facts, known, batch, claims, alpha).by_search(classifier, rng)
         return replace(result, notes=(*result.notes, *(note for note in few if note not in self.notes_)))
+
+
+def _layout(encoder: Encoder) -> Layout:
+    """A category that says little of the classes, such as the operator, is no sign of novelty.
+
+    A blank text is hundreds of missing cells, but it leaves a row's other columns to judge by.
+    """
+    has_better = encoder.n_numeric > 0 or any(one.informative for one in encoder.categories)
+    return Layout(
+        encoder.n_numeric,
+        levels=tuple(len(one.levels) for one in encoder.categories),
+        idle=tuple(has_better and not one.informative for one in encoder.categories),
+        n_optional=0 if encoder.text is None else encoder.text.means.size,
+    )

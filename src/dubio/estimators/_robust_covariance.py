@@ -12,8 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._runtime import RandomState, blas_threads, generator
 from ..stats._mcd import fit_mcd, support_size
-from ..stats._projection import standardise
-from ..stats._scaling import robust_scale
+from ..stats._projection import robust_scale, standardise
 from ._settings import check_setting
 
 

@@ -15,10 +15,6 @@ class Calibration(NamedTuple):
     weights: np.ndarray  # (n,)
 
     @property
-    def n_specimens(self) -> int:
-        return round(self.weights.sum())
-
-    @property
     def median(self) -> float:
         return float(self.scores[np.searchsorted(np.cumsum(self.weights), self.weights.sum() / 2 - TIE)])
 
@@ -36,11 +32,12 @@ def conformal_p(calibration: Calibration, scores: np.ndarray) -> np.ndarray:
     Barber and Willett. Past the highest score that 1 falls as a Pareto tail does, whose scale is the distance
     from the median to that score. The median is lowered by its own uncertainty, a share of 1 / √g.
     """
-    held_out, weights = calibration
-    above = np.append(np.cumsum(weights[::-1])[::-1], 0)
+    held_out = calibration.scores
+    above = np.append(np.cumsum(calibration.weights[::-1])[::-1], 0)
     scale = held_out[-1] - calibration.median * (1 - 1 / np.sqrt(max(above[0], 1)))
-    beyond = np.maximum(scores * (1 - TIE) - TIE - held_out[-1], 0) / (scale + TIE)
-    rank = np.searchsorted(held_out, scores * (1 - TIE) - TIE)
+    lowered = scores * (1 - TIE) - TIE
+    beyond = np.maximum(lowered - held_out[-1], 0) / (scale + TIE)
+    rank = np.searchsorted(held_out, lowered)
     return ((1 + beyond) ** -TAIL_INDEX + above[rank]) / (1 + above[0])
 
 

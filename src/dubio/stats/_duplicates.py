@@ -11,7 +11,7 @@ from scipy.special import pdtrc
 from ._batch import Batch, Encoded, end_to_end
 from ._groups import count_codes, first_alike, spans
 from ._near_duplicates import MOST_COPIES, Coarseness, near_pairs
-from ._scaling import Scaling, fit_scaling
+from ._projection import Scaling, fit_scaling
 
 Signature = Callable[[np.ndarray], np.ndarray]  # the columns of some rows by which they are compared
 MOST_SAMPLED, MOST_PAIRED = 4096, 500  # rows, from which the columns are studied; and all their pairs

@@ -13,7 +13,7 @@ import numpy as np
 from ..._runtime import Advance, thread_map
 from ...stats._groups import deal_folds, spans, specimens
 from ...stats._neighbours import squared_distances
-from ...stats._scaling import Scaling, fit_scaling
+from ...stats._projection import Scaling, fit_scaling
 from .._forest import MIN_LEAF, Forest, grow_pair, join
 from .._kernels import (
     METRIC_COMPONENTS,

@@ -20,8 +20,7 @@ from ...stats._groups import (
     renumber,
     specimens,
 )
-from ...stats._projection import principal_axes, with_fixed_signs
-from ...stats._scaling import fit_scaling
+from ...stats._projection import fit_scaling, principal_axes, with_fixed_signs
 from .._rate import jeffreys_limit, sampling_key
 from .._target import Cases, Fitted, HeldOut, Judged
 from ._ensemble import N_LOGITS, Ensemble, blend_terms, fit_discriminants_only, fit_ensemble

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln, boxcox1p, expit, inv_boxcox1p, logit, logsumexp
 
-from ...stats._scaling import fit_scaling
+from ...stats._projection import fit_scaling
 from .._regressors import Ridge, fit_blend
 
 USUAL_DEGREES, USUAL_RATE = 4.0, 0.05

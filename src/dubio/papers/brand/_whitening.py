@@ -7,8 +7,7 @@ import numpy as np
 from ..._errors import InputError
 from ..._wording import count
 from ...stats._mcd import NO_VARIANCE, ROWS_PER_COLUMN, central_rows
-from ...stats._projection import Projection, principal_axes, standardise, with_fixed_signs
-from ...stats._scaling import robust_scale
+from ...stats._projection import Projection, principal_axes, robust_scale, standardise, with_fixed_signs
 
 MAX_DIMENSIONS = 50  # past this a full covariance per cluster is slow to sample and mixes badly
 LEAST_WITHIN_SHARE = 1e-4  # of a direction's variance, for a column that is constant within each class
