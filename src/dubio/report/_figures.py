@@ -206,15 +206,9 @@ def diagnostics(draws: Mapping[str, np.ndarray]) -> list[tuple[str, float | None
     """Each quantity's R-hat and effective sample size, or None where it has none."""
     from arviz_stats.base import array_stats  # slow to import, and needed only after a Gibbs run
 
-    def measure(statistic: Callable[[np.ndarray], Any], chains: np.ndarray) -> float | None:
-        if len(chains) == 1:  # then its two halves must agree
-            chains = chains[0, chains.size % 2 :].reshape(2, -1)
-        chains = chains.round(6)  # both statistics use ranks, which would magnify rounding error
-        with np.errstate(all="ignore"):
-            value = float(statistic(chains)) if chains.size and np.ptp(chains) else np.nan
-        return None if np.isnan(value) else value
+    from ..papers.brand._gibbs import diagnostic
 
     return [
-        (quantity_name(key), measure(array_stats.rhat, chains), measure(array_stats.ess, chains))
+        (quantity_name(key), diagnostic(array_stats.rhat, chains), diagnostic(array_stats.ess, chains))
         for key, chains in draws.items()
     ]

@@ -76,9 +76,9 @@ def p_value(path, probabilities):
     return stats.chisquare(observed[expected > 0], expected[expected > 0]).pvalue
 
 
-def chain(n_sweeps, model, run=_gibbs_sweep.run_sweeps, thinning=10):
+def chain(n_sweeps, model, run=_gibbs_sweep.run_sweeps, thinning=10, n_proposals=_gibbs.SPLITS_OR_MERGES):
     state = _gibbs_state.make_state(model, np.zeros(len(ROWS), dtype=int), np.array([FIXED.concentration]))
-    trace, path = run(np.random.default_rng(0), model, state, n_sweeps)
+    trace, path = run(np.random.default_rng(0), model, state, n_sweeps, n_proposals)
     return trace[100::thinning], path[100::thinning]
 
 
@@ -117,10 +117,9 @@ def test_the_check_catches_a_missing_hastings_term(monkeypatch):
     model, run = _gibbs_state.make_model(ROWS, FIXED), _gibbs_sweep.run_sweeps.py_func
     chain(0, model)  # compile before anything is patched
     monkeypatch.setattr(_gibbs_sweep, "split_or_merge", _gibbs_moves.split_or_merge.py_func)
-    monkeypatch.setattr(_gibbs_sweep, "SPLITS_OR_MERGES", 5)
-    assert p_value(chain(4000, model, run, thinning=4)[1], exact()) > 1e-3
+    assert p_value(chain(4000, model, run, thinning=4, n_proposals=5)[1], exact()) > 1e-3
     monkeypatch.setattr(_gibbs_moves, "log_vacancy_chance", lambda *_: 0.0)
-    assert p_value(chain(4000, model, run, thinning=4)[1], exact()) < 1e-6
+    assert p_value(chain(4000, model, run, thinning=4, n_proposals=5)[1], exact()) < 1e-6
 
 
 def swap_at_random(rng, model, state):

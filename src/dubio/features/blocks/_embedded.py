@@ -76,15 +76,17 @@ class EmbeddedColumns(ABC):
 
         A round is cached at once, so its size bounds both memory and what an interruption loses.
         """
-        cache, X = EmbeddingCache(self.fingerprint), np.zeros((len(cells), 0), np.float32)
+        cache = EmbeddingCache(self.fingerprint)
+        X = np.zeros((len(cells), 0), np.float32)  # widened when the first embedding shows its length
         found, cut = np.zeros(len(cells), bool), np.zeros(len(cells), bool)
         distinct = cells.to_frame("cell").with_row_index().drop_nulls().group_by("cell").agg("index")
         distinct = distinct.sort(pl.col("cell").str.len_bytes(), "cell")  # like lengths make full batches
         with progress(f"Embedding {quote(cells.name)}", len(distinct), verbose) as advance:
             for part in distinct.iter_slices(per_round):
                 keys = {cell: self.cache_key(cell) for cell in part["cell"]}
-                known, new = cache.read(keys.values()), dict[bytes, Embedding]()
+                known = cache.read(keys.values())
                 wanted = {key: cell for cell, key in keys.items() if key not in known}
+                new: dict[bytes, Embedding] = {}
                 for batch in compute(list(wanted.values())) if wanted else ():
                     new |= {keys[cell]: embedding for cell, embedding in batch.items()}
                     advance(len(batch))

@@ -54,11 +54,9 @@ class Spectrum:
             axis = stated_axis(request.axis, len(names))
         block = cls(names, axis, fit_imputer(read_numbers(columns, names)[0]), request.steps)
         encoded, kept = block.encode(columns, request), block.axis
-        note = (
-            f"The rows were read as spectra of {count(len(kept), 'point')}, from {kept.min():g} to "
-            f"{kept.max():g}, and "
-            + ("preprocessed as asked." if block.steps else "used as they are, with no preprocessing.")
-        )
+        use = "preprocessed as asked" if block.steps else "used as they are, with no preprocessing"
+        extent = f"{count(len(kept), 'point')}, from {kept.min():g} to {kept.max():g}"
+        note = f"The rows were read as spectra of {extent}, and {use}."
         return block, encoded._replace(notes=(note, *encoded.notes))
 
     @property

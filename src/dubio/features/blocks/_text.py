@@ -12,8 +12,7 @@ from ..._errors import InputError
 from ..._wording import count, quote
 from ...stats._batch import Encoded
 from .._columns import Columns
-from .._words import WordCounts, count_words
-from ..pretrained._languages import in_other_languages, in_other_scripts
+from .._words import WordCounts, count_words, in_other_languages, in_other_scripts
 from ..pretrained._model import source_of
 from ..pretrained._text import DEFAULT_MODEL, MULTILINGUAL_MODEL, TextModel
 from ..pretrained._text_settings import Card

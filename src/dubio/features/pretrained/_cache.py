@@ -30,7 +30,8 @@ class EmbeddingCache:
         self.notes: list[str] = []
         chosen = os.environ.get(FOLDER_VARIABLE)
         usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "dubio"
-        self._path, self._is_off = Path(chosen or usual) / f"embeddings-{fingerprint}.sqlite", chosen == OFF
+        self._path = Path(chosen or usual) / f"embeddings-{fingerprint}.sqlite"
+        self._is_off = chosen == OFF
 
     def read(self, keys: Iterable[bytes]) -> dict[bytes, Embedding]:
         """Those that it holds."""

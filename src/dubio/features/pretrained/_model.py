@@ -4,14 +4,14 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from fnmatch import filter as matching
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from threading import RLock
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 
@@ -73,7 +73,7 @@ class Pretrained:
                     f"There is no folder {quote_path(folder)}. Give the folder that holds the {cls.noun} "
                     f"model, or its name on the Hugging Face Hub, with {_option(cls.noun)}."
                 )
-            model = _opened(cls, source, folder, _file_stamps(folder))
+            model = _opened(cast(Hashable, cls), source, folder, _file_stamps(folder))
         if fingerprint not in (None, model.fingerprint):
             raise InputError(
                 f"{model} differs from the one that training used, so its embeddings cannot be compared. "

@@ -13,8 +13,8 @@ from ..._errors import InputError
 from ..._runtime import thread_map
 from ..._wording import listing
 from ...stats._groups import spans
+from .._words import MOST_LOST, in_other_scripts
 from ._cache import Embedding
-from ._languages import MOST_LOST, in_other_scripts
 from ._model import (
     CARD,
     TORCH_WEIGHTS,

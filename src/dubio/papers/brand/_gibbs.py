@@ -1,8 +1,9 @@
 """Run BRAND's Gibbs chains and sum them up. Importing this module imports numba."""
 
 import math
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -19,6 +20,8 @@ from ._model import MOST_STARTING_CLUSTERS, BrandPrior, Posterior, starting_allo
 BLOCK_WORK = 2e9  # multiply-adds between returns to Python, where Ctrl-C is seen: a few tenths of a second
 MOST_SWEEP_WORK = 1e10  # a sweep cannot be interrupted, and one this large takes up to a second
 KEPT_PARTITIONS = 200  # over all chains: enough for an expected loss, however long they run
+SPLITS_OR_MERGES = 2  # proposals a sweep: together they cost about what the rest of it does
+WARMUP_SPLITS_OR_MERGES = 4  # more, so that a chain finds the clusters before its draws are kept
 RHAT_LIMIT = 1.05
 FEWEST_DRAWS = 100  # below this R-hat itself is noise
 FULL_LIMIT = 0.01  # share of draws that may use the last stick
@@ -47,8 +50,10 @@ class Chain:
     def run(self, sweeps: range) -> None:
         """Advance through ``sweeps``, which are numbered below 0 during warm-up."""
         state = make_state(self.model, self.z, self.concentration)
-        trace, path = run_sweeps(self.rng, self.model, state, len(sweeps))
-        if sweeps.stop > 0:
+        is_kept = sweeps.stop > 0
+        n_proposals = SPLITS_OR_MERGES if is_kept else WARMUP_SPLITS_OR_MERGES
+        trace, path = run_sweeps(self.rng, self.model, state, len(sweeps), n_proposals)
+        if is_kept:
             n, width = self.tally.shape
             cells = np.minimum(path, width - 1) + width * np.arange(n)
             self.tally += np.bincount(cells.ravel(), minlength=n * width).reshape(n, width)
@@ -99,18 +104,24 @@ def mixing_doubts(draws: dict[str, np.ndarray]) -> list[str]:
             f"With {count(n_draws, 'draw')} a chain it cannot be told whether the sampler has converged. "
             f"Raise n_draws to {FEWEST_DRAWS} at the very least."
         ]
-    traces = [draws["novelty_share"], draws["log_joint"]]
-    if len(traces[0]) == 1:  # R-hat needs two chains, so a lone one is compared with itself
-        traces = [trace[0, n_draws % 2 :].reshape(2, -1) for trace in traces]
-    with np.errstate(invalid="ignore", divide="ignore"):  # a trace that never moves has no R-hat
-        worst = np.fmax.reduce([float(array_stats.rhat(trace.round(6))) for trace in traces])
-    if not worst > RHAT_LIMIT:
+    worst = max(diagnostic(array_stats.rhat, draws[name]) or 1 for name in ("novelty_share", "log_joint"))
+    if worst <= RHAT_LIMIT:
         return []
     return [
         f"The sampler has not converged (R-hat is {worst:.3g}, and should be under {RHAT_LIMIT}), so "
         "another seed may give another answer. Raise n_warmup and n_draws. If that does not help, the "
         "classes are probably far from Gaussian: use the default method, OpenSetClassifier."
     ]
+
+
+def diagnostic(statistic: Callable[[np.ndarray], Any], chains: np.ndarray) -> float | None:
+    """R-hat or the effective sample size of (chains, draws), or None if they have none."""
+    if len(chains) == 1:  # then its two halves must agree
+        chains = chains[0, chains.size % 2 :].reshape(2, -1)
+    chains = chains.round(6)  # both statistics use ranks, which would magnify rounding error
+    with np.errstate(all="ignore"):
+        value = float(statistic(chains)) if chains.size and np.ptp(chains) else np.nan
+    return None if np.isnan(value) else value
 
 
 def _sweeps_per_block(Z: np.ndarray, prior: BrandPrior) -> int:

@@ -14,20 +14,19 @@ from ._gibbs_state import GibbsModel, GibbsState, add_row, cholesky_of_sum, log_
 
 SMALLEST = 1e-300  # stands in for a weight that has underflowed to zero
 NEGLIGIBLE = -37.0  # exp of less than this vanishes beside 1
-SPLITS_OR_MERGES = 3  # proposals a sweep: each costs about half of what the rest of it does
 TRACED = ("novelty_share", "n_novel_components", "concentration", "log_joint")
 
 
 @compiled
 def run_sweeps(
-    rng: np.random.Generator, model: GibbsModel, state: GibbsState, n_sweeps: int
+    rng: np.random.Generator, model: GibbsModel, state: GibbsState, n_sweeps: int, n_proposals: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Advance a chain. Returns (n_sweeps, 4) of what is `TRACED`, and (n_sweeps, n) of its z."""
     z, sizes, sums, concentration = state
     n_known, k = model.n_known, len(sizes)
     trace, path = np.zeros((n_sweeps, len(TRACED))), np.empty((n_sweeps, len(z)), np.int32)
     for sweep in range(n_sweeps):
-        for _ in range(SPLITS_OR_MERGES):
+        for _ in range(n_proposals):
             split_or_merge(rng, model, state)
         other = random_below(rng, 2 * n_known + 2)  # a known class, or one of the first and largest sticks
         if other < k:
