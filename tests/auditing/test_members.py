@@ -8,9 +8,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
+from dubio import LabelAuditor
 from dubio._runtime import no_progress
 from dubio.auditing import _forest, _kernels
-from dubio.auditing.classes import _ensemble, _linear
+from dubio.auditing.classes import _ensemble, _linear, _target
 
 RNG = np.random.default_rng(0)
 Y = np.arange(90) % 3
@@ -83,3 +84,12 @@ def test_no_member_sees_the_labels_of_a_rows_own_group():
 
     assert accuracy(groups).max() < 0.5 + 3 * 0.5 / np.sqrt(300)
     assert accuracy(np.arange(900)).max() > 0.95
+
+
+def test_too_many_classes_for_all_the_members_are_still_held_out(monkeypatch):
+    monkeypatch.setattr(_target, "MAX_FITTED_CELLS", 1)
+    rng, truth = np.random.default_rng(0), np.arange(600) % 30
+    rows, wrong = 4 * rng.normal(size=(30, 10))[truth] + rng.normal(size=(600, 10)), np.arange(600) < 20
+    found = LabelAuditor(random_state=0).fit(rows, (truth + wrong) % 30)
+    assert np.sum(found.flagged_ != wrong) <= 1
+    assert found.score(rows, truth) > 0.99

@@ -73,10 +73,11 @@ def find_duplicates(
     if classes is not None:
         near = _without_classes(near, classes)
     _, of_set, n_repeats = np.unique(exact[1], return_inverse=True, return_counts=True)
-    are_copies = exact.size > 0 and (_too_even(n_repeats, n) or _too_many(exact.shape[1], n, sample, shares))
-    rare = n_repeats[of_set] < max(MOST_COPIES, COMMON * n)
-    exact = exact[:, rare & (are_copies | np.isin(exact[1], near))]
-    sets, (rows, number) = np.full(n, -1, np.int32), _components(np.hstack([exact, near]))
+    counted = n_repeats[of_set] < max(MOST_COPIES, COMMON * n)
+    if exact.size and not _too_even(n_repeats, n) and not _too_many(exact.shape[1], n, sample, shares):
+        counted &= np.isin(exact[1], near)  # chance explains the others
+    rows, number = _components(np.hstack([exact[:, counted], near]))
+    sets = np.full(n, -1, np.int32)
     sets[rows] = number
     return sets
 
@@ -182,7 +183,8 @@ def _chance_of_repeat(sample: np.ndarray) -> float:
     agree, shares = np.ones((n, n), bool), [1.0]
     for column in sample.T:
         equal = column[:, None] == column
-        if np.count_nonzero(agree := agree & equal) < fewest:
+        agree = agree & equal
+        if np.count_nonzero(agree) < fewest:
             agree = equal
             shares.append(1.0)
         shares[-1] = (np.count_nonzero(agree) - n + 2) / (n * (n - 1) + 2)

@@ -47,7 +47,8 @@ def near_pairs(
     points: np.ndarray, rows: np.ndarray, columns: Coarseness, rng: np.random.Generator, n_jobs: int | None
 ) -> np.ndarray:
     """(2, m) links that join the sets of near duplicates among ``rows`` of the (n, q) integer points."""
-    if (most := min(MOST_COPIES, max(len(rows) // FEWEST_SETS, 2))) + 3 > len(rows):
+    most = min(MOST_COPIES, max(len(rows) // FEWEST_SETS, 2))
+    if len(rows) < most + 3:
         return np.zeros((2, 0), np.int32)
     size = min(len(rows), max(MOST_DISTANCES // len(rows), LEAST_LEAF))
     pairs, chance, spacing = np.zeros((2, 0), np.int32), np.zeros(0, np.float32), None
@@ -58,7 +59,8 @@ def near_pairs(
         found = [(pairs, chance), *thread_map(search, _leaves(order, size), n_jobs)]
         pairs, chance = map(np.hstack, zip(*found, strict=True))
         del order, found
-        if (cutoff := _cutoff(pairs[0], chance, len(rows))) < 0 and size == LEAST_LEAF:
+        cutoff = _cutoff(pairs[0], chance, len(rows))
+        if cutoff < 0 and size == LEAST_LEAF:
             break  # one tree shows most pairs, so a long table with none is spared the others
     return pairs[:, chance <= cutoff]
 
@@ -73,13 +75,13 @@ def _tree_order(points: np.ndarray, rows: np.ndarray, size: int, rng: np.random.
         sums, counts = (np.bincount(keys[some], weights, 1 << level) for weights in (along(rows[some]), None))
         means = sums / counts.clip(1)
         for span in spans(len(rows)):
-            keys[span] += keys[span] + (along(rows[span]) > means.take(keys[span]))
+            keys[span] = 2 * keys[span] + (along(rows[span]) > means.take(keys[span]))
     last = points[:, rng.integers(q)]
     for span in spans(len(rows)):  # within a cell by one coordinate, so that a leaf's end parts few pairs
         place = (keys[span] << 8) + (last[rows[span]] >> 8 * (last.itemsize - 1))
         keys[span] = place << 32 | rows[span]
     keys.sort()
-    return keys.astype(np.int32)
+    return keys.astype(np.int32)  # the low bits hold the row
 
 
 def _along(one: np.ndarray, other: np.ndarray, sign: np.int32, rows: np.ndarray) -> np.ndarray:
@@ -139,9 +141,8 @@ def _gaps(
     radius[leaf, row] = np.where(log_chance[best] < 0, (inner[best] + outer[best]) / 2, -np.inf)
     mutual = squared < np.minimum(radius[leaf, row, None], radius[leaf])
     pairs = np.stack([leaves[leaf, row], leaves[leaf, mutual.argmax(axis=1)]])
-    by_columns = len(points) * spacing.columns.chance(
-        np.subtract(*points.take(pairs, axis=0), dtype=np.float32)
-    )
+    differences = np.subtract(*points.take(pairs, axis=0), dtype=np.float32)
+    by_columns = len(points) * spacing.columns.chance(differences)
     chance = np.maximum(np.exp(log_chance[best]), by_columns).astype(np.float32)
     found = mutual.any(axis=1) & (chance < FALSE_DISCOVERY_RATE)
     return pairs[:, found], chance[found]

@@ -66,9 +66,8 @@ def learn_classifier(
             blend, slips = fit.blend, k * fit.slip
         else:  # the members count alike
             blend, slips = Blend(np.ones(len(held_out(slice(1)))), np.zeros(k)), 1 / len(y)
-        predicted = np.hstack(
-            [blend.proba(held_out(rows)).argmax(axis=0) for rows in spans(len(y), CHUNK_ROWS)]
-        )
+        chunks = map(held_out, spans(len(y), CHUNK_ROWS))
+        predicted = np.concatenate([blend.proba(chunk).argmax(axis=0) for chunk in chunks])
         if is_testable and len(np.unique(groups[sample])) < MANY_SPECIMENS:
             predicted[sample] = _cross_fitted(terms, y[sample], groups[sample], flips, rng)
     return Learnt(Classifier(fitted.members.ensemble, blend, slips / (1 + slips)), predicted, wrong)

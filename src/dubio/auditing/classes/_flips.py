@@ -19,6 +19,7 @@ PAIR_COST, SMALL_PAIR = 0.7, 0.03  # a pair costs PAIR_COST × log(1 + odds / SM
 # The optimiser moves the roots of k × slip and of the pairs' odds. Past 1, two classes would swap names.
 SLIP_ROOTS, PAIR_ROOTS = (0.005, 3.0), (0.01, 0.9**0.5)
 STEPS = (5.0, 3.0, 0.5)  # its units for weights, biases and those roots
+STOP = {"ftol": 1e-6, "maxiter": 150}
 
 
 class Blend(NamedTuple):
@@ -83,7 +84,7 @@ def fit_flips(
     known = np.eye(k) if known is None else known
     counts = confusion(terms.sum(axis=0).argmax(axis=0), y, k)
     cells = np.nonzero((counts >= 2) & ~np.eye(k, dtype=bool) & prior.pairs)  # the pairs worth trying
-    seen = 0.7 * np.minimum(counts[cells] / np.maximum(np.diag(counts), 1)[cells[0]], 1)
+    seen = 0.7 * np.minimum(counts[cells] / np.maximum(np.diag(counts), 1)[cells[0]], 1)  # their first odds
     units = np.repeat(STEPS, [m, k, 1 + len(seen)])
 
     def unpack(values: np.ndarray) -> tuple[Blend, np.ndarray, np.ndarray]:
@@ -93,6 +94,7 @@ def fit_flips(
         return Blend(of_members, bias), roots, pairs
 
     def log_likelihood(blend: Blend, roots: np.ndarray, pairs: np.ndarray) -> tuple[float, np.ndarray]:
+        """With its gradient. Each ``by_x`` is the derivative by x."""
         odds = known + roots[0] ** 2 / k + pairs
         totals = odds.sum(axis=1, keepdims=True)
         flips, proba = odds / totals, blend.proba(terms)
@@ -117,11 +119,9 @@ def fit_flips(
     start = Blend(6 / m / leads, np.zeros(k)) if start is None else start
     slips = SLIP_ROOTS if prior.slip_power else (0, 0)  # a root of zero has no slope to leave by
     bounds = np.array([(0, np.inf)] * m + [(-np.inf, np.inf)] * k + [slips] + [PAIR_ROOTS] * len(seen))
-    first = np.clip(np.concatenate([start.weights * leads, start.bias, [0.3], np.sqrt(seen)]), *bounds.T)
-    options = {"ftol": 1e-6, "maxiter": 150}
-    best = minimize(
-        loss, first / units, jac=True, method="L-BFGS-B", bounds=bounds / units[:, None], options=options
-    ).x
+    bounds = bounds / units[:, None]
+    first = np.concatenate([start.weights * leads, start.bias, [0.3], np.sqrt(seen)]) / units
+    best = minimize(loss, first.clip(*bounds.T), jac=True, method="L-BFGS-B", bounds=bounds, options=STOP).x
     blend, roots, pairs = unpack(best)
     value = log_likelihood(blend, roots, pairs)[0]
     return FlipFit(Blend(blend.weights / leads, blend.bias), roots[0] ** 2 / k, pairs, value)

@@ -76,14 +76,13 @@ class ClassTarget:
         members = ClassMembers(k, _leading_components(X) if like is None else like.view, own)
         if not self.builtin:
             return members, members.lines(X, own=shares)
-        has_all = len(y) * k <= MAX_FITTED_CELLS if like is None else like.ensemble.nonlinear is not None
+        is_first = like is None  # a second half follows the first, and needs nothing held out
+        has_all = len(y) * k <= MAX_FITTED_CELLS if is_first else like.ensemble.nonlinear is not None
         if has_all:
-            ensemble, scores = fit_ensemble(
-                X, y, k, linked, rng, self.n_jobs, self.advance, trial=like is None
-            )
+            ensemble, scores = fit_ensemble(X, y, k, linked, rng, self.n_jobs, self.advance, trial=is_first)
             return members._replace(ensemble=ensemble), members.lines(X, scores, shares)
         fold = deal_folds(y, linked, LINEAR_FOLDS, rng)
-        folds = range(fold.max() + 1) if like is None else ()
+        folds = range(fold.max() + 1) if is_first else ()
         fits = [fit_discriminants_only(X[fold != one], y[fold != one], k, rng) for one in folds]
         members = members._replace(ensemble=fit_discriminants_only(X, y, k, rng))
         return members, CrossFitted(members, fits, X, fold, shares)
@@ -136,9 +135,10 @@ class ClassMembers(NamedTuple):
         self, X: np.ndarray, scores: np.ndarray | None = None, own: np.ndarray | None = None
     ) -> np.ndarray:
         """(n, d) from the ensemble's scores, which without one are logits of 0, and (n, k) other shares."""
-        points = np.clip(self.view.apply(X), -FARTHEST, FARTHEST)
-        members = np.zeros((N_LOGITS, self.k, len(X)), np.float32) if scores is None else scores
-        return np.vstack([points, *members] if own is None else [points, *members, own.T], dtype=np.float32).T
+        if scores is None:
+            scores = np.zeros((N_LOGITS, self.k, len(X)), np.float32)
+        parts = [np.clip(self.view.apply(X), -FARTHEST, FARTHEST), *scores]
+        return np.vstack(parts if own is None else [*parts, own.T], dtype=np.float32).T
 
 
 class CrossFitted(NamedTuple):

@@ -69,12 +69,12 @@ class Panel(NamedTuple):
         belief = Belief(y, proba, proved, np.maximum(belief.possible, overruled), belief.disputed | overruled)
         if not by_crowd.any():
             return belief, proba
+
         cast = _with_label(cast, cases, len(self.tested)) if self.label_votes else cast
-        log_odds, n_others = self.crowd.log_odds(cast, features.T).T, np.maximum(cast.n_cast(m) - 1, 0)
+        log_odds, n_cast = self.crowd.log_odds(cast, features.T).T, np.maximum(cast.n_cast(m), 1)
         # Annotators err on the same hard rows. At worst, all of a specimen's votes are worth only one.
-        apart, together, as_one = (
-            softmax(log_odds / (1 + r * n_others), axis=0) for r in (0, CORRELATION, 1)
-        )
+        together = softmax(log_odds / (1 + CORRELATION * (n_cast - 1)), axis=0)
+        apart, as_one = softmax(log_odds, axis=0), softmax(log_odds / n_cast, axis=0)
         wrong = 1 - together[y, np.arange(m)]
         possible = np.maximum(wrong, 1 - as_one[y, np.arange(m)])
         voted = Belief(y, together, wrong, possible, possible > 0.5)
@@ -178,10 +178,8 @@ def rate_annotators(cases: Cases, together: np.ndarray, apart: np.ndarray) -> An
 def _accuracy(cast: Ballots, proba: np.ndarray, n_annotators: int) -> np.ndarray:
     """(3, annotators) with Jeffreys' limits, widened by the variance that doubt about the truth adds."""
     right = proba[cast.label, cast.item]
-    total, hits, doubt = (
-        np.bincount(cast.annotator, cast.weight * one, n_annotators)
-        for one in (1, right, right * (1 - right))
-    )
+    add = indicator(cast.annotator, n_annotators) * cast.weight
+    total, hits, doubt = add.sum(axis=1), add @ right, add @ (right * (1 - right))
     accuracy = (hits + 1e-9) / (total + 2e-9)
     variance = accuracy * (1 - accuracy) + 1e-9
     n = total * variance / (variance + doubt / (total + 1e-9))
