@@ -80,7 +80,7 @@ def test_embeddings_with_a_file_of_labels(dubio, results, tables):
         (["classify", "cut.zip", "batch.csv"], "cut short"),
         (["classify", "audit.zip", "batch.csv"], "holds an audit"),
         (["classify", "model.zip", "batch.csv", "--preprocess", "nir"], "its own columns and preprocessing"),
-        (["classify", "model.zip", "batch.csv", "--ignore", "leaf"], "uses 'leaf'"),
+        (["classify", "model.zip", "batch.csv", "--ignore", "leaf"], "--ignore 'leaf' cannot apply"),
         (["fit", "train.csv", "--out", "train.csv"], "would change the input"),
         (["fit", "train.csv", "--out", "."], "is a folder"),
     ],
