@@ -13,6 +13,7 @@ import polars as pl
 from .._errors import InputError
 from ..features._columns import as_text
 from ..features._source import Source, View
+from ..io._column_roles import find_column
 from ..io._corrected import losses, write_corrected
 from ..io._dataset import Dataset
 from ..io._input import Input, is_parquet_table
@@ -20,6 +21,8 @@ from ..io._pictures import files_to_move
 from ..io._results import checksums
 from ..io._spreadsheets import write_csv, write_for_excel
 from ._rows import gather
+
+JOINS = ("; ", ";", " | ", "|", ", ", ",")  # of tags
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +50,10 @@ class Corrections:
         """A text file or a workbook is copied cell by cell. A folder's labels are listed. Returns notes."""
         if any(record not in self.inputs for record in checksums(self.dataset.files)):
             raise InputError("The table has changed since it was audited. Audit it again, and then save.")
-        target, how, notes = self.dataset.roles.target, self.dataset.reading, []
+        how, notes = self.dataset.reading, []
         for number, (one, rows, new) in enumerate(self._by_input(), 1):
             ending = f"-{number}" if len(self.dataset.inputs) > 1 else ""
+            target = self._target_in(one)
             if one.table.image and one.table.label:  # the labels are a folder's subfolders
                 write_for_excel(folder / f"to-move{ending}.csv", files_to_move(one.table.source, rows, new))
                 continue
@@ -68,7 +72,7 @@ class Corrections:
         rows, new = changes["row"].to_numpy() - 1, changes[f"checked_{roles.kind}"]
         if roles.kind == "tags":  # joined as the table joins them
             cells = as_text(self.dataset.head[str(roles.target)])
-            separator = next((mark for mark in ";|," if cells.str.contains(mark, literal=True).any()), ";")
+            separator = next((mark for mark in JOINS if cells.str.contains(mark, literal=True).any()), ";")
             new = new.fill_null("").str.replace_all(";", separator, literal=True)
         first = 0
         for one in self.dataset.inputs:
@@ -76,13 +80,20 @@ class Corrections:
             yield one, rows[own] - first, new.filter(own)
             first += one.n_rows
 
+    def _target_in(self, one: Input) -> str | None:
+        """A later input may have that column in another case, or lack it."""
+        target = self.dataset.roles.target
+        return None if target is None else find_column(one.columns, target)
+
     def _as_read(self, one: Input, rows: np.ndarray, new: pl.Series, *, for_csv: bool = False) -> Any:
         """Where labels came in a file of their own, or from folders' names, a CSV file has those alone."""
-        name = self.dataset.roles.target or "label"
+        roles, target = self.dataset.roles, self._target_in(one)
+        name = target or roles.target or "label"
         source = Source(one.parts) if one.is_streamed else Source.of(one.table.frame)
-        if self.dataset.roles.target is None:  # the labels are the votes' majority
-            majority = self.rows.select(name).collect()
-            source = Source.of(source.take(np.arange(len(source))).with_columns(majority))
+        if target is None:  # its labels are the votes' majority, or all blank
+            own = self.rows.filter(input=one.name) if len(self.dataset.inputs) > 1 else self.rows
+            labels = own.select(pl.col(roles.kind).alias(name)).collect()
+            source = Source.of(source.take(np.arange(len(source))).with_columns(labels))
         are_apart = not one.table.source.dtype.is_integer() or len(one.table.files) > 1
         if for_csv and are_apart and not is_parquet_table(one.given):
             floats = {column.name for column in one.table.frame if column.dtype.is_float()}
@@ -90,17 +101,23 @@ class Corrections:
         return gather(source.map(partial(_changed, name, rows, new, for_csv)), lazily=one.is_streamed)
 
     def _own_frame(self, one: Input, rows: np.ndarray, new: pl.Series) -> Any:
-        frame, target = one.given, self.dataset.roles.target
+        frame, target = one.given, self._target_in(one)
         is_polars = isinstance(frame, pl.DataFrame)
+        if not one.is_own_frame:
+            return type(frame)(self._as_read(one, rows, new).to_dict(as_series=False))
         name = next((name for name in frame.columns if str(name) == target), None)
         if name is None:  # the labels came from elsewhere
-            labels = self._as_read(one, rows, new)[target or "label"]
+            labels = self._as_read(one, rows, new)[target or self.dataset.roles.target or "label"]
+            labels = self.dataset.in_own_type(labels)
             if is_polars:
                 return frame.with_columns(labels)
             return frame.assign(**{labels.name: labels.to_list()})
-        cells, values = frame[name].to_list(), self.dataset.in_own_type(new).to_list()
-        if any(isinstance(cell, list | tuple | set | np.ndarray) for cell in cells):
-            values = [[tag for tag in cell.split(";") if tag] for cell in new]
+        cells = frame[name].to_list()
+        if lists := [cell for cell in cells if isinstance(cell, list | tuple | set | frozenset | np.ndarray)]:
+            values = _like_lists(new, lists)
+        else:  # a class that the table has is the table's own object, such as a date
+            own = dict(zip(one.table.frame[str(target)], cells, strict=True))
+            values = list(map(own.get, new, self.dataset.in_own_type(new)))
         for row, value in zip(rows, values, strict=True):
             cells[row] = value
         return (_in_polars if is_polars else _in_pandas)(frame, name, cells, rows)
@@ -117,6 +134,13 @@ def _changed(
     if for_csv:
         return pl.DataFrame([one if one.dtype.is_numeric() else as_text(one) for one in frame])
     return frame
+
+
+def _like_lists(new: pl.Series, lists: list[Any]) -> list[Any]:
+    """Joined tags as the table's own objects, in its own kind of container."""
+    own = {str(tag): tag for tags in lists for tag in tags}
+    container = np.array if isinstance(lists[0], np.ndarray) else type(lists[0])
+    return [container([own.get(tag, tag) for tag in cell.split(";") if tag]) for cell in new]
 
 
 def _in_polars(frame: pl.DataFrame, name: str, cells: list[Any], rows: np.ndarray) -> pl.DataFrame:

@@ -94,7 +94,7 @@ def _counts(lines: pl.LazyFrame, statuses: list[str]) -> dict[str, int]:
 
 def _group_counts(groups: pl.DataFrame, statuses: list[str]) -> dict[str, int]:
     """A group whose labels differ is a specimen for each, and so is each row without a group."""
-    n_groups = groups["group"].drop_nulls().n_unique() + groups["group"].null_count()
+    n_groups = groups["group"].drop_nulls().n_unique()
     return {"n_specimens": len(groups), "n_groups": n_groups, **_counts(groups.lazy(), statuses)}
 
 

@@ -136,6 +136,7 @@ class ValueAuditor(RegressorMixin, BaseAuditor):
         other = pl.Series(result.extra["swapped"][rows])
         slips = pl.Series([slip.name or None for slip in SLIPS]).gather(result.extra["slip"][rows])
         slip = pl.when(other >= 0).then(pl.format("swapped with row {}", other + 1)).otherwise(slips)
+        slip = pl.when(pl.col("value").is_not_null()).then(slip)  # a blank was judged by a placeholder
         return pl.DataFrame(numbers, nan_to_null=True).with_columns(slip=slip).get_columns()
 
 

@@ -91,8 +91,8 @@ class Dataset:
 
     def in_own_type(self, names: pl.Series) -> pl.Series:
         """Classes' ``names`` as the user's frame has them, if those are numbers or booleans and all fit."""
-        frame = self.inputs[0].given
-        name = next((name for name in getattr(frame, "columns", ()) if str(name) == self.roles.target), None)
+        frame, wanted = self.inputs[0].given, self.roles.target or next(iter(self.roles.votes), None)
+        name = next((name for name in getattr(frame, "columns", ()) if str(name) == wanted), None)
         if name is None or self.roles.kind != "label":
             return names
         dtype = from_cells("", [cell for cell in frame[name].to_list() if str(cell) not in BLANKS]).dtype
@@ -113,8 +113,8 @@ class Dataset:
 
     @cached_property
     def index(self) -> Any:
-        """The user's own, if every input is a pandas frame."""
-        indexes = [index_of(one.given) for one in self.inputs]
+        """The user's own, if every input is a pandas frame of these rows."""
+        indexes: list[Any] = [index_of(one.given) if one.is_own_frame else None for one in self.inputs]
         return None if any(one is None for one in indexes) else indexes[0].append(indexes[1:])
 
     @cached_property

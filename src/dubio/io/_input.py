@@ -48,6 +48,11 @@ class Input(NamedTuple):
         return sum(part.length for part in self.parts)
 
     @property
+    def is_own_frame(self) -> bool:
+        """Whether its rows are those of a frame that was given. One of votes may have several for each."""
+        return hasattr(self.given, "columns") and len(self.given) == self.n_rows
+
+    @property
     def is_streamed(self) -> bool:
         return not isinstance(self.parts[0].rows, pl.DataFrame)
 
@@ -90,6 +95,8 @@ def read_whole(
     """``features`` and ``units`` are those that a batch should have."""
     is_path = isinstance(given, Path)
     table = read_source(given, how, labels, features, units) if is_path else frame_table(given, how, units)
+    if hasattr(given, "iloc"):  # the user may go on to sort their own in place
+        given = given.copy(deep=False)
     return whole_input(given, name, table)
 
 

@@ -20,7 +20,7 @@ Summary: TypeAlias = dict[str, Any]
 ROWS, ROWS_FOLDER, GROUPS, SUMMARY, REPORT = "rows.csv", "rows", "groups.csv", "summary.json", "report.html"
 FIXED = (ROWS, ROWS_FOLDER, GROUPS, SUMMARY, REPORT)  # programs look for these, so they are never renamed
 # These are numbered where a user's file has their name.
-EDITABLE = re.compile(rf"({TO_CHECK}|corrected|changes|results|to-move)(-\d+)?\.\w+")
+EDITABLE = re.compile(rf"({TO_CHECK}|corrected|changes|results|to-move)(-\d+)*\.\w+")
 PART, PART_ROWS = re.compile(r"part-\d+\.parquet"), 2**18
 
 

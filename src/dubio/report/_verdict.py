@@ -157,10 +157,10 @@ class AuditVerdict:
             yield f"Use the {'other ' if self.n_conflicting or n_flagged else ''}{labels} as they are."
         elif self.checks and not self.has_one_class:
             yield self._next_round()
-        for output in self.summary.get("outputs", ()):
-            if output["name"].startswith("corrected") and self.counts.get("n_corrected"):
-                yield f"Take {output['name']}: your table with the re-checked {labels}, and no other change."
-                break
+        copies = [one["name"] for one in self.summary.get("outputs", ()) if "corrected" in one["name"]]
+        if copies and self.counts.get("n_corrected"):
+            tables = f"{' and '.join(copies)}: your {_form(len(copies), 'table', 'tables')}"
+            yield f"Take {tables} with the re-checked {labels}, and no other change."
         if self.name == "cannot_tell" and not self.has_one_class:
             yield f"Do not take this as a sign that the {labels} are right."
         if n := self.summary.get("n_outliers"):

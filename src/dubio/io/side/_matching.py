@@ -70,6 +70,8 @@ def match_rows(
     """
     kept = np.arange(len(side.frame)) if filled is None else np.flatnonzero(filled)
     part, row = side.take(kept), column_named(columns, ROW)
+    if row == getattr(side.index, "name", None) == getattr(dataset.index, "name", None):
+        row = None  # it is the table's own index, which need not count from 1
     if key := key or find_key(dataset, part, columns):
         part = match_names(dataset, part, key, None if row == key.name else row)
     elif row:
@@ -161,7 +163,7 @@ def _by_index(dataset: Dataset, side: Attachment, kept: np.ndarray) -> Attachmen
     """An index or a dict's keys are those of the table's index, or else its IDs."""
     n, keys, is_dict = len(dataset), side.index, isinstance(side.index, list)
     is_numbered = keys is not None and all(isinstance(key, int | np.integer) for key in keys)
-    if keys is not None and dataset.index is not None and (is_numbered or dataset.roles.id is None):
+    if keys is not None and dataset.index is not None and (is_numbered or _are_of_index(dataset, keys)):
         if (entry_of_row := entry_of_each_row(keys, dataset.index, n, side.place, partial=True)) is not None:
             entries, _, rows = np.intersect1d(kept, entry_of_row, return_indices=True)
             return side.take(entries)._replace(rows=rows)
@@ -181,6 +183,13 @@ def _by_index(dataset: Dataset, side: Attachment, kept: np.ndarray) -> Attachmen
             "row and count from 1. To go by the order of the lines, delete it."
         )
     return side.take(kept)._replace(rows=kept)
+
+
+def _are_of_index(dataset: Dataset, keys: Any) -> bool:
+    """A column of IDs comes first, unless only the index has the keys."""
+    if dataset.roles.id is None:
+        return True
+    return set(keys) <= set(dataset.index) and not {*map(str, keys)} <= set(dataset.column(dataset.roles.id))
 
 
 def _counts_out_of_order(side: Attachment, name: str) -> bool:

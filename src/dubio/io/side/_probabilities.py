@@ -20,6 +20,7 @@ def read_pred_probs(dataset: Dataset, source: Any) -> pl.DataFrame | np.ndarray:
     """Columns named after the classes or, where the source names none, an array in their sorted order."""
     classes = _classes(dataset.labels)
     how = side_reading(dataset)._replace(decimal=None)  # no probability has thousands
+    source = np.array(source) if isinstance(source, list) else source
     side = read_attachment(source, how, "pred_probs", [*filter(None, [dataset.roles.id])], numbers=True)
     side = _with_header(side, len(dataset))
     shares = [one.name for one in side.frame if _holds_shares(one) and not named_like_id(one.name)]
