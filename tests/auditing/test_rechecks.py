@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import dubio
 from dubio.auditing._rate import Specimens, choose, rate_interval, sampling_key
 
 N = 600
@@ -47,3 +48,10 @@ def test_the_interval_covers_errors_that_the_model_never_suspected(hidden, n_che
         low, high = rate_interval(table, (0.02, 0.07))
         covered.append(low <= wrong.mean() <= high)
     assert np.mean(covered) >= (0.9 if n_checks == 30 else 0.8)
+
+
+@pytest.mark.parametrize("n_each", [10, 16])
+def test_the_forecast_interval_is_no_wider_than_the_share_that_stays_unchecked(trees, n_each):
+    result = dubio.audit(trees(ash=n_each, elm=n_each))
+    assert result.summary["checks"]["width_next"] <= max(0, 1 - 30 / (2 * n_each))
+    assert ("settle every" in str(result)) == (n_each == 10)

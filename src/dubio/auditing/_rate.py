@@ -142,11 +142,13 @@ def outlook(specimens: Specimens, interval: tuple[float, float], seed: int) -> d
     n_checked, n_wrong = int(np.sum(specimens.wrong >= 0)), int(np.sum(specimens.wrong == 1))
     rate, width = np.mean(interval), np.ptp(interval)
     gain = len(chosen) * width**2 / (3.92**2 * rate * (1 - rate) + 1e-12)  # from a simple random sample
+    left = specimens.wrong < 0  # after that round, the interval can span only these
+    left[chosen] = False
     return {
         "n_checked": n_checked,
         "n_wrong": n_wrong,
         "n_used": n_checked if n_wrong < n_checked else 0,  # that spoke for other specimens too
         "n_next": len(chosen),
         "errors_next": float(specimens.proba[chosen].sum()),
-        "width_next": float(width / np.sqrt(1 + gain)),
+        "width_next": float(min(width / np.sqrt(1 + gain), np.average(left, weights=specimens.weight))),
     }

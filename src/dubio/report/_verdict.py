@@ -189,7 +189,9 @@ class AuditVerdict:
                 f"You can stop re-checking: {n} more would find few errors, and barely narrow the interval."
             )
         gain = f"find about {count(round(errors), 'error')}" if errors > 0.5 else "find few errors or none"
-        if self._width() - width >= LEAST_NARROWING:
+        if not width:
+            gain += f", and settle every {self.unit}"
+        elif self._width() - width >= LEAST_NARROWING:
             after = count(max(round(100 * width), 1), "point")
             gain += f", and narrow the interval from {100 * self._width():.0f} to about {after}"
         sheet = checks.get("sheet", "result.to_check")
