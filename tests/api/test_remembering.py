@@ -47,3 +47,54 @@ def test_the_file_holds_no_ids_and_no_names(saved):
     for encoding in ("utf-8", "utf-32-le"):
         assert "Patient".encode(encoding) not in contents
     assert b'"1119"' not in contents
+
+
+@pytest.mark.parametrize("knows_names", [True, False])
+def test_a_row_that_comes_again_without_its_group_stays_in_its_specimen(saved, knows_names):
+    model = dubio.load(saved)
+    if not knows_names:
+        model._facts = model._facts._replace(specimens=None)
+    again = dubio.fit(model, visit(1)[1:].drop("who"))
+    assert again.validation_.per_class["n_rows", "n_specimens"].rows() == [(60, 20), (60, 20)]
+    assert not any("specimen of its own" in note for note in again.notes_)
+    if knows_names:
+        assert dubio.fit(again, visit(2)).validation_.per_class["n_specimens"].to_list() == [20, 20]
+
+
+def test_a_label_that_is_named_comes_before_the_one_that_is_remembered(saved):
+    batch = visit(2)[:6].with_columns(confirmed=pl.lit("ill"))
+    assert set(dubio.classify(saved, batch, label="confirmed").rows["claimed"]) == {"ill"}
+    assert dubio.fit(saved, batch, label="confirmed").validation_.per_class["n_rows"].to_list() == [66, 60]
+
+
+def test_a_column_that_is_given_by_number_is_found_in_the_batch_by_name():
+    train = visit(1).select("label", "tube", "who", "^column.*$")
+    rows = dubio.classify(train, train[:6].drop("label"), label=1, id=2, group=3).rows
+    assert rows["id", "group"].row(3) == ("1003", "Patient1")
+    assert "claimed" not in rows.columns
+
+
+def test_a_misspelt_role_is_noted_and_one_that_a_batch_lacks_is_not(saved):
+    notes = dubio.classify(saved, visit(2)[:6].drop("label"), label="label", group="whom").notes
+    assert [note for note in notes if "no effect" in note] == [
+        "Batch: There is no column 'whom', so naming it had no effect."
+    ]
+
+
+def test_a_batch_keeps_a_note_that_training_has_too():
+    train, batch = (visit(seed).drop("who", "tube") for seed in (1, 2))
+    train[0, 0] = batch[0, 0] = None
+    notes = dubio.classify(train, batch).notes
+    assert [note.split(":")[0] for note in notes if "1 missing cell" in note] == ["Training", "Batch"]
+
+
+def test_parquet_folders_have_their_roles_as_frames_do(saved, tmp_path):
+    batch, folders = visit(2), [tmp_path / "mon", tmp_path / "tue", tmp_path / "bare"]
+    frames = [batch[:60], batch[60:].rename(str.upper), batch.drop("label")]
+    for folder, frame in zip(folders, frames, strict=True):
+        frame.write_parquet(folder / "0.parquet", mkdir=True)
+    days = dubio.classify(saved, *folders[:2])
+    labelled = dubio.classify(saved, folders[2], labels=batch["tube", "label"])
+    for result in (days, labelled):
+        rows = result.rows.lazy().select("claimed", "group").collect()
+        assert rows.rows() == batch["label", "who"].rows()

@@ -49,3 +49,20 @@ def test_a_sampler_that_has_not_converged_is_no_all_clear(dubio, results, model,
     assert (summary["verdict"], summary["converged"]) == ("cannot_tell", False)
     assert "without --method brand" in run.out
     assert "n_draws" not in run.out
+
+
+def test_controls_may_be_a_folder(dubio, results, model, trees):
+    trees(1, elm=5).write_csv("lot.csv")
+    trees(2, ash=7, elm=7).write_parquet("controls/0.parquet", mkdir=True)
+    dubio("classify", model, "lot.csv", "--controls", "controls")
+    summary = results("dubio-classify")[1]
+    assert summary["controls"]["n_rows"] == 14
+    assert [one["name"] for one in summary["inputs"]] == ["trees.dubio", "lot.csv", "0.parquet"]
+
+
+def test_the_replicates_of_a_control_count_once(dubio, results, model, trees):
+    trees(1, elm=5).write_csv("lot.csv")
+    trees(2, ash=10, elm=10).with_columns(tree=pl.int_range(20) // 5).write_csv("controls.csv")
+    run = dubio("classify", model, "lot.csv", "--controls", "controls.csv", "--group", "tree")
+    assert results("dubio-classify")[1]["controls"]["classes"] == {"ash": {"n": 2}, "elm": {"n": 2}}
+    assert "Too few controls" in run.out

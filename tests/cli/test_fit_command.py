@@ -1,3 +1,6 @@
+import html
+import re
+import shlex
 from pathlib import Path
 
 import polars as pl
@@ -35,7 +38,7 @@ def test_a_model_adopts_a_named_class(dubio, trees):
         assert text in run.out
 
 
-@pytest.mark.parametrize(("name", "classes"), [(10, [2, 10]), ("yew", ["10", "2", "yew"])])
+@pytest.mark.parametrize(("name", "classes"), [(10, [2, 10]), (4, [2, 4, 10]), ("yew", ["10", "2", "yew"])])
 def test_numbered_classes_keep_their_rows(dubio, trees, name, classes):
     train = trees(ash=12, elm=20).drop("label")
     save(OpenSetClassifier(random_state=0).fit(train, [2] * 12 + [10] * 20), "old.dubio")
@@ -75,3 +78,35 @@ def test_a_model_replaces_only_a_model(dubio, trees, name):
         dubio("fit", "train.csv", "--out", "lab.model")
     with pytest.raises(ValueError, match="not a dubio model"):
         save(load("lab.model"), name)
+
+
+@pytest.mark.parametrize(
+    ("training", "options", "n_commands"),
+    [
+        ("plain.csv", ["--id", "tag"], 1),  # which only the batch has
+        ("grouped.csv", ["--group", "tree"], 2),
+        ("semicolons.csv", ["--separator", ";"], 2),
+        ("bare.csv", ["--labels", "labels.csv"], 2),
+    ],
+)
+def test_the_pages_command_adds_the_named_rows(dubio, trees, training, options, n_commands):
+    train, tags = trees(ash=12, elm=12), pl.format("t{}", pl.int_range(pl.len()))
+    train.write_csv("plain.csv")
+    train.with_columns(tree=tags).write_csv("grouped.csv")
+    train.write_csv("semicolons.csv", separator=";")
+    train.drop("label").write_csv("bare.csv")
+    train.select("label").write_csv("labels.csv")
+    named = trees(1, yew=8).with_columns(tag=tags)
+    named.write_csv("named.csv")
+    named.drop("label").write_csv("batch.csv", separator=";")
+    dubio("classify", training, "batch.csv", *options)
+
+    page = Path("dubio-classify/report.html").read_text(encoding="utf-8")
+    shown = re.search("<code>(dubio fit .*?)</code>", page)[1].replace(
+        '<span id="files"></span>', "named.csv"
+    )
+    commands = [shlex.split(command) for command in html.unescape(shown).split("&&")]
+    for command in commands:
+        dubio(*command[1:])
+    assert len(commands) == n_commands
+    assert load(commands[-1][-1]).classes_.tolist() == ["ash", "elm", "yew"]

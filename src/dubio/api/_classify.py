@@ -57,14 +57,14 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
     with runner(options.scheduler, options.jobs) as run:  # first, so that a wrong address is known early
         model, training = _model(train, options)
         facts = model._facts
-        labels = options.labels if training is None else None  # they go with training data, if there is any
-        dataset = read_batch(tables, options, facts.encoder, facts.origin, labels=labels, run=run)
+        asked = options if training is None else _after_training(options, training)
+        dataset = read_batch(tables, asked, facts.encoder, facts.origin, labels=asked.labels, run=run)
         _check(dataset, training, options)
 
         request = Request(n_jobs=options.jobs, verbose=options.verbose)
         groups = group_codes(dataset.groups, len(dataset))
         encoded, notes = encode_source(dataset.features, facts.encoder, groups, request)
-        controls, control_notes = _controls(facts, options, request)
+        controls, control_notes = _controls(facts, asked, request)
         with warnings_as_notes(notes):
             found = model._examine(encoded, dataset.labels, controls, options.method)
 
@@ -75,7 +75,7 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
     notes = [
         *(f"Training: {note}" for note in model.notes_),
         *(f"Controls: {note}" for note in control_notes),
-        *(f"Batch: {note}" for note in (*dataset.notes, *notes, *found.notes) if note not in model.notes_),
+        *(f"Batch: {note}" for note in (*dataset.notes, *notes, *found.notes)),
     ]
     path = Path(train) if isinstance(train, str | os.PathLike) else None
     findings = batch_findings(found, model, rows.lazy(), shown)
@@ -95,6 +95,12 @@ def _model(train: Any, options: Options) -> tuple[OpenSetClassifier, Dataset | N
             "The saved model's labels were audited. Give --trust-labels to dubio fit, and fit again."
         )
     return model, None
+
+
+def _after_training(options: Options, training: Dataset) -> Options:
+    """The file of labels and the columns' numbers were training's. A batch has those columns by name."""
+    in_training = options.id and find_column(training.columns, options.id)
+    return replace(options, labels=None, label=None, group=None, id=None if in_training else options.id)
 
 
 def _check(dataset: Dataset, training: Dataset | None, options: Options) -> None:
@@ -118,7 +124,8 @@ def _controls(
     tables = as_tables([table], "table of controls")
     options = replace(options, sheet=None, batch_sheet=None)
     controls = read_batch(tables, options, facts.encoder, facts.origin, labels=labels, labelled=True)
-    batch, notes = encode_source(controls.features, facts.encoder, None, request)
+    groups = group_codes(controls.groups, len(controls))
+    batch, notes = encode_source(controls.features, facts.encoder, groups, request)
     return (batch.take(np.arange(len(controls))), controls.labels), [*controls.notes, *notes]
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing
@@ -40,21 +39,27 @@ def extended(facts: Training, tables: Sequence[Any], options: Options) -> Traini
     hashes = np.zeros(len(added), np.uint64)
     if more.groups is not None:
         hashes = specimen_hashes(unguarded(more.groups), facts.salt or 0)[added]
-    kept = np.flatnonzero(~_given_again(facts, rows.X, hashes))
+    again = _given_again(facts, rows.X, hashes)
+    kept, replaced = np.flatnonzero(again < 0), np.flatnonzero(again >= 0)
     stored = facts.take(kept)
+    former = np.full(len(added), -1)  # the stored row whose specimen an added row keeps, if it names none
+    former[again[replaced]] = replaced
+    former[hashes > 0] = -1
 
     notes += [
-        *more.notes,
-        *encoding_notes,
+        *(f"In the added rows: {note}" for note in (*more.notes, *encoding_notes)),
         f"Added {count(len(added), 'row')} to the model's {len(facts.y):,}.",
     ]
     if len(new := given.classes[len(facts.classes) :]):
         notes.append(f"New to the model: {listing(sorted(new.tolist()))}.")
     if n_blank := len(more) - len(added):
         notes.append(f"Left out {count(n_blank, 'row')} with a blank label.")
-    if n_again := len(facts.y) - len(kept):
+    if n_again := len(replaced):
         notes.append(f"The model held {n_again:,} of them already, which now have the added label alone.")
-    notes += _specimen_notes(facts, hashes)
+    if np.any(former < 0):
+        notes += _specimen_notes(facts, hashes)
+    if facts.specimens is not None:
+        hashes = np.where(former < 0, hashes, facts.specimens[former])
 
     # A class that was renamed has no rows left.
     classes, y = np.unique(given.classes[np.append(stored.y, given.codes[added])], return_inverse=True)
@@ -66,7 +71,7 @@ def extended(facts: Training, tables: Sequence[Any], options: Options) -> Traini
         )
         recorded = np.append(recode[recorded], np.full(len(added), UNCHECKED))
     if hashes.any() or facts.groups is not None:
-        groups = _groups(facts, kept, hashes)
+        groups = _groups(facts, kept, hashes, former)
     if hashes.any() or specimens is not None:
         specimens = np.append(np.zeros(len(kept), np.uint64) if specimens is None else specimens, hashes)
     return facts._replace(
@@ -109,23 +114,25 @@ def _without_blank_categories(facts: Training) -> tuple[Training, list[str]]:
 
 
 def _given_again(facts: Training, X: np.ndarray, hashes: np.ndarray) -> np.ndarray:
-    """A mask of the stored rows that are among the added ones: the same values, of the same specimen."""
+    """For each stored row, the added one that has the same values and is of the same specimen, or -1."""
     stored, given = ([row.tobytes() for row in rows.astype(np.float32)] for rows in (facts.X, X))
     if len(set(stored)) >= (1 - RARE_REPEATS) * len(stored):
-        return pl.Series(stored).is_in(pl.Series(given).implode()).to_numpy()
+        places = {row: place for place, row in enumerate(given)}
+        return np.array([places.get(row, -1) for row in stored])
     if facts.specimens is None:
-        return np.zeros(len(stored), bool)
-    pairs = {(row, name) for row, name in zip(given, hashes.tolist(), strict=True) if name}
-    return np.array([pair in pairs for pair in zip(stored, facts.specimens.tolist(), strict=True)])
+        return np.full(len(stored), -1)
+    pairs = {(given[place], name): place for place, name in enumerate(hashes.tolist()) if name}
+    return np.array([pairs.get(pair, -1) for pair in zip(stored, facts.specimens.tolist(), strict=True)])
 
 
-def _groups(facts: Training, kept: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+def _groups(facts: Training, kept: np.ndarray, hashes: np.ndarray, former: np.ndarray) -> np.ndarray:
     """Codes for the kept rows and the added ones. A specimen that the model knows keeps its own."""
     stored = np.arange(len(facts.y)) if facts.groups is None else facts.groups
     known = [] if facts.specimens is None else facts.specimens.tolist()
     code = dict(zip(known, stored.tolist(), strict=False))
-    unused = enumerate(hashes.tolist(), stored.max() + 1)
-    added = [code.setdefault(name, own) if name else own for own, name in unused]
+    unnamed = np.where(former < 0, stored.max() + 1 + np.arange(len(hashes)), stored[former])
+    pairs = zip(hashes.tolist(), unnamed.tolist(), strict=True)
+    added = [code.setdefault(name, own) if name else own for name, own in pairs]
     return np.unique(np.append(stored[kept], added), return_inverse=True)[1]
 
 

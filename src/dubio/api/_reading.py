@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from .._errors import InputError
+from .._wording import quote
 from ..features._encoder import Encoder
 from ..features._source import Runner
 from ..features._training import TableOrigin
@@ -96,7 +97,7 @@ def read_batch(
 ) -> Dataset:
     """Rows for a model, whose roles apply unless the options name others. Each file has its own layout.
 
-    With ``run``, folders of Parquet files are read in parts.
+    With ``run``, folders of Parquet files that need no ``labels`` are read in parts.
     """
     wanted = ColumnRoles(
         options.label,
@@ -108,7 +109,8 @@ def read_batch(
     as_text = (*wanted.as_text, *encoder.ignored, *embedded, *filter(None, [encoder.label_name]))
     how = reading_of(options)._replace(sheet=options.batch_sheet or options.sheet, text_columns=as_text)
     features = encoder.features if encoder.named else ()
-    streamed = run is not None and all(is_parquet_table(one) and one.is_dir() for one in tables)
+    are_folders = all(is_parquet_table(one) and one.is_dir() for one in tables)
+    streamed = are_folders and run is not None and labels is None
     inputs = [
         read_in_parts(given, name, how, len(embedded), len(tables) > 1)
         if streamed
@@ -119,7 +121,12 @@ def read_batch(
     for one, own in zip(inputs, roles, strict=True):
         if labelled and own.target is None:
             raise InputError(f"{one.place} has no labels. Add a column of them, or name it with --label.")
-    return replace(join_inputs(inputs, roles, how, run or map), names_files=streamed)
+    # A batch may lack a column that training had. Any other name that it lacks is probably misspelt.
+    known = [encoder.label_name, origin.id, origin.group, *(name for one in inputs for name in one.columns)]
+    asked = filter(None, (options.label, options.id, options.group))
+    unknown = [name for name in asked if find_column([*filter(None, known)], name) is None]
+    notes = [f"There is no column {quote(name)}, so naming it had no effect." for name in unknown]
+    return replace(join_inputs(inputs, roles, how, run or map, notes), names_files=streamed)
 
 
 def check_streamed(dataset: Dataset, options: Options) -> None:

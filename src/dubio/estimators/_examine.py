@@ -20,7 +20,7 @@ from ..features._labels import factorise, match_labels
 from ..features._training import Training
 from ..stats._batch import Batch, Encoded
 from ..stats._duplicates import find_duplicates, join_sets, seen_before
-from ..stats._groups import class_means, count_codes, first_alike, spans
+from ..stats._groups import class_means, count_codes, spans
 from ._brand import BrandClassifier
 from ._claims import Claims, reasons, too_many_fail
 from ._classify_notes import NOT_CONVERGED, few_control_notes, shift_note, stray_notes
@@ -194,7 +194,9 @@ def read_controls(facts: Training, known: Known, rows: Encoded, labels: Any) -> 
         )
     label = np.append(code, -1)[given.codes]
     usable = np.flatnonzero((label >= 0) & ~known.conformity.whiten(rows.X, rows.missing).sparse)
-    specimens = first_alike(find_duplicates(rows, signature=facts.encoder.signature, classes=label))
+    duplicates = find_duplicates(rows, signature=facts.encoder.signature, classes=label)
+    linked = join_sets(rows.groups, duplicates)
+    specimens = np.arange(rows.n_rows) if linked is None else linked
     if (n := len(np.unique(specimens[usable]))) < FEWEST_SPECIMENS:
         raise InputError(
             f"It takes at least {FEWEST_SPECIMENS} controls to tell drift from the spread between "

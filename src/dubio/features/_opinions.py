@@ -50,7 +50,9 @@ def extend_classes(classes: np.ndarray, values: Any, n_rows: int, what: str, exa
 
 
 def _like(value: np.generic, classes: np.ndarray) -> np.generic:
-    """A number in the type of the classes, if it loses nothing by that."""
+    """A number, or a file's text of one, in the type of the classes, if it loses nothing by that."""
+    if classes.dtype.kind in "iuf" and isinstance(value, str) and re.fullmatch(r"\d{1,15}(\.0)?", value):
+        value = np.int64(float(value))
     are_numbers = value.dtype.kind in "biuf" and classes.dtype.kind in "biuf"
     return value.astype(classes.dtype) if are_numbers and value.astype(classes.dtype) == value else value
 

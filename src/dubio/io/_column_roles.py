@@ -117,7 +117,7 @@ def batch_roles(table: Table, wanted: ColumnRoles, encoder: Encoder) -> ColumnRo
         return found if found in among else None
 
     roles = ColumnRoles(
-        target=find(encoder.label_name, new) or find(wanted.target) or _usual_label(new),
+        target=find(wanted.target) or find(encoder.label_name, new) or _usual_label(new),
         id=find(wanted.id),
         group=find(wanted.group),
         ignore=tuple(filter(None, map(find, wanted.ignore))),

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from .._wording import listing
+from ._files import list_files
 from ._spreadsheets import MOST_WORKBOOK_ROWS, TO_CHECK, write_csv, write_for_excel, write_workbook
 from ._staging import check_writable, clear_leftovers, refuse_strangers, staged_folder
 
@@ -99,8 +100,9 @@ def _write_tables(draft: Path, tables: Mapping[str, Any], parts: bool, classes: 
 
 
 def checksums(paths: Iterable[Path]) -> list[dict[str, str]]:
+    """A folder stands for its files."""
     records = []
-    for path in paths:
+    for path in chain.from_iterable(list_files(one) if one.is_dir() else [one] for one in paths):
         with path.open("rb") as file:
             records.append({"name": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()})
     return records

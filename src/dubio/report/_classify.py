@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from .._wording import probability
+from ..features._training import TableOrigin
 from ..stats._groups import rank_within
 from ._data import ReportData, Summary, at_most, class_codes, has_status, in_turn
 from ._evidence import pack_classes
@@ -26,6 +27,7 @@ SURELY_NOVEL, N_VOTERS, MOST_EXAMINED = 0.9, 3, 20_000
 MOST_DRAWN = 20  # new classes; the rest get their facts alone
 MOST_DOUBTFUL, CONTACT_SHEET = 8, 24  # rows on a card
 BATCH_OPTIONS = ("method", "controls", "batch_sheet")  # which fit does not take
+OF_ONE_FILE = ("labels", "separator", "decimal", "header", "encoding", "samples_in_columns")  # not named.csv
 OPPOSITES = {"despike": ["--no-despike"], "samples_in_columns": ["--samples-in-rows"]}
 
 
@@ -39,7 +41,7 @@ def classify_page(data: ReportData, verdict: BatchVerdict, store: Store) -> dict
         "novelty_map": store.add(view.novelty_map()),
         "n_mapped": len(view.points.positions),
         "cards": cards,
-        "fit_command": _fit_command(verdict.summary),
+        "fit_command": _fit_command(data, verdict.summary),
         "drift": None if data.uncorrected is None else store.add(_drift(data, data.uncorrected)),
         "kinds": dict(data.rows.select("label", "status").unique().iter_rows()),
         "chains": data.draws and store.add(chains_figure(data.draws)),
@@ -74,15 +76,28 @@ def _drift(data: ReportData, uncorrected: np.ndarray) -> dict[str, Any]:
     return pack_classes(data, contrast.sides, moved)
 
 
-def _fit_command(summary: Summary) -> tuple[str, str] | None:
+def _fit_command(data: ReportData, summary: Summary) -> tuple[str, str] | None:
     """What stands before and after the named rows' file, or None if training came from Python."""
     if not (name := summary.get("training", {}).get("name")):
         return None
-    start = shlex.join(["dubio", "fit", name])
+    start, settings = shlex.join(["dubio", "fit", name]), dict(summary["settings"])
+    origin = TableOrigin() if data.training is None else data.training.origin
     if summary["training"]["is_model"]:
-        return start, shlex.join(["--out", str(PurePath(name).with_stem(f"{PurePath(name).stem}-2"))])
+        group = ["--group", settings["group"]] if "group" in settings and "groups" in summary else []
+        return start, shlex.join([*group, "--out", str(PurePath(name).with_stem(f"{PurePath(name).stem}-2"))])
+    if origin.id is None:  # it was the batch's alone
+        settings.pop("id", None)
+    options = shlex.join([*_option_words(settings), "--out", "model.dubio"])
+    needed = {*data.encoder.columns, origin.group} - {None}
+    if settings.keys().isdisjoint(OF_ONE_FILE) and all(needed <= {*one.columns} for one in data.originals):
+        return start, options
+    # The named rows make no one table with training's, but a model reads them as it read the batch.
+    return f"{start} {options} && dubio fit model.dubio", "--out model-2.dubio"
+
+
+def _option_words(settings: Summary) -> list[str]:
     words: list[object] = []
-    for key, value in summary["settings"].items():
+    for key, value in settings.items():
         option = f"--{key.replace('_', '-')}"
         if key in BATCH_OPTIONS or (key, value) == ("seed", 0):
             continue
@@ -93,7 +108,7 @@ def _fit_command(summary: Summary) -> tuple[str, str] | None:
         else:
             for one in value if isinstance(value, list) else [value]:
                 words += [option, one]
-    return start, shlex.join([*map(str, words), "--out", "model.dubio"])
+    return [*map(str, words)]
 
 
 def _listing(view: "BatchView", verdict: BatchVerdict, named: np.ndarray) -> Listing:
