@@ -98,3 +98,14 @@ def test_parquet_folders_have_their_roles_as_frames_do(saved, tmp_path):
     for result in (days, labelled):
         rows = result.rows.lazy().select("claimed", "group").collect()
         assert rows.rows() == batch["label", "who"].rows()
+
+
+def test_rows_without_a_group_are_not_lost_behind_one_specimen(saved):
+    batch = visit(2)[:6].with_columns(who=pl.Series(["Patient0"] * 3 + [None] * 3))
+    batch[5, 0] = 99
+    said = str(dubio.classify(saved, batch))
+    assert "of 6 claims" in said
+    assert "3 rows have no group" in said
+    lone = dubio.classify(saved, batch[5])
+    assert lone.groups is None
+    assert "Reject" in lone._repr_html_()

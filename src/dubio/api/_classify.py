@@ -70,6 +70,8 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
 
         rows = result_rows(dataset, facts.encoder, found.frame, COLUMNS.split())
         specimens = None if groups is None else judge_specimens(*by_specimen(rows.lazy(), len(dataset)))
+        if specimens is not None and specimens.is_empty():  # every group is blank
+            specimens = None
         shown = replace(_shown(dataset, facts, encoded, found, rows), specimens=specimens)
 
     notes = [

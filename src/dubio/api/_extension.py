@@ -129,7 +129,7 @@ def _groups(facts: Training, kept: np.ndarray, hashes: np.ndarray, former: np.nd
     """Codes for the kept rows and the added ones. A specimen that the model knows keeps its own."""
     stored = np.arange(len(facts.y)) if facts.groups is None else facts.groups
     known = [] if facts.specimens is None else facts.specimens.tolist()
-    code = dict(zip(known, stored.tolist(), strict=False))
+    code: dict[int, int] = dict(zip(known, stored.tolist(), strict=False))
     unnamed = np.where(former < 0, stored.max() + 1 + np.arange(len(hashes)), stored[former])
     pairs = zip(hashes.tolist(), unnamed.tolist(), strict=True)
     added = [code.setdefault(name, own) if name else own for name, own in pairs]

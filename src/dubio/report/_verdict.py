@@ -227,7 +227,9 @@ class BatchVerdict:
     def __init__(self, summary: Summary) -> None:
         self.summary = summary
         self.name = summary["verdict"]
-        self.is_one_sample = summary["n_rows"] == 1 or summary.get("groups", {}).get("n_groups") == 1
+        groups = summary.get("groups", {})
+        self.n_ungrouped = groups.get("n_ungrouped", 0)
+        self.is_one_sample = summary["n_rows"] == 1 or (groups.get("n_groups") == 1 and not self.n_ungrouped)
         self.is_unsettled = summary.get("converged") is False
         claims = summary.get("claims", {})
         counts = summary.get("groups", claims) if self.is_one_sample else claims
@@ -307,6 +309,8 @@ class BatchVerdict:
             tally = f"{groups['n_known']:,} known, {groups['n_new']:,} new and {strays}"
             if groups.get("n_tested"):
                 tally += f"; claims rejected: {groups['n_rejected']:,} of {groups['n_tested']:,}"
+            if self.n_ungrouped:
+                tally += f"; {count(self.n_ungrouped, 'row has', 'rows have')} no group"
             yield f"By specimen: {tally}."
         if controls := summary.get("controls"):
             yield f"The results are adjusted for drift by {count(controls['n_rows'], 'control')}."
