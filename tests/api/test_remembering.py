@@ -88,16 +88,11 @@ def test_a_batch_keeps_a_note_that_training_has_too():
     assert [note.split(":")[0] for note in notes if "1 missing cell" in note] == ["Training", "Batch"]
 
 
-def test_parquet_folders_have_their_roles_as_frames_do(saved, tmp_path):
-    batch, folders = visit(2), [tmp_path / "mon", tmp_path / "tue", tmp_path / "bare"]
-    frames = [batch[:60], batch[60:].rename(str.upper), batch.drop("label")]
-    for folder, frame in zip(folders, frames, strict=True):
-        frame.write_parquet(folder / "0.parquet", mkdir=True)
-    days = dubio.classify(saved, *folders[:2])
-    labelled = dubio.classify(saved, folders[2], labels=batch["tube", "label"])
-    for result in (days, labelled):
-        rows = result.rows.lazy().select("claimed", "group").collect()
-        assert rows.rows() == batch["label", "who"].rows()
+def test_a_parquet_folder_takes_its_claims_from_a_table_of_labels(saved, tmp_path):
+    batch = visit(2)
+    batch.drop("label").write_parquet(tmp_path / "0.parquet")
+    result = dubio.classify(saved, tmp_path, labels=batch["tube", "label"])
+    assert result.rows["claimed", "group"].rows() == batch["label", "who"].rows()
 
 
 def test_rows_without_a_group_are_not_lost_behind_one_specimen(saved):

@@ -109,8 +109,8 @@ def read_batch(
     as_text = (*wanted.as_text, *encoder.ignored, *embedded, *filter(None, [encoder.label_name]))
     how = reading_of(options)._replace(sheet=options.batch_sheet or options.sheet, text_columns=as_text)
     features = encoder.features if encoder.named else ()
-    are_folders = all(is_parquet_table(one) and one.is_dir() for one in tables)
-    streamed = are_folders and run is not None and labels is None
+    may_stream = run is not None and labels is None
+    streamed = may_stream and all(is_parquet_table(one) and one.is_dir() for one in tables)
     inputs = [
         read_in_parts(given, name, how, len(embedded), len(tables) > 1)
         if streamed

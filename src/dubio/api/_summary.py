@@ -123,17 +123,15 @@ def batch_findings(
         "new_classes": new_classes,
         "comparison": compare(rows, model.classes_),
         "validation": summarise_validation(model.validation_),
-        "groups": None
-        if shown.specimens is None
-        else _count_specimens(shown.specimens, len(found.rows.kind)),
+        "groups": None if shown.specimens is None else _count_specimens(shown.specimens, found),
     }
 
 
-def _count_specimens(groups: pl.DataFrame, n_rows: int) -> dict[str, Any]:
+def _count_specimens(groups: pl.DataFrame, found: BatchResult) -> dict[str, Any]:
     counts = {f"n_{status}": (groups["status"] == status).sum() for status in ("known", "new", "stray")}
     if "conforms" in groups.columns:
         counts |= {"n_tested": groups["conforms"].count(), "n_rejected": (~groups["conforms"]).sum()}
-    if n_ungrouped := n_rows - groups["n_rows"].sum():
+    if n_ungrouped := len(found.rows.kind) - groups["n_rows"].sum():
         counts["n_ungrouped"] = n_ungrouped
     return {"n_groups": len(groups), **counts}
 

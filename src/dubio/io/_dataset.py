@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -214,16 +214,10 @@ def like_first(later: Input, first: Input, roles: ColumnRoles) -> Input:
 
 
 def _renamed(part: Part, names: dict[str, Any]) -> Part:
-    if all(old == new for old, new in names.items()):
+    if not isinstance(part.rows, pl.DataFrame):
         return part
-    rows = partial(_read_renamed, part, names)
-    return part._replace(rows=rows(None) if isinstance(part.rows, pl.DataFrame) else rows)
-
-
-def _read_renamed(part: Part, names: dict[str, Any], _: Sequence[str] | None) -> pl.DataFrame:
-    frame = View().of(part)
-    in_the_way = [new for new in names.values() if new not in names and new in frame.columns]
-    return frame.drop(in_the_way).rename(names, strict=False)
+    in_the_way = [new for new in names.values() if new not in names and new in part.rows.columns]
+    return part._replace(rows=part.rows.drop(in_the_way).rename(names, strict=False))
 
 
 def _file_names(one: Input, part: Part, source: pl.Series) -> pl.Series | pl.Expr:

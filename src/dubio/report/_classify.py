@@ -87,15 +87,6 @@ def _fit_command(data: ReportData, summary: Summary) -> tuple[str, str] | None:
         return start, shlex.join([*group, "--out", str(PurePath(name).with_stem(f"{PurePath(name).stem}-2"))])
     if origin.id is None:  # it was the batch's alone
         settings.pop("id", None)
-    options = shlex.join([*_option_words(settings), "--out", "model.dubio"])
-    needed = {*data.encoder.columns, origin.group} - {None}
-    if settings.keys().isdisjoint(OF_ONE_FILE) and all(needed <= {*one.columns} for one in data.originals):
-        return start, options
-    # The named rows make no one table with training's, but a model reads them as it read the batch.
-    return f"{start} {options} && dubio fit model.dubio", "--out model-2.dubio"
-
-
-def _option_words(settings: Summary) -> list[str]:
     words: list[object] = []
     for key, value in settings.items():
         option = f"--{key.replace('_', '-')}"
@@ -108,7 +99,12 @@ def _option_words(settings: Summary) -> list[str]:
         else:
             for one in value if isinstance(value, list) else [value]:
                 words += [option, one]
-    return [*map(str, words)]
+    options = shlex.join([*map(str, words), "--out", "model.dubio"])
+    needed = {*data.encoder.columns, origin.group} - {None}
+    if settings.keys().isdisjoint(OF_ONE_FILE) and all(needed <= {*one.columns} for one in data.originals):
+        return start, options
+    # The named rows make no one table with training's, but a model reads them as it read the batch.
+    return f"{start} {options} && dubio fit model.dubio", "--out model-2.dubio"
 
 
 def _listing(view: "BatchView", verdict: BatchVerdict, named: np.ndarray) -> Listing:
