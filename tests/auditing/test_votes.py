@@ -1,8 +1,10 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 from scipy.special import softmax
 
+from dubio import LabelAuditor
 from dubio.auditing.classes._crowd import ballots, fit_crowd
 from dubio.auditing.classes._votes import Votes, majority
 
@@ -39,3 +41,13 @@ def test_memory_grows_with_the_votes_and_not_with_rows_times_annotators():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < n * 5000 / 4
+
+
+@pytest.mark.parametrize("careless", range(3))
+def test_one_careless_annotator_does_not_discredit_the_others(careless):
+    rng, truth = np.random.default_rng(0), np.arange(120) % 3
+    votes = np.where(rng.random((120, 3)) < 0.9, truth[:, None], rng.integers(3, size=(120, 3)))
+    votes[:, careless] = rng.integers(3, size=120)
+    found = LabelAuditor(random_state=0).fit(None, votes=votes)
+    assert not any("chance" in note for note in found.notes_)
+    assert found.annotators_["accuracy"].arg_min() == careless

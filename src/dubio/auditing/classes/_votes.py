@@ -92,7 +92,7 @@ def fit_panel(belief: Belief, cases: Cases, features: np.ndarray) -> Panel | Non
     lone, known = _split(cast, tested, m)[1], knowing(belief.proba, cases)
     if label_votes := _label_is_independent(cast.take(cases.weight[cast.item] > 0), y, k):
         cast = _with_label(cast, cases, n_annotators)
-    if _at_chance(cast, m, k):
+    if _at_chance(cast.take(cast.annotator == n_annotators) if label_votes else cast, cast, m, k):
         return None
 
     def loss(values: np.ndarray) -> float:
@@ -115,23 +115,22 @@ def _label_is_independent(cast: Ballots, y: np.ndarray, k: int) -> bool:
 
 
 def _with_label(cast: Ballots, cases: Cases, annotator: int) -> Ballots:
-    """The label is each specimen's first vote."""
     item = np.flatnonzero(cases.weight > 0)
     label = Ballots(item, np.full(len(item), annotator), cases.y[item].astype(np.intp), np.ones(len(item)))
     return Ballots._make(map(np.concatenate, zip(label, cast, strict=True)))
 
 
-def _at_chance(cast: Ballots, m: int, k: int) -> bool:
-    """Whether the specimens' first votes agree with their others within three standard errors of chance."""
-    shared = cast.take(cast.n_cast(m)[cast.item] > 1.5)
-    first = shared.take(first_rows(shared.item))
-    if len(first.item) < FEWEST_COMPARED:
+def _at_chance(tried: Ballots, cast: Ballots, m: int, k: int) -> bool:
+    """Whether those votes agree with their specimens' others within three standard errors of chance."""
+    tried = tried.take(cast.n_cast(m)[tried.item] > 1.5)
+    items, item, sizes = np.unique(tried.item, return_inverse=True, return_counts=True)
+    if len(items) < FEWEST_COMPARED:
         return False
-    said = first.label[:, None] == np.arange(k)
-    others = cast.tally(m, k)[first.item] - said * first.weight[:, None]
+    said = tried.label[:, None] == np.arange(k)
+    others = cast.tally(m, k)[tried.item] - said * tried.weight[:, None]
     others /= others.sum(axis=1, keepdims=True)
-    agreement = np.sum((said - said.mean(axis=0)) * (others - others.mean(axis=0)), axis=1)
-    return bool(agreement.mean() < 3 * agreement.std() / np.sqrt(len(agreement)))
+    agreement = np.bincount(item, np.vecdot(said - said.mean(axis=0), others - others.mean(axis=0))) / sizes
+    return bool(agreement.mean() < 3 * agreement.std() / np.sqrt(len(items)))
 
 
 def _split(cast: Ballots, tested: np.ndarray, m: int) -> tuple[np.ndarray, Ballots]:
