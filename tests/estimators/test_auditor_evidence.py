@@ -114,6 +114,14 @@ def test_an_unnamed_kind_is_a_cluster_of_outliers_and_a_failed_measurement_is_al
     assert rows["outlier_cluster"][300:].to_list() == [1] * 10 + [None]
 
 
+@pytest.mark.parametrize("value", [80, 1e12])
+@pytest.mark.parametrize("seed", range(3))
+def test_one_wild_cell_of_a_short_table_does_not_mask_itself(seed, value):
+    X, truth = blobs(60, 3, seed=seed)
+    X[7, 1] = value
+    assert np.flatnonzero(audit(X, truth).outliers_).tolist() == [7]
+
+
 def test_chance_makes_no_cluster_of_outliers_in_a_long_table():
     X, truth = blobs(60_000, 4)
     y = (truth + (np.random.default_rng(1).random(60_000) < 0.1)) % 4

@@ -28,6 +28,7 @@ TRIM = 5.0  # spreads past which a row is too far from its class to be trusted
 REMOTE = 7.0  # spreads of the log distance, past which a row needs nothing else against it
 REMOTE_IN_ONE_CLASS = 3.5  # where no label can be disputed
 FLOOR = 0.5  # of the mean distance to a neighbour, added to each before its log is taken
+WIDER_FENCE = 5.0  # times its width; clipped as the metric saw it, one wild cell would mask itself
 OWN_SHARE = 1 / 3  # of the dispute around a row
 LIMIT = (0.4, 3.5)  # on remoteness × dispute: a + b √(share of all rows that are disputed)
 LEAST_CLUSTER, MOST_CLUSTERED = 3, 2000  # groups, and rows
@@ -120,6 +121,8 @@ def _fit_test(pool: Rows, n_tested: int, rng: np.random.Generator) -> OutlierTes
     scaling = fit_scaling(rows.points)
     Z = scaling.apply(rows.points)
     axes = leading_axes(Z, rng)[:, :METRIC_COMPONENTS]
+    margin = WIDER_FENCE * (scaling.high - scaling.low)
+    scaling = scaling._replace(low=scaling.low - margin, high=scaling.high + margin)
     coordinates = Coordinates(scaling, axes, local_metric(Z @ axes, rows.groups, rng))
     rows = coordinates.place(rows)
     distances = np.sqrt(squared_distances(rows.points, rows.points))
