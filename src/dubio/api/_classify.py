@@ -57,10 +57,7 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
     with runner(options.scheduler, options.jobs) as run:  # first, so that a wrong address is known early
         model, training = _model(train, options)
         facts = model._facts
-        asked = options
-        if training is not None:  # whose labels and columns' numbers those were; a batch goes by the names
-            id = None if find_column(training.columns, options.id or "") else options.id
-            asked = replace(options, labels=None, label=None, group=None, id=id)
+        asked = options if training is None else _for_batch(options, training)
         dataset = read_batch(tables, asked, facts.encoder, facts.origin, labels=asked.labels, run=run)
         _check(dataset, training, options)
 
@@ -100,6 +97,12 @@ def _model(train: Any, options: Options) -> tuple[OpenSetClassifier, Dataset | N
             "The saved model's labels were audited. Give --trust-labels to dubio fit, and fit again."
         )
     return model, None
+
+
+def _for_batch(options: Options, training: Dataset) -> Options:
+    """Without what described the training table. The model has its roles, by their columns' names."""
+    id = None if find_column(training.columns, options.id or "") else options.id
+    return replace(options, labels=None, label=None, group=None, id=id)
 
 
 def _check(dataset: Dataset, training: Dataset | None, options: Options) -> None:
