@@ -35,7 +35,7 @@ class Searched(NamedTuple):
     novelty_proba: np.ndarray  # (m,)
 
     def take(self, some: np.ndarray) -> "Searched":
-        return Searched(self.rows.take(some), *(field[some] for field in self[1:]))
+        return Searched(self.rows.take(some), self.position[some], self.kind[some], self.novelty_proba[some])
 
     def join(self, other: "Searched") -> "Searched":
         """Where both hold a row, the other's word stands."""
@@ -54,10 +54,11 @@ class NewClasses(NamedTuple):
 
     def judge(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(n,) the likeliest new class, the probability of novelty, and the distance from that class."""
-        mixture, Z = self.mixture, self.scaling.apply(X) @ self.axes
-        log_joint = mixture.log_joint(mixture.squares(Z))
-        best = mixture.new[mixture.new >= 0][log_joint[mixture.new >= 0].argmax(axis=0)]
-        return best, expit(mixture.log_odds(log_joint)), np.linalg.norm(Z - self.means[best], axis=1)
+        Z = self.scaling.apply(X) @ self.axes
+        log_joint = self.mixture.log_joint(Z)
+        is_new = self.mixture.new >= 0
+        best = self.mixture.new[is_new][log_joint[is_new].argmax(axis=0)]
+        return best, expit(self.mixture.log_odds(log_joint)), np.linalg.norm(Z - self.means[best], axis=1)
 
 
 class Explored(NamedTuple):
@@ -152,18 +153,21 @@ class Labeller(NamedTuple):
 
     def decide(self, chunk: Encoded, claimed: np.ndarray) -> tuple[np.ndarray, ...]:
         """The fields of `Decisions`, and then the p-values for the test of strays."""
-        X, n = chunk.X if self.shift is None else self.shift.undo(chunk.X), chunk.n_rows
+        X = chunk.X if self.shift is None else self.shift.undo(chunk.X)
+        n = chunk.n_rows
         kind, novelty, of_new = np.full(n, KNOWN), np.zeros(n), np.zeros(n)
         if self.new is not None:
             best, novelty, distance = self.new.judge(X)
-            kind, of_new = np.where(novelty > 0.5, best, KNOWN), conformal_p(self.new.calibration, distance)
+            kind = np.where(novelty > 0.5, best, KNOWN)
+            of_new = conformal_p(self.new.calibration, distance)
         at = self.searched.position - chunk.start
         here = (at >= 0) & (at < n)
         kind[at[here]], novelty[at[here]] = self.searched.kind[here], self.searched.novelty_proba[here]
 
-        proba, rows = class_proba(self.classifier, X), self.conformity.whiten(X, chunk.missing)
+        proba = class_proba(self.classifier, X)
+        rows = self.conformity.whiten(X, chunk.missing)
         p_value = rows.p_values_for(np.where(claimed >= 0, claimed, proba.argmax(axis=1)))
-        fit = rows.best_p_values(np.maximum(p_value, of_new * (kind != KNOWN)), self.alpha)
+        fit = rows.best_p_values(np.where(kind == KNOWN, p_value, np.maximum(p_value, of_new)), self.alpha)
         return *decisions(kind, novelty, proba, p_value), fit.astype(np.float32)
 
 
@@ -180,15 +184,18 @@ def _strata(proba: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def _fit_new_classes(known: Known, searched: Searched) -> NewClasses:
-    classed, n_trained = searched.take(searched.kind != STRAY), len(known.rows.X)
-    rows, new = known.rows.join(classed.rows), np.append(np.full(n_trained, KNOWN), classed.kind)
+    classed = searched.take(searched.kind != STRAY)
+    rows = known.rows.join(classed.rows)
+    new = np.append(np.full(len(known.rows.X), KNOWN), classed.kind)
     scaling, axes = principal_space(rows.X, known.conformity)
     scaled = scaling.apply(rows.X)
     axes = axes @ discriminants(scaled @ axes, known_or_new(rows.label, new))
-    Z, own = scaled @ axes, new[new >= 0]
-    mixture = fit_mixture(Z, rows.label, new, np.arange(len(new)) >= n_trained)[0]
-    means, size = class_means(Z[new >= 0], own), np.bincount(own)[own]
-    held_out = np.linalg.norm(Z[new >= 0] - means[own], axis=1) * size / np.maximum(size - 1, 1)
+    Z = scaled @ axes
+    mixture = fit_mixture(Z, rows.label, new, np.arange(len(new)) >= len(known.rows.X))[0]
+
+    members, own = Z[new >= 0], new[new >= 0]
+    means, size = class_means(members, own), np.bincount(own)[own]
+    held_out = np.linalg.norm(members - means[own], axis=1) * size / np.maximum(size - 1, 1)
     return NewClasses(scaling, axes, mixture, means, calibrate(held_out, rows.group[new >= 0]))
 
 

@@ -20,16 +20,13 @@ class ClassMixture(NamedTuple):
     weight: np.ndarray  # (k,) of each of those rows in the batch
     new: np.ndarray  # (k,) the number of the component's class among the new ones, or -1
 
-    def squares(self, Z: np.ndarray) -> np.ndarray:
-        """(k, n) squared distances, in units of each component's scatter."""
-        Z, squares = Z[:, :MOST_AXES].astype(np.float32), np.empty((len(self.mean), len(Z)))
+    def log_joint(self, Z: np.ndarray, own: np.ndarray | int = 0) -> np.ndarray:
+        """(k, n) up to a constant. Where ``own`` is set, the row is left out of its component."""
+        Z = Z[:, :MOST_AXES].astype(np.float32)
+        squares = np.empty((len(self.mean), len(Z)))  # in units of each component's scatter
         for k in range(len(self.mean)):
             offsets = (Z - self.mean[k].astype(np.float32)) @ self.whitener[k].astype(np.float32)
             squares[k] = np.einsum("nd,nd->n", offsets, offsets)
-        return squares
-
-    def log_joint(self, squares: np.ndarray, own: np.ndarray | int = 0) -> np.ndarray:
-        """(k, n) up to a constant. Where ``own`` is set, the row is left out of its component."""
         d, size = self.mean.shape[1], self.size[:, None]
         others = np.maximum(size - own, 1e-9)
         left = np.maximum(1 - own * squares * size / others, 1e-9)  # Sherman and Morrison
@@ -53,18 +50,20 @@ def fit_mixture(
     Z, classes = Z[:, :MOST_AXES], known_or_new(label, new)
     n, d = Z.shape
     component = np.full(n, -1)
-    for own in classes == np.unique(classes)[:, None]:
+    for code in np.unique(classes):
+        own = classes == code
         k = min(own.sum() // ROWS_PER_COMPONENT + 1, MOST_COMPONENTS)
         component[own] = component.max() + 1 + clusters(Z[own], k)
     mean, first = class_means(Z, component), first_rows(component)
-    offsets, members = Z - mean[component], component == np.arange(len(mean))[:, None]
+    offsets = Z - mean[component]
+    members = component == np.arange(len(mean))[:, None]
     prior = offsets.T @ offsets / max(n - len(mean), 1)
     prior += (BLUR * np.trace(prior) / d + 1e-12) * np.eye(d)
     scatter = np.array([offsets[own].T @ offsets[own] for own in members]) + _prior_rows(d) * prior
     whitener = np.linalg.inv(np.linalg.cholesky(scatter)).transpose(0, 2, 1)
     weight = (np.bincount(classes, in_batch) + 0.5)[classes[first]] / np.bincount(classes)[classes[first]]
     mixture = ClassMixture(mean, whitener, members.sum(axis=1), weight, new[first])
-    return mixture, mixture.log_joint(mixture.squares(Z), members)
+    return mixture, mixture.log_joint(Z, members)
 
 
 def known_or_new(label: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -38,29 +38,39 @@ def passing(pool: Pooled, proposal: np.ndarray, rng: np.random.Generator) -> np.
     While the remaining proposals together pass, the strongest is accepted, and the j-th step has j times
     the level. Accepted rows are no known class's, so the rest are then tried in draws that leave them out.
     """
-    accepted, n_before = np.zeros(proposal.max() + 1, bool), -1
-    while n_before < accepted.sum() < len(accepted):
-        n_before = accepted.sum()
-        free = keep_classes(proposal, accepted) < 0
-        draws = permuted(pool.in_batch, np.where(free, pool.rows.label, -1), rng)
-        scores = isolation(pool.blind_walk, draws)
-        excess = (scores - scores.mean(axis=1, keepdims=True)).clip(0)
-        scores = (excess * (draws & free[:, None])).T * pool.surprise
-        most = max(np.sum(pool.in_batch & free) // 2, FEWEST_ROWS)
-        sizes = np.unique(np.geomspace(FEWEST_ROWS, most, N_SIZES).round().astype(int))
-        sums = _top_sums(scores, sizes)
-        mean, spread = sums.mean(axis=0), sums.std(axis=0) + 1e-9
-
-        remaining = np.flatnonzero(~accepted)
-        alone = _top_sums(scores[0] * (proposal == remaining[:, None]), sizes)
-        remaining = remaining[np.argsort(-np.max((alone - mean) / spread, axis=1))]
-        left = np.cumsum(proposal == remaining[::-1, None], axis=0)[::-1]
-        observed = np.max((_top_sums(scores[0] * left, sizes) - mean) / spread, axis=1)
-        null = np.max((sums[1:] - mean) / spread, axis=1)
-        p = (1 + np.sum(null >= observed[:, None] - 1e-4, axis=1)) / (1 + len(null))
-        levels = level_of(pool) * (n_before + 1 + np.arange(len(p)))
-        accepted[remaining] = np.logical_and.accumulate(p <= levels)
+    accepted = np.zeros(proposal.max() + 1, bool)
+    while not accepted.all():
+        strongest, p = _test_remaining(pool, proposal, accepted, rng)
+        step = accepted.sum() + 1 + np.arange(len(p))
+        accepted[strongest] = np.logical_and.accumulate(p <= level_of(pool) * step)
+        if not accepted[strongest[0]]:
+            break
     return accepted
+
+
+def _test_remaining(
+    pool: Pooled, proposal: np.ndarray, accepted: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Those proposals, strongest first, and the p-value of each together with all the weaker ones."""
+    free = keep_classes(proposal, accepted) < 0
+    draws = permuted(pool.in_batch, np.where(free, pool.rows.label, -1), rng)
+    survival = isolation(pool.blind_walk, draws)
+    excess = (survival - survival.mean(axis=1, keepdims=True)).clip(0)
+    scores = np.where(draws & free[:, None], excess, 0).T * pool.surprise
+    most = max(np.sum(pool.in_batch & free) // 2, FEWEST_ROWS)
+    sizes = np.unique(np.geomspace(FEWEST_ROWS, most, N_SIZES).round().astype(int))
+    sums = _top_sums(scores, sizes)
+
+    def statistic(some: np.ndarray) -> np.ndarray:
+        return np.max((some - sums.mean(axis=0)) / (sums.std(axis=0) + 1e-9), axis=1)
+
+    remaining = np.flatnonzero(~accepted)
+    alone = statistic(_top_sums(scores[0] * (proposal == remaining[:, None]), sizes))
+    strongest = remaining[np.argsort(-alone)]
+    with_weaker = np.cumsum(proposal == strongest[::-1, None], axis=0)[::-1]
+    observed = statistic(_top_sums(scores[0] * with_weaker, sizes))
+    n_as_high = np.sum(statistic(sums[1:]) >= observed[:, None] - 1e-4, axis=1)
+    return strongest, (1 + n_as_high) / len(sums)
 
 
 def permuted(in_batch: np.ndarray, stratum: np.ndarray, rng: np.random.Generator) -> np.ndarray:

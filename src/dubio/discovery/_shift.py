@@ -60,7 +60,8 @@ def adjust_to(
     measured = ~controls.missing & (np.arange(training.X.shape[1]) < n_numeric)
     differences = (controls.X - means[label]) * measured
     shift = Shift(None, differences.sum(axis=0) / np.maximum(measured.sum(axis=0), 1))
-    rest, controls = (differences - shift.offset) * measured, controls._replace(X=shift.undo(controls.X))
+    rest = (differences - shift.offset) * measured
+    controls = controls._replace(X=shift.undo(controls.X))
 
     # Each class's drift is a random effect. A control's scatter is what the others leave unexplained.
     sums, sizes = indicator(label, len(means)) @ rest, np.bincount(label, minlength=len(means))[:, None]
@@ -95,7 +96,8 @@ def find_shift(
     Rows of known classes have uniform p-values whatever their shares, so shares cannot pass for a shift.
     One class could be a new one, moved on to a known one, so it takes two.
     """
-    n_numeric, n_specimens = conformity.layout.n_numeric, conformity.n_specimens
+    n_numeric = conformity.layout.n_numeric
+    n_specimens = conformity.n_specimens
     rows = conformity.whiten(sample.X, sample.missing)
     sample, rows = sample.take(~rows.sparse), rows.take(~rows.sparse)
     if len(sample.X) < 2 * FEWEST_ROWS or len(n_specimens) < 2 or not n_numeric:
@@ -106,18 +108,25 @@ def find_shift(
         return None
     for shift in _candidates(training, conformity.scale[:n_numeric], axis, sample.X):
         after = conformity.whiten(shift.undo(sample.X), sample.missing).p_values()
-        fits = after > alpha
-        first = fits.sum(axis=0).argmax()
-        second = fits[~fits[:, first]].sum(axis=0).argmax()
-        mended = (
-            own.sum() >= FEWEST_ROWS
-            and _misfit(before[own], n_specimens[k])
-            and after[own].max(axis=1).mean() > (before[own].mean() + 0.5) / 2
-            for k, own in ((first, fits[:, first]), (second, fits[:, second] & ~fits[:, first]))
-        )
-        if fits.any(axis=1).mean() > 0.5 and all(mended):
+        if _is_mended(before, after, n_specimens, alpha):
             return shift
     return None
+
+
+def _is_mended(before: np.ndarray, after: np.ndarray, n_specimens: np.ndarray, alpha: float) -> bool:
+    """Whether most rows fit now, and the two commonest classes' p-values are over halfway to uniform."""
+    fits = after > alpha
+    if fits.any(axis=1).mean() <= 0.5:
+        return False
+    for _ in range(2):
+        k = fits.sum(axis=0).argmax()
+        own = fits[:, k]
+        if own.sum() < FEWEST_ROWS or not _misfit(before[own], n_specimens[k]):
+            return False
+        if after[own].max(axis=1).mean() <= (before[own].mean() + 0.5) / 2:
+            return False
+        fits = fits & ~own[:, None]
+    return True
 
 
 def _misfit(p: np.ndarray, n_specimens: int) -> bool:
@@ -144,9 +153,11 @@ def _candidates(
         instrument, label, near = _fit_instrument(axis, means, X, whiten)
         if instrument.gain > 0:
             # One end of the axis was not measured, and the classes' means stand in for it.
-            source, lost = axis - instrument.shift, np.zeros(X.shape[1], bool)
-            lost[: len(axis)] = (source < axis.min()) | (source > axis.max())
-            yield Shift(instrument, lost * (instrument.undo(X) - means[label])[near].mean(axis=0))
+            source = axis - instrument.shift
+            lost = np.flatnonzero((source < axis.min()) | (source > axis.max()))
+            offset = np.zeros(X.shape[1])
+            offset[lost] = (instrument.undo(X) - means[label])[near].mean(axis=0)[lost]
+            yield Shift(instrument, offset)
     variance = max(covariance.whiten(offsets).var(axis=0).mean(), 1e-12)
     label, weight = _aligned(whiten(X - origin), whiten(means - origin), variance)
     offset = np.average(X - means[label], axis=0, weights=weight)

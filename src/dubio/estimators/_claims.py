@@ -14,7 +14,7 @@ from ..features._encoder import Encoder
 from ..features._labels import factorise, match_labels
 from ..features._training import Training
 from ..stats._conformal import benjamini_hochberg
-from ..stats._groups import BLOCK, compact, count_codes, first_rows
+from ..stats._groups import BLOCK, compact, count_codes
 from ._new_classes import largest_columns
 
 TOO_SPARSE = "Too few measurements to judge."
@@ -91,21 +91,21 @@ def too_many_fail(
     g + 1, so their count is beta-binomial. A few gross failures show in Simes's test. A specimen is judged
     by its row with the upper median p-value, as in groups.csv.
     """
-    n_shares, middles = 1 + len(claimed) // BLOCK, []  # a long batch is sorted a share at a time
+    n_shares = 1 + len(claimed) // BLOCK  # a long batch is sorted a share at a time
     share = (specimens % n_shares).astype(np.int16)
+    medians, counts = [], np.zeros(len(n_trained), int)
     for one in range(n_shares):
         tested = np.flatnonzero((claimed >= 0) & (share == one))
         p = np.where(rows.kind[tested] == KNOWN, np.nan_to_num(rows.p_value[tested]), alpha)
         cells = specimens[tested].astype(np.int64) * len(n_trained) + claimed[tested]
-        order = np.lexsort((p, cells))
-        starts = first_rows(cells[order])
-        middle = order[(starts + np.append(starts[1:], len(order))) // 2]
-        middles.append((p[middle], np.bincount(claimed[tested[middle]], minlength=len(n_trained))))
-    p = np.concatenate([some for some, _ in middles])
+        _, sizes = np.unique(cells, return_counts=True)
+        middle = np.lexsort((p, cells))[np.cumsum(sizes) - sizes + sizes // 2]
+        medians.append(p[middle])
+        counts += np.bincount(claimed[tested[middle]], minlength=len(n_trained))
+    p = np.concatenate(medians)
     if not len(p):
         return False
-    shares = sum(counts for _, counts in middles) / len(p)
-    weight = 1 / np.sum(shares**2 / (n_trained + 1))
+    weight = 1 / np.sum((counts / len(p)) ** 2 / (n_trained + 1))
     by_chance = betabinom.sf(np.sum(p <= alpha) - 1, len(p), alpha * weight, (1 - alpha) * weight)
     return bool(by_chance <= alpha + 1e-9 or p.min() <= benjamini_hochberg(p, alpha))
 
@@ -119,29 +119,30 @@ def reasons(
     alpha: float,
 ) -> list[str]:
     """For each row, where it departs from its claim or else its nearest class, and what it was taken for."""
-    found, classes, p = [TOO_SPARSE] * len(claimed), facts.classes, rows.p_values()
+    found = [TOO_SPARSE] * len(claimed)
+    classes, p = facts.classes, rows.p_values()
     label = np.where(claimed >= 0, claimed, decided.nearest_known)
     for k in np.unique(label[~rows.sparse]):
         own = np.flatnonzero((label == k) & ~rows.sparse)
         departures = _departures(facts.encoder, rows.take(own).deviations(k))
         rivals, shares = rows.take(own).blends(k, alpha)
         for row, columns, rival, share in zip(own, departures, rivals, shares, strict=True):
-            fit, kind, said = p[row], decided.kind[row], []
-            if fit[k] <= alpha:
-                said.append(
-                    f"Unlike {classes[k]}, most in {columns}." if columns else f"Unlike {classes[k]}."
-                )
-            if rival >= 0 and share < 1 and fit[rival] <= alpha:
+            said = []
+            if p[row, k] <= alpha:
+                where = f", most in {columns}" if columns else ""
+                said.append(f"Unlike {classes[k]}{where}.")
+            if rival >= 0 and share < 1 and p[row, rival] <= alpha:
                 said.append(f"Lies {share:.0%} of the way towards {classes[rival]} or a class like it.")
-            fitting = [
-                str(classes[j]) for j in np.argsort(-fit, kind="stable")[:MOST_NAMED] if fit[j] > alpha
-            ]
-            if kind >= 0:
-                said.append(f"One of the new class {new_names[kind]}.")
-            elif kind == STRAY:
-                said.append("Probably new, but in no one new class." if fitting else "Fits no known class.")
-            elif fitting:
-                said.append(f"Fits {', '.join(fitting)}.")
+            best = np.argsort(-p[row], kind="stable")[:MOST_NAMED]
+            fitting = classes[best[p[row, best] > alpha]]
+            if decided.kind[row] >= 0:
+                said.append(f"One of the new class {new_names[decided.kind[row]]}.")
+            elif decided.kind[row] == STRAY:
+                said.append(
+                    "Probably new, but in no one new class." if len(fitting) else "Fits no known class."
+                )
+            elif len(fitting):
+                said.append(f"Fits {', '.join(map(str, fitting))}.")
             else:
                 nearest = classes[decided.nearest_known[row]]
                 said.append(f"Nearest to {nearest}, and not so far out as to be a stray.")

@@ -68,7 +68,8 @@ class Examination:
             self._describe(found, number, f"new-{rank}", int(sizes[number]))
             for rank, number in enumerate(order[: np.count_nonzero(sizes)], 1)
         )
-        kind = np.append(np.argsort(order), [STRAY, KNOWN]).astype(np.int16)[found.rows.kind]
+        by_size = np.append(np.argsort(order), [STRAY, KNOWN])  # those two are negative, so index themselves
+        kind = by_size.astype(np.int16)[found.rows.kind]
         result = BatchResult(
             self.facts.classes,
             found.rows._replace(kind=kind),
@@ -81,8 +82,8 @@ class Examination:
         return self._explained(result)
 
     def by_brand(self, brand: BrandClassifier) -> BatchResult:
-        facts, n = self.facts, self.facts.encoder.n_numeric
-        if not n:
+        facts = self.facts
+        if not (n := facts.encoder.n_numeric):
             raise InputError(
                 "--method brand needs numeric columns, and the training table has none. Add some."
             )
@@ -113,7 +114,8 @@ class Examination:
             self.claims = self.claims.within_support(rows, conformity.n_specimens, alpha)
             false = too_many_fail(rows, self.claimed, self.specimens, conformity.n_specimens, alpha)
             result = replace(result, notes=(*result.notes, *self.claims.notes()), false_claims=false)
-        claimed, names = self.claimed, [new.name for new in result.new_classes]
+        claimed = self.claimed
+        names = [new.name for new in result.new_classes]
         wanted = np.flatnonzero((rows.kind == STRAY) | ((claimed >= 0) & ~rows.conforming(alpha)))
         texts = pl.Series(dtype=pl.String)
         for span in spans(len(wanted), MOST_EXPLAINED):

@@ -111,20 +111,21 @@ class OpenSetClassifier(TableClassifier):
 
     def _learn(self, data: Training) -> list[str]:
         """Fit the state, and return the notes on it."""
-        rng, k, labelled = np.random.default_rng(self._seed), len(data.classes), data.y >= 0
+        labelled = data.y >= 0
         if not labelled.any():
             self._state = OpenSetState(None)
             return []
-        data, classifier = data._replace(groups=data.linked()), None
-        wrong, predicted = np.zeros(len(data.y), dtype=bool), data.y[labelled]
+        rng = np.random.default_rng(self._seed)
+        data = data._replace(groups=data.linked())
+        classifier, predicted, wrong = None, data.y[labelled], np.zeros(len(data.y), bool)  # as for one class
         with progress("Learning the known classes", None, self.verbose) as advance, blas_threads(1):
-            if k > 1:
+            if len(data.classes) > 1:
                 taught = data.take(np.flatnonzero(labelled))
                 classifier, predicted, wrong[labelled] = learn_classifier(
                     taught.X,
                     taught.y,
                     taught.groups,
-                    k,
+                    len(data.classes),
                     rng.spawn(1)[0],
                     audited=self.audit,
                     recorded=taught.recorded,
