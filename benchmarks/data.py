@@ -25,7 +25,8 @@ def dataset(name: str, features: pd.DataFrame, labels: pd.Series) -> Dataset:
 
 
 def shared_table(name: str, folder: Path = SHARED) -> pd.DataFrame:
-    return pd.read_csv(next(folder.glob(f"{name}.csv*")))
+    plain = folder / f"{name}.csv"
+    return pd.read_csv(plain if plain.exists() else folder / f"{name}.csv.gz")
 
 
 def shared(name: str, folder: Path = SHARED) -> Dataset:

@@ -27,7 +27,7 @@ if _typing.TYPE_CHECKING:
     from .io.models._file import load as load
     from .io.models._file import save as save
 
-__version__ = "2.0.0"
+__version__ = "2.0.1"
 
 _HOMES = {
     "BrandClassifier": "estimators._brand",
