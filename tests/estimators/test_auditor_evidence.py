@@ -196,6 +196,13 @@ def test_rechecks_show_a_kind_that_is_always_misnamed_and_carry_to_its_other_row
         assert np.mean(found.probable_labels_ == truth) > 0.98
 
 
+def test_one_correction_does_not_flag_the_cluster_that_it_lies_in():
+    X, kind = blobs(300, 4)
+    y, checked = kind % 3, np.full(300, None)
+    checked[1], checked[3] = 1, 7
+    assert np.flatnonzero(audit(X, y, checked=checked).flagged_).tolist() == [3]
+
+
 def test_checking_only_the_top_suspects_does_not_distort_the_rate():
     X, y, truth = hard_errors(1)
     top = np.argsort(np.argsort(-audit(X, y).mislabel_proba_)) < 30

@@ -19,6 +19,7 @@ from ._noise import Belief, class_proba
 SCALES = (0.7, 2.0, 0.2, 0.5, 0.8)
 LEAST = 1e-3  # no probability is taken to be further from a half
 MISNAMED_ODDS = 0.003  # that a given cluster is misnamed
+UNFORESEEN = 0.005  # the least chance of a correction otherwise, at which one alone cannot flag a cluster
 MISNAMED_SHARE = 0.95  # of its rows
 WHOLE_LABEL = 5  # like corrections, with no confirmation, after which the cluster is the whole label
 
@@ -120,7 +121,7 @@ def _misnamed(belief: Belief, points: np.ndarray, truth: np.ndarray, label: int,
         offset = -middle @ normal
         inside = np.where(checked, truth == true, along > 0)
     weights = expit(points[checked] @ normal + offset)
-    usual = np.maximum(belief.proba[truth[checked], rows[checked]], LEAST)
+    usual = np.maximum(belief.proba[truth[checked], rows[checked]], UNFORESEEN)
     misnamed = MISNAMED_SHARE * (truth[checked] == true) + (1 - MISNAMED_SHARE) * usual
     evidence = np.log(1 - weights + weights * misnamed / usual).sum()
     return Misnamed(label, true, normal, offset, expit(np.log(MISNAMED_ODDS) + evidence))
