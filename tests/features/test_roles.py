@@ -32,6 +32,7 @@ def encode(name, values, **options):
             np.where(np.arange(N) % 20 == 0, "z", np.array(["x", "y", "z"])[CODES]),
             roles.LABEL_COPY,
         ),
+        ("variety", np.array([0.12, 0.77, 0.4])[CODES], roles.LABEL_COPY),
         ("old label", RNG.permutation(Y), roles.VOTES),
         ("Ann", ["unsure", None, "ELM", *Y[3:]], roles.VOTES),
         ("is_oak", Y == "oak", roles.LABEL_COPY),
@@ -51,6 +52,9 @@ def encode(name, values, **options):
         ("lot", np.cumsum(RNG.integers(1, 9, N)), roles.ID),
         ("lot", [f"{i:03}" for i in RNG.permutation(999)[:N]], roles.ID),
         ("tube_id", RNG.integers(10**6, size=N), roles.ID),
+        ("id_client", np.arange(N) ** 3 % 9973, roles.ID),
+        ("weight", [f"{60 + i / 10} kg" for i in range(N)], roles.WITH_UNITS),
+        ("tube", [f"{i}b" for i in range(N)], roles.ID),
         ("Unnamed: 0", RNG.integers(10**6, size=N), roles.ID),
         ("remark", [f"looked a bit odd, take {i}" for i in range(N)], roles.FREE_TEXT),
         ("taken", DAYS, roles.DATE),
@@ -133,3 +137,29 @@ def test_an_array_is_screened_like_a_frame():
 def test_a_table_with_nothing_usable_is_refused_with_the_reasons():
     with pytest.raises(ValueError, match="'lot': it looks like an ID"):
         encode_training(pd.DataFrame({"lot": np.arange(N)}), Y)
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m", "%m/%Y", "%YQ1", "Q1 %Y", "%Y-W%W", "%B %d, %Y", "%b %Y", "%a, %d %b %Y", "%d%b%Y"]
+)
+def test_months_quarters_and_dates_in_words_are_dates(form):
+    assert encode("taken", [day.strftime(form) for day in DAYS]).encoder.ignored == {"taken": roles.DATE}
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        ([True, False], [1, 0]),
+        (["Yes", "No"], [True, False]),
+        (["01234", "90210"], [1234, 90210]),
+        (["007", "000"], ["7.0", "0"]),
+    ],
+)
+def test_a_batch_may_spell_a_category_as_another_export_does(trained, given):
+    encoder = encode("kind", trained * (N // 2)).encoder
+    same, other = (
+        encoder.transform(pl.DataFrame({"kind": cells, "height": 0.0, "girth": 0.0}))
+        for cells in (trained, given)
+    )
+    np.testing.assert_array_equal(other.X, same.X)
+    assert not other.notes

@@ -80,7 +80,7 @@ def association(table: np.ndarray) -> Association:
 
 
 def other_labellings(columns: Sequence[pl.Series], labels: Labels) -> list[Suspect]:
-    """Those of the columns, of text or whole numbers, that name the classes, recode them, or mark one."""
+    """Those of the `typed` columns that name the classes, recode them, or mark one."""
     found, classes = [], _class_names(labels)
     most_values = 2 * len(classes) + 3
     indicators: dict[str, tuple[int, str]] = {}  # column: the class that it marks, and the evidence

@@ -15,6 +15,7 @@ DATE = "it holds dates or times"
 NESTED = "it holds neither numbers nor text"
 FREE_TEXT = "it is free text"
 ID = "it looks like an ID"
+WITH_UNITS = "its numbers have units written beside them"
 GROUP = "it is named like a group of replicates"
 HUGE = f"its numbers are beyond ±{LARGEST:g}"
 
@@ -30,12 +31,16 @@ ROWS_PER_CATEGORY = 3  # values that repeat less than this are names or remarks
 WORDS_PER_CATEGORY = 5  # longer values are sentences
 # Some scripts put no spaces between words.
 WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,3}|\p{Thai}{1,6}|[^\s\p{Han}]+"
+QUANTITY = r"^[-+]?\d[\d.,]*( \D{1,10}|[a-zµ°]\D{1,5})$"  # 70 kg or 70kg, where 70b may be a name
 FEWEST_SERIAL_ROWS = 12  # a shorter run of integers can be chance
 
 # A later batch always differs in its dates, however they are written.
 DATE_PATTERN = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}|\d\d?:\d\d)\b"
     r"|^\d{4}-?\d\d-?\d\d[T_]\d\d"
+    r"|^(19|20)\d\d([-/](0[1-9]|1[0-2])|[- ]?(Q[1-4]|W\d\d))$|^(\d\d?/|Q[1-4][- ])(19|20)\d\d$"
+    r"|^(\w+,? )?(\d\d? ?)?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+    r"[-. ]*(\d\d?\w*,? )?(19|20)\d\d\b"
 )
 TIME_WORDS = {
     *("date", "datum", "day", "time", "timestamp", "datetime", "ts", "epoch", "unix", "utc"),
@@ -51,12 +56,14 @@ _SHORT = rf"^(\d\d{_MONTH}{_DAY}|{_YEAR}{_MONTH}|\d{{3,4}}{_YEAR})$"  # 240301, 
 
 
 def doubtful_columns(columns: Columns) -> list[str]:
-    """All but those with fractions in their first rows, which are measurements and need no closer look."""
+    """All but those with varied fractions in their first rows, which are plainly measurements."""
     names, head = list(columns.names), columns.data[:100]
     if isinstance(head, pl.DataFrame):
         floats = [one for one in head if one.dtype.is_float() and not _named_like_time(one.name)]
         names, head = [one.name for one in floats], pl.DataFrame(floats).to_numpy()
-    measured = set(compress(names, np.any(head > np.floor(head), axis=0)))
+    fractions = np.sort(np.where(head > np.floor(head), head, np.nan), axis=0)
+    n_repeats = np.sum(fractions[1:] == fractions[:-1], axis=0)
+    measured = set(compress(names, n_repeats < MOSTLY * np.isfinite(fractions).sum(axis=0)))
     return [name for name in columns.names if name not in measured]
 
 
@@ -117,7 +124,8 @@ def _by_name(filled: pl.Series) -> str | None:
     stem = [word for word in words if word not in ID_WORDS | WEAK_ID_WORDS | {"#"}]
     if len(stem) == 1 and stem[0] in GROUP_WORDS:
         return ID if distinct == 1 else GROUP
-    return ID if named_like_id(filled.name) or (words and not stem and distinct > MOSTLY) else None
+    may_be_id = "id" in words or (words and not stem)
+    return ID if named_like_id(filled.name) or (may_be_id and distinct > MOSTLY) else None
 
 
 def _by_text(filled: pl.Series) -> str | None:
@@ -125,6 +133,8 @@ def _by_text(filled: pl.Series) -> str | None:
         return DATE
     n_distinct, n_words = filled.n_unique(), filled.str.count_matches(WORD).to_numpy().mean()
     if n_distinct > max(2, len(filled) / ROWS_PER_CATEGORY):
+        if filled.str.contains(QUANTITY).sum() >= MOSTLY * len(filled):
+            return WITH_UNITS
         return FREE_TEXT if n_words > 2 else ID
     if n_words > WORDS_PER_CATEGORY:
         return FREE_TEXT

@@ -15,6 +15,7 @@ from ._block import Cells, Request, Tally
 MOST_LEVELS = 50  # rarer values get no indicator of their own
 FALSE_ASSOCIATION_RATE = 0.001  # how often a column that is unrelated to the labels is called informative
 LEAST_ASSOCIATION = 0.3  # Cramér's V. In a long table, far less is significant.
+TRUTH_VALUES = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +74,16 @@ def _cells(columns: Columns, name: str) -> pl.Series:
 
 
 def _codes(cells: pl.Series, levels: tuple[str, ...]) -> np.ndarray:
-    """Positions in ``levels``, or -1."""
-    return cells.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    """Positions in ``levels``, or -1. Another export may spell a level otherwise: true as 1, or 007 as 7."""
+    codes = cells.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)
+    if codes.null_count() > cells.null_count():
+        positions = {key: code for code, key in enumerate(_plainly(pl.Series(levels)))}
+        codes = codes.fill_null(_plainly(cells).replace_strict(positions, default=None))
+    return codes.fill_null(-1).to_numpy()
+
+
+def _plainly(cells: pl.Series) -> pl.Series:
+    return cells.replace(TRUTH_VALUES).str.replace(r"^0*(\d+)(\.0+)?$", "$1")
 
 
 def _associated(codes: np.ndarray, y: np.ndarray) -> bool:
