@@ -122,6 +122,12 @@ def test_one_wild_cell_of_a_short_table_does_not_mask_itself(seed, value):
     assert np.flatnonzero(audit(X, truth).outliers_).tolist() == [7]
 
 
+@pytest.mark.parametrize("n_levels", [20, 70])
+def test_the_rare_levels_of_a_category_are_no_outliers(n_levels):
+    indicators = np.eye(n_levels)[np.random.default_rng(0).integers(n_levels, size=len(X))]
+    assert audit(np.hstack([X, indicators]), Y).outliers_.sum() <= 3
+
+
 def test_chance_makes_no_cluster_of_outliers_in_a_long_table():
     X, truth = blobs(60_000, 4)
     y = (truth + (np.random.default_rng(1).random(60_000) < 0.1)) % 4

@@ -29,6 +29,7 @@ REMOTE = 7.0  # spreads of the log distance, past which a row needs nothing else
 REMOTE_IN_ONE_CLASS = 3.5  # where no label can be disputed
 FLOOR = 0.5  # of the mean distance to a neighbour, added to each before its log is taken
 WIDER_FENCE = 5.0  # times its width; clipped as the metric saw it, one wild cell would mask itself
+RARE = 0.1  # an indicator of a smaller share is left out, or every row of a rare level would be remote
 OWN_SHARE = 1 / 3  # of the dispute around a row
 LIMIT = (0.4, 3.5)  # on remoteness × dispute: a + b √(share of all rows that are disputed)
 LEAST_CLUSTER, MOST_CLUSTERED = 3, 2000  # groups, and rows
@@ -118,12 +119,7 @@ def _fit_test(pool: Rows, n_tested: int, rng: np.random.Generator) -> OutlierTes
     rows = pool.sample(int(n_references), rng)
     if len(np.unique(rows.groups)) < FEWEST_GROUPS:
         return None
-    scaling = fit_scaling(rows.points)
-    Z = scaling.apply(rows.points)
-    axes = leading_axes(Z, rng)[:, :METRIC_COMPONENTS]
-    margin = WIDER_FENCE * (scaling.high - scaling.low)
-    scaling = scaling._replace(low=scaling.low - margin, high=scaling.high + margin)
-    coordinates = Coordinates(scaling, axes, local_metric(Z @ axes, rows.groups, rng))
+    coordinates = _fit_coordinates(rows.points, rows.groups, rng)
     rows = coordinates.place(rows)
     distances = np.sqrt(squared_distances(rows.points, rows.points))
     distances[rows.groups[:, None] == rows.groups] = np.inf
@@ -146,6 +142,19 @@ def _fit_test(pool: Rows, n_tested: int, rng: np.random.Generator) -> OutlierTes
     return OutlierTest(
         coordinates, trusted, logs - excess, _spread(excess), floor, remote, limit, crowds, covered
     )
+
+
+def _fit_coordinates(X: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> Coordinates:
+    scaling = fit_scaling(X)
+    n_least, n_most = np.sum(X.min(axis=0) == X, axis=0), np.sum(X.max(axis=0) == X, axis=0)
+    is_rare = (n_least + n_most == len(X)) & (np.minimum(n_least, n_most) < RARE * len(X))
+    if scaling.factor[~is_rare].any():
+        scaling = scaling._replace(factor=np.where(is_rare, 0, scaling.factor))
+    Z = scaling.apply(X)
+    axes = leading_axes(Z, rng)[:, :METRIC_COMPONENTS]
+    margin = WIDER_FENCE * (scaling.high - scaling.low)
+    scaling = scaling._replace(low=scaling.low - margin, high=scaling.high + margin)
+    return Coordinates(scaling, axes, local_metric(Z @ axes, groups, rng))
 
 
 def _is_trusted(rows: Rows, distances: np.ndarray, floor: float) -> np.ndarray:
