@@ -81,3 +81,19 @@ def test_a_cluster_audits_every_target_as_memory_does(table, tmp_path, cluster, 
     )
     assert cluster.scheduler.n_tasks - before > 10
     assert_same(there, dubio.audit(table, **{target: "target"}))
+
+
+@pytest.mark.parametrize("layout", ["files", "folders"])
+@pytest.mark.parametrize("job", ["audit", "classify"])
+def test_parts_may_spell_their_columns_in_another_case(table, tmp_path, layout, job):
+    table = table.with_columns(plot=np.arange(N) // 2, id=pl.format("T{}", pl.int_range(N)))
+    folders = [in_files(table[:300], tmp_path / "a"), in_files(table[300:].rename(str.upper), tmp_path / "b")]
+    if layout == "files":
+        folders = [tmp_path]
+    roles = {"id": "id", "group": "plot"}
+    if job == "audit":
+        rows, recorded = dubio.audit(*folders, **roles).rows, "label"
+    else:
+        rows, recorded = dubio.classify(table[::5], *folders, **roles).rows, "claimed"
+    expected = table.select("id", pl.col("plot").cast(pl.String), "label")
+    assert rows.collect().select("id", "group", recorded).rows() == expected.rows()

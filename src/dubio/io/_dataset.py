@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -197,7 +197,7 @@ def like_first(later: Input, first: Input, roles: ColumnRoles) -> Input:
     """A further file of one table, with the first's columns alone, in their spelling. It may lack labels."""
     wanted = first.columns
     given = tuple(later.columns)
-    names = given if later.is_streamed else in_training_case(given, tuple(wanted))
+    names = in_training_case(given, tuple(wanted))
     if lacking := [name for name in wanted if name not in {*names, roles.target, roles.id, *roles.ignore}]:
         raise InputError(
             f"{later.place} lacks {count(len(lacking), 'column')} that {first.place} has: "
@@ -207,17 +207,26 @@ def like_first(later: Input, first: Input, roles: ColumnRoles) -> Input:
     if extra := [name for name in names if name not in wanted and name not in roles.ignore]:
         note = f"Left out, since {quote(first.name)} has no such column: {listing(extra)}."
         later = later._replace(table=later.table._replace(notes=(*later.table.notes, note)))
+    spelling = dict(zip(given, names, strict=True))
     if later.is_streamed:
-        return later
-    frame = later.table.frame.rename(dict(zip(given, names, strict=True)))
+        return later._replace(parts=tuple(_renamed(part, spelling) for part in later.parts))
+    frame = later.table.frame.rename(spelling)
     return later._replace(parts=(later.parts[0]._replace(rows=frame[[n for n in wanted if n in names]]),))
 
 
 def _renamed(part: Part, names: dict[str, Any]) -> Part:
-    if not isinstance(part.rows, pl.DataFrame):
+    if not (changed := {old: new for old, new in names.items() if old != new}):
         return part
-    in_the_way = [new for new in names.values() if new not in names and new in part.rows.columns]
-    return part._replace(rows=part.rows.drop(in_the_way).rename(names, strict=False))
+    read = partial(_read_renamed, part, changed)
+    return part._replace(rows=read(None) if isinstance(part.rows, pl.DataFrame) else read)
+
+
+def _read_renamed(part: Part, names: dict[str, str], only: Sequence[str] | None) -> pl.DataFrame:
+    former = {new: old for old, new in names.items()}
+    wanted = only and list({former.get(name, name) for name in only})
+    frame = part.rows if isinstance(part.rows, pl.DataFrame) else part.rows(wanted)
+    in_the_way = [new for new in former if new not in names]
+    return frame.drop(in_the_way, strict=False).rename(names, strict=False)
 
 
 def _file_names(one: Input, part: Part, source: pl.Series) -> pl.Series | pl.Expr:

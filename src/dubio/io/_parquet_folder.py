@@ -1,7 +1,7 @@
 """Parquet files, alone or in folders as pandas, Spark and Dask write them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ import polars as pl
 from .._errors import InputError
 from .._limits import check_unpacked, check_width
 from .._wording import listing, quote, quote_path
+from ..features._encoder import in_training_case
 from ._files import DESCRIPTION, list_files, natural_order, signature
 from ._table import Caution
 
@@ -32,7 +33,7 @@ class ParquetFiles(NamedTuple):
 
     def scan(self, file: Path) -> pl.LazyFrame:
         """A file's rows in the table's schema."""
-        rows = _scan(file, self.root)
+        rows = _scan(file, self.root, self.schema)
         if rows.collect_schema() == self.schema:
             return rows
         absent = [pl.lit(None).alias(name) for name in self.schema.keys() - rows.collect_schema().keys()]
@@ -58,9 +59,11 @@ def open_parquet(path: Path) -> ParquetFiles | None:
     if len(parts) <= len(others) or not parts:
         return None
     lengths, schemas = {}, {}
+    spellings: dict[str, None] = {}
     for file in sorted(parts, key=natural_order):
         with parquet_faults("It" if file == path else quote_path(file)):
-            rows = _scan(file, path)
+            rows = _scan(file, path, spellings)
+            spellings |= dict.fromkeys(rows.collect_schema())
             lengths[file] = rows.select(pl.len()).collect().item()
             if (key := str(rows.collect_schema())) not in schemas:
                 schemas[key] = _settled(rows.head(SAMPLE_ROWS).collect())
@@ -83,15 +86,17 @@ def parquet_faults(subject: str = "It") -> Iterator[None]:
         ) from error
 
 
-def _scan(file: Path, root: Path) -> pl.LazyFrame:
-    """A file's rows, with the columns that subfolders such as label=oak give them."""
+def _scan(file: Path, root: Path, spellings: Iterable[str]) -> pl.LazyFrame:
+    """A file's rows, with the columns that subfolders such as label=oak give, in the other files' case."""
     rows = pl.scan_parquet(file.absolute(), glob=False, hive_partitioning=False)
     for folder in file.relative_to(root).parts[:-1]:
         name, sign, value = map(unquote, folder.partition("="))
         if name and sign and name not in rows.collect_schema():
             cell = pl.lit(None if value == NULL_PARTITION else value, pl.String)
             rows = rows.with_columns(cell.alias(name))
-    return rows
+    own = tuple(rows.collect_schema())
+    names = in_training_case(own, tuple(spellings))
+    return rows if names == own else rows.rename(dict(zip(own, names, strict=True)))
 
 
 def _settled(head: pl.DataFrame) -> pl.DataFrame:
