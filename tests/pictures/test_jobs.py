@@ -113,3 +113,17 @@ def test_the_manuals_example(model, tmp_path, monkeypatch, run_python):
     monkeypatch.setattr(_image, "DEFAULT_IMAGE_MODEL", str(model))
     rows = run_python("docs/pictures.md")["result"].rows
     assert rows["source"][rows["mislabel_proba"].arg_max()] == "1/0.png"
+
+
+def test_rechecks_go_by_file_name_when_a_picture_has_been_deleted(pets, model):
+    sheet = dubio.audit(pets, image_model=model).to_check.filter(source=MISFILED)
+    (pets / "across/1.png").unlink()
+    rows = dubio.audit(
+        pets, image_model=model, checked=sheet.with_columns(checked_label=pl.lit("across"))
+    ).rows
+    assert rows.filter(status="corrected")["source"].to_list() == [MISFILED]
+
+
+def test_one_picture_is_refused_as_a_picture(pets):
+    with pytest.raises(InputError, match="It is one picture"):
+        dubio.read_table(pets / MISFILED)

@@ -9,12 +9,14 @@ import polars as pl
 
 from .._errors import InputError
 from ..features._columns import as_frame
+from ..features._pixels import SUFFIXES as PICTURE_SUFFIXES
 from ..features._spectra import MIN_POINTS, axis_value
 from ..features._units import NO_UNITS, Units, unit_of_names
 from ._files import looks_like_model, reading, signature
 from ._overrides import DEFAULTS, Reading, blank_codes
 from ._parquet_folder import open_parquet
 from ._pictures import pictures_table
+from ._spreadsheets import unguarded
 from ._table import Caution, Table
 from .instruments._binary import binary_reader
 from .instruments._spectra import gather_spectra
@@ -103,12 +105,24 @@ def _read_samples(path: Path, how: Reading, features: Collection[str]) -> Table 
     """None for instrument files."""
     if looks_like_model(path):
         raise InputError("It is a saved model, not a table. It can be the first argument of dubio classify.")
+    if path.is_file() and path.suffix.lower() in PICTURE_SUFFIXES:
+        raise InputError("It is one picture. Give the folder that holds it, or a table of pictures' paths.")
     is_instruments = open_parquet(path) is None if path.is_dir() else binary_reader(path) is not None
     if is_instruments:
         return None
     if isinstance(sheet := open_file(path, how), Table):
         return sheet
-    return None if is_one_spectrum(sheet, features) else read_sheet(sheet.oriented(features))
+    return None if is_one_spectrum(sheet, features) else _unguarded(read_sheet(sheet.oriented(features)))
+
+
+def _unguarded(table: Table) -> Table:
+    """Without the apostrophe that the page's named.csv has before a name or a cell such as +ve."""
+    frame = table.frame.with_columns(map(unguarded, table.frame.select(pl.selectors.string())))
+    taken = set(frame.columns)
+    plain = zip(frame.columns, unguarded(pl.Series(frame.columns, dtype=pl.String)), strict=True)
+    names = {old: new for old, new in plain if new not in taken}
+    positions = {names.get(name, name): position for name, position in table.positions.items()}
+    return table._replace(frame=frame.rename(names), positions=positions)
 
 
 def _finished(table: Table, how: Reading, wanted: Units) -> Table:

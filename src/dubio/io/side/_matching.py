@@ -216,7 +216,8 @@ def find_key(dataset: Dataset, side: Attachment, columns: Sequence[str]) -> Key 
 
     def is_named_as_key(key: Key) -> bool:
         is_id = named_like_id(key.name) and not key.name.startswith("unnamed")
-        return is_id or column_named([key.name], "group", dataset.roles.group) is not None
+        is_path = key.files and column_named([key.name], "source", "image") is not None
+        return is_id or is_path or column_named([key.name], "group", dataset.roles.group) is not None
 
     keys = [*possible_keys(dataset, columns)]
     named, has_numbers = [*filter(is_named_as_key, keys)], column_named(columns, ROW)
