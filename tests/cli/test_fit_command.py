@@ -86,7 +86,8 @@ def test_a_model_replaces_only_a_model(dubio, trees, name):
         ("plain.csv", ["--id", "tag"], 1),  # which only the batch has
         ("grouped.csv", ["--group", "tree"], 2),
         ("semicolons.csv", ["--separator", ";"], 2),
-        ("bare.csv", ["--labels", "labels.csv"], 2),
+        ("bare.csv", ["--labels", "side files/labels.csv"], 2),
+        ("plain.csv", ["--checked", "side files/checked.csv"], 1),
     ],
 )
 def test_the_pages_command_adds_the_named_rows(dubio, trees, training, options, n_commands):
@@ -95,7 +96,9 @@ def test_the_pages_command_adds_the_named_rows(dubio, trees, training, options, 
     train.with_columns(tree=tags).write_csv("grouped.csv")
     train.write_csv("semicolons.csv", separator=";")
     train.drop("label").write_csv("bare.csv")
-    train.select("label").write_csv("labels.csv")
+    Path("side files").mkdir()
+    train.select("label").write_csv("side files/labels.csv")
+    Path("side files/checked.csv").write_text("row,checked_label\n1,ash\n")
     named = trees(1, yew=8).with_columns(tag=tags)
     named.write_csv("named.csv")
     named.drop("label").write_csv("batch.csv", separator=";")

@@ -238,3 +238,30 @@ def test_a_notebook_s_frame_can_be_reviewed(visit, download, tmp_path):
     with page.expect_download() as started:
         report.get_by_role("button", name="Download checked.csv").click()
     assert pl.read_csv(started.value.path())["id", "checked_label"].rows() == [("T0", "ash")]
+
+
+def test_a_row_with_no_measurements_is_said_to_be_unchecked_and_like_no_other(show):
+    table = trees([0, 1], 40, 0)
+    page = show(dubio.audit(pl.concat([table, pl.DataFrame({"id": "X1", "label": "ash"})], how="diagonal")))
+    page.fill("#search", "X1")
+    assert page.inner_text("#reason") == "Labelled “ash”, and it has no measurements to check that by."
+    assert not page.is_visible("#nearest")
+
+
+def test_names_and_cells_that_look_like_formulas_come_back_from_named_csv(show, download):
+    train, batch = (
+        table.rename({"age": "-log age"}).with_columns(gram=np.resize(["+ve", "-ve"], len(table)))
+        for table in (trees([0, 1, 2], 90, 0), trees([1], 2, 1))
+    )
+    page = show(dubio.classify(train, batch, id="id"))
+    page.fill("#search", "T0")
+    page.click("#offer-c")
+    named = dubio.read_table(download(page, "Download named.csv")[0])
+    assert named["-log age", "gram"].rows() == batch[:1]["-log age", "gram"].rows()
+
+
+def test_no_command_is_shown_for_rechecks_that_were_a_frame(show, tmp_path):
+    checked = pl.DataFrame({"row": [1], "checked_label": ["ash"]})
+    train = saved(trees([0, 1], 40, 0), tmp_path / "train.csv")
+    page = show(dubio.classify(train, trees([1], 2, 1), checked=checked))
+    assert "dubio.fit" in page.text_content("#then")

@@ -73,6 +73,8 @@ def classify(train: Any, *batch: Any, **keywords: Any) -> Result:
         if specimens is not None and specimens.is_empty():  # every group is blank
             specimens = None
         shown = replace(_shown(dataset, facts, encoded, found, rows), specimens=specimens)
+    if training is not None:
+        shown = replace(shown, side_files={"labels": [options.labels], "checked": [*options.checked]})
 
     notes = [
         *(f"Training: {note}" for note in model.notes_),

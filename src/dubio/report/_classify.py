@@ -78,13 +78,20 @@ def _drift(data: ReportData, uncorrected: np.ndarray) -> dict[str, Any]:
 
 def _fit_command(data: ReportData, summary: Summary) -> tuple[str, str] | None:
     """What stands before and after the named rows' file, or None if training came from Python."""
-    if not (name := summary.get("training", {}).get("name")):
+    name, settings = summary.get("training", {}).get("name"), dict(summary["settings"])
+    files = {option: given for option, given in data.side_files.items() if option in settings}
+    if not name or not all(isinstance(one, PurePath) for given in files.values() for one in given):
         return None
-    start, settings = shlex.join(["dubio", "fit", name]), dict(summary["settings"])
+    settings |= files  # the summary has their names without their folders
+    start = shlex.join(["dubio", "fit", name])
     origin = TableOrigin() if data.training is None else data.training.origin
     if summary["training"]["is_model"]:
-        group = ["--group", settings["group"]] if "group" in settings and "groups" in summary else []
-        return start, shlex.join([*group, "--out", str(PurePath(name).with_stem(f"{PurePath(name).stem}-2"))])
+        ending = ["--group", settings["group"]] if "group" in settings and "groups" in summary else []
+        for key in sorted(settings.keys() & {"text_model", "image_model"}):  # which say where it has moved
+            ending += [f"--{key.replace('_', '-')}", settings[key]]
+        return start, shlex.join(
+            [*ending, "--out", str(PurePath(name).with_stem(f"{PurePath(name).stem}-2"))]
+        )
     if origin.id is None:  # it was the batch's alone
         settings.pop("id", None)
     words: list[object] = []

@@ -1,7 +1,7 @@
 """What a page is drawn from, besides the summary."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -39,6 +39,7 @@ class ReportData:
     training: Training | None = None  # which shows what the known classes look like
     uncorrected: np.ndarray | None = None  # X before a shift was undone
     originals: Sequence[pl.DataFrame] = ()  # the rows' cells as given, a frame for each file, in order
+    side_files: Mapping[str, list[Any]] = field(default_factory=dict)  # training's paths or frames, by option
     draws: Mapping[str, np.ndarray] | None = None  # the Gibbs sampler's
 
     def where(self, condition: pl.Expr) -> np.ndarray:
@@ -62,6 +63,11 @@ class ReportData:
         """Those that mean something one by one, unlike the points of a spectrum or an embedding."""
         columns = np.delete(np.arange(len(self.encoder.names)), self.encoder.embedded)
         return columns[0 if self.encoder.axis is None else len(self.encoder.axis) :]
+
+    @cached_property
+    def unmeasured(self) -> np.ndarray:
+        """The rows whose every cell was filled in, as those of a damaged picture or a blank text are."""
+        return np.zeros(len(self.rows), bool) if self.missing is None else self.missing.all(axis=1)
 
     @cached_property
     def groups(self) -> np.ndarray:

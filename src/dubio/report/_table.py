@@ -94,6 +94,7 @@ def pack_browser(view: ResultView, listing: Listing, summary: Summary, store: St
 
 def _table(view: ResultView, listing: Listing, positions: np.ndarray) -> dict[str, Any]:
     rows = listing.rows[positions].drop("image", strict=False)
+    rows = rows.with_columns(unmeasured=view.data.unmeasured[positions])
     specimens, owners = _specimens(view, rows)
     choices = []
     for subset in listing.subsets:

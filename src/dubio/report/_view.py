@@ -148,8 +148,7 @@ class ResultView(Classes, ABC):
 
     def pool(self, positions: np.ndarray) -> np.ndarray:
         """As many of these rows as a search for neighbours can afford."""
-        if self.data.missing is not None:  # a row with no measurement would be like any other
-            positions = positions[~self.data.missing[positions].all(axis=1)]
+        positions = positions[~self.data.unmeasured[positions]]  # such a row would be like any other
         return affordable(self.data.X, at_most(MOST_SEARCHED, positions))
 
     def neighbours(self, positions: np.ndarray, pool: np.ndarray, k: int) -> np.ndarray:
@@ -159,7 +158,8 @@ class ResultView(Classes, ABC):
             for rows in (positions, pool)
         )
         found = nearest_among(queries, candidates, k, self.data.groups[positions], self.data.groups[pool])
-        return np.where(np.isfinite(found.distances), pool[found.positions], -1)
+        is_near = np.isfinite(found.distances) & ~self.data.unmeasured[positions, None]
+        return np.where(is_near, pool[found.positions], -1)
 
     @cached_property
     def _likeness(self) -> Projection:

@@ -14,11 +14,12 @@ function quoted(names) {
 }
 
 /** @param {Result} result @returns {Sentences} */
-function onLabel({ text }) {
+function onLabel({ value, text }) {
   const [given, suggested, status] = ["label", "suggested_label", "status"].map(text);
   if (status === "unlabelled") return [`It has no label${suggested && `, and looks most like “${suggested}”`}.`];
   if (status === "confirmed") return [`A re-check confirmed its label, “${given}”.`];
   if (status === "corrected") return [`${given ? `Labelled “${given}”` : "It has no label"}, and a re-check found it to be “${suggested}”.`];
+  if (status === "ok" && value("unmeasured")) return [`Labelled “${given}”, and it has no measurements to check that by.`];
   const rival = status === "flagged" ? `but the evidence favours “${suggested}”` : `but it may be “${suggested}”`;
   const finding = suggested && suggested !== given ? rival : status === "ok" ? "and there is no sign of an error" : "and no one other class fits better";
   return [`Labelled “${given}”, ${finding}.`, `The chance that its label is wrong is ${text("mislabel_proba")}.`];

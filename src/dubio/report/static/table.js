@@ -8,7 +8,7 @@ import { headingsOf, lineElement } from "./lines.js";
 /** @typedef {ReturnType<typeof import("./filter.js").applyFilter>} Found */
 
 const MARGIN = 64; // pixels
-const UNLISTED = ["checked", "to_check", "doubtful", "settles", "votes"]; // columns that only the page has
+const UNLISTED = ["checked", "to_check", "doubtful", "unmeasured", "settles", "votes"]; // columns that only the page has
 
 /** With room for the headings above and the next line below. The page itself stays put. @param {HTMLElement} line */
 function scrollTableTo(line) {
