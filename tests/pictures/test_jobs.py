@@ -127,3 +127,10 @@ def test_rechecks_go_by_file_name_when_a_picture_has_been_deleted(pets, model):
 def test_one_picture_is_refused_as_a_picture(pets):
     with pytest.raises(InputError, match="It is one picture"):
         dubio.read_table(pets / MISFILED)
+
+
+def test_a_folder_of_splits_takes_further_pictures_that_are_in_none(make_folder, model):
+    make_folder("data/train", across=10, down=10)
+    folders = make_folder("data/test", 100, across=4, down=4).parent, make_folder("named", 200, falling=8)
+    assert dubio.fit(*folders, image_model=model).classes_.tolist() == ["across", "down", "falling"]
+    assert dubio.audit(*folders, image_model=model).summary["n_rows"] == 36

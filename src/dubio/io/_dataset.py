@@ -198,7 +198,8 @@ def like_first(later: Input, first: Input, roles: ColumnRoles) -> Input:
     wanted = first.columns
     given = tuple(later.columns)
     names = in_training_case(given, tuple(wanted))
-    if lacking := [name for name in wanted if name not in {*names, roles.target, roles.id, *roles.ignore}]:
+    optional = {roles.target, roles.id, first.table.split, *roles.ignore}
+    if lacking := [name for name in wanted if name not in {*names, *optional}]:
         raise InputError(
             f"{later.place} lacks {count(len(lacking), 'column')} that {first.place} has: "
             f"{listing(lacking)}. Files that are given together are one table. Add what is missing, or leave "

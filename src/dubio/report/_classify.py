@@ -89,9 +89,8 @@ def _fit_command(data: ReportData, summary: Summary) -> tuple[str, str] | None:
         ending = ["--group", settings["group"]] if "group" in settings and "groups" in summary else []
         for key in sorted(settings.keys() & {"text_model", "image_model"}):  # which say where it has moved
             ending += [f"--{key.replace('_', '-')}", settings[key]]
-        return start, shlex.join(
-            [*ending, "--out", str(PurePath(name).with_stem(f"{PurePath(name).stem}-2"))]
-        )
+        out = PurePath(name).with_stem(f"{PurePath(name).stem}-2")
+        return start, shlex.join([*ending, "--out", str(out)])
     if origin.id is None:  # it was the batch's alone
         settings.pop("id", None)
     words: list[object] = []

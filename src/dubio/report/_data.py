@@ -67,7 +67,7 @@ class ReportData:
     @cached_property
     def unmeasured(self) -> np.ndarray:
         """The rows whose every cell was filled in, as those of a damaged picture or a blank text are."""
-        return np.zeros(len(self.rows), bool) if self.missing is None else self.missing.all(axis=1)
+        return np.zeros(len(self.rows), bool) if self.missing is None else np.all(self.missing, axis=1)
 
     @cached_property
     def groups(self) -> np.ndarray:
