@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from dubio.features import _roles as roles
-from dubio.features._screening import CONSTANT
+from dubio.features._screening import CONSTANT, WITH_UNITS
 from dubio.features._training import encode_training
 from dubio.features.blocks._block import Request
 
@@ -53,7 +53,7 @@ def encode(name, values, **options):
         ("lot", [f"{i:03}" for i in RNG.permutation(999)[:N]], roles.ID),
         ("tube_id", RNG.integers(10**6, size=N), roles.ID),
         ("id_client", np.arange(N) ** 3 % 9973, roles.ID),
-        ("weight", [f"{60 + i / 10} kg" for i in range(N)], roles.WITH_UNITS),
+        ("weight", [f"{60 + i / 10} kg" for i in range(N)], WITH_UNITS),
         ("tube", [f"{i}b" for i in range(N)], roles.ID),
         ("Unnamed: 0", RNG.integers(10**6, size=N), roles.ID),
         ("remark", [f"looked a bit odd, take {i}" for i in range(N)], roles.FREE_TEXT),

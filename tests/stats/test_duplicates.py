@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.datasets import make_blobs
 
+from dubio.features._missing import fill_gaps, fit_imputer
 from dubio.stats import _duplicates, _near_duplicates
 from dubio.stats._batch import Encoded
 from dubio.stats._duplicates import find_duplicates, join_sets, seen_before
@@ -35,6 +36,21 @@ def test_replicates_are_found_beside_columns_that_only_one_specimen_varies_in():
     assert_array_equal(
         sets_of(X[original] + 0.02 * X.std(axis=0) * rng.normal(size=(450, 12))), numbered(original)
     )
+
+
+@pytest.mark.parametrize("levels", [2, 5, 20])
+def test_near_copies_are_found_beside_a_category(levels):
+    rng, original = np.random.default_rng(0), np.r_[:300, :30]
+    measured = rng.normal(size=(300, 8))[original] + 0.02 * rng.normal(size=(330, 8))
+    indicators = np.eye(levels)[rng.integers(levels, size=300)][original]
+    assert_array_equal(sets_of(np.c_[measured, indicators]), numbered(original))
+
+
+def test_rows_are_not_made_near_copies_by_the_estimates_in_their_gaps():
+    rng = np.random.default_rng(0)
+    X, missing = rng.normal(size=(2000, 6)), rng.random((2000, 6)) < 0.35
+    X = fill_gaps(fit_imputer(np.where(missing, np.nan, X)), np.where(missing, np.nan, X))
+    assert find_duplicates(Encoded(X, missing, n_jobs=1)).max() == -1
 
 
 def test_exact_and_near_copies_of_a_row_are_one_set():

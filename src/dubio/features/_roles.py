@@ -24,18 +24,7 @@ from ._giveaways import (
     telling_features,
 )
 from ._labels import Labels, are_classes
-from ._screening import (
-    DATE,
-    EMPTY,
-    FREE_TEXT,
-    GROUP,
-    ID,
-    WITH_UNITS,
-    doubtful_columns,
-    suspicion,
-    typed,
-    unusable,
-)
+from ._screening import DATE, EMPTY, FREE_TEXT, GROUP, ID, doubtful_columns, suspicion, typed, unusable
 from ._spectra import axis_value, joined_axis, overlap_note
 from .blocks._block import Request
 from .blocks._category import Category
@@ -209,7 +198,6 @@ def _conditions(columns: Columns, ignored: dict[str, str]) -> Iterator[pl.Series
 def _column_notes(encoder: Encoder, *, grouped: bool) -> Iterator[str]:
     remedies = dict.fromkeys([LABEL_COPY, AFTERWARDS, BESIDE_SPECTRA, ID], AS_FEATURE)
     remedies |= {VOTES: AS_VOTES, GROUP: AS_FEATURE if grouped else AS_GROUP, FREE_TEXT: AS_TEXT}
-    remedies[WITH_UNITS] = "To use it, give the numbers alone, all in one unit."
     evidence = {one.column: one.evidence for one in encoder.giveaways}
 
     def example(names: list[str]) -> str:

@@ -15,7 +15,7 @@ DATE = "it holds dates or times"
 NESTED = "it holds neither numbers nor text"
 FREE_TEXT = "it is free text"
 ID = "it looks like an ID"
-WITH_UNITS = "its numbers have units written beside them"
+WITH_UNITS = "its cells hold units as well as numbers, where a feature needs the numbers alone"
 GROUP = "it is named like a group of replicates"
 HUGE = f"its numbers are beyond ±{LARGEST:g}"
 

@@ -10,7 +10,7 @@ from scipy.special import pdtrc
 
 from ._batch import Batch, Encoded, end_to_end
 from ._groups import count_codes, first_alike, spans
-from ._near_duplicates import MOST_COPIES, Coarseness, near_pairs
+from ._near_duplicates import FINE, MOST_COPIES, Coarseness, near_pairs
 from ._projection import Scaling, fit_scaling
 
 Signature = Callable[[np.ndarray], np.ndarray]  # the columns of some rows by which they are compared
@@ -22,6 +22,7 @@ COMMON = 0.05  # a share of the table past which equal rows are a common value, 
 ROOT_MARGIN = 1.2  # about the root of a count, whose standard deviation is a half
 MOST_FLATTENED = 20.0  # how many times less a column may count because of its far values
 BY_CHANCE, LEVEL = 0.25, 0.05  # the share of the exact repeats that chance may explain; that of the test
+FEWEST_FINE = 6  # measured cells of a row with gaps; fewer come near by chance, and the estimates follow
 
 
 class Sketcher(NamedTuple):
@@ -32,17 +33,21 @@ class Sketcher(NamedTuple):
     axes: np.ndarray | None  # (p, q) random and orthonormal
     dtype: type
     unit: float  # of a standard deviation
+    fine: np.ndarray  # (p,) whether each column is
     least_measured: float = 1  # cells
 
-    def sketch(self, chunk: Encoded) -> tuple[np.ndarray, np.ndarray]:
-        """A row with too few measurements repeats nothing, and has a hash of 0."""
+    def sketch(self, chunk: Encoded) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Also whether it can be a near duplicate. One with too few measurements has a hash of 0."""
         X = self.signature(chunk.X)
         hashes, Z, most = row_hashes(X), self.scaling.apply(X), np.iinfo(self.dtype).max
+        n_fine = self.fine.sum()
         if chunk.missing is not None:
             hashes[_n_measured(chunk, self.signature) < self.least_measured] = 0
+            n_fine = np.sum(self.signature(~chunk.missing) & self.fine, axis=1)
+        comparable = (hashes != 0) & (n_fine >= min(FEWEST_FINE, self.fine.sum()))
         Z = Z if self.axes is None else Z @ self.axes
         Z *= self.unit
-        return hashes, np.rint(Z.clip(-most, most, out=Z), out=Z).astype(self.dtype)
+        return hashes, np.rint(Z.clip(-most, most, out=Z), out=Z).astype(self.dtype), comparable
 
 
 def find_duplicates(
@@ -64,8 +69,8 @@ def find_duplicates(
     sketcher, coarseness = _sketcher(sample, shares, n, signature, rng)
     usual = np.median(np.concatenate([_n_measured(chunk, signature) for chunk in chunks]))
     sketcher = sketcher._replace(least_measured=max(usual / 2, 1))
-    hashes, points = end_to_end((part for rows in tables for part in rows.map(sketcher.sketch)), n)
-    exact, distinct = _exact_pairs(hashes), hashes != 0
+    hashes, points, distinct = end_to_end((part for rows in tables for part in rows.map(sketcher.sketch)), n)
+    exact = _exact_pairs(hashes)
     del hashes
     distinct[exact[0]] = False
     near = near_pairs(points, np.arange(n, dtype=np.int32)[distinct], coarseness, rng, n_jobs)
@@ -130,10 +135,12 @@ def _sketcher(
     axes = None if q == p else np.linalg.qr(rng.normal(size=(p, q)))[0]
     dtype, unit = (np.int16, 1000.0) if 2 * n * q <= SKETCH_BYTES else (np.int8, 25.0)
     # Rounding to m equally common values hides 2 / m² of a column's variance.
-    rounding = 2 * unit**2 * np.sum((spread * shares) ** 2) * q / p + q * max(1 / 6, 1e-6 * unit**2)
-    sketcher = Sketcher(signature, scaling._replace(factor=scaling.factor * spread), axes, dtype, unit)
+    hidden, own = 2 * (unit * spread * shares) ** 2, max(1 / 6, 1e-6 * unit**2)
+    scaling = scaling._replace(factor=scaling.factor * spread)
+    sketcher = Sketcher(signature, scaling, axes, dtype, unit, fine=shares < FINE)
     if axes is None:
-        return sketcher, Coarseness(rounding, shares, unit * np.where(spread > 0, spread, 1))
+        return sketcher, Coarseness(hidden + own, shares, unit * np.where(spread > 0, spread, 1))
+    rounding = np.full(q, hidden.mean() + own)
     return sketcher, Coarseness(rounding, np.zeros(q), unit * np.sqrt(spread**2 @ axes**2))
 
 

@@ -20,12 +20,15 @@ BLOCK_DISTANCES = 2**19  # held at once
 GROWTH_RANK = 6  # the dimension is measured out to so many other sets
 MOST_AVERAGED = 2**22  # rows, from which a level's means are taken
 MOST_STUDIED = 1024  # rows, from whose neighbours the spacing is estimated
+FINE = 0.05  # a column is coarse if two rows have the same value more often than this
 
 
 class Coarseness(NamedTuple):
     """Of the columns of the points."""
 
-    rounding: float  # the squared distance that rounding may hide, whether the user's or the sketch's
+    rounding: (
+        np.ndarray
+    )  # (q,) the squared distance that rounding may hide, whether the user's or the sketch's
     shares: np.ndarray  # (q,) the chance that two rows have the same value
     spreads: np.ndarray  # (q,) standard deviations
 
@@ -40,7 +43,13 @@ class Spacing(NamedTuple):
 
     typical: float  # the squared distance to the nearest
     dimension: float  # the number of rows within r grows as r to this power
-    columns: Coarseness
+    rounding: float
+
+    def log_chance(self, near: np.ndarray) -> np.ndarray:
+        """(m, k) of a gap after each of the first k neighbours, given (m, k + 1) rising squared distances."""
+        inner, outer = near[:, :-1], np.minimum(near[:, 1:], self.typical)
+        powers = np.arange(1, near.shape[1], dtype=np.float32) * self.dimension / 2
+        return np.log((inner + self.rounding) / (outer + self.rounding)) * powers * (inner * GAP**2 <= outer)
 
 
 def near_pairs(
@@ -51,11 +60,11 @@ def near_pairs(
     if len(rows) < most + 3:
         return np.zeros((2, 0), np.int32)
     size = min(len(rows), max(MOST_DISTANCES // len(rows), LEAST_LEAF))
-    pairs, chance, spacing = np.zeros((2, 0), np.int32), np.zeros(0, np.float32), None
+    pairs, chance, spacings = np.zeros((2, 0), np.int32), np.zeros(0, np.float32), None
     for _ in range(1 if size == len(rows) else N_TREES):
         order = rows if size == len(rows) else _tree_order(points, rows, size, rng)
-        spacing = spacing or _spacing(points, order, size, most, columns)
-        search = partial(_gaps, points, most=most, spacing=spacing)
+        spacings = spacings or _spacings(points, order, size, most, columns)
+        search = partial(_gaps, points, most=most, spacings=spacings, columns=columns)
         found = [(pairs, chance), *thread_map(search, _leaves(order, size), n_jobs)]
         pairs, chance = map(np.hstack, zip(*found, strict=True))
         del order, found
@@ -107,42 +116,52 @@ def _squared(points: np.ndarray, leaves: np.ndarray, queries: slice = slice(None
     return squared
 
 
-def _spacing(points: np.ndarray, order: np.ndarray, size: int, most: int, columns: Coarseness) -> Spacing:
+def _spacings(
+    points: np.ndarray, order: np.ndarray, size: int, most: int, columns: Coarseness
+) -> list[Spacing]:
+    """In all columns, and in the fine ones alone, since what one category may hide would drown any gap."""
     whole = order[: len(order) // size * size].reshape(-1, size)
-    leaves = whole[:: max(len(whole) // 32, 1)]
+    sample, fine = points[whole[:: max(len(whole) // 32, 1)].ravel()], columns.shares < FINE
+    spacings = [_spacing(sample, size, most, float(columns.rounding.sum()))]
+    if fine.any() and not fine.all():
+        spacings.append(_spacing(sample[:, fine], size, most, float(columns.rounding[fine].sum())))
+    return spacings
+
+
+def _spacing(points: np.ndarray, size: int, most: int, rounding: float) -> Spacing:
+    leaves = np.arange(len(points)).reshape(-1, size)
     queries = slice(None, None, 1 + leaves.size // (MOST_STUDIED + 1))
     near = np.sort(_squared(points, leaves, queries).reshape(-1, size), axis=1).clip(0)
     ratios = (near[:, 1 : most + 1] + 1) / (near[:, :most] + 1)
     n_copies = np.where(ratios.max(axis=1) >= GAP**2, ratios.argmax(axis=1) + 1, 0)
     typical = np.median(near[np.arange(len(near)), n_copies])
     outer = min(GROWTH_RANK * int(np.median(n_copies) + 1), size - 1)
-    inner, rounding = max(outer // 3, 1), columns.rounding
+    inner = max(outer // 3, 1)
     growth = np.median(np.log((near[:, outer - 1] + rounding) / (near[:, inner - 1] + rounding))) / 2
     dimension = min(np.log(outer / inner) / max(growth, 1e-9), points.shape[1])
-    return Spacing(float(typical), float(dimension), columns)
+    return Spacing(float(typical), float(dimension), rounding)
 
 
 def _gaps(
-    points: np.ndarray, leaves: np.ndarray, most: int, spacing: Spacing
+    points: np.ndarray, leaves: np.ndarray, most: int, spacings: list[Spacing], columns: Coarseness
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row that has a gap with the first of its set, and the chance of such a gap among distinct rows.
 
     Of a Poisson process, the kth neighbour lies within a share s of the volume to the next with chance s^k.
     """
-    squared = _squared(points, leaves)
-    leaf, row = np.nonzero(squared.min(axis=2) * GAP**2 <= spacing.typical)
+    squared, typical = _squared(points, leaves), spacings[0].typical
+    leaf, row = np.nonzero(squared.min(axis=2) * GAP**2 <= typical)
     squared = squared[leaf, row]
-    near, rounding = np.sort(squared, axis=1)[:, : most + 1].clip(0), np.float32(spacing.columns.rounding)
-    inner, outer = near[:, :-1], np.minimum(near[:, 1:], spacing.typical)
-    powers = np.arange(1, most + 1, dtype=np.float32) * spacing.dimension / 2
-    log_chance = np.log((inner + rounding) / (outer + rounding)) * powers * (inner * GAP**2 <= outer)
+    near = np.sort(squared, axis=1)[:, : most + 1].clip(0)
+    inner, outer = near[:, :-1], np.minimum(near[:, 1:], typical)
+    log_chance = np.min([spacing.log_chance(near) for spacing in spacings], axis=0)
     best = np.arange(len(row)), log_chance.argmin(axis=1)
     radius = np.full(leaves.shape, -np.inf, np.float32)
     radius[leaf, row] = np.where(log_chance[best] < 0, (inner[best] + outer[best]) / 2, -np.inf)
     mutual = squared < np.minimum(radius[leaf, row, None], radius[leaf])
     pairs = np.stack([leaves[leaf, row], leaves[leaf, mutual.argmax(axis=1)]])
     differences = np.subtract(*points.take(pairs, axis=0), dtype=np.float32)
-    by_columns = len(points) * spacing.columns.chance(differences)
+    by_columns = len(points) * columns.chance(differences)
     chance = np.maximum(np.exp(log_chance[best]), by_columns).astype(np.float32)
     found = mutual.any(axis=1) & (chance < FALSE_DISCOVERY_RATE)
     return pairs[:, found], chance[found]
