@@ -206,3 +206,24 @@ def test_a_file_and_a_folder_give_the_same_with_small_values_intact(tmp_path):
 
 def test_passes_scikit_learn_checks():
     check_estimator(ValueAuditor(random_state=0, n_jobs=1), on_skip=None)
+
+
+@pytest.mark.parametrize("kind", ["counts", "amounts"])
+def test_a_common_zero_is_no_error(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4))
+    amounts = (rng.random(300) < 0.6) * np.exp(3 + X[:, 0] + rng.normal(0, 0.3, 300))
+    y = amounts if kind == "amounts" else rng.poisson(np.exp(X[:, 0] - 1))
+    auditor = ValueAuditor(random_state=0).fit(X, y)
+    assert auditor.noise_rate_interval_[0] == 0
+    assert auditor.flagged_.sum() <= 1
+    assert any("0 is the commonest value" in note for note in auditor.notes_)
+
+
+def test_wrong_amounts_are_found_among_many_zeros():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4))
+    y = (rng.random(300) < 0.6) * np.exp(3 + X[:, 0] + rng.normal(0, 0.3, 300))
+    wrong = np.flatnonzero(y)[:6]
+    y[wrong] *= 100
+    assert np.flatnonzero(ValueAuditor(random_state=0).fit(X, y).flagged_).tolist() == wrong.tolist()

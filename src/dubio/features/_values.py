@@ -7,6 +7,7 @@ import polars as pl
 
 from .._errors import InputError
 from .._wording import count, listing
+from ..stats._groups import is_zero_usual
 from ._cell_types import holds_numbers, spelt_numbers
 from ._class_names import is_no_answer
 from ._columns import as_series, as_text
@@ -32,6 +33,8 @@ def read_values(y: Any, n_rows: int) -> Labels:
             notes.append(f"Read as {reading}: {count(n_cells, 'value')} such as {listing(spelt, most=3)}.")
     if np.nanmin(column) == np.nanmax(column):
         notes.append(f"Every value is {np.nanmin(column):g}, so none can stand out from the others.")
+    elif is_zero_usual(column[np.isfinite(column)]):
+        notes.append("0 is the commonest value, so it is never flagged. If it marks a gap, use --missing.")
     return Labels(np.empty(0), column[:, 0], tuple(notes))
 
 

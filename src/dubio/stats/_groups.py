@@ -172,6 +172,11 @@ def filled(y: np.ndarray) -> np.ndarray:
     return ~np.isnan(y) if y.dtype.kind == "f" else (y if y.ndim == 1 else y[:, 0]) >= 0
 
 
+def is_zero_usual(values: np.ndarray) -> bool:
+    """Whether 0 is the commonest value, and more than a tenth of them."""
+    return bool(np.sum(values == 0) >= max(np.unique_counts(values).counts.max(), len(values) // 10 + 2))
+
+
 def strata_of(y: np.ndarray) -> np.ndarray:
     """(n,) each row's class, or 0 for any other kind of label. A blank is -1."""
     return y if y.ndim == 1 and y.dtype.kind == "i" else filled(y).view(np.int8) - np.int8(1)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln, boxcox1p, expit, inv_boxcox1p, logit, logsumexp
 
+from ...stats._groups import is_zero_usual
 from ...stats._projection import fit_scaling
 from .._regressors import Ridge, fit_blend
 
@@ -80,6 +81,7 @@ class ValueModel(NamedTuple):
     rate: float  # ε
     centre: float  # of g
     spread: float
+    usual_zero: bool  # whether 0 is a point mass, as in counts and amounts, which the t cannot judge
 
     def predict(self, scores: np.ndarray, design: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """μ and s, which is no less than the values' rounding. Passing their ``design`` saves time."""
@@ -110,7 +112,8 @@ class ValueModel(NamedTuple):
         z = self.link.apply(y)
         moved = logsumexp(self.log_slipped(y, y / FACTORS, FACTORS, mean, scale), axis=0)
         wrong = np.logaddexp(np.log1p(-MOVED) + self.log_wrong(z), np.log(MOVED / len(FACTORS)) + moved)
-        return wrong - log_t(z - mean, scale, self.degrees)
+        ratio = wrong - log_t(z - mean, scale, self.degrees)
+        return np.where(self.usual_zero & (y == 0), np.minimum(ratio, -1), ratio)
 
     def proba(self, y: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
         return expit(logit(self.rate) + self.log_ratio(y, mean, scale))
@@ -139,7 +142,8 @@ def fit_model(
     standards = np.array([terms.mean(axis=0), terms.std(axis=0) + 1e-6])
     step = float(np.diff(distinct).min()) if len(distinct) > 1 else 0.0
     slopes, at_large = np.log([first_scale, 1, 1, 1]), _moments(clipped, np.minimum(start, 1) * counts)
-    model = ValueModel(link, blend, standards, slopes, step, degrees, USUAL_RATE, *at_large)
+    model = ValueModel(link, blend, standards, slopes, step, degrees, USUAL_RATE, *at_large, is_zero_usual(y))
+    judged = np.where(model.usual_zero & (y == 0), 0, counts)  # for s, ε and the likelihood
     design, log_wrong = model.design(scores), model.log_wrong(z)
     for _ in range(n_steps):
         mean, scale = model.predict(scores, design)
@@ -147,17 +151,17 @@ def fit_model(
         log_either = np.logaddexp(log_right, np.log(model.rate) + log_wrong)
         right, squares = np.exp(log_right - log_either) + 1e-9, np.clip((z - mean) / scale, -100, 100) ** 2
         weights = right * (degrees + 1) / (degrees + squares)
-        score = design.T @ (counts * (weights * squares - right)) - SCALE_PRIOR @ model.slopes
-        information = 2 * degrees / (degrees + 3) * (design.T * counts * right) @ design + SCALE_PRIOR
+        score = design.T @ (judged * (weights * squares - right)) - SCALE_PRIOR @ model.slopes
+        information = 2 * degrees / (degrees + 3) * (design.T * judged * right) @ design + SCALE_PRIOR
         model = model._replace(
             blend=fit_blend(members, clipped, counts * weights / scale**2),
             slopes=model.slopes + np.clip(np.linalg.solve(information, score), -1, 1),
-            rate=min((counts @ (1 - right) + 10 * USUAL_RATE) / (counts.sum() + 10), MOST_RATE),
+            rate=min((judged @ (1 - right) + 10 * USUAL_RATE) / (counts.sum() + 10), MOST_RATE),
         )
     unexplained = np.average((clipped - mean) ** 2, weights=counts * right) * (1 + N_FITTED / len(y))
     if unexplained > (1 - LEAST_EXPLAINED) * _moments(clipped, counts * right)[1] ** 2:
         model = _without_features(model, clipped)
-    return ValueFit(model, np.maximum(weights, 1e-6), float(counts @ (log_either + np.log(link.slope(y)))))
+    return ValueFit(model, np.maximum(weights, 1e-6), float(judged @ (log_either + np.log(link.slope(y)))))
 
 
 def log_t(residual: np.ndarray, scale: np.ndarray | float, degrees: np.ndarray | float) -> np.ndarray:

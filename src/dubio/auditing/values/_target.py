@@ -13,7 +13,7 @@ from .._target import Cases, Fitted, Judged
 from ._model import N_FITTED, USUAL_DEGREES, Link, ValueFit, ValueModel, candidate_links, fit_model, log_t
 from ._slips import name_slips
 
-ENGINE = "values-3"  # change it whenever a saved `ValuePredictor` should be fitted again
+ENGINE = "values-4"  # change it whenever a saved `ValuePredictor` should be fitted again
 LINEAR_ROUNDS = 3  # of reweighting, before the link is chosen and again after
 FEW_STEPS, N_STEPS = 3, 12  # of EM: between members, and for the final model
 DEGREES = 2.5, USUAL_DEGREES, 8.0, 20.0  # of freedom, that the residual may have
