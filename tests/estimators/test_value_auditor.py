@@ -227,3 +227,11 @@ def test_wrong_amounts_are_found_among_many_zeros():
     wrong = np.flatnonzero(y)[:6]
     y[wrong] *= 100
     assert np.flatnonzero(ValueAuditor(random_state=0).fit(X, y).flagged_).tolist() == wrong.tolist()
+
+
+def test_zeros_far_below_the_measurements_are_flagged_however_common():
+    rng = np.random.default_rng(0)
+    X, gaps = rng.normal(size=(300, 4)), np.arange(300) % 6 == 0
+    y = np.where(gaps, 0, 12 + 1.3 * X[:, 0] + rng.normal(0, 0.3, 300))
+    flagged = ValueAuditor(random_state=0).fit(X, y).flagged_
+    assert flagged[gaps].all() and flagged[~gaps].mean() < 0.02

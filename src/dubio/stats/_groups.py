@@ -173,8 +173,15 @@ def filled(y: np.ndarray) -> np.ndarray:
 
 
 def is_zero_usual(values: np.ndarray) -> bool:
-    """Whether 0 is the commonest value, and more than a tenth of them."""
-    return bool(np.sum(values == 0) >= max(np.unique_counts(values).counts.max(), len(values) // 10 + 2))
+    """Whether 0 is the commonest value, over a tenth of them, and the others reach down to it.
+
+    Those of counts and amounts do. A 0 far below a band of measurements more probably marks a gap.
+    """
+    others = np.abs(values[values != 0])
+    if len(values) - len(others) < max(np.unique_counts(values).counts.max(), len(values) // 10 + 2):
+        return False
+    low = np.quantile(others, 0.05, method="lower") if len(others) else 1
+    return bool(low == 1 or low <= others.std())
 
 
 def strata_of(y: np.ndarray) -> np.ndarray:
