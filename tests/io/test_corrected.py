@@ -3,6 +3,7 @@
 import datetime
 import io
 import json
+import re
 import zipfile
 
 import openpyxl
@@ -13,6 +14,7 @@ import xlsxwriter
 from dubio import audit, read_table
 from dubio.io._corrected import write_corrected
 from dubio.io._overrides import Reading
+from dubio.io.tables._workbook import sheets_xml, with_sheets
 
 
 @pytest.fixture
@@ -124,3 +126,25 @@ def test_what_a_workbooks_copy_lacks_is_named(tmp_path, trees, has_box):
     result.save(tmp_path / "out")
     assert read_table(tmp_path / "out" / "corrected.xlsx")["label"][:2].to_list() == ["elm", "ash"]
     assert any("text boxes" in note for note in result.notes) == has_box
+
+
+@pytest.mark.parametrize("formula", [False, True])
+def test_a_merged_label_goes_only_to_the_labels_that_it_held_for(tmp_path, formula):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.append(["label", "remark", "a", "b"])
+    for k in range(8):
+        sheet.append(["oak" if k < 3 else "ash", None, k + 0.5, k * k + 0.5])
+    sheet["A2"].font = openpyxl.styles.Font(bold=True)
+    sheet.merge_cells("A2:B4")
+    book.save(path := tmp_path / "book.xlsx")
+    if formula:
+        data = path.read_bytes()
+        cell = b'<c r="A2" s="1" t="str"><f>"oak"</f><v>oak</v></c>'
+        xml = re.sub(rb'<c r="A2".*?</c>', cell, sheets_xml(data)["Sheet"])
+        path.write_bytes(with_sheets(data, {"Sheet": xml}))
+    copy = tmp_path / write_corrected(tmp_path, path, Reading(), "label", {3: "ash"})
+    sheet = openpyxl.load_workbook(copy, data_only=True).active
+    rows = list(sheet.iter_rows(min_row=2, max_row=4, max_col=2, values_only=True))
+    assert rows == [("oak", None), ("ash", None), ("oak", None)]
+    assert sheet["A4"].font.bold

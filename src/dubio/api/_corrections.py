@@ -63,6 +63,9 @@ class Corrections:
                     notes += losses(one.path)
                     continue
             table = self._as_read(one, rows, new, for_csv=True)
+            if one.table.source.dtype == pl.String and not one.table.image:  # say which file has which label
+                heading = "source_file" if "source" in table.columns else "source"
+                table = table.select(one.table.source.alias(heading), pl.all())
             write_csv(folder / f"corrected{ending}.csv", table, decimals=None)
         return notes
 

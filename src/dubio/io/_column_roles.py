@@ -8,6 +8,7 @@ from .._errors import InputError
 from .._wording import count, listing, quote
 from ..features._encoder import Encoder, in_training_case
 from ..features._screening import ID, looks_like_id, named_like_id
+from ..features._spectra import axis_value
 from ._table import LABEL_NAMES, Table
 
 MOST_LIKELY = 5
@@ -151,10 +152,11 @@ def require_column(names: Sequence[str], wanted: str, option: str, place: str) -
 def no_labels(table: Table, place: str) -> InputError:
     """Suggests the columns whose values repeat: text first, then the fewest values."""
     frame = table.frame
-    if table.image and set(frame.columns) <= {table.image, table.split}:
+    others = [name for name in frame.columns if name not in (table.image, table.split)]
+    if not table.source.dtype.is_integer() and all(axis_value(name) is not None for name in others):
         return InputError(
-            f"The pictures in {place} have no labels. Put each class in a subfolder, or give a "
-            "table of the files' names and labels with --labels."
+            f"The {'pictures' if table.image else 'spectra'} in {place} have no labels. Put each class in a "
+            "subfolder, or give a table of the files' names and labels with --labels."
         )
     distinct = {column.name: column.drop_nulls().n_unique() for column in frame}
     repeating = [name for name, n in distinct.items() if 1 < n <= len(frame) / 5]

@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy as duplicate
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +89,7 @@ def _copy(path: Path, how: Reading, column: str, changes: Changes) -> tuple[str,
     j, top = table.positions[column], oriented.turned_at
     cells = {(line - 1, j) if top is None else (top + j, line - 1): new for line, new in changes.items()}
     if not sheet.is_delimited:
-        return _workbook(path, sheet, cells)
+        return _workbook(path, sheet, cells, is_turned=top is not None)
     rows, layout = oriented.first_samples, oriented.layout
     marks = (proven_mark(row[k] for row in rows) for k in [j, *sorted(layout.numeric)] if k < layout.n_cells)
     mark = how.decimal or next(filter(None, marks), ".")
@@ -144,7 +145,7 @@ def _json_lines(data: bytes, column: str, changes: Changes) -> bytes:
     return b"\n".join(lines)
 
 
-def _workbook(path: Path, read: Sheet, cells: Cells) -> tuple[str, bytes] | None:
+def _workbook(path: Path, read: Sheet, cells: Cells, *, is_turned: bool) -> tuple[str, bytes] | None:
     from openpyxl import load_workbook
     from openpyxl.workbook.properties import CalcProperties
 
@@ -159,9 +160,14 @@ def _workbook(path: Path, read: Sheet, cells: Cells) -> tuple[str, bytes] | None
         row, column = i + 1, read.left + j + 1
         for merged in [one for one in sheet.merged_cells.ranges if sheet.cell(row, column).coordinate in one]:
             shown = merged.start_cell
+            if shown.data_type == "f":  # a copy of the formula would have no saved result
+                shown = load_workbook(io.BytesIO(data), data_only=True)[sheet.title][shown.coordinate]
             sheet.unmerge_cells(merged.coord)
-            for place in merged.cells:
-                sheet.cell(*place, shown.value).data_type = shown.data_type
+            for place in (merged.top if is_turned else merged.left)[1:]:  # the other samples that it held for
+                other = sheet.cell(*place, shown.value)
+                other.data_type = shown.data_type
+                for part in ("font", "fill", "alignment", "number_format"):
+                    setattr(other, part, duplicate(getattr(shown, part)))
         cell = sheet.cell(row, column)
         cell.value = value = _like(cell.value, new)
         if isinstance(value, str) and re.search(FORMULA, value):

@@ -65,7 +65,7 @@ def read_rows(path: Path, how: Reading) -> Table:
 
 def read_list(path: Path, how: Reading) -> pl.Series | None:
     """Each line of a file that has one column, with null for a blank one."""
-    unheaded = Reading(text_columns=how.text_columns, header=0, encoding=how.encoding)
+    unheaded = Reading(sheet=how.sheet, text_columns=how.text_columns, header=0, encoding=how.encoding)
     sheet = open_file(path, unheaded, spaces=False)
     if isinstance(sheet, Table) or any(any(row[1:]) for row in sheet.head) or not any(map(any, sheet.head)):
         return None

@@ -25,7 +25,7 @@ class Spectra:
     Attributes
     ----------
     axis : ndarray of shape (points,)
-        Wavenumbers or wavelengths, in the order of the (first) file.
+        Wavenumbers or wavelengths, in the order of the file, or of a typical one.
     values : ndarray of shape (n, points)
     names : tuple of str
         Each spectrum's file within the folder, with ``#1``, ``#2``, … if the file holds several.

@@ -116,17 +116,20 @@ class Spectrum:
         axis = convert_axis(stated, unit_of_names(points), unit_of_names(self.columns[: len(onto)]))
         slack = np.median(np.abs(np.diff(axis))) / 2
         covered = (onto >= axis.min() - slack) & (onto <= axis.max() + slack)
-        ranges = [f"{one.min():g} to {one.max():g}" for one in (axis, onto)]
-        if covered.mean() < LEAST_OVERLAP:
+        covered_kept = covered[self._kept[: len(onto)]]  # what cropping drops need not be measured
+        ranges = [f"{one.min():g} to {one.max():g}" for one in (axis, self.axis)]
+        if covered_kept.mean() < LEAST_OVERLAP:
             raise InputError(
-                f"The batch's spectra ({ranges[0]}) overlap only {covered.mean():.0%} of the training axis "
-                f"({ranges[1]}), and {LEAST_OVERLAP:.0%} is needed. Check that both use the same units, "
-                "or crop the training spectra to the batch's range."
+                f"The batch's spectra ({ranges[0]}) overlap only {covered_kept.mean():.0%} of the training "
+                f"axis ({ranges[1]}), and {LEAST_OVERLAP:.0%} is needed. Check that both use the same "
+                "units, or crop the training spectra to the batch's range."
             )
         note = (
             f"The batch's spectra are on another axis ({len(axis):,} points, {ranges[0]}), so they were "
-            f"interpolated onto the overlap with the training axis ({len(onto):,} points, {ranges[1]})."
+            f"interpolated onto the overlap with the training axis ({len(self.axis):,} points, {ranges[1]})."
         )
-        if not covered.all():
-            note += f" The {count(int(np.sum(~covered)), 'point')} beyond it were estimated from the rest."
+        if not covered_kept.all():
+            note += (
+                f" The {count(int(np.sum(~covered_kept)), 'point')} beyond it were estimated from the rest."
+            )
         return np.where(covered, resample(values, axis, onto), np.nan), note

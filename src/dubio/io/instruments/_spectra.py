@@ -108,7 +108,10 @@ def _on_one_axis(spectra: dict[str, Scan], notes: list[str]) -> tuple[np.ndarray
         return axis, np.array([scan.values for scan in scans])
     lows, highs = np.array([(scan.axis.min(), scan.axis.max()) for scan in scans]).T
     low, high = lows.max(), highs.min()
-    axis = axis[(low <= axis) & (axis <= high)]
+    shared = [scan.axis[(low <= scan.axis) & (scan.axis <= high)] for scan in scans]
+    sizes = list(map(len, shared))
+    typical = sizes.index(sorted(sizes)[len(sizes) // 2])  # one coarse file must not blur all the others
+    axis = shared[typical]
     if high - low < MIN_OVERLAP * np.median(highs - lows) or len(axis) < 2:
         culprits = dict.fromkeys([lows.argmax(), highs.argmin(), (highs - lows).argmax()])
         ranges = ", ".join(f"{quote(names[i])} covers {lows[i]:g} to {highs[i]:g}" for i in culprits)
@@ -118,7 +121,7 @@ def _on_one_axis(spectra: dict[str, Scan], notes: list[str]) -> tuple[np.ndarray
         )
     note = (
         f"The spectra have different axes, so they are interpolated onto the {count(len(axis), 'point')} of "
-        f"{quote(names[0])} that all of them cover, from {axis.min():g} to {axis.max():g}."
+        f"{quote(names[typical])} that all of them cover, from {axis.min():g} to {axis.max():g}."
     )
     notes.append(Caution(note))
     return axis, np.concatenate([resample(scan.values[None], scan.axis, axis) for scan in scans])

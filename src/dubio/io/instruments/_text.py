@@ -12,7 +12,7 @@ import polars as pl
 from ..._errors import InputError
 from ..._wording import line_list, quote
 from ...features._cell_types import MISSING_NUMBER, is_number
-from ...features._spectra import axis_value, detector_overlap, joined_axis
+from ...features._spectra import axis_value, detector_overlap, joined_axis, spectral_axis
 from .._overrides import Reading, text_positions
 from .._table import Caution, cautions
 from ..tables._column_types import Body, type_columns
@@ -60,10 +60,13 @@ def is_one_spectrum(sheet: Sheet, features: Collection[str]) -> bool:
         return _is_export(names) and _export(sheet) is not None
     if len(layout.numeric) != 2 or sum(map(bool, sheet.head[-1])) > 2:
         return False
-    if layout.header == 0 and not any(map(AXIS_WORD.search, chain(*sheet.head[: layout.start]))):
+    is_expected = spectral_axis(name for name in features if axis_value(name) is not None) is not None
+    names_axis = any(map(AXIS_WORD.search, chain(*sheet.head[: layout.start])))
+    if layout.header == 0 and not names_axis and not is_expected:
         return False
     scan = _two_columns(sheet.data, how.decimal)[0]
-    return bool(scan and len(np.unique(scan.values)) >= MIN_SPECTRUM_POINTS and joined_axis(scan.axis))
+    least = 1 if is_expected else MIN_SPECTRUM_POINTS
+    return bool(scan and len(np.unique(scan.values)) >= least and joined_axis(scan.axis))
 
 
 def _is_export(names: Row) -> bool:

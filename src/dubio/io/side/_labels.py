@@ -72,6 +72,9 @@ def _as_dataset(table: Table, how: Reading, given: Any, id: str | None) -> Datas
 def _read(dataset: Dataset, source: Any) -> tuple[Attachment, Key | None]:
     """The labels, and the key that names most of the table's samples. They may name others too."""
     how = side_reading(dataset)
+    table = dataset.inputs[0].table
+    if table.sheet is None and not any(file.suffix.lower() == ".mat" for file in table.files):
+        how = how._replace(sheet=dataset.reading.sheet)  # for which the table has no use
     if isinstance(source, Path) and source.is_file() and (side := _bare_list(source, how, len(dataset))):
         return side, None
     names = [one.name for one in dataset.head if not one.dtype.is_float()]

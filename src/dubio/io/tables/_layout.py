@@ -94,7 +94,7 @@ def has_samples_in_columns(
             return True
         if len(wanted.intersection(side)) > len(side) / 2 and not all(map(is_number, side[1:])):
             return True
-    if not header or not AXIS_WORD.search(header[0]) or len(layout.numeric) < max(3, sum(map(bool, header))):
+    if not header or not AXIS_WORD.search(header[0]) or len(layout.numeric) < max(2, sum(map(bool, header))):
         return False
     points = [row[margin] for row in head[layout.start :] if len(row) == layout.n_cells and row[margin]]
     return joined_axis(points) is not None
