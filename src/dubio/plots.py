@@ -39,13 +39,13 @@ def audit_map(auditor: "LabelAuditor", X: Any, *, ids: Any = None) -> go.Figure:
 
     Of a `ValueAuditor`, it plots the predicted values against the recorded ones.
     """
-    view = audit_view(_shown(auditor, auditor.to_frame(), X, ids))
+    view = audit_view(_shown(auditor, _rows_of(auditor), X, ids))
     return go.Figure(view.map(clean=auditor.verdict_ == "clean"))
 
 
 def explain_row(auditor: "LabelAuditor", X: Any, position: int) -> go.Figure:
     """One audited row beside its given and suggested classes. ``position`` counts from 0."""
-    data = _shown(auditor, auditor.to_frame(), X)
+    data = _shown(auditor, _rows_of(auditor), X)
     if not 0 <= position < len(data.X):
         raise InputError(f"There is no row at position {position}. Give 0 to {len(data.X) - 1}.")
     contrast, rows = audit_view(data).contrast(position), measured(data, np.array([position]))
@@ -59,7 +59,7 @@ def explain_row(auditor: "LabelAuditor", X: Any, position: int) -> go.Figure:
 
 def flip_matrix(auditor: "LabelAuditor") -> go.Figure:
     """The estimated share of each true class that carries each wrong label."""
-    rows = auditor.to_frame()
+    rows = _rows_of(auditor)
     if "label" not in rows:
         raise InputError("Only classes have a flip matrix. For values or tags, see audit_map.")
     names, flips = worst_flips(rows, list(map(str, auditor.classes_)), auditor.flip_matrix_)
@@ -118,13 +118,22 @@ def chains(discovery: "Discovery") -> go.Figure:
     return go.Figure(chains_figure(discovery.draws))
 
 
+def _rows_of(found: Any) -> pl.DataFrame:
+    if not hasattr(found, "to_frame"):
+        raise InputError(
+            f"This plot needs a fitted auditor, or what discover returned, and not a {type(found).__name__}. "
+            "A Result shows its figures in its report."
+        )
+    return found.to_frame()
+
+
 def _new_classes(discovery: "Discovery") -> list[dict[str, Any]]:
     """As summary.json has them."""
     return [vars(new) | {"typical_rows": np.add(new.typical_rows, 1)} for new in discovery.new_classes]
 
 
 def _batch_view(model: Any, discovery: "Discovery", batch: Any, ids: Any = None) -> BatchView:
-    data = _shown(model, discovery.to_frame(), batch, ids)
+    data = _shown(model, _rows_of(discovery), batch, ids)
     if isinstance(model, OpenSetClassifier):
         data = replace(data, training=model._facts)
     if undo := discovery._undo_shift:

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from sklearn.exceptions import NotFittedError
 
+import dubio
 from dubio import BrandClassifier, LabelAuditor, OpenSetClassifier, ValueAuditor, plots
 from dubio._errors import InputError
 from dubio.report._classify import BatchView
@@ -49,6 +50,8 @@ def test_mistakes_are_named(audit):
         plots.explain_row(auditor, X, 150)
     with pytest.raises(InputError, match="Only classes have a flip matrix"):
         plots.flip_matrix(ValueAuditor().fit(X[:40], X["depth"][:40]))
+    with pytest.raises(InputError, match="not a Result"):
+        plots.audit_map(dubio.audit(X.with_columns(label=auditor.probable_labels_)), X)
     with pytest.raises(NotFittedError):
         plots.audit_map(LabelAuditor(), X)
 

@@ -163,17 +163,13 @@ def _by_index(dataset: Dataset, side: Attachment, kept: np.ndarray) -> Attachmen
     """An index or a dict's keys are those of the table's index, or else its IDs or its files' names."""
     n, keys, is_dict = len(dataset), side.index, isinstance(side.index, list)
     is_numbered = keys is not None and all(isinstance(key, int | np.integer) for key in keys)
-    ids = None if keys is None else _table_ids(dataset)
-    from_files = not dataset.inputs[0].table.source.dtype.is_integer()
-    by_file = from_files and keys is not None and not is_numbered and ids is None
-    own = dataset.origin if by_file else ids
     if keys is not None and dataset.index is not None and (is_numbered or _are_of_index(dataset, keys)):
         if (entry_of_row := entry_of_each_row(keys, dataset.index, n, side.place, partial=True)) is not None:
             entries, _, rows = np.intersect1d(kept, entry_of_row, return_indices=True)
             return side.take(entries)._replace(rows=rows)
-    elif keys is not None and (is_dict or not is_numbered) and own is not None:
-        names = pl.Series("index's key", [*map(str, keys)])
-        named = match_names(dataset, side.with_columns(names).take(kept), Key(names.name, own, by_file))
+    elif keys is not None and (is_dict or not is_numbered) and (key := _index_key(dataset, is_numbered)):
+        names = pl.Series(key.name, [*map(str, keys)])
+        named = match_names(dataset, side.with_columns(names).take(kept), key)
         return named._replace(frame=named.frame[side.frame.columns])
     elif len(side.frame) != n or is_dict or (is_numbered and np.any(np.diff(keys) <= 0)):
         raise InputError(
@@ -187,6 +183,15 @@ def _by_index(dataset: Dataset, side: Attachment, kept: np.ndarray) -> Attachmen
             "row and count from 1. To go by the order of the lines, delete it."
         )
     return side.take(kept)._replace(rows=kept)
+
+
+def _index_key(dataset: Dataset, is_numbered: bool) -> Key | None:
+    """The table's IDs or else, unless the keys are numbers, the names of its files."""
+    if (ids := _table_ids(dataset)) is not None:
+        return Key("index's key", ids)
+    if is_numbered or dataset.inputs[0].table.source.dtype.is_integer():
+        return None
+    return Key("index's key", dataset.origin, files=True)
 
 
 def _are_of_index(dataset: Dataset, keys: Any) -> bool:
