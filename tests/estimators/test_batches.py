@@ -173,3 +173,10 @@ def test_a_second_instrument_is_measured_and_corrected(spectrometer, change, n_c
 def test_the_same_instrument_is_never_shifted(spectrometer, sizes):
     found = spectrometer.discover(spectra(np.random.default_rng(2), np.repeat(range(4), sizes)))
     assert found.verdict == ("new_classes" if sizes[3] else "nothing_new")
+
+
+def test_a_shift_in_one_column_names_no_other(model):
+    batch = crescents(np.random.default_rng(1), 80, 80, 80)[0] + [0, 0, 0, 0, 4]
+    found = model.discover(batch)
+    assert found.verdict == "shifted"
+    assert any("most in 'x4'. " in note for note in found.notes)

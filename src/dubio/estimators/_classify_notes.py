@@ -68,9 +68,11 @@ def few_control_notes(n_controls: int, alpha: float) -> list[str]:
 def shift_note(shift: Shift, moved: dict[str, float], preprocessed: bool) -> str:
     """``moved`` holds the largest offsets, in standard deviations."""
     if shift.instrument is None:
+        largest = max(map(abs, moved.values()))
+        names = [name for name, offset in moved.items() if abs(offset) >= largest / 3]
         return (
-            f"The known classes have all moved the same way, by up to {max(map(abs, moved.values())):.1f} of "
-            f"their standard deviations and most in {listing(moved, 3)}. The rows were {CORRECTED}"
+            f"The known classes have all moved the same way, by up to {largest:.1f} of their standard "
+            f"deviations and most in {listing(names, 3)}. The rows were {CORRECTED}"
         )
     along, gain, offset = shift.instrument.shift, shift.instrument.gain, shift.instrument.offset
     return (
