@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -31,11 +32,17 @@ def batch_of(path):
     return pl.read_parquet(path.with_name(f"{path.stem.split('-')[0]}-batch.parquet"))
 
 
+@cache
+def opened(path):
+    """Once for each file, as opening an old one fits it again. No test changes the model."""
+    return dubio.load(path)
+
+
 @pytest.fixture(params=["as released", "saved again"])
 def model(request, path, tmp_path):
     if request.param == "as released":
-        return dubio.load(path)
-    dubio.save(dubio.load(path), tmp_path / "again.dubio")
+        return opened(path)
+    dubio.save(opened(path), tmp_path / "again.dubio")
     return dubio.load(tmp_path / "again.dubio")
 
 
@@ -59,7 +66,7 @@ def stored_facts(path):
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("2.0.0/*.dubio")), ids=lambda path: path.stem)
 def test_format_3_keeps_every_fact_in_its_place(path, tmp_path):
-    dubio.save(dubio.load(path), tmp_path / "again.dubio")
+    dubio.save(opened(path), tmp_path / "again.dubio")
     now = stored_facts(tmp_path / "again.dubio")
     for place, value in stored_facts(path).items():
         assert_array_equal(now[place], value, place)
@@ -108,7 +115,7 @@ def test_a_classifier_discovers_the_class_that_it_did(model, path):
 @models("[ps]*-OpenSetClassifier")
 def test_a_classifier_learns_the_class_that_it_discovers(path):
     batch = batch_of(path)
-    new = dubio.classify(path, batch).rows["status"] == "new"
+    new = dubio.classify(opened(path), batch).rows["status"] == "new"
     model = dubio.fit(path, batch.filter(new).with_columns(kind=pl.lit("named")), label="kind")
     assert np.mean(model.predict(batch)[new.to_numpy()] == "named") > 0.9
     assert np.mean(model.predict(batch)[~new.to_numpy()] == "named") < 0.1
