@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dubio.discovery._conformity import Layout, learn_conformity
+from dubio.discovery._conformity import ColumnLayout, learn_conformity
 from dubio.discovery._rows import Sample
 from dubio.stats._conformal import benjamini_hochberg
 
@@ -33,7 +33,7 @@ def rejection_rates(sizes, grouped=True, **design):
     for _ in range(15):
         rows = draw(rng, sizes, **design)
         rows = rows if grouped else rows._replace(group=np.arange(len(rows.X)))
-        conformity = learn_conformity(rows, Layout(rows.X.shape[1]), rng, 1)[0]
+        conformity = learn_conformity(rows, ColumnLayout(rows.X.shape[1]), rng, 1)[0]
         X, missing, label, _ = draw(rng, [300], **design)
         p = conformity.whiten(X, missing).p_values_for(label)
         rates.append(np.mean(p[:, None] <= LEVELS, axis=0))
@@ -71,7 +71,7 @@ def test_replicates_taken_for_specimens_reject_far_too_many():
 def test_strays_keep_their_false_discovery_rate():
     rng, false_shares = np.random.default_rng(0), []
     for _ in range(20):
-        conformity = learn_conformity(draw(rng, [100, 100], noise="skewed"), Layout(6), rng, 1)[0]
+        conformity = learn_conformity(draw(rng, [100, 100], noise="skewed"), ColumnLayout(6), rng, 1)[0]
         batch = np.vstack([draw(rng, [10, 170], noise="skewed")[0], 1000 * rng.normal(size=(20, 6))])
         p = conformity.whiten(batch).p_values().max(axis=1)
         n_strays = np.sum(p <= benjamini_hochberg(p, 0.1))
@@ -93,7 +93,7 @@ def test_idle_categories_neither_hide_an_odd_number_nor_count_against_a_tiny_cla
     for _ in range(4):
         X = rows(label)
         training = Sample(X, np.zeros(X.shape, bool), label, np.arange(len(X)))
-        conformity = learn_conformity(training, Layout(X.shape[1] - 9, levels, [True] * 3), rng, 1)[0]
+        conformity = learn_conformity(training, ColumnLayout(X.shape[1] - 9, levels, [True] * 3), rng, 1)[0]
         rates.append([rejected(0, shift=5), rejected(2, shift=0)])
     odd, genuine = np.mean(rates, axis=0)
     assert odd > 0.8

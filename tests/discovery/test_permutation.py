@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 from scipy import integrate, stats
 
 from dubio.discovery import _permutation
-from dubio.discovery._conformity import Layout, learn_conformity
+from dubio.discovery._conformity import ColumnLayout, learn_conformity
 from dubio.discovery._grouping import affinities, transitions
 from dubio.discovery._known import Known
 from dubio.discovery._permutation import N_STEPS, SURVIVAL, isolation, passing, permuted
@@ -47,7 +47,7 @@ def the_most_isolated_pass(seed, n_new):
     """The proposal is picked by the test's own score, which is the worst that a search could do."""
     rng = np.random.default_rng(seed)
     training = sample(rng, np.arange(80) % 2)
-    conformity, p_values, _ = learn_conformity(training, Layout(3), rng, 1)
+    conformity, p_values, _ = learn_conformity(training, ColumnLayout(3), rng, 1)
     batch = sample(rng, np.append(rng.random(80) < rng.random(), [2] * n_new).astype(int))
     pool = pool_of(Known(training, p_values, np.array([40, 40]), conformity), batch, rng)
     score = isolation(pool.blind_walk, pool.in_batch[:, None])[:, 0] * pool.in_batch

@@ -46,29 +46,29 @@ def find_outliers(
 ) -> np.ndarray:
     """(n,) `NONE`, or for an outlier `ALONE` or the number of its cluster. No row with a y of -1 is one."""
     found, at = np.full(len(y), NONE, np.int16), fitted.positions
-    pool = Rows(fitted.X, y[at].astype(np.intp), linked[at], disputed[at]).sample(MOST_POOLED, rng)
+    pool = Located(fitted.X, y[at].astype(np.intp), linked[at], disputed[at]).sample(MOST_POOLED, rng)
     if test := _fit_test(pool, len(y), rng):
         odd, points = map(np.concatenate, zip(*rows.map(test.outliers, y, linked, disputed), strict=True))
         least = max(LEAST_CLUSTER, int(np.sqrt(len(y)) / 40))  # chance makes larger ones in a long table
-        found[odd] = _clusters(Rows(points, y[odd], linked[odd], disputed[odd]), test.trusted, least)
+        found[odd] = _clusters(Located(points, y[odd], linked[odd], disputed[odd]), test.trusted, least)
     return found
 
 
-class Rows(NamedTuple):
+class Located(NamedTuple):
     points: np.ndarray  # (m, d)
     y: np.ndarray
     groups: np.ndarray
     disputed: np.ndarray
 
-    def take(self, rows: np.ndarray | slice) -> "Rows":
-        return Rows._make(field[rows] for field in self)
+    def take(self, rows: np.ndarray | slice) -> "Located":
+        return Located._make(field[rows] for field in self)
 
-    def sample(self, most: int, rng: np.random.Generator) -> "Rows":
+    def sample(self, most: int, rng: np.random.Generator) -> "Located":
         """It keeps the classes' shares, so that an unnamed kind stays a small part of each."""
         some = rng.choice(len(self.y), min(most, len(self.y)), replace=False)
         return self.take(np.union1d(some, stratified_sample(self.y, 0, 2, rng)))
 
-    def nearest_to(self, queries: "Rows", k: int) -> Neighbours:
+    def nearest_to(self, queries: "Located", k: int) -> Neighbours:
         return nearest_among(queries.points, self.points, k, queries.groups, self.groups)
 
 
@@ -77,7 +77,7 @@ class Coordinates(NamedTuple):
     axes: np.ndarray  # (p, d)
     metric: np.ndarray  # (d, d)
 
-    def place(self, rows: Rows) -> Rows:
+    def place(self, rows: Located) -> Located:
         """At their leading components, and the length of what those leave out."""
         Z = self.scaling.apply(rows.points)
         leading = Z @ self.axes
@@ -88,20 +88,20 @@ class Coordinates(NamedTuple):
 
 class OutlierTest(NamedTuple):
     coordinates: Coordinates
-    trusted: Rows
+    trusted: Located
     usual: np.ndarray  # (trusted,) the log distance that is usual in each one's class
     spread: float  # of the log distances about that
     floor: float  # added to every distance, since coarse values coincide
     remote: float  # as `REMOTE`
     limit: float  # as `LIMIT`
-    crowds: list[tuple[Rows, int]]  # rows among which the dispute is counted, and in how many neighbours
+    crowds: list[tuple[Located, int]]  # rows among which the dispute is counted, and in how many neighbours
     covered: np.ndarray  # the classes that have enough trusted rows for their own to be measured against
 
     def outliers(
         self, chunk: Encoded, y: np.ndarray, groups: np.ndarray, disputed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The positions of the outliers, and their points."""
-        rows = self.coordinates.place(Rows(chunk.X, y, groups, disputed))
+        rows = self.coordinates.place(Located(chunk.X, y, groups, disputed))
         near = self.trusted.nearest_to(rows, 1)
         remoteness = (np.log(near.distances + self.floor) - self.usual[near.positions])[:, 0] / self.spread
         odd = remoteness > self.limit
@@ -113,7 +113,7 @@ class OutlierTest(NamedTuple):
         return chunk.start + np.flatnonzero(odd), rows.points[odd]
 
 
-def _fit_test(pool: Rows, n_tested: int, rng: np.random.Generator) -> OutlierTest | None:
+def _fit_test(pool: Located, n_tested: int, rng: np.random.Generator) -> OutlierTest | None:
     """None if too few of the pool's rows can be trusted."""
     n_references = np.clip(max(MOST_DISTANCES // n_tested, PER_CLASS * pool.y.max()), *REFERENCES)
     rows = pool.sample(int(n_references), rng)
@@ -157,7 +157,7 @@ def _fit_coordinates(X: np.ndarray, groups: np.ndarray, rng: np.random.Generator
     return Coordinates(scaling, axes, local_metric(Z @ axes, groups, rng))
 
 
-def _is_trusted(rows: Rows, distances: np.ndarray, floor: float) -> np.ndarray:
+def _is_trusted(rows: Located, distances: np.ndarray, floor: float) -> np.ndarray:
     """Whether neither a row nor its crowd is disputed, and enough of its class lies close by."""
     crowd, reach = np.argpartition(distances, CROWD, axis=1)[:, :CROWD], np.empty(len(distances))
     for label in np.unique(rows.y):
@@ -182,7 +182,7 @@ def _spread(excess: np.ndarray) -> float:
     return float(np.quantile(excess, 0.9) / 1.28) + 0.02
 
 
-def _clusters(odd: Rows, trusted: Rows, least: int) -> np.ndarray:
+def _clusters(odd: Located, trusted: Located, least: int) -> np.ndarray:
     """Number from 1, the largest first, the outliers that are nearer each other than to any class."""
     if len(np.unique(odd.groups)) < least:
         return np.full(len(odd.y), ALONE)

@@ -25,7 +25,7 @@ LEAST_MEASURED = 0.5  # of the columns that a typical training row has
 _NO_CALIBRATION = Calibration(np.array([FARTHEST**2]), np.zeros(1))  # under which every p-value is 1
 
 
-class Layout(NamedTuple):
+class ColumnLayout(NamedTuple):
     """The columns of an encoded row: the numbers, and then each category's indicators."""
 
     n_numeric: int
@@ -68,7 +68,7 @@ class LeanScale(NamedTuple):
 
 
 class Conformity(NamedTuple):
-    layout: Layout
+    layout: ColumnLayout
     centre: np.ndarray  # (p + categories,)
     scale: np.ndarray  # likewise; infinite for a column that plays no part
     shared: Covariance
@@ -161,7 +161,7 @@ class Whitened(NamedTuple):
 
 
 def learn_conformity(
-    given: Sample, layout: Layout, rng: np.random.Generator, n_jobs: int | None
+    given: Sample, layout: ColumnLayout, rng: np.random.Generator, n_jobs: int | None
 ) -> tuple[Conformity, np.ndarray, int]:
     """Also each row's held-out p-value, and the number of faulty rows. Each class must have a row."""
     order = rng.permutation(len(given.X))
@@ -222,7 +222,7 @@ def _fit(
 
 
 def _cross_validate(
-    rows: Sample, layout: Layout, rng: np.random.Generator, n_jobs: int | None
+    rows: Sample, layout: ColumnLayout, rng: np.random.Generator, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The ridges, and (n,) distances and leans by fits that lack the specimen; NaN if they lack its class.
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..auditing.classes._calibration import learn_classifier
 from ..auditing.classes._target import Classifier
 from ..stats._groups import stratified_sample
-from ._conformity import Conformity, Layout, learn_conformity
+from ._conformity import ColumnLayout, Conformity, learn_conformity
 from ._rows import Sample
 from ._shift import Shift, adjust_to
 
@@ -44,7 +44,7 @@ def most_rows(n_features: int, n_classes: int) -> int:
 
 
 def learn_known(
-    rows: Sample, sizes: np.ndarray, layout: Layout, rng: np.random.Generator, n_jobs: int | None
+    rows: Sample, sizes: np.ndarray, layout: ColumnLayout, rng: np.random.Generator, n_jobs: int | None
 ) -> tuple[Known, int]:
     """Also the number of faulty rows."""
     conformity, held_out, n_faulty = learn_conformity(rows, layout, rng, n_jobs)

@@ -11,7 +11,7 @@ from .._runtime import blas_threads, map_rows, progress
 from ..auditing.classes._calibration import learn_classifier
 from ..auditing.classes._target import ENGINE as AUDIT_ENGINE
 from ..auditing.classes._target import Classifier
-from ..discovery._conformity import Layout
+from ..discovery._conformity import ColumnLayout
 from ..discovery._known import ENGINE, ROWS_PER_CLASS, Known, class_proba, learn_known, with_controls
 from ..discovery._rows import sample_of
 from ..features._alignment import aligned
@@ -208,13 +208,13 @@ class OpenSetClassifier(TableClassifier):
         return replace(result, notes=(*result.notes, *(note for note in few if note not in self.notes_)))
 
 
-def _layout(encoder: Encoder) -> Layout:
+def _layout(encoder: Encoder) -> ColumnLayout:
     """A category that says little of the classes, such as the operator, is no sign of novelty.
 
     A blank text is hundreds of missing cells, but it leaves a row's other columns to judge by.
     """
     has_better = encoder.n_numeric > 0 or any(one.informative for one in encoder.categories)
-    return Layout(
+    return ColumnLayout(
         encoder.n_numeric,
         levels=tuple(len(one.levels) for one in encoder.categories),
         idle=tuple(has_better and not one.informative for one in encoder.categories),
