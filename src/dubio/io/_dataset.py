@@ -198,21 +198,22 @@ def like_first(later: Input, first: Input, roles: ColumnRoles) -> Input:
     wanted = first.columns
     given = tuple(later.columns)
     names = in_training_case(given, tuple(wanted))
+    present, expected = set(names), {*wanted, *roles.ignore}
     optional = {roles.target, roles.id, first.table.split, *roles.ignore}
-    if lacking := [name for name in wanted if name not in {*names, *optional}]:
+    if lacking := [name for name in wanted if name not in present and name not in optional]:
         raise InputError(
             f"{later.place} lacks {count(len(lacking), 'column')} that {first.place} has: "
             f"{listing(lacking)}. Files that are given together are one table. Add what is missing, or leave "
             "it out with --ignore."
         )
-    if extra := [name for name in names if name not in wanted and name not in roles.ignore]:
+    if extra := [name for name in names if name not in expected]:
         note = f"Left out, since {quote(first.name)} has no such column: {listing(extra)}."
         later = later._replace(table=later.table._replace(notes=(*later.table.notes, note)))
     spelling = dict(zip(given, names, strict=True))
     if later.is_streamed:
         return later._replace(parts=tuple(_renamed(part, spelling) for part in later.parts))
     frame = later.table.frame.rename(spelling)
-    return later._replace(parts=(later.parts[0]._replace(rows=frame[[n for n in wanted if n in names]]),))
+    return later._replace(parts=(later.parts[0]._replace(rows=frame[[n for n in wanted if n in present]]),))
 
 
 def _renamed(part: Part, names: dict[str, Any]) -> Part:
